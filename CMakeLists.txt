@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.16)
+project(msprof-bpf VERSION 0.1.0 LANGUAGES C)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+
+option(MSPROF_TESTS "Build the unit tests and the simulator" OFF)
+option(MSPROF_WERROR "Treat warnings as errors" OFF)
+
+add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${MSPROF_WERROR}>:-Werror>)
+add_compile_definitions(_GNU_SOURCE MSPROF_VERSION="${PROJECT_VERSION}")
+include_directories(${PROJECT_SOURCE_DIR})
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(ANALYSIS_DEPS REQUIRED IMPORTED_TARGET zlib libcjson)
+pkg_check_modules(USER_DEPS REQUIRED IMPORTED_TARGET libbpf libelf capstone)
+
+file(GLOB_RECURSE ANALYSIS_SOURCES CONFIGURE_DEPENDS analysis/*.c)
+add_library(analysis STATIC ${ANALYSIS_SOURCES})
+target_link_libraries(analysis PUBLIC PkgConfig::ANALYSIS_DEPS m)
+
+file(GLOB_RECURSE USER_SOURCES CONFIGURE_DEPENDS user/*.c)
+if(USER_SOURCES)
+  add_library(user STATIC ${USER_SOURCES})
+  target_link_libraries(user PUBLIC analysis PkgConfig::USER_DEPS Threads::Threads)
+endif()
+
+if(MSPROF_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,38 @@
+/* A hash map from 64-bit keys to 64-bit values. A zeroed one is empty. */
+#pragma once
+
+#include "analysis/support/base.h"
+
+struct map_slot {
+	uint64_t key, value;
+	bool used;
+};
+
+struct map {
+	struct map_slot *slots;
+	size_t count, capacity;
+};
+
+/* The value of a key, or NULL. The pointer holds until the next insertion or removal. */
+uint64_t *map_find(const struct map *map, uint64_t key);
+/* The same, adding the key with the value 0 if it is new. NULL: out of memory. */
+uint64_t *map_insert(struct map *map, uint64_t key);
+int map_set(struct map *map, uint64_t key, uint64_t value);
+/* 0 for a missing key. */
+uint64_t map_get(const struct map *map, uint64_t key);
+void map_remove(struct map *map, uint64_t key);
+void map_free(struct map *map);
+
+static inline uint64_t hash_mix(uint64_t seed, uint64_t value)
+{
+	uint64_t mixed = (seed ^ value) * 0x9e3779b97f4a7c15ULL;
+
+	return (mixed ^ (mixed >> 32)) + 0x632be59bd9b4e019ULL;
+}
+
+uint64_t hash_bytes(const void *bytes, size_t size);
+
+static inline uint64_t key_pair(uint32_t high, uint32_t low)
+{
+	return (uint64_t)high << 32 | low;
+}

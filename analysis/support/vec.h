@@ -1,0 +1,44 @@
+/* Growable arrays. A zeroed one is empty. */
+#pragma once
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/support/base.h"
+
+#define VEC(type)                                                                                  \
+	struct {                                                                                   \
+		type *items;                                                                       \
+		size_t count, capacity;                                                            \
+	}
+
+/* These return 0 or -ENOMEM, and may move the items. */
+#define VEC_RESERVE(vec, total)                                                                    \
+	((total) <= (vec).capacity                                                                 \
+		 ? 0                                                                               \
+		 : vec_grow(&(vec).items, &(vec).capacity, (total), sizeof(*(vec).items)))
+#define VEC_PUSH(vec, ...)                                                                         \
+	(VEC_RESERVE(vec, (vec).count + 1)                                                         \
+		 ? -ENOMEM                                                                         \
+		 : ((vec).items[(vec).count] = (__VA_ARGS__), (vec).count++, 0))
+
+#define VEC_LAST(vec) ((vec).count ? &(vec).items[(vec).count - 1] : NULL)
+#define VEC_FOR(item, vec)                                                                         \
+	for (__typeof__((vec).items) item = (vec).items;                                           \
+	     (vec).count && (item) < (vec).items + (vec).count; (item)++)
+#define VEC_SORT(vec, compare)                                                                     \
+	((vec).count ? qsort((vec).items, (vec).count, sizeof(*(vec).items), compare) : (void)0)
+#define VEC_DROP_FRONT(vec, dropped)                                                               \
+	vec_drop_front((vec).items, &(vec).count, (dropped), sizeof(*(vec).items))
+#define VEC_FREE(vec) (free((vec).items), (vec).items = NULL, (vec).count = (vec).capacity = 0)
+
+/* In an array sorted by a 64-bit time field: how many items have it at or before `time_ns`. */
+#define VEC_COUNT_UNTIL(vec, field, time_ns)                                                       \
+	vec_count_until((vec).items, (vec).count, sizeof(*(vec).items),                            \
+			offsetof(__typeof__(*(vec).items), field), (time_ns))
+
+int vec_grow(void *items_pointer, size_t *capacity, size_t total, size_t item_size);
+void vec_drop_front(void *items, size_t *count, size_t dropped, size_t item_size);
+size_t vec_count_until(const void *items, size_t count, size_t item_size, size_t field_offset,
+		       uint64_t time_ns);

@@ -1,0 +1,22 @@
+/* Chooses the instructions of a function at which to place uprobes. */
+#pragma once
+
+#include "user/process/elf_file.h"
+
+#define PROBE_SITES_MAX_EXITS 32
+
+/* Sites are file offsets, and always the first byte of an instruction. */
+struct probe_sites {
+	uint64_t entry; /* passed once in each call, with the arguments still in their registers */
+	bool entry_emulated; /* else the kernel single-steps it, at several times the cost */
+	uint64_t exits[PROBE_SITES_MAX_EXITS]; /* its returns, and those of what it tail-calls */
+	size_t exit_count;
+	bool exits_complete; /* false: some path leaves by a jump that could not be followed */
+};
+
+/*
+ * `arguments` has bit N set if the probe reads integer argument N. Returns 0, -ENOENT for a
+ * missing symbol, or -ENOEXEC if it is no function or not for x86-64 or aarch64.
+ */
+int probe_sites_find(struct elf_file *elf, const char *symbol, unsigned arguments,
+		     struct probe_sites *out);

@@ -1,0 +1,30 @@
+/* The executable file mappings of a process. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "analysis/support/vec.h"
+
+struct mapping {
+	uint64_t start, end, file_offset;
+	uint64_t device, inode;
+	char *path; /* as the process names it, less " (deleted)"; never open this */
+};
+
+struct maps {
+	pid_t pid;
+	VEC(struct mapping) mappings; /* by address */
+};
+
+/* Returns 0, -ESRCH or another -errno. */
+int maps_read(pid_t pid, struct maps *out);
+void maps_free(struct maps *maps);
+
+const struct mapping *maps_at(const struct maps *maps, uint64_t address);
+/* Matches a file name such as "libruntime.so", also with a version after it, or a whole path. */
+bool mapping_is(const struct mapping *mapping, const char *library);
+
+#define MAPPING_PATH_SIZE 64
+/* A path to the very file that is mapped, even in a container or after it was replaced on disk. */
+void mapping_path(const struct maps *maps, const struct mapping *mapping,
+		  char out[MAPPING_PATH_SIZE]);

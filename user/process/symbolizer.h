@@ -1,0 +1,23 @@
+/* Names sampled addresses while the process still runs. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "analysis/support/base.h"
+
+struct symbolizer;
+
+/* Reads nothing until it is first asked. */
+struct symbolizer *symbolizer_new(void);
+void symbolizer_free(struct symbolizer *symbolizer); /* accepts NULL */
+
+/*
+ * Sets the function's name, or NULL where it has none, and its file's base name, or NULL outside
+ * any file. Both hold until the next call.
+ */
+void symbolizer_user(struct symbolizer *symbolizer, pid_t pid, uint64_t address,
+		     const char **function, const char **library);
+/* NULL where the kernel hides its symbols. */
+const char *symbolizer_kernel(struct symbolizer *symbolizer, uint64_t address);
+/* After an exit, an exec or a new mapping. Closes the files that no other process uses. */
+void symbolizer_forget(struct symbolizer *symbolizer, pid_t pid);
