@@ -25,7 +25,7 @@
 
 #define VEC_LAST(vec) ((vec).count ? &(vec).items[(vec).count - 1] : NULL)
 #define VEC_FOR(item, vec)                                                                         \
-	for (__typeof__((vec).items) item = (vec).items;                                           \
+	for (__typeof__(&*(vec).items) item = (vec).items;                                         \
 	     (vec).count && (item) < (vec).items + (vec).count; (item)++)
 #define VEC_SORT(vec, compare)                                                                     \
 	((vec).count ? qsort((vec).items, (vec).count, sizeof(*(vec).items), compare) : (void)0)

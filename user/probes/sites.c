@@ -1,0 +1,321 @@
+#include "user/probes/sites.h"
+
+#include "analysis/support/map.h"
+#include "analysis/support/vec.h"
+#include "user/probes/instructions.h"
+#include "user/process/unwind_index.h"
+
+#define MAX_PARTS 64
+#define MAX_PART_BYTES (256U << 10)
+#define MAX_OPENING 64
+#define PEEK_BYTES 24
+
+/* A function or a split-off piece of one, which is decoded from its first byte to its last. */
+struct part {
+	struct address_range range;
+	uint64_t file_offset;
+	uint64_t decoded_bytes;
+};
+
+/* A survey of all the code that can run between a function's entry and its return. */
+struct survey {
+	struct elf_file *elf;
+	struct decoder *decoder;
+	struct probe_sites *sites;
+	struct part parts[MAX_PARTS];
+	size_t part_count;
+	struct instruction opening[MAX_OPENING]; /* the first instructions of parts[0] */
+	size_t opening_count;
+	struct map starts; /* the address of every instruction */
+	struct map jumped_to;
+	VEC(uint64_t) targets; /* the keys of jumped_to, in the order found */
+	bool hidden_targets; /* there may be jumps within the function that are not among them */
+};
+
+static int add_target(struct survey *survey, uint64_t target)
+{
+	if (map_get(&survey->jumped_to, target))
+		return 0;
+	return map_set(&survey->jumped_to, target, true) ? -ENOMEM
+							 : VEC_PUSH(survey->targets, target);
+}
+
+static int add_slot_target(struct survey *survey, uint64_t slot)
+{
+	uint64_t target;
+
+	if (!elf_file_slot_target(survey->elf, slot, &target))
+		return add_target(survey, target);
+	survey->sites->exits_complete = false;
+	return 0;
+}
+
+static void add_exit(struct survey *survey, const struct part *part, const struct instruction *ret)
+{
+	struct probe_sites *sites = survey->sites;
+
+	if (ret->probing == PROBING_REFUSED || sites->exit_count == PROBE_SITES_MAX_EXITS)
+		sites->exits_complete = false;
+	else
+		sites->exits[sites->exit_count++] =
+			part->file_offset + (ret->address - part->range.start);
+}
+
+static int note(struct survey *survey, const struct part *part,
+		const struct instruction *instruction)
+{
+	bool in_function = part == survey->parts;
+
+	if (in_function && survey->opening_count < MAX_OPENING)
+		survey->opening[survey->opening_count++] = *instruction;
+	if (map_set(&survey->starts, instruction->address, true))
+		return -ENOMEM;
+	switch (instruction->flow) {
+	case FLOW_BRANCH:
+	case FLOW_JUMP:
+		return add_target(survey, instruction->target);
+	case FLOW_JUMP_SLOT:
+		return add_slot_target(survey, instruction->target);
+	case FLOW_JUMP_TABLE:
+		survey->hidden_targets |= in_function;
+		break;
+	case FLOW_JUMP_UNKNOWN:
+		survey->sites->exits_complete = false;
+		break;
+	case FLOW_RETURN:
+		add_exit(survey, part, instruction);
+		break;
+	default:
+		break;
+	}
+	return 0;
+}
+
+/* A sweep, not a walk along the jumps: only it reaches switch cases and exception handlers. */
+static int sweep(struct survey *survey, struct part *part, const uint8_t *code, size_t size)
+{
+	struct instruction instruction;
+	bool runs_off_end = true;
+
+	while (decoder_next(survey->decoder, code + part->decoded_bytes, size - part->decoded_bytes,
+			    part->range.start + part->decoded_bytes, &instruction)) {
+		int err = note(survey, part, &instruction);
+
+		if (err)
+			return err;
+		/* A call at the very end is one that never returns. */
+		if (instruction.flow != FLOW_NOP)
+			runs_off_end =
+				instruction.flow == FLOW_NEXT || instruction.flow == FLOW_BRANCH;
+		part->decoded_bytes += instruction.size;
+	}
+	if (runs_off_end || part->decoded_bytes < part->range.size) {
+		survey->sites->exits_complete = false;
+		survey->hidden_targets |= part == survey->parts;
+	}
+	return 0;
+}
+
+/* Returns -ENOENT if the file holds no such code. */
+static int add_part(struct survey *survey, struct address_range range)
+{
+	struct part *part = &survey->parts[survey->part_count];
+	size_t size = MIN(range.size, MAX_PART_BYTES);
+	uint8_t *code;
+	int err;
+
+	*part = (struct part){ .range = range };
+	if (!size || elf_file_code_offset(survey->elf, range, &part->file_offset))
+		return -ENOENT;
+	code = malloc(size);
+	if (!code)
+		return -ENOMEM;
+	err = elf_file_read(survey->elf, range.start, code, size);
+	if (!err) {
+		survey->part_count++;
+		err = sweep(survey, part, code, size);
+	}
+	free(code);
+	return err;
+}
+
+static const struct part *part_at(const struct survey *survey, uint64_t address)
+{
+	for (size_t i = 0; i < survey->part_count; i++) {
+		if (address - survey->parts[i].range.start < survey->parts[i].range.size)
+			return &survey->parts[i];
+	}
+	return NULL;
+}
+
+/* Returns how many bytes it read, which is fewer at the end of a segment. */
+static size_t peek(const struct survey *survey, uint64_t address, uint8_t code[PEEK_BYTES])
+{
+	size_t size = PEEK_BYTES;
+
+	while (size && elf_file_read(survey->elf, address, code, size))
+		size--;
+	return size;
+}
+
+/* Whether the code at an address leads straight to a jump through the GOT, as a PLT entry does. */
+static bool is_stub(struct survey *survey, uint64_t address, uint64_t *slot)
+{
+	struct instruction instruction = { 0 };
+	uint8_t code[PEEK_BYTES];
+	size_t size = peek(survey, address, code);
+
+	for (size_t at = 0; instruction.flow == FLOW_NEXT; at += instruction.size) {
+		if (!decoder_next(survey->decoder, code + at, size - at, address + at,
+				  &instruction))
+			return false;
+	}
+	*slot = instruction.target;
+	return instruction.flow == FLOW_JUMP_SLOT;
+}
+
+static bool overlaps_a_part(const struct survey *survey, struct address_range range)
+{
+	for (size_t i = 0; i < survey->part_count; i++) {
+		if (survey->parts[i].range.start - range.start < range.size)
+			return true;
+	}
+	return part_at(survey, range.start) != NULL;
+}
+
+static int follow(struct survey *survey, uint64_t target)
+{
+	struct address_range range;
+	uint64_t slot;
+	int err;
+
+	if (part_at(survey, target))
+		return 0;
+	if (is_stub(survey, target, &slot))
+		return add_slot_target(survey, slot);
+	err = unwind_index_find(survey->elf, target, &range);
+	if (err)
+		err = elf_file_function_bounds(survey->elf, target, &range);
+	if (!err)
+		err = survey->part_count == MAX_PARTS || overlaps_a_part(survey, range)
+			      ? -ENOENT
+			      : add_part(survey, range);
+	if (err != -ENOENT)
+		return err;
+	survey->sites->exits_complete = false;
+	return 0;
+}
+
+/* A jump into the middle of an instruction shows that data was taken for code. */
+static void check_boundaries(struct survey *survey)
+{
+	VEC_FOR(target, survey->targets) {
+		const struct part *part = part_at(survey, *target);
+
+		if (part && *target - part->range.start < part->decoded_bytes &&
+		    !map_get(&survey->starts, *target)) {
+			survey->sites->exit_count = 0;
+			survey->sites->exits_complete = false;
+			survey->hidden_targets = true;
+		}
+	}
+}
+
+/* How many of the opening instructions run once in each call, with the arguments in place. */
+static size_t count_candidates(const struct survey *survey, unsigned arguments)
+{
+	size_t count = 0, in_prologue = 1;
+
+	while (count < survey->opening_count) {
+		const struct instruction *instruction = &survey->opening[count];
+		bool looped_to = map_get(&survey->jumped_to, instruction->address);
+
+		/* A return is left to the exit probe: two probes at one site run in any order. */
+		if (count && (looped_to || instruction->flow == FLOW_RETURN))
+			break;
+		count++;
+		if (instruction->grows_stack)
+			in_prologue = count;
+		if (looped_to || instruction->opaque || (instruction->clobbers & arguments) ||
+		    (instruction->flow != FLOW_NEXT && instruction->flow != FLOW_NOP))
+			break;
+	}
+	/* No loop can include the building of the frame, whatever its jumps are. */
+	return survey->hidden_targets ? MIN(count, in_prologue) : count;
+}
+
+static int choose_entry(const struct survey *survey, unsigned arguments)
+{
+	size_t count = count_candidates(survey, arguments);
+	const struct part *function = survey->parts;
+	struct probe_sites *sites = survey->sites;
+	enum probing best = PROBING_REFUSED;
+	bool in_frame = false;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct instruction *instruction = &survey->opening[i];
+
+		if (instruction->probing > best) {
+			best = instruction->probing;
+			sites->entry = function->file_offset +
+				       (instruction->address - function->range.start);
+			sites->entry_in_frame = in_frame;
+		}
+		in_frame |= instruction->grows_stack;
+	}
+	sites->entry_emulated = best == PROBING_EMULATED;
+	sites->entry_repeats = map_get(&survey->jumped_to, function->range.start);
+	return best == PROBING_REFUSED ? -ENOEXEC : 0;
+}
+
+/* Of a function whose end is unknown, only the first instruction is certain to be its own. */
+static struct address_range range_of(struct survey *survey, const struct elf_symbol *symbol)
+{
+	struct address_range range = { symbol->address, symbol->size };
+	struct instruction first;
+	uint8_t code[PEEK_BYTES];
+	size_t size;
+
+	if (range.size || (!unwind_index_find(survey->elf, symbol->address, &range) &&
+			   range.start == symbol->address))
+		return range;
+	size = peek(survey, symbol->address, code);
+	size = decoder_next(survey->decoder, code, size, symbol->address, &first) ? first.size : 0;
+	return (struct address_range){ symbol->address, size };
+}
+
+static int survey_function(struct survey *survey, const struct elf_symbol *symbol)
+{
+	int err = add_part(survey, range_of(survey, symbol));
+
+	if (err)
+		return err == -ENOENT ? -ENOEXEC : err;
+	for (size_t i = 0; !err && i < survey->targets.count; i++)
+		err = follow(survey, survey->targets.items[i]);
+	check_boundaries(survey);
+	return err;
+}
+
+int probe_sites_find(struct elf_file *elf, const char *symbol, unsigned arguments,
+		     struct probe_sites *out)
+{
+	struct survey survey = { .elf = elf, .sites = out };
+	struct elf_symbol found;
+	int err = elf_file_symbol(elf, symbol, &found);
+
+	if (err)
+		return err;
+	if (!found.is_function)
+		return -ENOEXEC;
+	*out = (struct probe_sites){ .exits_complete = true };
+	err = decoder_new(elf_file_machine(elf), &survey.decoder);
+	if (!err)
+		err = survey_function(&survey, &found);
+	if (!err)
+		err = choose_entry(&survey, arguments);
+	decoder_free(survey.decoder);
+	map_free(&survey.starts);
+	map_free(&survey.jumped_to);
+	VEC_FREE(survey.targets);
+	return err;
+}

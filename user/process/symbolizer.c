@@ -1,0 +1,163 @@
+#include "user/process/symbolizer.h"
+
+#include <time.h>
+
+#include "user/process/elf_file.h"
+#include "user/process/kernel_symbols.h"
+#include "user/process/maps.h"
+
+/* Generated code and broken stacks miss for ever, and reading maps takes the job's mmap lock. */
+#define REREAD_INTERVAL_NS (500 * NS_PER_MS)
+
+struct process {
+	struct maps maps;
+	uint64_t reread_at_ns;
+};
+
+struct file {
+	uint64_t device, inode;
+	struct elf_file *elf; /* NULL: it is not ELF */
+};
+
+struct symbolizer {
+	VEC(struct process) processes;
+	VEC(struct file) files; /* only those that an address fell in */
+	struct kernel_symbols kernel;
+	bool kernel_read;
+};
+
+struct symbolizer *symbolizer_new(void)
+{
+	return calloc(1, sizeof(struct symbolizer));
+}
+
+void symbolizer_free(struct symbolizer *symbolizer)
+{
+	if (!symbolizer)
+		return;
+	VEC_FOR(process, symbolizer->processes)
+		maps_free(&process->maps);
+	VEC_FOR(file, symbolizer->files)
+		elf_file_free(file->elf);
+	VEC_FREE(symbolizer->processes);
+	VEC_FREE(symbolizer->files);
+	kernel_symbols_free(&symbolizer->kernel);
+	free(symbolizer);
+}
+
+static struct process *find_process(struct symbolizer *symbolizer, pid_t pid)
+{
+	VEC_FOR(process, symbolizer->processes) {
+		if (process->maps.pid == pid)
+			return process;
+	}
+	return NULL;
+}
+
+static void reread_if_due(struct process *process)
+{
+	struct timespec now;
+	struct maps fresh;
+	uint64_t now_ns;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	now_ns = now.tv_sec * NS_PER_S + now.tv_nsec;
+	if (now_ns < process->reread_at_ns)
+		return;
+	process->reread_at_ns = now_ns + REREAD_INTERVAL_NS;
+	/* The last samples of a process arrive after it has gone, so keep what was known. */
+	if (maps_read(process->maps.pid, &fresh) || !fresh.mappings.count)
+		return;
+	maps_free(&process->maps);
+	process->maps = fresh;
+}
+
+static bool is_of_file(const struct mapping *mapping, const struct file *file)
+{
+	return mapping->inode == file->inode && mapping->device == file->device;
+}
+
+static struct elf_file *elf_of(struct symbolizer *symbolizer, struct process *process,
+			       const struct mapping *mapping)
+{
+	struct file opened = { .device = mapping->device, .inode = mapping->inode };
+	char path[MAPPING_PATH_SIZE];
+	int err;
+
+	VEC_FOR(file, symbolizer->files) {
+		if (is_of_file(mapping, file))
+			return file->elf;
+	}
+	mapping_path(&process->maps, mapping, path);
+	err = elf_file_open(path, &opened.elf);
+	/* Other failures are not the file's, and another process may still lead to it. */
+	if ((err && err != -ENOEXEC) || VEC_PUSH(symbolizer->files, opened)) {
+		elf_file_free(opened.elf);
+		return NULL;
+	}
+	return opened.elf;
+}
+
+void symbolizer_user(struct symbolizer *symbolizer, pid_t pid, uint64_t address,
+		     const char **function, const char **library)
+{
+	struct process *process = find_process(symbolizer, pid);
+	const struct mapping *mapping;
+	struct elf_file *elf;
+
+	*function = *library = NULL;
+	if (!process) {
+		if (VEC_PUSH(symbolizer->processes, (struct process){ .maps.pid = pid }))
+			return;
+		process = &symbolizer->processes.items[symbolizer->processes.count - 1];
+	}
+	if (!maps_at(&process->maps, address))
+		reread_if_due(process);
+	mapping = maps_at(&process->maps, address);
+	if (!mapping)
+		return;
+	*library = basename(mapping->path);
+	elf = elf_of(symbolizer, process, mapping);
+	if (elf)
+		*function =
+			elf_file_function_at(elf, address - mapping->start + mapping->file_offset);
+}
+
+const char *symbolizer_kernel(struct symbolizer *symbolizer, uint64_t address)
+{
+	if (!symbolizer->kernel_read) {
+		/* On failure the table stays empty, as it does where addresses are hidden. */
+		kernel_symbols_read("/proc/kallsyms", &symbolizer->kernel);
+		symbolizer->kernel_read = true;
+	}
+	return kernel_symbols_at(&symbolizer->kernel, address);
+}
+
+static bool is_mapped(const struct symbolizer *symbolizer, const struct file *file)
+{
+	VEC_FOR(process, symbolizer->processes) {
+		VEC_FOR(mapping, process->maps.mappings) {
+			if (is_of_file(mapping, file))
+				return true;
+		}
+	}
+	return false;
+}
+
+void symbolizer_forget(struct symbolizer *symbolizer, pid_t pid)
+{
+	struct process *process = find_process(symbolizer, pid);
+	size_t kept = 0;
+
+	if (!process)
+		return;
+	maps_free(&process->maps);
+	*process = symbolizer->processes.items[--symbolizer->processes.count];
+	VEC_FOR(file, symbolizer->files) {
+		if (is_mapped(symbolizer, file))
+			symbolizer->files.items[kept++] = *file;
+		else
+			elf_file_free(file->elf);
+	}
+	symbolizer->files.count = kept;
+}
