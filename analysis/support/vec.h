@@ -23,10 +23,12 @@
 		 ? -ENOMEM                                                                         \
 		 : ((vec).items[(vec).count] = (__VA_ARGS__), (vec).count++, 0))
 
-#define VEC_LAST(vec) ((vec).count ? &(vec).items[(vec).count - 1] : NULL)
+#define VEC_LAST(vec) ((vec).count && (vec).items ? &(vec).items[(vec).count - 1] : NULL)
+/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is being declared */
 #define VEC_FOR(item, vec)                                                                         \
 	for (__typeof__(&*(vec).items) item = (vec).items;                                         \
 	     (vec).count && (item) < (vec).items + (vec).count; (item)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define VEC_SORT(vec, compare)                                                                     \
 	((vec).count ? qsort((vec).items, (vec).count, sizeof(*(vec).items), compare) : (void)0)
 #define VEC_DROP_FRONT(vec, dropped)                                                               \

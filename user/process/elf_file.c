@@ -196,6 +196,8 @@ static const Elf64_Sym *find_named(Elf *handle, Elf64_Word type, const char *nam
 	if (!symbols.count)
 		return NULL;
 	strings = table_load(elf_getscn(handle, symbols.header->sh_link), SHT_STRTAB, 1);
+	if (!strings.entries)
+		return NULL;
 	if (type == SHT_DYNSYM)
 		versions = table_find(handle, SHT_GNU_versym, sizeof(Elf64_Versym));
 	for (size_t i = 0; i < symbols.count; i++) {
