@@ -23,13 +23,19 @@ enum probing {
 	PROBING_EMULATED,
 };
 
+enum stack_effect {
+	STACK_KEPT,
+	STACK_GROWN,
+	STACK_MOVED, /* perhaps back to where it began */
+};
+
 struct instruction {
 	uint64_t address, target;
 	unsigned size;
 	enum flow flow;
 	enum probing probing;
 	unsigned clobbers; /* bit N: it may change integer argument N, or where that is found */
-	bool grows_stack;
+	enum stack_effect stack;
 	bool opaque; /* what it writes is unknown */
 };
 

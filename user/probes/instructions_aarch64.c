@@ -180,9 +180,11 @@ static void write_named(struct decoder *decoder, unsigned name, struct origin or
 	if (number >= 0)
 		write_register(decoder, number, origin, out);
 	if (name == ARM64_REG_SP) {
+		unsigned id = decoder->decoded->id;
+
 		out->clobbers |= STACK_ARGUMENTS;
-		out->grows_stack = decoder->decoded->id == ARM64_INS_SUB ||
-				   written_operands(decoder->decoded->id) == 0;
+		out->stack =
+			id == ARM64_INS_SUB || !written_operands(id) ? STACK_GROWN : STACK_MOVED;
 	}
 }
 

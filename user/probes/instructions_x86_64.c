@@ -162,9 +162,14 @@ static void describe_write(struct decoder *decoder, struct instruction *out)
 	unsigned id = decoder->decoded->id;
 	struct origin origin = { 0 };
 
-	if (number == STACK_POINTER || id == X86_INS_POP || operands[0].type == X86_OP_MEM)
+	if (number == STACK_POINTER || id == X86_INS_POP) {
+		bool lowered =
+			id == X86_INS_SUB && operands[1].type == X86_OP_IMM && operands[1].imm > 0;
+
+		out->stack = lowered ? STACK_GROWN : STACK_MOVED;
+	}
+	if (out->stack != STACK_KEPT || operands[0].type == X86_OP_MEM)
 		out->clobbers = STACK_ARGUMENTS;
-	out->grows_stack = number == STACK_POINTER && id == X86_INS_SUB;
 	if (number < 0)
 		return;
 	if (number < REGISTER_ARGUMENTS)
@@ -214,7 +219,7 @@ static void describe(struct decoder *decoder, const struct encoding *encoding,
 		emulated =
 			(opcode & 0xf8) == 0x50 && (out->size == 1 || encoding->bytes[0] == 0x41);
 		out->clobbers = STACK_ARGUMENTS;
-		out->grows_stack = true;
+		out->stack = STACK_GROWN;
 		break;
 	case X86_INS_NOP:
 		emulated = out->size == 1;

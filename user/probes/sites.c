@@ -221,6 +221,13 @@ static void check_boundaries(struct survey *survey)
 	}
 }
 
+static bool leads_on_harmlessly(const struct instruction *instruction, unsigned arguments)
+{
+	return (instruction->flow == FLOW_NEXT || instruction->flow == FLOW_NOP) &&
+	       !instruction->opaque && !(instruction->clobbers & arguments) &&
+	       instruction->stack != STACK_MOVED;
+}
+
 /* How many of the opening instructions run once in each call, with the arguments in place. */
 static size_t count_candidates(const struct survey *survey, unsigned arguments)
 {
@@ -234,10 +241,9 @@ static size_t count_candidates(const struct survey *survey, unsigned arguments)
 		if (count && (looped_to || instruction->flow == FLOW_RETURN))
 			break;
 		count++;
-		if (instruction->grows_stack)
+		if (instruction->stack == STACK_GROWN)
 			in_prologue = count;
-		if (looped_to || instruction->opaque || (instruction->clobbers & arguments) ||
-		    (instruction->flow != FLOW_NEXT && instruction->flow != FLOW_NOP))
+		if (looped_to || !leads_on_harmlessly(instruction, arguments))
 			break;
 	}
 	/* No loop can include the building of the frame, whatever its jumps are. */
@@ -261,7 +267,7 @@ static int choose_entry(const struct survey *survey, unsigned arguments)
 				       (instruction->address - function->range.start);
 			sites->entry_in_frame = in_frame;
 		}
-		in_frame |= instruction->grows_stack;
+		in_frame |= instruction->stack == STACK_GROWN;
 	}
 	sites->entry_emulated = best == PROBING_EMULATED;
 	sites->entry_repeats = map_get(&survey->jumped_to, function->range.start);
