@@ -1,0 +1,347 @@
+/*
+ * The finder learns a seam from a window of items, which is costly and so done ever more rarely,
+ * and then tracks it, which is a few comparisons an item. docs/step-finding.md has the reasoning.
+ */
+#include "analysis/steps/finder.h"
+
+#include "analysis/steps/repetition/nesting.h"
+#include "analysis/steps/repetition/tracker.h"
+
+#define MAX_HISTORY ((size_t)1 << 22) /* three steps must fit in it */
+#define BATCH ((size_t)1 << 17) /* items between two looks at a stream that nobody polls */
+#define REVIEW_ITEMS ((size_t)1 << 15) /* the least that is kept for a review */
+#define REVIEW_STEPS 8
+#define MAX_REVIEW_GAP 64 /* in histories */
+#define LOST_STEPS 8
+#define LOST_NS 3e9
+#define MIN_EARLIER_STEPS 5
+#define MAX_EARLIER_PATTERNS 4
+#define QUIET_NS (100 * NS_PER_MS)
+
+enum pace {
+	PACE_LIVE,
+	PACE_BATCH,
+	PACE_FINAL
+};
+
+static const char no_period[] =
+	"The job's tasks do not repeat, or fewer than three steps were seen.";
+static const char too_early[] = "The job's tasks repeat, but a longer period may still come round.";
+static const char no_update[] = "No optimizer was seen, so these steps may be micro-batches.";
+static const char featureless[] =
+	"No sync, copy or pause separates these steps, so they may be the layers of a longer one.";
+static const char changed[] = "The job changed its pattern, so its steps are not all of one kind.";
+static const char stopped[] = "The job's tasks stopped repeating, so its last part has no steps.";
+
+struct step_finder {
+	struct history history;
+	struct tracker tracker;
+	bool tracking;
+	bool seeks_opening; /* the tracker has yet to make its first cut */
+	size_t unclaimed; /* the first position after the last boundary */
+
+	/* These count items from the stream's start. */
+	uint64_t learn_at, review_at, look_at;
+
+	VEC(uint64_t) boundaries;
+	size_t taken;
+	uint64_t published_ns;
+	bool published;
+	const char *doubt;
+};
+
+/* What a window of items teaches. */
+struct lesson {
+	struct seam seam;
+	size_t from; /* no step begins before this */
+	size_t laps;
+	bool is_pass;
+	const char *doubt;
+};
+
+struct step_finder *step_finder_new(void)
+{
+	struct step_finder *finder = calloc(1, sizeof(*finder));
+
+	if (finder) {
+		finder->doubt = no_period;
+		finder->look_at = BATCH;
+	}
+	return finder;
+}
+
+void step_finder_free(struct step_finder *finder)
+{
+	if (!finder)
+		return;
+	history_free(&finder->history);
+	VEC_FREE(finder->boundaries);
+	free(finder);
+}
+
+static uint64_t items_seen(const struct step_finder *finder)
+{
+	return finder->history.dropped + finder->history.past.count;
+}
+
+static int publish(struct step_finder *finder, size_t cut)
+{
+	const struct past_item *past = finder->history.past.items;
+	uint64_t time_ns = past[cut ? cut - 1 : 0].time_ns;
+
+	if (!cut)
+		time_ns -= MIN(time_ns, (uint64_t)finder->tracker.seam.opening_gap_ns + 1);
+	finder->unclaimed = cut;
+	if (finder->published && time_ns <= finder->published_ns)
+		return 0;
+	finder->published = true;
+	finder->published_ns = time_ns;
+	return VEC_PUSH(finder->boundaries, time_ns);
+}
+
+static int track(struct step_finder *finder, size_t end, enum tracker_horizon horizon)
+{
+	struct tracker *tracker = &finder->tracker;
+
+	while (finder->tracking && tracker_advance(tracker, &finder->history, end, horizon)) {
+		size_t opening;
+
+		if (finder->seeks_opening &&
+		    tracker_find_opening(tracker, &finder->history, finder->unclaimed, &opening) &&
+		    (!finder->published ||
+		     opening > finder->unclaimed + tracker->seam.length / 2) &&
+		    publish(finder, opening))
+			return -ENOMEM;
+		finder->seeks_opening = false;
+		if (publish(finder, tracker->cut))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int draw_lesson(const struct loop *step, struct lesson *lesson)
+{
+	const struct rhythm *rhythm = &step->rhythm;
+	size_t room = rhythm->span.from - step->index->window.from;
+	/* An uneven first lap is a step all the same, where the sign is a kernel of the steps. */
+	bool trusted = step->landmarks.count > 6;
+
+	lesson->from = trusted ? rhythm->seen->at[0] : rhythm->span.from;
+	room -= rhythm->span.from - lesson->from;
+	lesson->from -= MIN(room, rhythm->length + rhythm->length / 3);
+	lesson->laps = rhythm->even_laps;
+	lesson->is_pass = loop_is_pass(step);
+	lesson->doubt = nesting_lacks_update(step) ? no_update
+			: lesson->is_pass	   ? NULL
+						   : featureless;
+	return seam_place(step, &lesson->seam) ? -ENOMEM : 1;
+}
+
+/* Returns 1 with a lesson, 0 with only its `doubt`, or -ENOMEM. */
+static int learn(const struct history *history, struct stretch window, enum pace pace,
+		 struct lesson *lesson)
+{
+	struct sign_index index = { 0 };
+	struct loop step = { 0 };
+	int found;
+
+	lesson->doubt = no_period;
+	if (stretch_length(window) < 3)
+		return 0;
+	found = sign_index_build(&index, history, window);
+	if (!found)
+		found = nesting_find_step(&index, pace != PACE_FINAL, &step);
+	if (found > 0 && !loop_is_pass(&step) &&
+	    2 * stretch_length(step.rhythm.span) < stretch_length(window))
+		found = 0;
+	if (found > 0 && pace != PACE_FINAL && stretch_length(window) < MAX_HISTORY / 2) {
+		lesson->doubt = too_early;
+		found = nesting_is_settled(&step);
+	}
+	if (found > 0)
+		found = draw_lesson(&step, lesson);
+	loop_free(&step);
+	sign_index_free(&index);
+	return found;
+}
+
+static void adopt(struct step_finder *finder, const struct lesson *lesson)
+{
+	size_t from = MAX(lesson->from, finder->unclaimed);
+
+	finder->doubt = finder->published ? changed : lesson->doubt;
+	finder->tracker = (struct tracker){ .seam = lesson->seam, .next = from, .cut = from };
+	finder->tracking = true;
+	finder->seeks_opening = true;
+	finder->learn_at = 0;
+	finder->review_at = items_seen(finder) + finder->history.past.count / 2;
+}
+
+/*
+ * Learns from the items after the last boundary and before `end`, and follows the lesson. What
+ * came before that pattern may have had steps of its own, unless it is a short prologue.
+ */
+static int learn_unclaimed(struct step_finder *finder, size_t end, enum pace pace)
+{
+	const struct history *history = &finder->history;
+	struct stretch window = { finder->unclaimed, end };
+	struct lesson lessons[MAX_EARLIER_PATTERNS + 1];
+	int found = learn(history, window, pace, &lessons[0]);
+	size_t count = 1;
+
+	if (found <= 0 || (finder->tracking && lessons[0].laps < MIN_EARLIER_STEPS &&
+			   lessons[0].seam.length < finder->tracker.seam.length)) {
+		if (!finder->tracking)
+			finder->doubt = lessons[0].doubt;
+		return MIN(found, 0);
+	}
+	for (; count < ARRAY_SIZE(lessons); count++) {
+		struct lesson *earlier = &lessons[count];
+
+		window.to = lessons[count - 1].from;
+		found = learn(history, window, PACE_FINAL, earlier);
+		if (found < 0)
+			return found;
+		if (!found || !earlier->is_pass || earlier->laps < MIN_EARLIER_STEPS ||
+		    (double)earlier->laps * earlier->seam.period_ns < 2 * lessons[0].seam.period_ns)
+			break;
+	}
+	while (--count) {
+		adopt(finder, &lessons[count]);
+		if (track(finder, lessons[count - 1].from + lessons[count - 1].seam.length / 3,
+			  HORIZON_END))
+			return -ENOMEM;
+	}
+	adopt(finder, &lessons[0]);
+	return 1;
+}
+
+/* Whether the seam has stayed away for longer than an evaluation or a checkpoint would explain. */
+static bool is_lost(const struct step_finder *finder, enum pace pace)
+{
+	const struct seam *seam = &finder->tracker.seam;
+	struct stretch since = { finder->unclaimed, finder->history.past.count };
+	double since_ns;
+
+	if (stretch_length(since) < LOST_STEPS)
+		return false;
+	since_ns = history_duration(&finder->history, since);
+	if (stretch_length(since) < LOST_STEPS * seam->length &&
+	    since_ns < LOST_STEPS * seam->period_ns)
+		return pace == PACE_FINAL && stretch_length(since) > 3 * seam->length;
+	return pace == PACE_FINAL || since_ns >= LOST_NS ||
+	       stretch_length(since) >= MAX_HISTORY / 2;
+}
+
+/* The seam may go on showing while the step around it has become another. */
+static int review(struct step_finder *finder)
+{
+	size_t count = finder->history.past.count, length = finder->tracker.seam.length;
+	size_t kept = MIN(count, MAX(REVIEW_ITEMS, REVIEW_STEPS * length));
+	struct lesson lesson;
+	int found = learn(&finder->history, (struct stretch){ count - kept, count }, PACE_LIVE,
+			  &lesson);
+
+	finder->review_at = items_seen(finder) + MIN(items_seen(finder) / 2, MAX_REVIEW_GAP * kept);
+	if (found > 0 && (lesson.seam.length >= 2 * length ||
+			  (lesson.laps >= REVIEW_STEPS && 2 * lesson.seam.length <= length &&
+			   finder->tracker.seam.guides[0].sign.type == SIGN_PAUSE)))
+		adopt(finder, &lesson);
+	return MIN(found, 0);
+}
+
+static void forget(struct step_finder *finder)
+{
+	size_t count = finder->history.past.count, dropped = 0;
+	size_t kept = MAX(REVIEW_ITEMS, REVIEW_STEPS * finder->tracker.seam.length);
+
+	if (finder->tracking && finder->unclaimed > 2 * kept)
+		dropped = finder->unclaimed - kept;
+	if (count - dropped >= MAX_HISTORY)
+		dropped = count - MAX_HISTORY / 2;
+	if (!dropped)
+		return;
+	history_drop(&finder->history, dropped);
+	finder->unclaimed -= MIN(finder->unclaimed, dropped);
+	finder->tracker.next -= MIN(finder->tracker.next, dropped);
+	finder->tracker.cut -= MIN(finder->tracker.cut, dropped);
+}
+
+/* Waiting for the window to grow by a share of itself keeps the cost of all tries linear. */
+static size_t items_until_next_try(size_t window, enum pace pace)
+{
+	return 1 + (pace == PACE_LIVE && window < BATCH ? window / 8
+		    : pace == PACE_LIVE			? window / 4
+							: 3 * window);
+}
+
+static int advance(struct step_finder *finder, enum pace pace, enum tracker_horizon horizon)
+{
+	size_t end = finder->history.past.count;
+	int err = track(finder, end, horizon);
+
+	finder->look_at = items_seen(finder) + BATCH;
+	while (!err && (!finder->tracking || is_lost(finder, pace)) &&
+	       (pace == PACE_FINAL || items_seen(finder) >= finder->learn_at)) {
+		size_t before = finder->unclaimed;
+		int found = learn_unclaimed(finder, end, pace);
+
+		err = found > 0 ? track(finder, end, horizon) : found;
+		if (finder->unclaimed == before || found <= 0) {
+			finder->learn_at =
+				items_seen(finder) +
+				MIN(items_until_next_try(end - before, pace), MAX_HISTORY);
+			break;
+		}
+	}
+	if (!err && finder->tracking && pace != PACE_FINAL && !is_lost(finder, pace) &&
+	    items_seen(finder) >= finder->review_at)
+		err = review(finder);
+	forget(finder);
+	return err;
+}
+
+int step_finder_name(struct step_finder *finder, uint32_t op, const char *name)
+{
+	return history_name(&finder->history, op, name);
+}
+
+int step_finder_add(struct step_finder *finder, const struct step_item *item)
+{
+	int err = history_add(&finder->history, item);
+
+	if (err || items_seen(finder) < finder->look_at)
+		return err;
+	return advance(finder, PACE_BATCH, HORIZON_BUSY);
+}
+
+int step_finder_poll(struct step_finder *finder, uint64_t now_ns)
+{
+	bool quiet = now_ns >= finder->history.last_ns + QUIET_NS;
+
+	return advance(finder, PACE_LIVE, quiet ? HORIZON_QUIET : HORIZON_BUSY);
+}
+
+int step_finder_finish(struct step_finder *finder)
+{
+	int err = advance(finder, PACE_FINAL, HORIZON_END);
+
+	if (finder->published && is_lost(finder, PACE_FINAL))
+		finder->doubt = stopped;
+	return err;
+}
+
+bool step_finder_take(struct step_finder *finder, uint64_t *boundary_ns)
+{
+	if (finder->taken == finder->boundaries.count) {
+		finder->taken = finder->boundaries.count = 0;
+		return false;
+	}
+	*boundary_ns = finder->boundaries.items[finder->taken++];
+	return true;
+}
+
+const char *step_finder_doubt(const struct step_finder *finder)
+{
+	return finder->doubt;
+}

@@ -1,0 +1,319 @@
+#include "analysis/steps/repetition/loop.h"
+
+#include <math.h>
+
+#define USUAL_SHARE 0.7 /* of laps, for a symbol or a role */
+#define LANDMARK_SHARE 0.8
+#define CONTENT_LAPS 48
+#define LAYERED_ITEMS 100 /* a layer seldom has more launches, and a deep model seldom fewer */
+#define LAYERED_REPEATS 3.5
+#define PAUSE_SHARE 0.25
+#define PAUSE_NS 500e3
+#define THREAD_RUN 8 /* threads that take turns faster than this work side by side */
+#define PHASES 8
+#define LIKENESS_BITS 16
+#define LIKENESS_ORDER 4
+
+static void take_samples(struct loop *loop)
+{
+	const struct rhythm *rhythm = &loop->rhythm;
+	size_t wanted = MIN(rhythm->even_laps, LOOP_SAMPLES), even = 0;
+	size_t skipped = (rhythm->even_laps - wanted) / 2;
+
+	for (size_t i = 0; i + 1 < rhythm->seen->count; i++) {
+		struct stretch lap = sightings_lap(rhythm->seen, i);
+
+		if (!rhythm_is_even(rhythm, lap))
+			continue;
+		if (stretch_length(lap) == rhythm->length &&
+		    (!loop->model.to || even <= rhythm->even_laps / 2))
+			loop->model = lap;
+		if (even++ >= skipped && loop->sample_count < wanted)
+			loop->samples[loop->sample_count++] = lap;
+	}
+}
+
+static bool is_landmark(const struct loop *loop, const struct sightings *seen)
+{
+	size_t misses = 0;
+	size_t allowed = (size_t)((1 - LANDMARK_SHARE) * (double)loop->sample_count);
+
+	if (seen->sign.type == SIGN_PAUSE || sightings_within(seen, loop->model) != 1)
+		return false;
+	for (size_t i = 0; i < loop->sample_count && misses <= allowed; i++)
+		misses += sightings_within(seen, loop->samples[i]) != 1;
+	return misses <= allowed;
+}
+
+/* Uneven laps count here, or every second lap's optimizer could pass for usual. */
+static int find_usual_symbols(struct loop *loop)
+{
+	const struct history *history = loop->index->history;
+	const struct sightings *seen = loop->rhythm.seen;
+	size_t laps = MIN(seen->count - 1, CONTENT_LAPS), role_laps[ROLE_COUNT] = { 0 };
+	size_t first = MIN(sightings_before(seen, loop->samples[0].from), seen->count - 1 - laps);
+	struct {
+		uint32_t last_lap, laps, even_laps, even_items;
+	} *tally = calloc(history->symbols.count, sizeof(*tally));
+
+	if (!tally)
+		return -ENOMEM;
+	for (uint32_t i = 1; i <= laps; i++) {
+		struct stretch lap = sightings_lap(seen, first + i - 1);
+		bool even = rhythm_is_even(&loop->rhythm, lap), has_role[ROLE_COUNT] = { 0 };
+
+		for (size_t at = lap.from; at < lap.to; at++) {
+			uint32_t symbol = history->past.items[at].symbol;
+
+			tally[symbol].even_items += even;
+			if (tally[symbol].last_lap == i)
+				continue;
+			tally[symbol].last_lap = i;
+			tally[symbol].laps++;
+			tally[symbol].even_laps += even;
+			has_role[history_role(history, symbol)] = true;
+		}
+		for (int role = 0; role < ROLE_COUNT; role++)
+			role_laps[role] += has_role[role];
+	}
+	for (size_t i = 0; i < history->symbols.count; i++)
+		if (tally[i].even_laps && tally[i].laps >= USUAL_SHARE * (double)laps)
+			loop->usual[i] = (float)tally[i].even_items / (float)tally[i].even_laps;
+	for (int role = 0; role < ROLE_COUNT; role++)
+		loop->has_role[role] = (double)role_laps[role] >= USUAL_SHARE * (double)laps;
+	free(tally);
+	return 0;
+}
+
+static void sum_up_usual_symbols(struct loop *loop)
+{
+	const struct history *history = loop->index->history;
+	double repeating = 0, all = 0;
+
+	for (size_t i = 0; i < history->symbols.count; i++) {
+		uint8_t kind = history->symbols.items[i].kind;
+
+		if (!loop->usual[i])
+			continue;
+		loop->usual_kernels += kind_computes(kind);
+		loop->waits |= kind_waits(kind);
+		loop->copies |= kind_copies(kind);
+		all += loop->usual[i];
+		if (loop->usual[i] >= LAYERED_REPEATS)
+			repeating += loop->usual[i];
+	}
+	loop->layered = loop->rhythm.length >= LAYERED_ITEMS && repeating >= 0.6 * all;
+}
+
+static bool has_pause(const struct loop *loop)
+{
+	const struct history *history = loop->index->history;
+	size_t paused = 0;
+
+	for (size_t i = 0; i < loop->sample_count; i++) {
+		struct stretch lap = loop->samples[i];
+		double longest = 0;
+
+		for (size_t at = lap.from + 1; at <= lap.to; at++)
+			longest = MAX(longest, history->past.items[at].gap_ns);
+		paused += longest >= MAX(PAUSE_NS, 3 * loop->index->usual_gap_ns) &&
+			  longest >= PAUSE_SHARE * history_duration(history, lap);
+	}
+	return (double)paused >= USUAL_SHARE * (double)loop->sample_count;
+}
+
+/* Autograd has a thread of its own, younger than the main one, and the two take long turns. */
+static void find_backward_thread(struct loop *loop)
+{
+	const struct past_item *past = loop->index->history->past.items;
+	size_t kernels = 0, turns = 0, backward = 0;
+	uint32_t previous = 0;
+
+	for (size_t at = loop->model.from; at < loop->model.to; at++) {
+		if (!kind_computes(past[at].kind))
+			continue;
+		turns += kernels++ && past[at].thread != previous;
+		previous = past[at].thread;
+		loop->backward_thread = MAX(loop->backward_thread, previous);
+	}
+	for (size_t at = loop->model.from; at < loop->model.to; at++)
+		backward +=
+			kind_computes(past[at].kind) && past[at].thread == loop->backward_thread;
+	loop->has_backward_thread =
+		turns && kernels >= THREAD_RUN * (turns + 1) && 4 * backward >= kernels;
+}
+
+/* The most kernels that lie between a backward pass and a copy which a forward pass follows. */
+static int count_update_kernels(const struct loop *loop)
+{
+	const struct past_item *lap = loop->index->history->past.items + loop->model.from;
+	size_t length = stretch_length(loop->model);
+	int most = -1, kernels = -1, before_copy = -1;
+
+	for (size_t i = 0; i < 2 * length; i++) {
+		const struct past_item *item = &lap[i % length];
+
+		if (kind_computes(item->kind) && item->thread == loop->backward_thread) {
+			most = MAX(most, before_copy);
+			kernels = 0;
+			before_copy = -1;
+		} else if (kernels >= 0 && kind_computes(item->kind)) {
+			kernels++;
+		} else if (kind_copies(item->kind) && before_copy < 0) {
+			before_copy = kernels;
+		}
+	}
+	/* A copy that late is the labels', or a part of the model. */
+	return 3 * most > (int)length ? -1 : most;
+}
+
+int loop_describe(struct loop *loop, const struct sign_index *index, const struct rhythm *rhythm)
+{
+	loop->index = index;
+	loop->rhythm = *rhythm;
+	take_samples(loop);
+	VEC_FOR(seen, index->signs)
+		if (seen->count >= 2 && is_landmark(loop, seen) && VEC_PUSH(loop->landmarks, seen))
+			return -ENOMEM;
+	loop->usual = calloc(index->history->symbols.count, sizeof(*loop->usual));
+	if (!loop->usual || find_usual_symbols(loop))
+		return -ENOMEM;
+	sum_up_usual_symbols(loop);
+	loop->pauses = has_pause(loop);
+	find_backward_thread(loop);
+	loop->update_kernels = loop->has_backward_thread ? count_update_kernels(loop) : -1;
+	return 0;
+}
+
+void loop_free(struct loop *loop)
+{
+	VEC_FREE(loop->landmarks);
+	free(loop->usual);
+	loop->usual = NULL;
+}
+
+static size_t phrase_hash(const struct past_item *past, size_t at)
+{
+	uint64_t hash = 0;
+
+	for (size_t i = 0; i < LIKENESS_ORDER && i <= at; i++)
+		hash = hash_mix(hash, past[at - i].symbol);
+	return hash >> (64 - LIKENESS_BITS);
+}
+
+/* The share of a lap's short phrases that the lap before it had too. */
+static double likeness(const struct loop *loop)
+{
+	const struct past_item *past = loop->index->history->past.items;
+	uint64_t phrases[2][(1 << LIKENESS_BITS) / 64] = { 0 };
+	size_t known = 0, all = 0;
+
+	for (size_t i = 0; i < loop->sample_count; i++) {
+		uint64_t *now = phrases[i % 2], *before = phrases[(i + 1) % 2];
+		struct stretch lap = loop->samples[i];
+
+		memset(now, 0, sizeof(phrases[0]));
+		/* No more than leaves the set sparse. */
+		lap.to = MIN(lap.to, lap.from + (1 << LIKENESS_BITS) / 16);
+		for (size_t at = lap.from; at < lap.to; at++) {
+			size_t hash = phrase_hash(past, at);
+
+			now[hash / 64] |= 1ULL << hash % 64;
+			known += before[hash / 64] >> hash % 64 & 1;
+			all += i > 0;
+		}
+	}
+	return (double)known / (double)MAX(all, 1);
+}
+
+/* Kernels of one operator always come together, so only landmarks far apart bear each other out. */
+static void count_symbol_landmarks(const struct loop *loop, size_t *symbols, size_t *phases)
+{
+	size_t length = stretch_length(loop->model);
+	unsigned int taken = 1;
+
+	*symbols = 0;
+	VEC_FOR(landmark, loop->landmarks) {
+		const struct sightings *seen = *landmark;
+		size_t offset =
+			seen->at[sightings_before(seen, loop->model.from)] - loop->model.from;
+
+		if (seen->sign.type != SIGN_SYMBOL)
+			continue;
+		++*symbols;
+		taken |= 1U << (offset * PHASES + length / 2) / length % PHASES;
+	}
+	*phases = (size_t)__builtin_popcount(taken) - 1;
+}
+
+static bool keeps_time(const struct loop *loop)
+{
+	double period_ns = rhythm_period_ns(&loop->rhythm);
+	size_t punctual = 0;
+
+	for (size_t i = 0; i < loop->sample_count; i++)
+		punctual += fabs(history_duration(loop->index->history, loop->samples[i]) -
+				 period_ns) <= period_ns / 3;
+	return (double)punctual >= USUAL_SHARE * (double)loop->sample_count;
+}
+
+bool loop_is_real(const struct loop *loop, size_t rival_signs)
+{
+	const struct rhythm *rhythm = &loop->rhythm;
+	enum sign_type type = rhythm->seen->sign.type;
+	double needed = log((double)rival_signs) + (rhythm_is_rigid(rhythm) ? 1 : 6);
+	size_t symbols, phases;
+
+	if (rhythm->length == 1 && !keeps_time(loop))
+		return false;
+	/* The scheduler makes pauses too, at even times but not at exact counts. */
+	if (type == SIGN_PAUSE && !rhythm_is_rigid(rhythm) && !loop->pauses)
+		return false;
+	if (type != SIGN_SYMBOL)
+		needed += 2;
+	count_symbol_landmarks(loop, &symbols, &phases);
+	if (rhythm->evidence + 2 * (double)(phases * loop->sample_count) < needed)
+		return false;
+	return symbols >= 4 || likeness(loop) >= 0.6;
+}
+
+double loop_coverage(const struct loop *loop)
+{
+	const struct rhythm *rhythm = &loop->rhythm;
+
+	return MAX((double)rhythm->even_items / (double)stretch_length(rhythm->span),
+		   rhythm->even_ns / MAX(history_duration(loop->index->history, rhythm->span), 1));
+}
+
+int loop_compare_lap(const struct loop *loop, struct stretch lap, struct lap_difference *difference)
+{
+	const struct history *history = loop->index->history;
+	uint32_t *counts = calloc(history->symbols.count, sizeof(*counts));
+	double kernel_share = 1 / (double)MAX(loop->usual_kernels, 1);
+
+	if (!counts)
+		return -ENOMEM;
+	*difference = (struct lap_difference){ 0 };
+	for (size_t at = lap.from; at < lap.to; at++)
+		counts[history->past.items[at].symbol]++;
+	for (size_t i = 0; i < history->symbols.count; i++) {
+		uint8_t kind = history->symbols.items[i].kind;
+		double more = (double)counts[i] - loop->usual[i];
+
+		difference->new_waits += kind_waits(kind) ? more : 0;
+		difference->new_copies += kind_copies(kind) ? more : 0;
+		if (!kind_computes(kind))
+			continue;
+		difference->kernel_change += more;
+		if (!loop->usual[i]) {
+			difference->new_kernels += more;
+		} else if (!counts[i]) {
+			difference->missing += kernel_share;
+		} else if (more > 0.75) {
+			difference->repeated += kernel_share;
+			difference->surplus += more / (double)loop->rhythm.length;
+		}
+	}
+	free(counts);
+	return 0;
+}

@@ -1,0 +1,52 @@
+/* What one of a job's nested loops is made of: a layer, a micro-batch, a step or an epoch. */
+#pragma once
+
+#include "analysis/steps/repetition/rhythm.h"
+
+#define LOOP_SAMPLES 24
+
+struct loop {
+	const struct sign_index *index;
+	struct rhythm rhythm;
+	struct stretch samples[LOOP_SAMPLES]; /* some even laps */
+	size_t sample_count;
+	struct stretch model; /* a lap of the median length */
+	VEC(const struct sightings *) landmarks; /* the signs that show once a lap, but no pauses */
+	float *usual; /* by symbol: its mean count in a lap, or 0 if many laps lack it */
+
+	size_t usual_kernels; /* how many different ones */
+	bool waits, copies; /* a usual lap does */
+	bool pauses; /* one host gap is much of a usual lap */
+	bool layered; /* it is long, and mostly repeats within itself */
+	bool has_role[ROLE_COUNT]; /* nearly every lap does */
+	bool has_backward_thread;
+	uint32_t backward_thread;
+	int update_kernels; /* between the backward pass and the next input; -1 if unknown */
+};
+
+/* How one lap differs from the usual one. */
+struct lap_difference {
+	double new_kernels; /* launches of kernels that are not usual */
+	double new_waits, new_copies;
+	double kernel_change; /* launches more than usual, or fewer */
+	double surplus; /* further launches of the usual kernels, as a share of a lap */
+	double repeated, missing; /* shares of the usual kernels that ran more often, or never */
+};
+
+/* Fills a zeroed loop. The caller frees it, after a failure too. */
+int loop_describe(struct loop *loop, const struct sign_index *index, const struct rhythm *rhythm);
+void loop_free(struct loop *loop);
+
+/* Whether the laps repeat each other beyond what chance would give. */
+bool loop_is_real(const struct loop *loop, size_t rival_signs);
+/* The larger of the shares of its span's items and time that even laps make up. */
+double loop_coverage(const struct loop *loop);
+int loop_compare_lap(const struct loop *loop, struct stretch lap,
+		     struct lap_difference *difference);
+
+/* Whether a lap could be a whole pass over a model, rather than a part of one. */
+static inline bool loop_is_pass(const struct loop *loop)
+{
+	return loop->usual_kernels &&
+	       (loop->waits || loop->copies || loop->pauses || loop->layered);
+}
