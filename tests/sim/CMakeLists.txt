@@ -1,0 +1,93 @@
+pkg_check_modules(FUSE REQUIRED IMPORTED_TARGET fuse3)
+
+# The simulator stands in for shipped binaries, so it is the same in every build type. Sanitizers
+# stay out too: their runtime cannot be loaded late into Python.
+string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+set(CMAKE_C_FLAGS "-O2")
+set(CMAKE_C_FLAGS_${build_type} "")
+set(CMAKE_SHARED_LINKER_FLAGS "")
+set(CMAKE_EXE_LINKER_FLAGS "")
+foreach(property COMPILE_OPTIONS LINK_OPTIONS)
+  get_directory_property(options ${property})
+  list(FILTER options EXCLUDE REGEX "sanitize|coverage")
+  set_directory_properties(PROPERTIES ${property} "${options}")
+endforeach()
+
+# Libraries find each other by relative paths, so the tree can be copied anywhere.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY bin)
+set(DRIVER_DIR Ascend/driver/lib64/driver)
+set(CANN_DIR Ascend/cann/lib64)
+
+function(find_libraries_from target folder)
+  file(RELATIVE_PATH top /${folder} /)
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH
+    "$ORIGIN/${top}/lib;$ORIGIN/${top}/${CANN_DIR};$ORIGIN/${top}/${DRIVER_DIR}")
+endfunction()
+
+# sim_library(TARGET NAME FOLDER VARIANT_FOLDER SOURCES ... LINK ...)
+function(sim_library target name folder variant_folder)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LINK" ${ARGN})
+  add_library(${target} SHARED ${ARG_SOURCES})
+  target_link_libraries(${target} PRIVATE ${ARG_LINK} Threads::Threads)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name}
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${variant_folder}/${folder})
+  find_libraries_from(${target} ${folder})
+endfunction()
+
+# A vendor library is stripped and has no build id. A variant of it is laid over the plain tree.
+function(vendor_variant target name folder variant_folder)
+  sim_library(${target} ${name} ${folder} ${variant_folder} ${ARGN})
+  target_link_options(${target} PRIVATE -s LINKER:--build-id=none)
+  if(NOT variant_folder STREQUAL ".")
+    set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  endif()
+endfunction()
+
+function(vendor_library name folder)
+  vendor_variant(sim_${name} ${name} ${folder} . ${ARGN})
+  vendor_variant(sim_${name}_endbr ${name} ${folder} variants/endbr ${ARGN})
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64")
+    target_compile_options(sim_${name}_endbr PRIVATE -mbranch-protection=standard)
+  else()
+    target_compile_options(sim_${name} PRIVATE -fcf-protection=none)
+    target_compile_options(sim_${name}_endbr PRIVATE -fcf-protection=full)
+  endif()
+endfunction()
+
+add_library(sim_model OBJECT device/model.c)
+set_target_properties(sim_model PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_options(sim_model PRIVATE -fno-semantic-interposition)
+
+add_executable(npu-driver driver/main.c driver/calls.c driver/ioctl.c driver/procfs.c driver/tree.c)
+target_link_libraries(npu-driver PRIVATE sim_model PkgConfig::FUSE)
+
+sim_library(sim_session npu_sim lib . SOURCES libs/session.c libs/truth.c LINK sim_model)
+
+vendor_library(ascend_hal ${DRIVER_DIR} SOURCES libs/hal.c LINK sim_session)
+vendor_variant(sim_ascend_hal_hidden ascend_hal ${DRIVER_DIR} variants/hidden
+  SOURCES libs/hal.c LINK sim_session)
+target_compile_definitions(sim_ascend_hal_hidden PRIVATE HIDE_SEND_SYMBOLS)
+
+vendor_library(runtime ${CANN_DIR} SOURCES libs/runtime.c libs/stream.c libs/sqe.c
+  LINK sim_ascend_hal sim_session ${CMAKE_DL_LIBS})
+vendor_library(runtime_v200 ${CANN_DIR} SOURCES libs/runtime_v200.c)
+foreach(name ascendcl nnopbase hccl acl_op_compiler acl_tdt_channel ms_tools_ext)
+  vendor_library(${name} ${CANN_DIR} SOURCES libs/${name}.c LINK sim_runtime sim_session)
+endforeach()
+
+sim_library(sim_torch torch_npu lib . SOURCES torch/npu.c torch/task_queue.c
+  LINK sim_ascendcl sim_nnopbase sim_hccl sim_acl_op_compiler sim_acl_tdt_channel sim_ms_tools_ext
+       sim_runtime sim_session)
+target_link_options(sim_torch PRIVATE LINKER:--no-as-needed)
+
+function(sim_job name)
+  add_executable(npu-${name} jobs/${name}.c)
+  target_link_libraries(npu-${name} PRIVATE sim_torch sim_session Threads::Threads ${ARGN})
+  target_link_options(npu-${name} PRIVATE
+    "LINKER:-rpath-link,${CMAKE_CURRENT_BINARY_DIR}/${CANN_DIR}"
+    "LINKER:-rpath-link,${CMAKE_CURRENT_BINARY_DIR}/${DRIVER_DIR}")
+  find_libraries_from(npu-${name} bin)
+endfunction()
+
+sim_job(loop)

@@ -1,0 +1,236 @@
+"""What simulated Python jobs are written on: a thin layer over libtorch_npu.so (torch/npu.h).
+
+    import npu
+
+    npu.init()
+    matmul = npu.Operator("aclnnMatmul", device_us=100)
+    for _ in npu.steps(20):
+        npu.host_work(50)
+        matmul()
+        npu.synchronize()
+
+Nothing is loaded before init(). Works on CPython 3.9 and later, with the standard library alone.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import itertools
+import math
+import os
+import time
+from collections.abc import Iterator
+from ctypes import c_bool, c_char_p, c_int, c_uint32, c_uint64, c_void_p
+from typing import Any
+
+HANG = math.inf
+"""A device time: the task never ends."""
+
+_NEVER_NS = 1 << 62
+_KINDS = ("cube", "vector", "ffts_plus")
+_COLLECTIVES = ("all_reduce", "reduce_scatter", "all_gather", "broadcast")
+_DIRECTIONS = ("h2h", "h2d", "d2h", "d2d")
+_SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "npu_init": (None, c_uint32),
+    "npu_operator": (c_void_p, c_char_p, c_char_p, c_int, c_uint32),
+    "npu_graph": (c_void_p, c_uint32),
+    "npu_launch": (None, c_void_p, c_uint32, c_uint64),
+    "npu_compile": (None, c_void_p, c_uint64, c_bool),
+    "npu_replay": (None, c_void_p, c_uint32, c_uint64),
+    "npu_upload_async": (None, c_uint32, c_uint64),
+    "npu_collective": (None, c_int, c_uint32, c_uint64),
+    "npu_copy": (None, c_uint32, c_uint64, c_int),
+    "npu_malloc": (c_uint64, c_uint64),
+    "npu_free": (None, c_uint64),
+    "acltdtCreateChannelWithCapacity": (c_void_p, c_void_p, c_uint32, ctypes.c_size_t),
+    "acltdtSendTensor": (c_int, c_void_p, ctypes.POINTER(c_uint64), c_int),
+    "mstxMarkA": (None, c_char_p, c_void_p),
+    "mstxRangeStartA": (c_uint64, c_char_p, c_void_p),
+    "mstxRangeEnd": (None, c_uint64),
+    "mstxDomainMarkA": (None, c_char_p, c_char_p, c_void_p),
+    "mstxDomainRangeStartA": (c_uint64, c_char_p, c_char_p, c_void_p),
+    "mstxDomainRangeEnd": (None, c_char_p, c_uint64),
+    "session_spin": (None, c_uint64),
+    "truth_note": (None, c_char_p, c_uint64, c_uint64),
+    "truth_stop_requested": (c_bool,),
+}
+
+_lib: ctypes.CDLL
+
+
+def _ns(microseconds: float) -> int:
+    return int(min(microseconds * 1000, _NEVER_NS))
+
+
+def init(streams: int = 1) -> None:
+    """Loads the vendor libraries, opens the device and makes streams 0 to `streams` - 1."""
+    global _lib
+    _lib = ctypes.CDLL(os.path.join(os.environ["NPU_SIM_HOST"], "lib", "libtorch_npu.so"))
+    for name, (result, *arguments) in _SIGNATURES.items():
+        function = getattr(_lib, name)
+        function.restype, function.argtypes = result, arguments
+    _lib.npu_init(streams)
+
+
+class Operator:
+    """Calling it launches it. Operators with the same `kernel` share a start address."""
+
+    def __init__(
+        self,
+        name: str,
+        device_us: float = 10,
+        *,
+        kernel: str | None = None,
+        kind: str = "vector",
+        sqes: int = 1,
+    ) -> None:
+        identity = (kernel or name).encode()
+        self._handle = _lib.npu_operator(name.encode(), identity, _KINDS.index(kind), sqes)
+        self._device_ns = _ns(device_us)
+
+    def __call__(self, device_us: float | None = None, stream: int = 0) -> None:
+        device_ns = self._device_ns if device_us is None else _ns(device_us)
+        _lib.npu_launch(self._handle, stream, device_ns)
+
+    def compile(self, host_us: float, execute: bool = False) -> None:
+        """Spends the time in aclopCompile or aclopCompileAndExecute, on the launching thread."""
+        _lib.npu_compile(self._handle, _ns(host_us), execute)
+
+
+class Graph:
+    """A loaded graph. It owns a queue, which looks pending whenever it is parked."""
+
+    def __init__(self, tasks: int = 100) -> None:
+        self.handle = _lib.npu_graph(tasks)
+
+    def replay(self, device_us: float = 0, stream: int = 0) -> None:
+        _lib.npu_replay(self.handle, stream, _ns(device_us))
+
+
+class DataChannel:
+    """Feeds a data-sunk graph: each replay then runs `steps` steps, one for each tensor."""
+
+    def __init__(self, graph: Graph, steps: int, capacity: int) -> None:
+        self._handle = _lib.acltdtCreateChannelWithCapacity(graph.handle, steps, capacity)
+
+    def send(self, device_us: float) -> None:
+        """Blocks while the channel is full."""
+        _lib.acltdtSendTensor(self._handle, c_uint64(_ns(device_us)), -1)
+
+
+def collective(device_us: float, which: str = "all_reduce", stream: int = 0) -> None:
+    """Starts to run once all $WORLD_SIZE ranks have reached it."""
+    _lib.npu_collective(_COLLECTIVES.index(which), stream, _ns(device_us))
+
+
+def record_event(stream: int = 0) -> None:
+    _lib.npu_record_event(stream)
+
+
+def wait_stream(stream: int, other: int) -> None:
+    """Makes `stream` wait for all that `other` has been given so far."""
+    record_event(other)
+    _lib.npu_wait_event(stream, other)
+
+
+def synchronize(stream: int | None = None) -> None:
+    """Waits for one stream, or for the whole device."""
+    if stream is None:
+        _lib.npu_sync_device()
+    else:
+        _lib.npu_sync_stream(stream)
+
+
+def synchronize_event(stream: int = 0) -> None:
+    """Waits for the event last recorded on the stream."""
+    _lib.npu_sync_event(stream)
+
+
+def upload_async(device_us: float, stream: int = 0) -> None:
+    _lib.npu_upload_async(stream, _ns(device_us))
+
+
+def copy(size: int, direction: str = "h2d", stream: int = 0) -> None:
+    """Syncs the stream, then blocks in the driver for 1 ms for each 20 MB."""
+    _lib.npu_copy(stream, size, _DIRECTIONS.index(direction))
+
+
+def item(stream: int = 0) -> None:
+    """What tensor.item() does."""
+    copy(4, "d2h", stream)
+
+
+def malloc(size: int) -> int:
+    """Blocks in the driver for 1 ms for each 64 MB."""
+    return int(_lib.npu_malloc(size))
+
+
+def free(address: int) -> None:
+    _lib.npu_free(address)
+
+
+def mstx_mark(text: str, domain: str | None = None) -> None:
+    if domain:
+        _lib.mstxDomainMarkA(domain.encode(), text.encode(), None)
+    else:
+        _lib.mstxMarkA(text.encode(), None)
+
+
+@contextlib.contextmanager
+def mstx_range(text: str, domain: str | None = None) -> Iterator[None]:
+    if domain:
+        handle = domain.encode()
+        started = _lib.mstxDomainRangeStartA(handle, text.encode(), None)
+        yield
+        _lib.mstxDomainRangeEnd(handle, started)
+    else:
+        started = _lib.mstxRangeStartA(text.encode(), None)
+        yield
+        _lib.mstxRangeEnd(started)
+
+
+def host_work(microseconds: float) -> None:
+    """Runs Python code, holding the GIL."""
+    end = time.monotonic_ns() + microseconds * 1000
+    while time.monotonic_ns() < end:
+        pass
+
+
+def native_work(microseconds: float) -> None:
+    """Runs native code, without the GIL."""
+    _lib.session_spin(_ns(microseconds))
+
+
+@contextlib.contextmanager
+def note(name: str) -> Iterator[None]:
+    """Writes the span into the truth, where tests find it in `truth.notes[name]`."""
+    start = time.monotonic_ns()
+    yield
+    _lib.truth_note(name.encode(), start, time.monotonic_ns())
+
+
+def gate() -> None:
+    """Tells the harness that the job is ready, and waits if it was started with a gate."""
+    _lib.truth_wait_at_gate()
+
+
+def running() -> bool:
+    """False once the harness has asked the job to stop."""
+    return not _lib.truth_stop_requested()
+
+
+def step_boundary() -> None:
+    _lib.npu_step()
+
+
+def steps(count: int | None = None) -> Iterator[int]:
+    """Passes the gate, counts steps until told to stop, notes their boundaries, and syncs."""
+    gate()
+    step_boundary()
+    for index in itertools.count() if count is None else range(count):
+        if not running():
+            break
+        yield index
+        step_boundary()
+    synchronize()

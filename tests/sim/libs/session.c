@@ -1,0 +1,80 @@
+#include "tests/sim/libs/session.h"
+
+#include <err.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+_Thread_local struct next_task session_next_task;
+
+static struct model *model;
+static uint32_t device;
+
+const char *session_folder(void)
+{
+	const char *folder = getenv("NPU_SIM_HOST");
+
+	if (!folder)
+		errx(1, "set NPU_SIM_HOST to the folder that npu-driver serves");
+	return folder;
+}
+
+struct model *session_model(void)
+{
+	if (!model) {
+		model = model_map(session_folder(), false);
+		device = session_setting("NPU_SIM_DEVICE", 0);
+	}
+	return model;
+}
+
+uint32_t session_device(void)
+{
+	session_model();
+	return device;
+}
+
+struct queue *session_queue(uint32_t sq_id)
+{
+	return &session_model()->queues[session_device()][sq_id];
+}
+
+uint64_t session_setting(const char *name, uint64_t fallback)
+{
+	const char *text = getenv(name);
+	uint64_t value;
+	char *end;
+
+	if (!text)
+		return fallback;
+	value = strtoull(text, &end, 10);
+	if (end == text || *end)
+		errx(2, "%s must be a number, not '%s'", name, text);
+	return value;
+}
+
+void session_spin(uint64_t ns)
+{
+	if (!ns)
+		return;
+	for (uint64_t end = now_ns() + ns; now_ns() < end;)
+		;
+}
+
+void session_start_thread(const char *name, void *(*run)(void *), void *argument)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, run, argument))
+		errx(1, "cannot start the thread %s", name);
+	pthread_setname_np(thread, name);
+	pthread_detach(thread);
+}
+
+void *session_alloc(size_t size)
+{
+	void *memory = calloc(1, size);
+
+	if (!memory)
+		errx(1, "out of memory");
+	return memory;
+}

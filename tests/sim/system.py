@@ -1,0 +1,64 @@
+"""The few services of the kernel that the harness needs."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+TIMEOUT = 60.0
+BUILD = Path(os.environ.get("MSPROF_BUILD", Path(__file__).parents[2] / "build")).resolve()
+
+_CLONE_NEWNS = 0x20000
+_MS_REC_PRIVATE = 0x4000 | 0x40000
+_MNT_DETACH = 2
+_PR_SET_PDEATHSIG = 1
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+def _check(result: int, action: str) -> None:
+    if result:
+        error = ctypes.get_errno()
+        raise OSError(error, f"the simulator needs root to {action}: {os.strerror(error)}")
+
+
+@functools.cache
+def _enter_private_mounts() -> None:
+    _check(_libc.unshare(_CLONE_NEWNS), "make a mount namespace")
+    _check(_libc.mount(None, b"/", None, ctypes.c_ulong(_MS_REC_PRIVATE), None), "hide mounts")
+
+
+def mount_tmpfs(folder: Path) -> None:
+    """Only this process and its later children see the mount, and it goes when they do."""
+    _enter_private_mounts()
+    result = _libc.mount(b"npu-sim", bytes(folder), b"tmpfs", ctypes.c_ulong(0), b"mode=755")
+    _check(result, "mount a tmpfs")
+
+
+def unmount(folder: Path) -> None:
+    _check(_libc.umount2(bytes(folder), _MNT_DETACH), f"unmount {folder}")
+
+
+def spawn(argv: Sequence[object], **options: Any) -> subprocess.Popen[str]:
+    """Starts a process that is killed if the calling thread ends first."""
+
+    def prepare() -> None:
+        _libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    options.setdefault("stdin", subprocess.DEVNULL)
+    return subprocess.Popen([str(word) for word in argv], text=True, preexec_fn=prepare, **options)
+
+
+def wait_until(condition: Callable[[], object], what: str, timeout: float = TIMEOUT) -> None:
+    deadline = time.monotonic() + timeout
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {timeout} s for {what}")
+        time.sleep(0.005)

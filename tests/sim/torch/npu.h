@@ -1,0 +1,52 @@
+/*
+ * libtorch_npu.so: what a framework does with the vendor's libraries. Jobs are written on this,
+ * in C or through jobs/npu.py. Streams are small numbers; any failure ends the job.
+ */
+#pragma once
+
+#include "tests/sim/libs/runtime.h"
+
+enum npu_collective {
+	NPU_ALL_REDUCE,
+	NPU_REDUCE_SCATTER,
+	NPU_ALL_GATHER,
+	NPU_BROADCAST,
+};
+
+struct npu_operator;
+
+void npu_init(uint32_t streams);
+
+/*
+ * Operators with the same `kernel` text share a start address. One with an empty name passes no
+ * name to the operator library. `kind` is TASK_CUBE, TASK_VECTOR or TASK_FFTS_PLUS.
+ */
+struct npu_operator *npu_operator(const char *name, const char *kernel, enum task_kind kind,
+				  uint32_t sqe_count);
+struct graph *npu_graph(uint32_t tasks);
+
+/* These pass through the task queue. A device time of NEVER hangs the stream. */
+void npu_launch(struct npu_operator *op, uint32_t stream, uint64_t device_ns);
+/* With `execute`, the operator is then launched on stream 0, in the same vendor call. */
+void npu_compile(struct npu_operator *op, uint64_t cost_ns, bool execute);
+void npu_replay(struct graph *graph, uint32_t stream, uint64_t device_ns);
+void npu_upload_async(uint32_t stream, uint64_t device_ns);
+void npu_collective(enum npu_collective which, uint32_t stream, uint64_t device_ns);
+void npu_record_event(uint32_t stream);
+/* Makes `stream` wait for the event last recorded on `other`. */
+void npu_wait_event(uint32_t stream, uint32_t other);
+
+/* These drain the task queue first. */
+void npu_sync_stream(uint32_t stream);
+void npu_sync_event(uint32_t stream);
+void npu_sync_device(void);
+/* A copy task that the caller waits for. */
+void npu_download(uint32_t stream, uint64_t device_ns);
+/* Syncs the stream, then copies through the driver, with no task. */
+void npu_copy(uint32_t stream, uint64_t bytes, enum copy_kind kind);
+
+uint64_t npu_malloc(uint64_t bytes);
+void npu_free(uint64_t address);
+
+/* Writes down a true step boundary, once the launches before it have been sent. */
+void npu_step(void);
