@@ -1,14 +1,10 @@
-"""Fixtures for the end-to-end tests. `from sim.harness import ...` works in every test."""
+"""Fixtures for the end-to-end tests."""
 
 import contextlib
-import sys
-from pathlib import Path
 
 import pytest
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
-
-from sim.harness import Host  # noqa: E402
+from sim.harness import Host
 
 
 @pytest.fixture

@@ -1,4 +1,5 @@
 pkg_check_modules(FUSE REQUIRED IMPORTED_TARGET fuse3)
+find_package(ZLIB REQUIRED)
 
 # The simulator stands in for shipped binaries, so it is the same in every build type. Sanitizers
 # stay out too: their runtime cannot be loaded late into Python.
@@ -82,8 +83,8 @@ sim_library(sim_torch torch_npu lib . SOURCES torch/npu.c torch/task_queue.c
 target_link_options(sim_torch PRIVATE LINKER:--no-as-needed)
 
 function(sim_job name)
-  add_executable(npu-${name} jobs/${name}.c)
-  target_link_libraries(npu-${name} PRIVATE sim_torch sim_session Threads::Threads ${ARGN})
+  add_executable(npu-${name} jobs/${name}.c ${ARGN})
+  target_link_libraries(npu-${name} PRIVATE sim_torch sim_session Threads::Threads)
   target_link_options(npu-${name} PRIVATE
     "LINKER:-rpath-link,${CMAKE_CURRENT_BINARY_DIR}/${CANN_DIR}"
     "LINKER:-rpath-link,${CMAKE_CURRENT_BINARY_DIR}/${DRIVER_DIR}")
@@ -91,3 +92,5 @@ function(sim_job name)
 endfunction()
 
 sim_job(loop)
+sim_job(replay jobs/launches.c)
+target_link_libraries(npu-replay PRIVATE ZLIB::ZLIB)

@@ -17,8 +17,9 @@
 #define MAX_GROUPS 8
 #define MAX_RANKS 16
 #define MAX_DEPTH 4096
-#define HISTORY 8192U /* more than a ring holds, so that a finished task can still be waited for   \
-		       */
+#define HISTORY                                                                                    \
+	8192U /* more than a ring holds, so that a finished task can still be waited for           \
+	       */
 
 #define US 1000ULL
 #define MS 1000000ULL
