@@ -1,5 +1,7 @@
 """Starts simulated hosts and jobs, and records them. Needs root; does not need pytest.
 
+For example:
+
     with Host("910B") as host:
         job = host.start("train", "--steps", 20, gate=True)
         result = host.record("-p", job.pid, release=[job])
@@ -180,14 +182,15 @@ class Host:
     ) -> None:
         usual_mode, usual_depth = _USUAL_MODE_AND_DEPTH[chip]
         self._serials = itertools.count()
-        with contextlib.ExitStack() as self._cleanup:
+        self._cleanup = contextlib.ExitStack()
+        with self._cleanup:
             self.folder = Path(tempfile.mkdtemp(prefix="npu-sim-"))
             self._cleanup.callback(self.folder.rmdir)
             mount_tmpfs(self.folder)
             self._cleanup.callback(unmount, self.folder)
             self._install(libraries)
             self._start_driver(chip, mode or usual_mode, depth or usual_depth, devices)
-            self._cleanup = self._cleanup.pop_all()
+            self._cleanup = self._cleanup.pop_all()  # success: keep it all until close()
         self.ascend_root = self.folder / "Ascend"
         self.procfs = self.folder / "driver" / "proc"
         self.driver_options = ["--ascend-root", self.ascend_root, "--driver-procfs", self.procfs]
@@ -273,7 +276,8 @@ class Host:
         Without `procfs`, the driver's queue state is absent.
         """
         capture = capture or self.folder / f"capture{next(self._serials)}.msbpf"
-        located = self.driver_options if procfs else [*self.driver_options[:-1], self.folder / "lib"]
+        queues = self.procfs if procfs else self.folder / "lib"
+        located = ("--ascend-root", self.ascend_root, "--driver-procfs", queues)
         run = Run("record", *located, "-o", capture, *arguments, capture=capture, **options)
         self._cleanup.callback(run.kill)
         run.wait_for_line("Recording")

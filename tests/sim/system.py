@@ -47,13 +47,16 @@ def unmount(folder: Path) -> None:
 
 def spawn(argv: Sequence[object], **options: Any) -> subprocess.Popen[str]:
     """Starts a process that is killed if the calling thread ends first."""
+    prctl = _libc.prctl
 
+    # Two bare system calls take no lock, so they are safe after a fork from any thread.
     def prepare() -> None:
-        _libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
     options.setdefault("stdin", subprocess.DEVNULL)
-    return subprocess.Popen([str(word) for word in argv], text=True, preexec_fn=prepare, **options)
+    words = [str(word) for word in argv]
+    return subprocess.Popen(words, text=True, preexec_fn=prepare, **options)  # noqa: PLW1509
 
 
 def wait_until(condition: Callable[[], object], what: str, timeout: float = TIMEOUT) -> None:

@@ -65,7 +65,7 @@ def _ns(microseconds: float) -> int:
 
 def init(streams: int = 1) -> None:
     """Loads the vendor libraries, opens the device and makes streams 0 to `streams` - 1."""
-    global _lib
+    global _lib  # noqa: PLW0603 (a process has one set of libraries)
     _lib = ctypes.CDLL(os.path.join(os.environ["NPU_SIM_HOST"], "lib", "libtorch_npu.so"))
     for name, (result, *arguments) in _SIGNATURES.items():
         function = getattr(_lib, name)

@@ -11,6 +11,8 @@
 #include "tests/sim/torch/npu.h"
 
 #define GRAPH_TASKS 100
+/* The recorded times include a stack's own cost, so ours is made up for. Longer delays stay. */
+#define MAX_CATCH_UP_NS (200 * US)
 
 /* The rows are one sequence. The threads take turns, as PyTorch's main and backward threads do. */
 static struct {
@@ -18,7 +20,7 @@ static struct {
 	void **handles; /* each row's operator or graph */
 	size_t next, loop_start, loop_end;
 	uint64_t loops;
-	uint64_t returned_ns; /* from the last call */
+	uint64_t clock_ns; /* where the next row's host time starts */
 	sem_t turns[MAX_THREADS];
 } replay;
 
@@ -70,9 +72,10 @@ static void prepare_rows(void)
 
 static void play(const struct row *row, void *handle)
 {
-	uint64_t due = replay.returned_ns + row->host_ns;
+	uint64_t earliest = now_ns() - MAX_CATCH_UP_NS;
 
-	while (now_ns() < due)
+	replay.clock_ns = (replay.clock_ns > earliest ? replay.clock_ns : earliest) + row->host_ns;
+	while (now_ns() < replay.clock_ns)
 		;
 	switch (row->kind) {
 	case ROW_STEP:
@@ -94,7 +97,8 @@ static void play(const struct row *row, void *handle)
 		npu_sync_device();
 		break;
 	}
-	replay.returned_ns = now_ns();
+	if (row->kind == ROW_DOWNLOAD || row->kind == ROW_SYNC)
+		replay.clock_ns = now_ns();
 }
 
 static void advance(void)
@@ -145,7 +149,7 @@ int main(int argc, char **argv)
 		session_start_thread("pt_autograd_0", take_turns, &replay.turns[thread]);
 	}
 	truth_wait_at_gate();
-	replay.returned_ns = now_ns();
+	replay.clock_ns = now_ns();
 	take_turns(replay.turns);
 	npu_sync_device();
 	return 0;

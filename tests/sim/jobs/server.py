@@ -2,7 +2,8 @@
 
 The engine takes requests from a socket and hands each iteration to a worker process through shared
 memory, which both poll with sched_yield. The worker owns the NPU: it launches the prefill
-operator by operator, and replays graphs for each decoded token.
+operator by operator, and replays graphs for each decoded token. As with asynchronous scheduling, it
+launches one iteration while the one before still runs, so the device is the limit during a request.
 """
 
 from __future__ import annotations
@@ -41,6 +42,7 @@ def parse_options() -> argparse.Namespace:
     add("--graphs", type=int, default=1800, help="loaded graphs, most of them never replayed")
     add("--stall-ms", type=float, default=0, help="one busy stall in the worker, mid-request")
     add("--stall-request", type=int, default=2, help="the request that has the stall")
+    add("--sync-tokens", action="store_true", help="wait for each token before launching the next")
     add("--seed", type=int, default=0, help="for the batch sizes")
     return parser.parse_args()
 
@@ -63,7 +65,7 @@ class Worker:
     def wait_for_order(self) -> None:
         yield_until(lambda: self.shared[ORDERED] > self.shared[DONE])
 
-    def execute_model(self) -> None:
+    def execute_model(self, last: bool = False) -> None:
         npu.upload_async(SMALL_TASK_US)
         for layer in range(self.options.layers):
             if self.shared[KIND] == PREFILL:
@@ -73,7 +75,11 @@ class Worker:
                 self.graphs[layer * BATCH_SIZES + self.shared[BATCH]].replay(self.layer_us)
         for operator in self.sampler:
             operator()
-        npu.item()
+        if last or self.options.sync_tokens:
+            npu.item()
+        else:
+            npu.synchronize_event()
+            npu.record_event()
         npu.step_boundary()
         self.shared[STOPPED] = not npu.running()
         self.shared[DONE] += 1
@@ -98,7 +104,7 @@ class Worker:
                 planted = (self.options.stall_request, self.options.tokens // 2)
                 if self.options.stall_ms and (request, token) == planted:
                     self.compile_grammar()
-                self.execute_model()
+                self.execute_model(last=token == self.options.tokens - 1)
 
 
 def run_client(options: argparse.Namespace, connection: socket.socket) -> None:
