@@ -4,7 +4,9 @@
  */
 #include "analysis/steps/finder.h"
 
+#include "analysis/steps/repetition/clues.h"
 #include "analysis/steps/repetition/nesting.h"
+#include "analysis/steps/repetition/patience.h"
 #include "analysis/steps/repetition/tracker.h"
 
 #define MAX_HISTORY ((size_t)1 << 22) /* three steps must fit in it */
@@ -37,7 +39,6 @@ struct step_finder {
 	struct history history;
 	struct tracker tracker;
 	bool tracking;
-	bool seeks_opening; /* the tracker has yet to make its first cut */
 	size_t unclaimed; /* the first position after the last boundary */
 
 	/* These count items from the stream's start. */
@@ -102,17 +103,18 @@ static int publish(struct step_finder *finder, size_t cut)
 static int track(struct step_finder *finder, size_t end, enum tracker_horizon horizon)
 {
 	struct tracker *tracker = &finder->tracker;
+	bool first = !tracker->has_cut;
 
 	while (finder->tracking && tracker_advance(tracker, &finder->history, end, horizon)) {
 		size_t opening;
 
-		if (finder->seeks_opening &&
+		if (first &&
 		    tracker_find_opening(tracker, &finder->history, finder->unclaimed, &opening) &&
 		    (!finder->published ||
 		     opening > finder->unclaimed + tracker->seam.length / 2) &&
 		    publish(finder, opening))
 			return -ENOMEM;
-		finder->seeks_opening = false;
+		first = false;
 		if (publish(finder, tracker->cut))
 			return -ENOMEM;
 	}
@@ -131,9 +133,7 @@ static int draw_lesson(const struct loop *step, struct lesson *lesson)
 	lesson->from -= MIN(room, rhythm->length + rhythm->length / 3);
 	lesson->laps = rhythm->even_laps;
 	lesson->is_pass = loop_is_pass(step);
-	lesson->doubt = nesting_lacks_update(step) ? no_update
-			: lesson->is_pass	   ? NULL
-						   : featureless;
+	lesson->doubt = clue_lacks_update(step) ? no_update : lesson->is_pass ? NULL : featureless;
 	return seam_place(step, &lesson->seam) ? -ENOMEM : 1;
 }
 
@@ -156,7 +156,7 @@ static int learn(const struct history *history, struct stretch window, enum pace
 		found = 0;
 	if (found > 0 && pace != PACE_FINAL && stretch_length(window) < MAX_HISTORY / 2) {
 		lesson->doubt = too_early;
-		found = nesting_is_settled(&step);
+		found = patience_is_over(&step);
 	}
 	if (found > 0)
 		found = draw_lesson(&step, lesson);
@@ -172,7 +172,6 @@ static void adopt(struct step_finder *finder, const struct lesson *lesson)
 	finder->doubt = finder->published ? changed : lesson->doubt;
 	finder->tracker = (struct tracker){ .seam = lesson->seam, .next = from, .cut = from };
 	finder->tracking = true;
-	finder->seeks_opening = true;
 	finder->learn_at = 0;
 	finder->review_at = items_seen(finder) + finder->history.past.count / 2;
 }
@@ -243,7 +242,7 @@ static int review(struct step_finder *finder)
 			  &lesson);
 
 	finder->review_at = items_seen(finder) + MIN(items_seen(finder) / 2, MAX_REVIEW_GAP * kept);
-	if (found > 0 && (lesson.seam.length >= 2 * length ||
+	if (found > 0 && (2 * lesson.seam.length >= 3 * length ||
 			  (lesson.laps >= REVIEW_STEPS && 2 * lesson.seam.length <= length &&
 			   finder->tracker.seam.guides[0].sign.type == SIGN_PAUSE)))
 		adopt(finder, &lesson);

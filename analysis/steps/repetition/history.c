@@ -18,6 +18,7 @@ static const struct {
 	{ "grad", ROLE_BACKWARD },	  { "withargmax", ROLE_NONE },
 	{ "argmax", ROLE_SAMPLING },	  { "multinomial", ROLE_SAMPLING },
 	{ "topktopp", ROLE_SAMPLING },	  { "embedding", ROLE_EMBEDDING },
+	{ "attention", ROLE_ATTENTION },
 };
 
 int history_name(struct history *history, uint32_t op, const char *name)

@@ -1,8 +1,5 @@
 #include "analysis/steps/repetition/loop.h"
 
-#include <math.h>
-
-#define USUAL_SHARE 0.7 /* of laps, for a symbol or a role */
 #define LANDMARK_SHARE 0.8
 #define CONTENT_LAPS 48
 #define LAYERED_ITEMS 100 /* a layer seldom has more launches, and a deep model seldom fewer */
@@ -10,9 +7,6 @@
 #define PAUSE_SHARE 0.25
 #define PAUSE_NS 500e3
 #define THREAD_RUN 8 /* threads that take turns faster than this work side by side */
-#define PHASES 8
-#define LIKENESS_BITS 16
-#define LIKENESS_ORDER 4
 
 static void take_samples(struct loop *loop)
 {
@@ -102,6 +96,7 @@ static void sum_up_usual_symbols(struct loop *loop)
 		if (loop->usual[i] >= LAYERED_REPEATS)
 			repeating += loop->usual[i];
 	}
+	loop->usual_share = all / (double)loop->rhythm.length;
 	loop->layered = loop->rhythm.length >= LAYERED_ITEMS && repeating >= 0.6 * all;
 }
 
@@ -144,10 +139,10 @@ static void find_backward_thread(struct loop *loop)
 }
 
 /* The most kernels that lie between a backward pass and a copy which a forward pass follows. */
-static int count_update_kernels(const struct loop *loop)
+static int count_update_kernels(const struct loop *loop, struct stretch sample)
 {
-	const struct past_item *lap = loop->index->history->past.items + loop->model.from;
-	size_t length = stretch_length(loop->model);
+	const struct past_item *lap = loop->index->history->past.items + sample.from;
+	size_t length = stretch_length(sample);
 	int most = -1, kernels = -1, before_copy = -1;
 
 	for (size_t i = 0; i < 2 * length; i++) {
@@ -167,6 +162,20 @@ static int count_update_kernels(const struct loop *loop)
 	return 3 * most > (int)length ? -1 : most;
 }
 
+/* The fewest in any lap, since some laps of a micro-batch loop hold the optimizer. */
+static int fewest_update_kernels(const struct loop *loop)
+{
+	int fewest = -1;
+
+	for (size_t i = 0; loop->has_backward_thread && i < MIN(loop->sample_count, 6); i++) {
+		int kernels = count_update_kernels(loop, loop->samples[i]);
+
+		if (kernels >= 0 && (fewest < 0 || kernels < fewest))
+			fewest = kernels;
+	}
+	return fewest;
+}
+
 int loop_describe(struct loop *loop, const struct sign_index *index, const struct rhythm *rhythm)
 {
 	loop->index = index;
@@ -181,7 +190,7 @@ int loop_describe(struct loop *loop, const struct sign_index *index, const struc
 	sum_up_usual_symbols(loop);
 	loop->pauses = has_pause(loop);
 	find_backward_thread(loop);
-	loop->update_kernels = loop->has_backward_thread ? count_update_kernels(loop) : -1;
+	loop->update_kernels = fewest_update_kernels(loop);
 	return 0;
 }
 
@@ -190,91 +199,6 @@ void loop_free(struct loop *loop)
 	VEC_FREE(loop->landmarks);
 	free(loop->usual);
 	loop->usual = NULL;
-}
-
-static size_t phrase_hash(const struct past_item *past, size_t at)
-{
-	uint64_t hash = 0;
-
-	for (size_t i = 0; i < LIKENESS_ORDER && i <= at; i++)
-		hash = hash_mix(hash, past[at - i].symbol);
-	return hash >> (64 - LIKENESS_BITS);
-}
-
-/* The share of a lap's short phrases that the lap before it had too. */
-static double likeness(const struct loop *loop)
-{
-	const struct past_item *past = loop->index->history->past.items;
-	uint64_t phrases[2][(1 << LIKENESS_BITS) / 64] = { 0 };
-	size_t known = 0, all = 0;
-
-	for (size_t i = 0; i < loop->sample_count; i++) {
-		uint64_t *now = phrases[i % 2], *before = phrases[(i + 1) % 2];
-		struct stretch lap = loop->samples[i];
-
-		memset(now, 0, sizeof(phrases[0]));
-		/* No more than leaves the set sparse. */
-		lap.to = MIN(lap.to, lap.from + (1 << LIKENESS_BITS) / 16);
-		for (size_t at = lap.from; at < lap.to; at++) {
-			size_t hash = phrase_hash(past, at);
-
-			now[hash / 64] |= 1ULL << hash % 64;
-			known += before[hash / 64] >> hash % 64 & 1;
-			all += i > 0;
-		}
-	}
-	return (double)known / (double)MAX(all, 1);
-}
-
-/* Kernels of one operator always come together, so only landmarks far apart bear each other out. */
-static void count_symbol_landmarks(const struct loop *loop, size_t *symbols, size_t *phases)
-{
-	size_t length = stretch_length(loop->model);
-	unsigned int taken = 1;
-
-	*symbols = 0;
-	VEC_FOR(landmark, loop->landmarks) {
-		const struct sightings *seen = *landmark;
-		size_t offset =
-			seen->at[sightings_before(seen, loop->model.from)] - loop->model.from;
-
-		if (seen->sign.type != SIGN_SYMBOL)
-			continue;
-		++*symbols;
-		taken |= 1U << (offset * PHASES + length / 2) / length % PHASES;
-	}
-	*phases = (size_t)__builtin_popcount(taken) - 1;
-}
-
-static bool keeps_time(const struct loop *loop)
-{
-	double period_ns = rhythm_period_ns(&loop->rhythm);
-	size_t punctual = 0;
-
-	for (size_t i = 0; i < loop->sample_count; i++)
-		punctual += fabs(history_duration(loop->index->history, loop->samples[i]) -
-				 period_ns) <= period_ns / 3;
-	return (double)punctual >= USUAL_SHARE * (double)loop->sample_count;
-}
-
-bool loop_is_real(const struct loop *loop, size_t rival_signs)
-{
-	const struct rhythm *rhythm = &loop->rhythm;
-	enum sign_type type = rhythm->seen->sign.type;
-	double needed = log((double)rival_signs) + (rhythm_is_rigid(rhythm) ? 1 : 6);
-	size_t symbols, phases;
-
-	if (rhythm->length == 1 && !keeps_time(loop))
-		return false;
-	/* The scheduler makes pauses too, at even times but not at exact counts. */
-	if (type == SIGN_PAUSE && !rhythm_is_rigid(rhythm) && !loop->pauses)
-		return false;
-	if (type != SIGN_SYMBOL)
-		needed += 2;
-	count_symbol_landmarks(loop, &symbols, &phases);
-	if (rhythm->evidence + 2 * (double)(phases * loop->sample_count) < needed)
-		return false;
-	return symbols >= 4 || likeness(loop) >= 0.6;
 }
 
 double loop_coverage(const struct loop *loop)

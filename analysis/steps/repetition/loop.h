@@ -4,6 +4,7 @@
 #include "analysis/steps/repetition/rhythm.h"
 
 #define LOOP_SAMPLES 24
+#define USUAL_SHARE 0.7 /* what this share of the laps has is usual */
 
 struct loop {
 	const struct sign_index *index;
@@ -15,6 +16,7 @@ struct loop {
 	float *usual; /* by symbol: its mean count in a lap, or 0 if many laps lack it */
 
 	size_t usual_kernels; /* how many different ones */
+	double usual_share; /* of a lap's items, those with usual symbols */
 	bool waits, copies; /* a usual lap does */
 	bool pauses; /* one host gap is much of a usual lap */
 	bool layered; /* it is long, and mostly repeats within itself */
@@ -37,8 +39,6 @@ struct lap_difference {
 int loop_describe(struct loop *loop, const struct sign_index *index, const struct rhythm *rhythm);
 void loop_free(struct loop *loop);
 
-/* Whether the laps repeat each other beyond what chance would give. */
-bool loop_is_real(const struct loop *loop, size_t rival_signs);
 /* The larger of the shares of its span's items and time that even laps make up. */
 double loop_coverage(const struct loop *loop);
 int loop_compare_lap(const struct loop *loop, struct stretch lap,

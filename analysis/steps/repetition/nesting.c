@@ -2,81 +2,20 @@
 
 #include <math.h>
 
-#define MAX_LOOPS 16
-#define MAX_TRIES 40
+#include "analysis/steps/repetition/chance.h"
+#include "analysis/steps/repetition/clues.h"
+
+#define MAX_LOOPS 44 /* lengths, from one item to millions */
+#define MAX_TRIES 4 /* for each length */
+#define MAX_PARTS 512 /* layers or micro-batches in a step */
+#define COMPARED_LAPS 9
 #define LOOP_RATIO 1.45 /* laps closer in length than this belong to one loop */
-#define COMPARED_LAPS 12
-#define UPDATE_KERNELS 3 /* fewer only add up a loss or a metric */
-#define MAX_ACCUMULATION 32
-#define MAX_LAYERS 128
 #define SHORTEST_STEP_NS 400e3
 
 struct nest {
 	struct loop loops[MAX_LOOPS];
 	size_t count;
 };
-
-static bool shows_role(const struct sign_index *index, enum op_role role)
-{
-	VEC_FOR(seen, index->signs)
-		if (seen->sign.type == SIGN_SYMBOL &&
-		    history_role(index->history, seen->sign.symbol) == role)
-			return true;
-	return false;
-}
-
-/* Whether names show that a lap ends as a step does. A router and a metric use ArgMax too. */
-static bool is_closed(const struct loop *loop)
-{
-	if (loop->has_role[ROLE_OPTIMIZER])
-		return true;
-	if (!loop->has_role[ROLE_SAMPLING] || shows_role(loop->index, ROLE_BACKWARD) ||
-	    shows_role(loop->index, ROLE_OPTIMIZER))
-		return false;
-	return loop->has_role[ROLE_EMBEDDING] || loop->layered || loop_coverage(loop) > 0.99 ||
-	       !shows_role(loop->index, ROLE_EMBEDDING) || loop->copies;
-}
-
-bool nesting_lacks_update(const struct loop *loop)
-{
-	return !loop->has_role[ROLE_OPTIMIZER] && loop->update_kernels == 0;
-}
-
-static bool runs_backward(const struct loop *loop)
-{
-	return loop->has_backward_thread || loop->has_role[ROLE_BACKWARD];
-}
-
-/* Whether laps are whole enough to be steps even where other work takes most of the time. */
-static bool stands_alone(const struct loop *loop)
-{
-	return loop->update_kernels >= UPDATE_KERNELS ||
-	       (loop->layered && (loop->waits || loop->copies));
-}
-
-/* Evaluation runs the usual kernels again, and a prefill runs others in their place. */
-static bool is_other_pass(const struct loop *loop, const struct lap_difference *difference)
-{
-	if (loop->usual_kernels == 1)
-		return difference->missing > 0;
-	return (difference->missing >= 0.12 &&
-		difference->missing * (double)loop->usual_kernels > 1.5) ||
-	       (difference->repeated >= 0.25 && difference->surplus >= (loop->layered ? 0.25 : 1));
-}
-
-/* Whether a lap holds work that the other laps lead up to: an optimizer, or a model's two ends. */
-static bool completes_laps(const struct loop *loop, const struct lap_difference *difference)
-{
-	bool reads_back = difference->new_waits > 0.5 || difference->new_copies > 0.5;
-	int needed = reads_back && !nesting_lacks_update(loop) ? UPDATE_KERNELS : 1;
-
-	if (is_other_pass(loop, difference))
-		return false;
-	/* Where all kernels look the same, only their number can differ. */
-	if (loop->usual_kernels == 1 && fabs(difference->kernel_change) >= needed)
-		return true;
-	return difference->new_kernels >= MAX(needed, loop->update_kernels) - 0.5;
-}
 
 /* How many of the outer laps hold the median number of inner ones. */
 static size_t count_steady_laps(const struct loop *inner, const struct loop *outer, double *ratio)
@@ -92,83 +31,111 @@ static size_t count_steady_laps(const struct loop *inner, const struct loop *out
 	return steady;
 }
 
+static bool laps_within(const struct loop *inner, const struct loop *outer)
+{
+	double ratio;
+
+	count_steady_laps(inner, outer, &ratio);
+	return ratio > 0;
+}
+
+/* Kernel launches in an outer lap that every outer lap has, and most inner ones lack. */
+static double count_own_kernels(const struct loop *inner, const struct loop *outer)
+{
+	const struct history *history = outer->index->history;
+	double own = 0;
+
+	for (size_t i = 0; i < history->symbols.count; i++)
+		if (!inner->usual[i] && kind_computes(history->symbols.items[i].kind))
+			own += outer->usual[i];
+	return own;
+}
+
 /*
- * Counts the inner laps at the outer sign that complete the laps before them, among `compared`.
- * `background` is the mean number of unusual kernels in the laps halfway between.
+ * Returns 1 if one of the inner laps in an outer lap completes the others, 0 or -ENOMEM. Kernels
+ * that change with shape are unusual in every lap, and `background` is how many of them.
  */
-static int compare_turns(const struct loop *inner, const struct loop *outer, size_t compared,
-			 double *background)
+static int is_completed(const struct loop *inner, struct stretch outer_lap, double own_kernels,
+			double *background)
 {
 	const struct sightings *seen = inner->rhythm.seen;
-	struct lap_difference turns[COMPARED_LAPS], between;
-	size_t count = 0;
-	int completing = 0;
+	size_t first = sightings_before(seen, outer_lap.from);
+	size_t count = MIN(sightings_within(seen, outer_lap), MAX_PARTS);
+	struct lap_difference differences[MAX_PARTS];
+	double new_kernels[MAX_PARTS];
+	bool completed = false;
 
-	*background = 0;
-	for (size_t i = 0; i < compared; i++) {
-		size_t first = sightings_before(seen, outer->samples[i].from + 1);
-		size_t last = sightings_before(seen, outer->samples[i].to + 1);
-
-		if (last < first + 2)
-			continue;
-		if (loop_compare_lap(inner, sightings_lap(seen, (first + last) / 2 - 1),
-				     &between) ||
-		    loop_compare_lap(
-			    inner,
-			    sightings_lap(seen, first ? first - 1 : MIN(last, seen->count - 1) - 1),
-			    &turns[count++]))
-			return -ENOMEM;
-		*background += between.new_kernels / (double)compared;
-	}
+	/* The last lap may still be open. The one a whole outer lap earlier stands in for it. */
+	if (first && first + count == seen->count)
+		first--;
+	count = MIN(count, seen->count - 1 - first);
 	for (size_t i = 0; i < count; i++) {
-		/* Kernels that change with shape are unusual in every lap. */
-		if (turns[i].new_kernels < 1.5 * *background && inner->layered &&
-		    !nesting_lacks_update(inner))
-			turns[i].new_kernels =
-				MIN(turns[i].new_kernels - *background, 0.1 * turns[i].new_kernels);
-		else
-			turns[i].new_kernels -= *background;
-		completing += completes_laps(inner, &turns[i]);
+		if (loop_compare_lap(inner, sightings_lap(seen, first + i), &differences[i]))
+			return -ENOMEM;
+		new_kernels[i] = differences[i].new_kernels;
 	}
-	return completing;
+	*background = median_of(new_kernels, count);
+	for (size_t i = 0; i < count; i++) {
+		if (clue_is_other_pass(inner, &differences[i]))
+			return 0;
+		differences[i].new_kernels =
+			MIN(differences[i].new_kernels - *background, own_kernels);
+		completed |= clue_completes_laps(inner, &differences[i]);
+	}
+	return completed;
 }
 
 /* Returns 1 if the inner pass is a micro-batch or a layer of the outer loop, 0 or -ENOMEM. */
 static int is_part_by_content(const struct loop *inner, const struct loop *outer)
 {
-	size_t compared = MIN(outer->sample_count, COMPARED_LAPS);
-	double ratio, background;
+	size_t compared = MIN(outer->sample_count, COMPARED_LAPS), completed = 0;
+	double ratio, background = 0, own_kernels = count_own_kernels(inner, outer);
 	size_t steady = count_steady_laps(inner, outer, &ratio);
-	int completing;
 
-	if (ratio < 2 || (inner->layered && 4 * steady < 3 * outer->sample_count))
+	if (ratio < 2 || ratio > MAX_PARTS ||
+	    (inner->layered && 3 * steady < 2 * outer->sample_count))
 		return 0;
-	completing = compare_turns(inner, outer, compared, &background);
-	if (completing < 0)
-		return completing;
+	for (size_t i = 0; i < compared; i++) {
+		double lap_background;
+		int result = is_completed(inner, outer->samples[i], own_kernels, &lap_background);
+
+		if (result < 0)
+			return result;
+		completed += (size_t)result;
+		background += lap_background / (double)compared;
+	}
 	/* Among many kernels that come and go, one will keep a rhythm for a while by chance. */
 	if (background >= 1 && (double)(steady - 1) * log(M_E * ratio) < 9)
 		return 0;
-	return 3 * (size_t)completing >= 2 * compared;
+	/* Layers of several kinds, forward and backward for one, share little but a sync. */
+	if (!inner->layered && inner->usual_share < 0.8 && outer->layered &&
+	    own_kernels >= 0.2 * (double)outer->rhythm.length)
+		return 1;
+	return 3 * completed >= 2 * compared;
 }
 
 /* Returns 1 if the outer loop is more likely the step than the inner one, 0 or -ENOMEM. */
 static int is_part_of(const struct loop *inner, const struct loop *outer)
 {
 	bool pass = loop_is_pass(inner);
+	double coverage = loop_coverage(inner);
 
-	if (is_closed(inner) && (pass || inner->usual_kernels >= 10))
+	if (clue_is_closed(inner) && (clue_stands_alone(inner) || coverage >= 0.8) &&
+	    (pass || inner->usual_kernels >= 10))
 		return 0;
-	if (outer->has_role[ROLE_OPTIMIZER] && !inner->has_role[ROLE_OPTIMIZER])
+	if ((outer->has_role[ROLE_OPTIMIZER] && !inner->has_role[ROLE_OPTIMIZER]) ||
+	    (clue_runs_backward(outer) && !clue_runs_backward(inner)))
 		return 1;
+	/* Neither lies within the other, as with training steps and the batches of an evaluation.
+	 */
+	if (!laps_within(inner, outer))
+		return loop_coverage(outer) > coverage;
 	if (!pass)
 		return outer->rhythm.seen->sign.type != SIGN_PAUSE || inner->usual_kernels <= 1 ||
 		       rhythm_is_rigid(&outer->rhythm) ||
 		       rhythm_period_ns(&inner->rhythm) < SHORTEST_STEP_NS;
-	if (runs_backward(outer) && !runs_backward(inner) && loop_coverage(inner) < 0.9)
-		return 1;
-	if (!stands_alone(inner) &&
-	    (loop_coverage(inner) < 0.6 || rhythm_period_ns(&inner->rhythm) < SHORTEST_STEP_NS / 2))
+	if (!clue_stands_alone(inner) &&
+	    (coverage < 0.6 || rhythm_period_ns(&inner->rhythm) < SHORTEST_STEP_NS / 2))
 		return 1;
 	return is_part_by_content(inner, outer);
 }
@@ -192,18 +159,9 @@ static int compare_length(const void *a, const void *b)
 		       ((const struct loop *)b)->rhythm.length);
 }
 
-/* The span, with the partial laps at its two ends. */
-static struct stretch reach(const struct rhythm *rhythm)
-{
-	size_t lap = rhythm->length + rhythm->length / 3;
-
-	return (struct stretch){ rhythm->span.from - MIN(lap, rhythm->span.from),
-				 rhythm->span.to + lap };
-}
-
 static bool runs_through(const struct rhythm *rhythm, struct stretch stretch)
 {
-	struct stretch own = reach(rhythm);
+	struct stretch own = rhythm_reach(rhythm);
 	size_t from = MAX(own.from, stretch.from), to = MIN(own.to, stretch.to);
 
 	return from < to && 10 * (to - from) >= 7 * stretch_length(stretch);
@@ -218,16 +176,6 @@ static bool has_loop_like(const struct nest *nest, const struct rhythm *rhythm)
 			return true;
 	}
 	return false;
-}
-
-static size_t count_rivals(const struct sign_index *index, const struct sightings *seen)
-{
-	size_t rivals = 0;
-
-	VEC_FOR(other, index->signs)
-		rivals += other->sign.type == seen->sign.type && other->count >= 3 &&
-			  other->count <= 4 * seen->count;
-	return rivals;
 }
 
 /* Of the real loops, keeps those that run through the stretch that the largest of them fills. */
@@ -252,7 +200,7 @@ static void keep_main_stretch(struct nest *nest)
 static int find_loops(const struct sign_index *index, bool ongoing, struct nest *nest)
 {
 	VEC(struct rhythm) rhythms = { 0 };
-	size_t tries = 0;
+	uint8_t tries[MAX_LOOPS] = { 0 };
 	int err = 0;
 
 	VEC_FOR(seen, index->signs) {
@@ -265,15 +213,17 @@ static int find_loops(const struct sign_index *index, bool ongoing, struct nest 
 	}
 	VEC_SORT(rhythms, compare_merit);
 	VEC_FOR(rhythm, rhythms) {
+		size_t class =
+			MIN((size_t)(log((double)rhythm->length) / log(LOOP_RATIO)), MAX_LOOPS - 1);
 		struct loop loop = { 0 };
 
-		if (err || tries == MAX_TRIES || nest->count == MAX_LOOPS)
+		if (err || nest->count == MAX_LOOPS)
 			break;
-		if (has_loop_like(nest, rhythm))
+		if (tries[class] == MAX_TRIES || has_loop_like(nest, rhythm))
 			continue;
-		tries++;
+		tries[class]++;
 		err = loop_describe(&loop, index, rhythm);
-		if (!err && loop_is_real(&loop, count_rivals(index, rhythm->seen)))
+		if (!err && chance_is_ruled_out(&loop))
 			nest->loops[nest->count++] = loop;
 		else
 			loop_free(&loop);
@@ -287,7 +237,11 @@ static bool could_be_step(const struct loop *loop)
 	if (!loop->usual_kernels && !loop->waits)
 		return false;
 	if (loop_is_pass(loop))
-		return stands_alone(loop) || is_closed(loop) || loop_coverage(loop) >= 0.5;
+		return clue_stands_alone(loop) || clue_is_closed(loop) ||
+		       loop_coverage(loop) >= 0.5;
+	/* One kernel over and over is a step only where the job does nothing else. */
+	if (loop->usual_kernels == 1 && loop->rhythm.even_items < stretch_length(loop->rhythm.span))
+		return false;
 	return rhythm_period_ns(&loop->rhythm) >= SHORTEST_STEP_NS && loop_coverage(loop) >= 0.8;
 }
 
@@ -322,78 +276,4 @@ int nesting_find_step(const struct sign_index *index, bool ongoing, struct loop 
 	for (size_t i = 0; i < nest.count; i++)
 		loop_free(&nest.loops[i]);
 	return found;
-}
-
-/* Returns 1 if a longer loop has shown once or twice and is not yet overdue, 0 or -ENOMEM. */
-static int awaits_outer_loop(const struct loop *loop)
-{
-	const struct sightings *seen = loop->rhythm.seen;
-	size_t first = seen->count - MIN(seen->count, 2 * MAX_LAYERS), turns = 0, last = 0;
-	size_t due = loop->layered ? MAX_ACCUMULATION : MAX_LAYERS;
-
-	for (size_t i = first; i < seen->count; i++) {
-		struct stretch lap = { seen->at[i], i + 1 < seen->count ? seen->at[i + 1]
-									: loop->index->window.to };
-		struct lap_difference difference;
-
-		if (lap.from < loop->rhythm.span.from)
-			continue;
-		if (loop_compare_lap(loop, lap, &difference))
-			return -ENOMEM;
-		if (i + 1 == seen->count)
-			difference.kernel_change = difference.missing = 0;
-		if (!completes_laps(loop, &difference) &&
-		    (loop->layered || loop->copies || difference.new_kernels < UPDATE_KERNELS))
-			continue;
-		if (turns++)
-			due = i - last;
-		last = i;
-	}
-	return turns && turns <= 3 && seen->count <= last + due + 3;
-}
-
-/* Watch for `laps`, but no less than `least_ns` and no more than `most_ns`. */
-struct patience {
-	size_t laps;
-	double least_ns, most_ns;
-};
-
-static struct patience patience_for(const struct loop *loop)
-{
-	static const struct patience micro_batch = { 2 * MAX_ACCUMULATION + 4, 1.1e9, 600e9 };
-	static const struct patience layer = { MAX_LAYERS / 2, 1.1e9, 60e9 };
-	static const struct patience open_pass = { MAX_ACCUMULATION + 2, 1.1e9, 5e9 };
-	static const struct patience drained_pass = { 22, 1.1e9, 4e9 };
-	struct stretch window = loop->index->window;
-	bool follows_other_work = 4 * (MAX(reach(&loop->rhythm).from, window.from) - window.from) >
-				  stretch_length(window);
-
-	if (nesting_lacks_update(loop) || (loop->has_role[ROLE_BACKWARD] && !is_closed(loop) &&
-					   shows_role(loop->index, ROLE_OPTIMIZER)))
-		return micro_batch;
-	if (!loop_is_pass(loop) ||
-	    (follows_other_work && !loop->layered && loop->usual_kernels > 1))
-		return layer;
-	if (loop->has_role[ROLE_BACKWARD] && loop->update_kernels < UPDATE_KERNELS)
-		return (struct patience){ open_pass.laps, open_pass.least_ns, layer.most_ns };
-	return loop->waits || loop->pauses ? drained_pass : open_pass;
-}
-
-int nesting_is_settled(const struct loop *step)
-{
-	const struct rhythm *rhythm = &step->rhythm;
-	double watched_ns = history_duration(step->index->history, rhythm->span);
-	struct patience patience = patience_for(step);
-	int awaits;
-
-	if (loop_is_pass(step) && (step->layered || rhythm->even_laps >= 4 || watched_ns >= 1e9) &&
-	    (step->has_role[ROLE_OPTIMIZER] || (step->layered && is_closed(step))))
-		return 1;
-	if (step->layered && step->update_kernels >= UPDATE_KERNELS)
-		return watched_ns >= patience.least_ns;
-	if (watched_ns < patience.least_ns ||
-	    (rhythm->even_laps < patience.laps && watched_ns < patience.most_ns))
-		return 0;
-	awaits = is_closed(step) && step->copies ? 0 : awaits_outer_loop(step);
-	return awaits < 0 ? awaits : !awaits;
 }

@@ -9,7 +9,7 @@
 #define SHORT_LAP_EVIDENCE (-2.5)
 
 /* Each band holds the laps that differ from the median by at most this share of it. */
-static const double bands[] = { 0, 0.03, 0.12, EVEN_TOLERANCE };
+static const double bands[] = { 0, 0.005, 0.03, 0.12, EVEN_TOLERANCE };
 
 static size_t median_length(const struct sightings *seen)
 {

@@ -24,6 +24,15 @@ static inline bool rhythm_is_rigid(const struct rhythm *rhythm)
 	return rhythm->exact_laps >= 2 && 3 * rhythm->exact_laps >= 2 * rhythm->even_laps;
 }
 
+/* The span, with the partial laps at its two ends. */
+static inline struct stretch rhythm_reach(const struct rhythm *rhythm)
+{
+	size_t lap = rhythm->length + rhythm->length / 3;
+
+	return (struct stretch){ rhythm->span.from - MIN(lap, rhythm->span.from),
+				 rhythm->span.to + lap };
+}
+
 static inline double rhythm_period_ns(const struct rhythm *rhythm)
 {
 	return rhythm->even_ns / (double)rhythm->even_laps;

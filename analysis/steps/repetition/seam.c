@@ -281,6 +281,18 @@ static void pick_guides(const struct ring *ring, size_t cut, struct seam *seam)
 	}
 }
 
+static size_t length_spread(const struct loop *step)
+{
+	size_t spread = 0, usual = step->rhythm.length;
+
+	for (size_t i = 0; i < step->sample_count; i++) {
+		size_t length = stretch_length(step->samples[i]);
+
+		spread = MAX(spread, MAX(length, usual) - MIN(length, usual));
+	}
+	return spread;
+}
+
 int seam_place(const struct loop *step, struct seam *seam)
 {
 	struct ring ring = {
@@ -302,6 +314,7 @@ int seam_place(const struct loop *step, struct seam *seam)
 		.first_symbol = ring.items[cut].symbol,
 		.second_symbol = ring.items[ring_add(&ring, cut, 1)].symbol,
 		.length = ring.length,
+		.spread = length_spread(step),
 		.rigid = rhythm_is_rigid(&step->rhythm),
 		.period_ns = rhythm_period_ns(&step->rhythm),
 		.opening_gap_ns = ring.places[cut].gap_ns,

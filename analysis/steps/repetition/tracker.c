@@ -108,6 +108,34 @@ static enum outcome follow_pause(const struct view *view, size_t last_cut, size_
 	return CUT;
 }
 
+static bool has_guide_symbol(const struct view *view, size_t cut)
+{
+	const struct guide *guide = &view->seam->guides[0];
+
+	for (size_t at = cut - MIN(cut, guide->distance + SLACK); at <= cut; at++)
+		if (view->history->past.items[at].symbol == guide->sign.symbol)
+			return true;
+	return false;
+}
+
+/* Two steps' worth of items between two cuts may mean that the guides between them were lost. */
+static size_t mend_cut(const struct view *view, size_t last_cut, size_t cut)
+{
+	const struct seam *seam = view->seam;
+	size_t slack = MIN(seam->spread + seam->length / 100 + 1, seam->length / 8), middle;
+
+	if (cut + 2 * slack < last_cut + 2 * seam->length ||
+	    cut > last_cut + 2 * (seam->length + slack))
+		return cut;
+	if (best_fit(view, last_cut + 1, last_cut + seam->length, slack, &middle) == 2 &&
+	    seam->first_symbol != seam->last_symbol && has_guide_symbol(view, middle))
+		return middle;
+	if (seam->rigid && seam->guide_count == 1 && cut + 1 == last_cut + 2 * seam->length &&
+	    seam->length > SLACK)
+		return last_cut + seam->length - 1;
+	return cut;
+}
+
 bool tracker_advance(struct tracker *tracker, const struct history *history, size_t end,
 		     enum tracker_horizon horizon)
 {
@@ -131,8 +159,10 @@ bool tracker_advance(struct tracker *tracker, const struct history *history, siz
 				return false;
 			}
 			if (outcome == CUT && cut > tracker->cut) {
-				tracker->cut = cut;
-				tracker->next = seam->guides[0].distance ? cut : cut + 1;
+				tracker->cut =
+					tracker->has_cut ? mend_cut(&view, tracker->cut, cut) : cut;
+				tracker->has_cut = true;
+				tracker->next = tracker->cut + !seam->guides[0].distance;
 				return true;
 			}
 		}
@@ -159,9 +189,9 @@ bool tracker_find_opening(const struct tracker *tracker, const struct history *h
 	const struct seam *seam = &tracker->seam;
 	size_t room = tracker->cut - from;
 	/* Where all kernels look the same, any item would pass for the first. */
-	size_t slack = seam->rigid && seam->first_symbol == seam->second_symbol ? 0
-		       : seam->rigid						? seam->length / 50
-										: seam->length / 3;
+	size_t slack = seam->rigid && seam->first_symbol == seam->second_symbol
+			       ? 0
+			       : MIN(2 * seam->spread + seam->length / 100, seam->length / 3);
 
 	for (size_t off = 0; off <= slack; off++) {
 		size_t lengths[] = { seam->length + off, seam->length - off };

@@ -7,6 +7,7 @@ struct tracker {
 	struct seam seam;
 	size_t next; /* the first position not yet looked at */
 	size_t cut; /* the latest one, or where tracking began */
+	bool has_cut;
 };
 
 enum tracker_horizon {
