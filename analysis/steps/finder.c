@@ -9,14 +9,15 @@
 #include "analysis/steps/repetition/patience.h"
 #include "analysis/steps/repetition/tracker.h"
 
-#define MAX_HISTORY ((size_t)1 << 22) /* three steps must fit in it */
+#define MAX_HISTORY ((size_t)1 << 21) /* three steps must fit in it */
 #define BATCH ((size_t)1 << 17) /* items between two looks at a stream that nobody polls */
+#define FIRST_BATCH (4 * BATCH) /* there is no hurry then, and more items teach better */
 #define REVIEW_ITEMS ((size_t)1 << 15) /* the least that is kept for a review */
 #define REVIEW_STEPS 8
 #define MAX_REVIEW_GAP 64 /* in histories */
 #define LOST_STEPS 8
 #define LOST_NS 3e9
-#define MIN_EARLIER_STEPS 5
+#define MIN_PATTERN_STEPS 5
 #define MAX_EARLIER_PATTERNS 4
 #define QUIET_NS (100 * NS_PER_MS)
 
@@ -54,7 +55,7 @@ struct step_finder {
 /* What a window of items teaches. */
 struct lesson {
 	struct seam seam;
-	size_t from; /* no step begins before this */
+	size_t from; /* where its first step begins */
 	size_t laps;
 	bool is_pass;
 	const char *doubt;
@@ -66,7 +67,7 @@ struct step_finder *step_finder_new(void)
 
 	if (finder) {
 		finder->doubt = no_period;
-		finder->look_at = BATCH;
+		finder->look_at = FIRST_BATCH;
 	}
 	return finder;
 }
@@ -100,25 +101,68 @@ static int publish(struct step_finder *finder, size_t cut)
 	return VEC_PUSH(finder->boundaries, time_ns);
 }
 
+/* How many short steps in a row lie ahead, up to LOST_STEPS. `open`: the items ran out first. */
+static size_t count_short_steps(const struct step_finder *finder, size_t end,
+				enum tracker_horizon horizon, bool *open)
+{
+	struct tracker ahead = finder->tracker;
+	size_t count = 0;
+
+	for (; count < LOST_STEPS; count++) {
+		size_t before = ahead.cut;
+
+		*open = !tracker_advance(&ahead, &finder->history, end, horizon);
+		if (*open || !tracker_is_short(&ahead, before))
+			break;
+	}
+	return count;
+}
+
+static int publish_opening(struct step_finder *finder)
+{
+	const struct tracker *tracker = &finder->tracker;
+	size_t opening;
+
+	if (!tracker_find_opening(tracker, &finder->history, finder->unclaimed, &opening) ||
+	    (finder->published && opening <= finder->unclaimed + tracker->seam.length / 2))
+		return 0;
+	return publish(finder, opening);
+}
+
 static int track(struct step_finder *finder, size_t end, enum tracker_horizon horizon)
 {
 	struct tracker *tracker = &finder->tracker;
-	bool first = !tracker->has_cut;
 
-	while (finder->tracking && tracker_advance(tracker, &finder->history, end, horizon)) {
-		size_t opening;
+	while (finder->tracking) {
+		struct tracker before = *tracker;
+		bool open = false;
 
-		if (first &&
-		    tracker_find_opening(tracker, &finder->history, finder->unclaimed, &opening) &&
-		    (!finder->published ||
-		     opening > finder->unclaimed + tracker->seam.length / 2) &&
-		    publish(finder, opening))
-			return -ENOMEM;
-		first = false;
-		if (publish(finder, tracker->cut))
+		if (!tracker_advance(tracker, &finder->history, end, horizon))
+			break;
+		/* After many short steps, the guides mark a part of some other step. */
+		if (before.has_cut && tracker_is_short(tracker, before.cut))
+			finder->tracking =
+				count_short_steps(finder, end, horizon, &open) < LOST_STEPS;
+		if (!finder->tracking || (open && horizon == HORIZON_BUSY)) {
+			*tracker = before;
+			break;
+		}
+		if ((!before.has_cut && publish_opening(finder)) || publish(finder, tracker->cut))
 			return -ENOMEM;
 	}
 	return 0;
+}
+
+static size_t first_step_start(const struct seam *seam, const struct sign_index *index,
+			       size_t earliest)
+{
+	struct tracker tracker = { .seam = *seam, .next = earliest, .cut = earliest };
+	size_t opening;
+
+	if (tracker_advance(&tracker, index->history, index->window.to, HORIZON_END) &&
+	    tracker_find_opening(&tracker, index->history, index->window.from, &opening))
+		return opening;
+	return earliest;
 }
 
 static int draw_lesson(const struct loop *step, struct lesson *lesson)
@@ -134,7 +178,10 @@ static int draw_lesson(const struct loop *step, struct lesson *lesson)
 	lesson->laps = rhythm->even_laps;
 	lesson->is_pass = loop_is_pass(step);
 	lesson->doubt = clue_lacks_update(step) ? no_update : lesson->is_pass ? NULL : featureless;
-	return seam_place(step, &lesson->seam) ? -ENOMEM : 1;
+	if (seam_place(step, &lesson->seam))
+		return -ENOMEM;
+	lesson->from = first_step_start(&lesson->seam, step->index, lesson->from);
+	return 1;
 }
 
 /* Returns 1 with a lesson, 0 with only its `doubt`, or -ENOMEM. */
@@ -176,6 +223,13 @@ static void adopt(struct step_finder *finder, const struct lesson *lesson)
 	finder->review_at = items_seen(finder) + finder->history.past.count / 2;
 }
 
+/* Whether a second pattern is more than a prologue or an unfinished step of the main one. */
+static bool stands_beside(const struct lesson *lesson, const struct seam *main_seam)
+{
+	return lesson->is_pass && lesson->laps >= MIN_PATTERN_STEPS &&
+	       (double)lesson->laps * lesson->seam.period_ns >= 2 * main_seam->period_ns;
+}
+
 /*
  * Learns from the items after the last boundary and before `end`, and follows the lesson. What
  * came before that pattern may have had steps of its own, unless it is a short prologue.
@@ -188,8 +242,8 @@ static int learn_unclaimed(struct step_finder *finder, size_t end, enum pace pac
 	int found = learn(history, window, pace, &lessons[0]);
 	size_t count = 1;
 
-	if (found <= 0 || (finder->tracking && lessons[0].laps < MIN_EARLIER_STEPS &&
-			   lessons[0].seam.length < finder->tracker.seam.length)) {
+	if (found <= 0 || (finder->tracking && pace == PACE_FINAL &&
+			   !stands_beside(&lessons[0], &finder->tracker.seam))) {
 		if (!finder->tracking)
 			finder->doubt = lessons[0].doubt;
 		return MIN(found, 0);
@@ -201,14 +255,12 @@ static int learn_unclaimed(struct step_finder *finder, size_t end, enum pace pac
 		found = learn(history, window, PACE_FINAL, earlier);
 		if (found < 0)
 			return found;
-		if (!found || !earlier->is_pass || earlier->laps < MIN_EARLIER_STEPS ||
-		    (double)earlier->laps * earlier->seam.period_ns < 2 * lessons[0].seam.period_ns)
+		if (!found || !stands_beside(earlier, &lessons[0].seam))
 			break;
 	}
 	while (--count) {
 		adopt(finder, &lessons[count]);
-		if (track(finder, lessons[count - 1].from + lessons[count - 1].seam.length / 3,
-			  HORIZON_END))
+		if (track(finder, lessons[count - 1].from, HORIZON_END))
 			return -ENOMEM;
 	}
 	adopt(finder, &lessons[0]);
@@ -269,9 +321,9 @@ static void forget(struct step_finder *finder)
 /* Waiting for the window to grow by a share of itself keeps the cost of all tries linear. */
 static size_t items_until_next_try(size_t window, enum pace pace)
 {
-	return 1 + (pace == PACE_LIVE && window < BATCH ? window / 8
-		    : pace == PACE_LIVE			? window / 4
-							: 3 * window);
+	if (pace != PACE_LIVE)
+		return MIN(3 * window, MAX_HISTORY);
+	return 1 + window / (window < BATCH ? 8 : 2);
 }
 
 static int advance(struct step_finder *finder, enum pace pace, enum tracker_horizon horizon)
@@ -288,8 +340,7 @@ static int advance(struct step_finder *finder, enum pace pace, enum tracker_hori
 		err = found > 0 ? track(finder, end, horizon) : found;
 		if (finder->unclaimed == before || found <= 0) {
 			finder->learn_at =
-				items_seen(finder) +
-				MIN(items_until_next_try(end - before, pace), MAX_HISTORY);
+				items_seen(finder) + items_until_next_try(end - before, pace);
 			break;
 		}
 	}
@@ -325,7 +376,10 @@ int step_finder_finish(struct step_finder *finder)
 {
 	int err = advance(finder, PACE_FINAL, HORIZON_END);
 
-	if (finder->published && is_lost(finder, PACE_FINAL))
+	if (finder->published &&
+	    (!finder->tracking ||
+	     finder->history.past.count >
+		     finder->unclaimed + 3 * finder->tracker.seam.length + LOST_STEPS))
 		finder->doubt = stopped;
 	return err;
 }

@@ -13,7 +13,7 @@ import random
 import sys
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 US = 1_000
@@ -226,8 +226,8 @@ def training(traits: Traits, anonymous: bool = False) -> Script:
 
 
 def accumulation(job: Job, steps: int) -> None:
-    traits = Traits(accumulate=job.random.choice([2, 3, 4, 8]))
-    training(replace(traits, backward_thread=job.random.random() < 0.5))(job, steps)
+    count = job.random.choice([2, 3, 4, 8])
+    training(Traits(accumulate=count, backward_thread=job.random.random() < 0.5))(job, steps)
 
 
 def serving(prefill_chance: float, request_tokens: int = 0, batch_sizes: int = 1) -> Script:
@@ -249,10 +249,14 @@ def serving(prefill_chance: float, request_tokens: int = 0, batch_sizes: int = 1
     return script
 
 
-def graph_replay(pieces: int) -> Script:
+def graph_replay(pieces: int, request_tokens: int = 0) -> Script:
     def script(job: Job, steps: int) -> None:
+        model = Model(job, Traits())
         job.mark()
-        for _ in range(steps):
+        for step in range(steps):
+            if request_tokens and step % request_tokens == 0:
+                model.decode(0)  # the prefill is eager
+                continue
             job.pause(2 * job.gap_ns)
             job.copy("CopyToDevice")
             for piece in range(pieces):
@@ -317,6 +321,19 @@ def pattern_change(job: Job, steps: int) -> None:
         model.decode(0)
 
 
+def warm_up_then_syncs(job: Job, steps: int) -> None:
+    """The sync that ends each early step later ends each layer."""
+    job.mark()
+    for _ in range(steps // 2):
+        for _ in range(300):
+            job.launch("Warm")
+        job.sync()
+        job.mark()
+    model = Model(job, Traits(layer_syncs=True))
+    for step in range(steps // 2):
+        model.train(step)
+
+
 def no_steps(job: Job, steps: int) -> None:
     """Random operators of up to three kernels, with a sync after a fixed number of them."""
     operators = [[f"Op{index}Part{part}" for part in range(1 + index % 3)] for index in range(14)]
@@ -363,6 +380,7 @@ TRAITS: dict[str, tuple[Script, int]] = {
     "batch_sizes": (serving(0.05, batch_sizes=8), 120),
     "graph_replay": (graph_replay(1), 1500),
     "graph_pieces": (graph_replay(13), 150),
+    "graph_and_prefill": (graph_replay(1, request_tokens=32), 1200),
     "anonymous": (training(Traits(backward_thread=False), anonymous=True), 60),
     "anonymous_syncs": (training(Traits(layer_syncs=True), anonymous=True), 25),
     "same_then_sync": (simple(["MatMul"], sleeps=False), 50),
@@ -373,6 +391,7 @@ TRAITS: dict[str, tuple[Script, int]] = {
     "prologue": (prologue, 60),
     "lost_items": (lost_items, 60),
     "pattern_change": (pattern_change, 105),
+    "syncs_change_meaning": (warm_up_then_syncs, 70),
     "no_steps": (no_steps, 800),
     "no_steps_skewed": (no_steps_skewed, 1000),
 }
@@ -388,7 +407,9 @@ def generate(trait: str, seed: int = 0, steps: int | None = None) -> list[Row]:
 def to_csv(rows: list[Row], names: bool = False) -> str:
     columns = len(Row._fields) - (not names)
     lines = [",".join(Row._fields[:columns])]
-    lines += [",".join(["" if cell is None else str(cell) for cell in row[:columns]]) for row in rows]
+    lines += [
+        ",".join(["" if cell is None else str(cell) for cell in row[:columns]]) for row in rows
+    ]
     return "\n".join(lines) + "\n"
 
 

@@ -19,7 +19,7 @@ from pathlib import Path
 from generate import TRAITS, generate, to_csv
 
 ROOT = Path(__file__).resolve().parents[2]
-FIND_STEPS = Path(os.environ.get("MSPROF_BUILD_DIR", ROOT / "build")) / "tests/steps/find_steps"
+FIND_STEPS = Path(os.environ.get("MSPROF_BUILD", ROOT / "build")) / "tests/steps/find_steps"
 RECORDED = ROOT.parent / "shared/launches"
 
 
@@ -51,7 +51,9 @@ class Stream:
 
     def score(self, live: bool = False, skip: int = 0) -> Score:
         command = [str(FIND_STEPS), "--skip", str(skip), *["--live"] * live]
-        output = subprocess.run(command, input=self.text, capture_output=True, text=True, check=True)
+        output = subprocess.run(
+            command, input=self.text, capture_output=True, text=True, check=True
+        )
         lines, _, doubt = output.stdout.partition("doubt: ")
         pairs = [[int(number) for number in line.split()] for line in lines.splitlines()]
         cuts = [max(skip, bisect.bisect_right(self.times, boundary)) for boundary, _ in pairs]

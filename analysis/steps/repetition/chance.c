@@ -126,11 +126,11 @@ bool chance_is_ruled_out(const struct loop *loop)
 	if (rhythm->length == 1 && !keeps_time(loop))
 		return false;
 	/* The scheduler makes pauses too, at even times but not at exact counts. */
-	if (type == SIGN_PAUSE && !rhythm_is_rigid(rhythm) && !loop->pauses)
+	if (type == SIGN_PAUSE && !rhythm_is_rigid(rhythm) && !loop_has_pause(loop))
 		return false;
 	if (type != SIGN_SYMBOL)
 		needed += 2;
-	if (type != SIGN_PAUSE && loop->has_role[ROLE_BACKWARD] &&
+	if (type != SIGN_PAUSE &&
 	    history_role(loop->index->history, rhythm->seen->sign.symbol) == ROLE_OPTIMIZER)
 		needed -= 6;
 	if (rhythm->evidence + 2 * (double)(witnesses.phases * loop->sample_count) < needed)

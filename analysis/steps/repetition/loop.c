@@ -32,7 +32,8 @@ static bool is_landmark(const struct loop *loop, const struct sightings *seen)
 	size_t misses = 0;
 	size_t allowed = (size_t)((1 - LANDMARK_SHARE) * (double)loop->sample_count);
 
-	if (seen->sign.type == SIGN_PAUSE || sightings_within(seen, loop->model) != 1)
+	if (seen->sign.type == SIGN_PAUSE || seen->count + allowed < loop->sample_count ||
+	    sightings_within(seen, loop->model) != 1)
 		return false;
 	for (size_t i = 0; i < loop->sample_count && misses <= allowed; i++)
 		misses += sightings_within(seen, loop->samples[i]) != 1;
@@ -92,6 +93,7 @@ static void sum_up_usual_symbols(struct loop *loop)
 		loop->usual_kernels += kind_computes(kind);
 		loop->waits |= kind_waits(kind);
 		loop->copies |= kind_copies(kind);
+		loop->replays |= kind == STEP_ITEM_REPLAY;
 		all += loop->usual[i];
 		if (loop->usual[i] >= LAYERED_REPEATS)
 			repeating += loop->usual[i];
@@ -100,7 +102,7 @@ static void sum_up_usual_symbols(struct loop *loop)
 	loop->layered = loop->rhythm.length >= LAYERED_ITEMS && repeating >= 0.6 * all;
 }
 
-static bool has_pause(const struct loop *loop)
+bool loop_has_pause(const struct loop *loop)
 {
 	const struct history *history = loop->index->history;
 	size_t paused = 0;
@@ -134,8 +136,8 @@ static void find_backward_thread(struct loop *loop)
 	for (size_t at = loop->model.from; at < loop->model.to; at++)
 		backward +=
 			kind_computes(past[at].kind) && past[at].thread == loop->backward_thread;
-	loop->has_backward_thread =
-		turns && kernels >= THREAD_RUN * (turns + 1) && 4 * backward >= kernels;
+	loop->has_backward_thread = turns && kernels >= THREAD_RUN * (turns + 1) &&
+				    4 * backward >= kernels && 6 * backward <= 5 * kernels;
 }
 
 /* The most kernels that lie between a backward pass and a copy which a forward pass follows. */
@@ -176,19 +178,24 @@ static int fewest_update_kernels(const struct loop *loop)
 	return fewest;
 }
 
-int loop_describe(struct loop *loop, const struct sign_index *index, const struct rhythm *rhythm)
+int loop_outline(struct loop *loop, const struct sign_index *index, const struct rhythm *rhythm)
 {
 	loop->index = index;
 	loop->rhythm = *rhythm;
 	take_samples(loop);
 	VEC_FOR(seen, index->signs)
-		if (seen->count >= 2 && is_landmark(loop, seen) && VEC_PUSH(loop->landmarks, seen))
+		if (is_landmark(loop, seen) && VEC_PUSH(loop->landmarks, seen))
 			return -ENOMEM;
-	loop->usual = calloc(index->history->symbols.count, sizeof(*loop->usual));
+	return 0;
+}
+
+int loop_describe(struct loop *loop)
+{
+	loop->usual = calloc(loop->index->history->symbols.count, sizeof(*loop->usual));
 	if (!loop->usual || find_usual_symbols(loop))
 		return -ENOMEM;
 	sum_up_usual_symbols(loop);
-	loop->pauses = has_pause(loop);
+	loop->pauses = loop_has_pause(loop);
 	find_backward_thread(loop);
 	loop->update_kernels = fewest_update_kernels(loop);
 	return 0;
@@ -231,6 +238,7 @@ int loop_compare_lap(const struct loop *loop, struct stretch lap, struct lap_dif
 		difference->kernel_change += more;
 		if (!loop->usual[i]) {
 			difference->new_kernels += more;
+			difference->new_repeats += more >= LAYERED_REPEATS ? more : 0;
 		} else if (!counts[i]) {
 			difference->missing += kernel_share;
 		} else if (more > 0.75) {

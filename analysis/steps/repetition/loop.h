@@ -17,8 +17,8 @@ struct loop {
 
 	size_t usual_kernels; /* how many different ones */
 	double usual_share; /* of a lap's items, those with usual symbols */
-	bool waits, copies; /* a usual lap does */
-	bool pauses; /* one host gap is much of a usual lap */
+	bool waits, copies, replays; /* a usual lap does */
+	bool pauses; /* see loop_has_pause() */
 	bool layered; /* it is long, and mostly repeats within itself */
 	bool has_role[ROLE_COUNT]; /* nearly every lap does */
 	bool has_backward_thread;
@@ -29,6 +29,7 @@ struct loop {
 /* How one lap differs from the usual one. */
 struct lap_difference {
 	double new_kernels; /* launches of kernels that are not usual */
+	double new_repeats; /* of those, the ones that repeat as a layer's do */
 	double new_waits, new_copies;
 	double kernel_change; /* launches more than usual, or fewer */
 	double surplus; /* further launches of the usual kernels, as a share of a lap */
@@ -36,9 +37,13 @@ struct lap_difference {
 };
 
 /* Fills a zeroed loop. The caller frees it, after a failure too. */
-int loop_describe(struct loop *loop, const struct sign_index *index, const struct rhythm *rhythm);
+int loop_outline(struct loop *loop, const struct sign_index *index, const struct rhythm *rhythm);
+/* Fills the rest, from `usual` on, which costs more. */
+int loop_describe(struct loop *loop);
 void loop_free(struct loop *loop);
 
+/* Whether one host gap is much of a usual lap. */
+bool loop_has_pause(const struct loop *loop);
 /* The larger of the shares of its span's items and time that even laps make up. */
 double loop_coverage(const struct loop *loop);
 int loop_compare_lap(const struct loop *loop, struct stretch lap,

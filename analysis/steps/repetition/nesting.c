@@ -124,6 +124,8 @@ static int is_part_of(const struct loop *inner, const struct loop *outer)
 	    (pass || inner->usual_kernels >= 10))
 		return 0;
 	if ((outer->has_role[ROLE_OPTIMIZER] && !inner->has_role[ROLE_OPTIMIZER]) ||
+	    (clue_is_closed(outer) && !clue_is_closed(inner) && inner->has_role[ROLE_ATTENTION] &&
+	     !inner->layered) ||
 	    (clue_runs_backward(outer) && !clue_runs_backward(inner)))
 		return 1;
 	/* Neither lies within the other, as with training steps and the batches of an evaluation.
@@ -148,7 +150,8 @@ static double merit(const struct rhythm *rhythm)
 static int compare_merit(const void *a, const void *b)
 {
 	const struct rhythm *first = a, *second = b;
-	int order = COMPARE(merit(second), merit(first));
+	int order = first->ongoing != second->ongoing ? COMPARE(second->ongoing, first->ongoing)
+						      : COMPARE(merit(second), merit(first));
 
 	return order ? order : COMPARE(first->seen, second->seen);
 }
@@ -178,14 +181,15 @@ static bool has_loop_like(const struct nest *nest, const struct rhythm *rhythm)
 	return false;
 }
 
-/* Of the real loops, keeps those that run through the stretch that the largest of them fills. */
+/* Keeps the loops that run through the stretch that the largest one fills. */
 static void keep_main_stretch(struct nest *nest)
 {
-	struct rhythm largest = nest->loops[0].rhythm;
+	struct rhythm largest = { 0 };
 	size_t kept = 0;
 
-	for (size_t i = 1; i < nest->count; i++)
-		if (nest->loops[i].rhythm.even_items > largest.even_items)
+	for (size_t i = 0; i < nest->count; i++)
+		if (nest->loops[i].rhythm.ongoing &&
+		    nest->loops[i].rhythm.even_items > largest.even_items)
 			largest = nest->loops[i].rhythm;
 	for (size_t i = 0; i < nest->count; i++) {
 		if (runs_through(&nest->loops[i].rhythm, largest.span))
@@ -206,10 +210,10 @@ static int find_loops(const struct sign_index *index, bool ongoing, struct nest 
 	VEC_FOR(seen, index->signs) {
 		struct rhythm rhythm;
 
-		if (!err && rhythm_measure(index->history, seen, &rhythm) &&
-		    (!ongoing ||
-		     seen->at[seen->count - 1] + 2 * rhythm.length + 2 >= index->window.to))
-			err = VEC_PUSH(rhythms, rhythm);
+		if (err || !rhythm_measure(index, seen, &rhythm))
+			continue;
+		rhythm.ongoing |= !ongoing;
+		err = VEC_PUSH(rhythms, rhythm);
 	}
 	VEC_SORT(rhythms, compare_merit);
 	VEC_FOR(rhythm, rhythms) {
@@ -222,11 +226,13 @@ static int find_loops(const struct sign_index *index, bool ongoing, struct nest 
 		if (tries[class] == MAX_TRIES || has_loop_like(nest, rhythm))
 			continue;
 		tries[class]++;
-		err = loop_describe(&loop, index, rhythm);
-		if (!err && chance_is_ruled_out(&loop))
-			nest->loops[nest->count++] = loop;
-		else
+		err = loop_outline(&loop, index, rhythm);
+		if (err || !chance_is_ruled_out(&loop)) {
 			loop_free(&loop);
+			continue;
+		}
+		err = loop_describe(&loop);
+		nest->loops[nest->count++] = loop;
 	}
 	VEC_FREE(rhythms);
 	return err;
@@ -250,6 +256,8 @@ static int pick_step(struct nest *nest, struct loop *step)
 	struct loop *best = nest->loops;
 
 	keep_main_stretch(nest);
+	if (!nest->count)
+		return 0;
 	qsort(nest->loops, nest->count, sizeof(*nest->loops), compare_length);
 	for (size_t i = 1; i < nest->count; i++) {
 		int part = is_part_of(best, &nest->loops[i]);
@@ -271,7 +279,7 @@ int nesting_find_step(const struct sign_index *index, bool ongoing, struct loop 
 	struct nest nest = { 0 };
 	int found = find_loops(index, ongoing, &nest);
 
-	if (!found && nest.count)
+	if (!found)
 		found = pick_step(&nest, step);
 	for (size_t i = 0; i < nest.count; i++)
 		loop_free(&nest.loops[i]);

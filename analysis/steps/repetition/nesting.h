@@ -4,7 +4,7 @@
 #include "analysis/steps/repetition/loop.h"
 
 /*
- * Fills a zeroed loop with the step, which the caller frees. With `ongoing`, only loops that last
- * to the window's end count. Returns 1, 0 if nothing repeats, or -ENOMEM.
+ * Fills a zeroed loop with the step, which the caller frees. With `ongoing`, it or a loop around it
+ * must last to the window's end. Returns 1, 0 if nothing repeats, or -ENOMEM.
  */
 int nesting_find_step(const struct sign_index *index, bool ongoing, struct loop *step);

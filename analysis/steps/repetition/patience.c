@@ -19,9 +19,10 @@ static const struct patience whole_step = { 2, LEAST_NS, 0 };
 static const struct patience drained_pass = { 22, LEAST_NS, 4e9 };
 static const struct patience open_pass = { MAX_ACCUMULATION + 2, LEAST_NS, 5e9 };
 static const struct patience backward_pass = { MAX_ACCUMULATION + 2, LEAST_NS, 60e9 };
-static const struct patience layer = { MAX_LAYERS / 2, 3e9, 60e9 };
-static const struct patience mixed_layers = { FEW * MAX_LAYERS, 3e9, 120e9 };
+static const struct patience layer = { MAX_LAYERS / 2, 3e9, 300e9 };
+static const struct patience mixed_layers = { FEW * MAX_LAYERS, 3e9, 300e9 };
 static const struct patience micro_batch = { FEW * MAX_ACCUMULATION + 4, LEAST_NS, 600e9 };
+static const struct patience interrupted = { SIZE_MAX, 3e9, 300e9 };
 static const struct patience part = { SIZE_MAX, LEAST_NS, 600e9 };
 
 /* Whether a sync, a copy or a long pause has broken into the loop, too seldom to show a rhythm. */
@@ -64,7 +65,7 @@ static bool resembles_layer(const struct loop *loop)
 static const struct patience *patience_for(const struct loop *loop)
 {
 	if (!loop_is_pass(loop))
-		return was_interrupted(loop) ? &part : &layer;
+		return was_interrupted(loop) ? &interrupted : &layer;
 	if (clue_is_closed(loop) && loop->layered)
 		return &named_step;
 	if (loop->has_role[ROLE_OPTIMIZER])

@@ -4,6 +4,7 @@
 
 #define LAP_SAMPLES 63
 #define EVEN_TOLERANCE 0.35
+#define EVEN_SHARE 0.55 /* of the laps */
 /* Evaluation, a prefill or a lost item lengthens a lap, but little shortens a true step. */
 #define LONG_LAP_EVIDENCE (-1.0)
 #define SHORT_LAP_EVIDENCE (-2.5)
@@ -50,7 +51,7 @@ static double even_evidence(const size_t *laps_in_band, size_t length)
 	return evidence;
 }
 
-bool rhythm_measure(const struct history *history, const struct sightings *seen,
+bool rhythm_measure(const struct sign_index *index, const struct sightings *seen,
 		    struct rhythm *rhythm)
 {
 	size_t laps_in_band[ARRAY_SIZE(bands)] = { 0 };
@@ -76,10 +77,12 @@ bool rhythm_measure(const struct history *history, const struct sightings *seen,
 			rhythm->span.from = lap.from;
 		rhythm->span.to = lap.to;
 		rhythm->even_items += stretch_length(lap);
-		rhythm->even_ns += history_duration(history, lap);
+		rhythm->even_ns += history_duration(index->history, lap);
 	}
+	rhythm->ongoing = seen->at[seen->count - 1] + 2 * rhythm->length + 2 >= index->window.to;
 	rhythm->exact_laps = laps_in_band[0];
 	rhythm->evidence += even_evidence(laps_in_band, rhythm->length);
-	return rhythm->even_laps >= 2 && 2 * rhythm->even_laps >= seen->count - 1 &&
+	return rhythm->even_laps >= 2 &&
+	       (double)rhythm->even_laps >= EVEN_SHARE * (double)(seen->count - 1) &&
 	       rhythm->evidence > 0;
 }

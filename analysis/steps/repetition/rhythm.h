@@ -10,11 +10,12 @@ struct rhythm {
 	size_t even_items;
 	double even_ns;
 	double evidence; /* log odds of these laps, against a sign that shows at random */
+	bool ongoing; /* the sign has not stayed away for two laps before the window's end */
 	struct stretch span; /* from the first even lap to the last */
 };
 
 /* Returns false for a sign that is too rare or too uneven to mark a period. */
-bool rhythm_measure(const struct history *history, const struct sightings *seen,
+bool rhythm_measure(const struct sign_index *index, const struct sightings *seen,
 		    struct rhythm *rhythm);
 bool rhythm_is_even(const struct rhythm *rhythm, struct stretch lap);
 

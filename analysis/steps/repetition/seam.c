@@ -75,7 +75,11 @@ static void measure_gaps(struct ring *ring)
 			if (landmark && sightings_within(landmark, sample) == 1)
 				cursors[lap] =
 					landmark->at[sightings_before(landmark, sample.from)];
-			gaps[lap] = past[MIN(cursors[lap], sample.to - 1)].gap_ns;
+			/* Nothing is known of the gap before the very first item, so the next lap's
+			 * stands in. */
+			gaps[lap] =
+				past[cursors[lap] ? MIN(cursors[lap], sample.to - 1) : sample.to]
+					.gap_ns;
 			cursors[lap]++;
 		}
 		ring->places[i].gap_ns = median_of(gaps, laps);
@@ -102,6 +106,10 @@ static double claim_in_run(const struct ring *ring, size_t place)
 	bool after_wait = kind_waits(ring->items[ring_back(ring, place, 1)].kind);
 	double claim = (ring->places[place].gap_ns + 1e3) * (after_wait ? AFTER_WAIT_FACTOR : 1);
 
+	/* A copy that nobody waits for brings input. */
+	if (after_wait && kind_copies(ring->items[place].kind) &&
+	    kind_computes(ring->items[ring_add(ring, place, 1)].kind))
+		claim *= AFTER_WAIT_FACTOR * AFTER_WAIT_FACTOR;
 	/* The time before a sync is mostly the device's, whether or not that was seen. */
 	return ring->items[place].kind == STEP_ITEM_SYNC ? claim / 1e3 : claim;
 }
@@ -197,7 +205,8 @@ static void score_closing_name(struct ring *ring, enum op_role role)
 
 		ring->places[place].score += NAME_SCORE;
 		if (plays(ring, place, ROLE_EMBEDDING) ||
-		    (i >= reach && kind_computes(ring->items[place].kind)))
+		    (i >= reach && !ring->step->has_role[ROLE_EMBEDDING] &&
+		     kind_computes(ring->items[place].kind)))
 			break;
 	}
 }
@@ -315,6 +324,7 @@ int seam_place(const struct loop *step, struct seam *seam)
 		.second_symbol = ring.items[ring_add(&ring, cut, 1)].symbol,
 		.length = ring.length,
 		.spread = length_spread(step),
+		.computes = step->usual_kernels > 0,
 		.rigid = rhythm_is_rigid(&step->rhythm),
 		.period_ns = rhythm_period_ns(&step->rhythm),
 		.opening_gap_ns = ring.places[cut].gap_ns,

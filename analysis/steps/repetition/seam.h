@@ -17,6 +17,7 @@ struct seam {
 	uint32_t last_symbol, first_symbol, second_symbol; /* of a step */
 	size_t length; /* of a step, in items */
 	size_t spread; /* by how much steps were seen to differ from it */
+	bool computes; /* steps have kernels */
 	bool rigid; /* steps have exactly that length */
 	double period_ns;
 	double opening_gap_ns; /* from a step's boundary to its first item */

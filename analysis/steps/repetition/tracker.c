@@ -26,7 +26,7 @@ static int fit(const struct view *view, size_t cut)
 		return 1;
 	if (past[cut].symbol == view->seam->first_symbol)
 		return 2;
-	return past[cut].symbol != view->seam->last_symbol;
+	return past[cut].symbol != view->seam->last_symbol || kind_waits(past[cut].kind);
 }
 
 /* The best fitting cut from `least` on, and of those the nearest to the expected one. */
@@ -144,7 +144,8 @@ bool tracker_advance(struct tracker *tracker, const struct history *history, siz
 	bool by_pause = seam->guides[0].sign.type == SIGN_PAUSE;
 
 	for (size_t at = tracker->next; at < end; at++) {
-		for (size_t i = 0; i < seam->guide_count; i++) {
+		tracker->awaits_kernel &= !kind_computes(history->past.items[at].kind);
+		for (size_t i = 0; i < seam->guide_count && !tracker->awaits_kernel; i++) {
 			const struct sign *sign = &seam->guides[i].sign;
 			enum outcome outcome;
 			size_t cut;
@@ -162,14 +163,16 @@ bool tracker_advance(struct tracker *tracker, const struct history *history, siz
 				tracker->cut =
 					tracker->has_cut ? mend_cut(&view, tracker->cut, cut) : cut;
 				tracker->has_cut = true;
+				tracker->awaits_kernel = seam->computes && seam->guides[0].distance;
 				tracker->next = tracker->cut + !seam->guides[0].distance;
 				return true;
 			}
 		}
 	}
 	tracker->next = MAX(tracker->next, end);
-	/* No pause shows after the last step. */
-	if (by_pause && horizon == HORIZON_END && end == tracker->cut + seam->length) {
+	/* A guide that opens the next step does not show after the last one. */
+	if (!seam->guides[0].distance && horizon == HORIZON_END &&
+	    end == tracker->cut + seam->length) {
 		tracker->cut = end;
 		return true;
 	}
