@@ -83,7 +83,7 @@ def has_near(cuts: list[int], cut: int, tolerance: int) -> bool:
 def table_row(name: str, streams: list[Stream]) -> str:
     offline = [stream.score() for stream in streams]
     live = [stream.score(live=True, skip=len(stream.times) // 77) for stream in streams]
-    wait_ns = statistics.median(score.first_published_ns or 0 for score in live)
+    wait_ns = max(score.first_published_ns or 0 for score in live)
     cells = [
         name,
         f"{statistics.mean(score.f1 for score in offline):.3f}",
@@ -99,7 +99,7 @@ def main() -> None:
     parser.add_argument("traits", nargs="*", default=list(TRAITS))
     parser.add_argument("--seeds", type=int, default=10)
     args = parser.parse_args()
-    print("| Stream | F1 offline | F1 live | Worst error of the mean step | First published |")
+    print("| Stream | F1 offline | F1 live | Worst error of the mean step | Longest wait |")
     print("|---|---|---|---|---|")
     for path in sorted(RECORDED.glob("*.csv.gz")):
         name = path.name.removesuffix(".csv.gz")

@@ -99,6 +99,23 @@ static void test_boundaries_follow_the_last_item(void **state)
 	}
 }
 
+static void test_a_sync_counts_for_more_than_a_cycle_of_names(void **state)
+{
+	(void)state;
+	for (int launches = 2; launches < 12; launches++) {
+		struct job job = job_start(false);
+
+		for (int i = 1; i <= 60 * launches; i++) {
+			job_run(&job, (char[]){ (char)('a' + i % 3), 0 });
+			job_run(&job, i % launches ? "" : "_|");
+		}
+		assert_int_equal(step_finder_finish(job.finder), 0);
+		if (job_take_all(&job) != 61)
+			fail_msg("%d launches a step", launches);
+		step_finder_free(job.finder);
+	}
+}
+
 static void test_a_checkpoint_is_no_step(void **state)
 {
 	struct job job = job_start(false);
@@ -200,6 +217,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_boundaries_follow_the_last_item),
+		cmocka_unit_test(test_a_sync_counts_for_more_than_a_cycle_of_names),
 		cmocka_unit_test(test_a_checkpoint_is_no_step),
 		cmocka_unit_test(test_too_little_gives_a_reason),
 		cmocka_unit_test(test_layers_wait_for_a_longer_period),

@@ -17,26 +17,26 @@ static size_t phrase_hash(const struct past_item *past, size_t at)
 	return hash >> (64 - LIKENESS_BITS);
 }
 
-/* The share of a lap's short phrases that the lap before it had too. */
+/* The share of the later laps' short phrases that the earlier laps had too. */
 static double likeness(const struct loop *loop)
 {
 	const struct past_item *past = loop->index->history->past.items;
-	uint64_t phrases[2][(1 << LIKENESS_BITS) / 64] = { 0 };
-	size_t known = 0, all = 0;
+	uint64_t phrases[(1 << LIKENESS_BITS) / 64] = { 0 };
+	size_t earlier = (loop->sample_count + 1) / 2, known = 0, all = 0;
+	size_t most = (1 << LIKENESS_BITS) / 16 / earlier; /* which leaves the set sparse */
 
 	for (size_t i = 0; i < loop->sample_count; i++) {
-		uint64_t *now = phrases[i % 2], *before = phrases[(i + 1) % 2];
 		struct stretch lap = loop->samples[i];
 
-		memset(now, 0, sizeof(phrases[0]));
-		/* No more than leaves the set sparse. */
-		lap.to = MIN(lap.to, lap.from + (1 << LIKENESS_BITS) / 16);
-		for (size_t at = lap.from; at < lap.to; at++) {
+		for (size_t at = lap.from; at < MIN(lap.to, lap.from + most); at++) {
 			size_t hash = phrase_hash(past, at);
 
-			now[hash / 64] |= 1ULL << hash % 64;
-			known += before[hash / 64] >> hash % 64 & 1;
-			all += i > 0;
+			if (i < earlier) {
+				phrases[hash / 64] |= 1ULL << hash % 64;
+			} else {
+				known += phrases[hash / 64] >> hash % 64 & 1;
+				all++;
+			}
 		}
 	}
 	return (double)known / (double)MAX(all, 1);

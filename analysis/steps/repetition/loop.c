@@ -195,6 +195,8 @@ int loop_describe(struct loop *loop)
 	if (!loop->usual || find_usual_symbols(loop))
 		return -ENOMEM;
 	sum_up_usual_symbols(loop);
+	for (size_t at = loop->model.from; at < loop->model.to; at++)
+		loop->computes |= kind_computes(loop->index->history->past.items[at].kind);
 	loop->pauses = loop_has_pause(loop);
 	find_backward_thread(loop);
 	loop->update_kernels = fewest_update_kernels(loop);

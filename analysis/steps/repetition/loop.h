@@ -15,6 +15,7 @@ struct loop {
 	VEC(const struct sightings *) landmarks; /* the signs that show once a lap, but no pauses */
 	float *usual; /* by symbol: its mean count in a lap, or 0 if many laps lack it */
 
+	bool computes; /* the model lap has a kernel, usual or not */
 	size_t usual_kernels; /* how many different ones */
 	double usual_share; /* of a lap's items, those with usual symbols */
 	bool waits, copies, replays; /* a usual lap does */
@@ -52,6 +53,5 @@ int loop_compare_lap(const struct loop *loop, struct stretch lap,
 /* Whether a lap could be a whole pass over a model, rather than a part of one. */
 static inline bool loop_is_pass(const struct loop *loop)
 {
-	return loop->usual_kernels &&
-	       (loop->waits || loop->copies || loop->pauses || loop->layered);
+	return loop->computes && (loop->waits || loop->copies || loop->pauses || loop->layered);
 }

@@ -136,15 +136,19 @@ static int is_part_of(const struct loop *inner, const struct loop *outer)
 		return outer->rhythm.seen->sign.type != SIGN_PAUSE || inner->usual_kernels <= 1 ||
 		       rhythm_is_rigid(&outer->rhythm) ||
 		       rhythm_period_ns(&inner->rhythm) < SHORTEST_STEP_NS;
+	/* A whole pass has landmarks of its own, at its two ends. */
 	if (!clue_stands_alone(inner) &&
-	    (coverage < 0.6 || rhythm_period_ns(&inner->rhythm) < SHORTEST_STEP_NS / 2))
+	    (coverage < (inner->landmarks.count < 3 && inner->usual_kernels > 1 ? 0.9 : 0.6) ||
+	     rhythm_period_ns(&inner->rhythm) < SHORTEST_STEP_NS / 2))
 		return 1;
 	return is_part_by_content(inner, outer);
 }
 
 static double merit(const struct rhythm *rhythm)
 {
-	return rhythm->evidence * (1 - 0.1 * rhythm->seen->sign.type);
+	double exact_share = (double)rhythm->exact_laps / (double)(rhythm->seen->count - 1);
+
+	return rhythm->evidence * (1 + exact_share) * (1 - 0.1 * rhythm->seen->sign.type);
 }
 
 static int compare_merit(const void *a, const void *b)

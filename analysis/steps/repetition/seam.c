@@ -324,7 +324,7 @@ int seam_place(const struct loop *step, struct seam *seam)
 		.second_symbol = ring.items[ring_add(&ring, cut, 1)].symbol,
 		.length = ring.length,
 		.spread = length_spread(step),
-		.computes = step->usual_kernels > 0,
+		.computes = step->computes,
 		.rigid = rhythm_is_rigid(&step->rhythm),
 		.period_ns = rhythm_period_ns(&step->rhythm),
 		.opening_gap_ns = ring.places[cut].gap_ns,

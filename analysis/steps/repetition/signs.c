@@ -1,8 +1,8 @@
 #include "analysis/steps/repetition/signs.h"
 
 #define GAP_SAMPLES 255
-#define PAUSE_LEVELS 32
-#define PAUSE_RATIO 1.6
+#define PAUSE_LEVELS 56
+#define PAUSE_RATIO 1.3
 #define SHORTEST_PAUSE_NS 50e3
 #define NO_DETAIL UINT64_MAX
 
