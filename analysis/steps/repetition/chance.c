@@ -22,7 +22,7 @@ static double likeness(const struct loop *loop)
 {
 	const struct past_item *past = loop->index->history->past.items;
 	uint64_t phrases[(1 << LIKENESS_BITS) / 64] = { 0 };
-	size_t earlier = (loop->sample_count + 1) / 2, known = 0, all = 0;
+	size_t earlier = MAX((loop->sample_count + 1) / 2, 1), known = 0, all = 0;
 	size_t most = (1 << LIKENESS_BITS) / 16 / earlier; /* which leaves the set sparse */
 
 	for (size_t i = 0; i < loop->sample_count; i++) {
