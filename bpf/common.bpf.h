@@ -1,0 +1,164 @@
+/*
+ * Maps and helpers of all programs. Everything in bpf/ stays within Linux 4.19: no loops, global
+ * data, BTF or kernel structs, and only the helpers that it has.
+ */
+#pragma once
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include <bpf/bpf_helpers.h>
+
+#include "bpf/state.h"
+
+#define INLINE static __always_inline
+#define MICROSECONDS 1000ULL
+#define MILLISECONDS 1000000ULL
+
+/* The start of pt_regs, which is the ptrace ABI. */
+#if defined(__TARGET_ARCH_x86)
+struct registers {
+	__u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax, ip, cs;
+	__u64 flags, sp;
+};
+#define ARGUMENT(regs, n)                                                                          \
+	((n) == 0   ? (regs)->di                                                                   \
+	 : (n) == 1 ? (regs)->si                                                                   \
+	 : (n) == 2 ? (regs)->dx                                                                   \
+	 : (n) == 3 ? (regs)->cx                                                                   \
+	 : (n) == 4 ? (regs)->r8                                                                   \
+		    : (regs)->r9)
+#define RESULT(regs) ((regs)->ax)
+#define LINK(regs) 0
+#elif defined(__TARGET_ARCH_arm64)
+struct registers {
+	__u64 x[31], sp, ip;
+};
+#define ARGUMENT(regs, n) ((regs)->x[n])
+#define RESULT(regs) ((regs)->x[0])
+/* A call moves no stack pointer here, so the return address tells a callee from its caller. */
+#define LINK(regs) ((__u32)(regs)->x[30])
+#else
+#error "Ascend hosts are x86-64 or aarch64"
+#endif
+
+#define SINGLE_VALUE_MAP(name, map_type, value_type)                                               \
+	struct {                                                                                   \
+		__uint(type, map_type);                                                            \
+		__uint(max_entries, 1);                                                            \
+		__uint(key_size, sizeof(__u32));                                                   \
+		__uint(value_size, sizeof(value_type));                                            \
+	} name SEC(".maps")
+
+struct cpu_state {
+	__u64 switch_ns, interrupt_ns;
+	__u32 waiter; /* a watched thread that was preempted here */
+	__u32 interrupt_number;
+	__u8 interrupt; /* the outermost one */
+	__u8 nested; /* hard interrupts or timers on top of it */
+};
+
+SINGLE_VALUE_MAP(config, BPF_MAP_TYPE_ARRAY, struct probe_config);
+SINGLE_VALUE_MAP(losses, BPF_MAP_TYPE_ARRAY, struct losses);
+SINGLE_VALUE_MAP(cpus, BPF_MAP_TYPE_PERCPU_ARRAY, struct cpu_state);
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1); /* set by the recorder */
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct thread_state));
+} threads SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+} events SEC(".maps");
+
+INLINE void *single_value(void *map)
+{
+	__u32 key = 0;
+
+	return bpf_map_lookup_elem(map, &key);
+}
+
+INLINE __u32 current_tid(void)
+{
+	return (__u32)bpf_get_current_pid_tgid();
+}
+
+INLINE struct thread_state *watched(__u32 tid)
+{
+	return bpf_map_lookup_elem(&threads, &tid);
+}
+
+/* Returns 0 on success. The one read helper of 4.19 takes user and kernel addresses. */
+INLINE long read_memory(void *out, __u32 size, __u64 address)
+{
+	return bpf_probe_read(out, size, (const void *)address); // NOLINT(*-int-to-ptr)
+}
+
+INLINE void read_text(char *out, __u32 size, __u64 address)
+{
+	bpf_probe_read_str(out, size, (const void *)address); // NOLINT(*-int-to-ptr)
+}
+
+/* Starts an event of the current thread. */
+INLINE void event_begin(struct event *event, enum event_kind kind, __u64 now)
+{
+	__u64 ids = bpf_get_current_pid_tgid();
+
+	__builtin_memset(event, 0, sizeof(*event));
+	event->time_ns = now;
+	event->pid = ids >> 32;
+	event->tid = (__u32)ids;
+	event->kind = kind;
+}
+
+INLINE void count_loss(__u64 since_ns, __u64 now)
+{
+	struct probe_config *settings = single_value(&config);
+	struct losses *lost = single_value(&losses);
+
+	if (!settings || !lost)
+		return;
+	if (lost->last_ns <= settings->losses_read_ns || since_ns < lost->first_ns)
+		lost->first_ns = since_ns;
+	lost->last_ns = now;
+	__sync_fetch_and_add(&lost->count, 1);
+}
+
+/* `size` counts the data after the event. If it is lost, all since `since_ns` is unknown. */
+INLINE void emit_since(void *ctx, struct event *event, __u32 size, __u64 since_ns)
+{
+	if (bpf_perf_event_output(ctx, &events, BPF_F_CURRENT_CPU, event, size))
+		count_loss(since_ns, event->time_ns);
+}
+
+INLINE void emit(void *ctx, struct event *event, __u32 size)
+{
+	emit_since(ctx, event, size, event->time_ns);
+}
+
+INLINE void emit_streak(void *ctx, enum event_kind kind, __u64 first_ns, __u64 last_ns, __u64 now)
+{
+	struct event event;
+
+	event_begin(&event, kind, now);
+	event.streak.duration_ns = last_ns - first_ns;
+	event.streak.ended_ago_ns = now - last_ns;
+	emit_since(ctx, &event, sizeof(event), first_ns);
+}
+
+/* A lone yield is a courtesy; only a run of them is polling. */
+#define MIN_YIELD_STREAK_NS (50 * MICROSECONDS)
+
+INLINE void end_yields(void *ctx, struct thread_state *thread, __u64 now)
+{
+	__u64 first_ns = thread->first_yield_ns;
+
+	thread->first_yield_ns = 0;
+	if (first_ns && thread->last_yield_ns >= first_ns + MIN_YIELD_STREAK_NS)
+		emit_streak(ctx, EVENT_YIELDS, first_ns, thread->last_yield_ns, now);
+}

@@ -1,0 +1,276 @@
+/*
+ * The records that the probes emit, the recorder adds to and a capture stores.
+ * Every number here is stored: add new ones, never renumber. See docs/capture-format.md.
+ *
+ * An event that covers a stretch of time is stamped with its end, so one record tells all of it.
+ * Fields called `name`, `file`, `text` or `..._stack` hold ids from EVENT_STRING; 0 is "none".
+ */
+#pragma once
+
+#include <linux/types.h>
+
+enum event_kind {
+	/* From the probes. */
+	EVENT_SEND = 1,
+	EVENT_RING_FULL = 2,
+	EVENT_CALL = 3,
+	EVENT_MARK = 4,
+	EVENT_IOCTL = 5, /* data: the first bytes of the argument, at exit */
+	EVENT_SYSCALL = 6,
+	EVENT_YIELDS = 7,
+	EVENT_OFF_CPU = 8,
+	EVENT_CPU_RUN = 9,
+	EVENT_INTERRUPT = 10,
+	EVENT_SAMPLE = 11,
+	EVENT_PYTHON = 12,
+	EVENT_TASK_NEW = 13,
+	EVENT_TASK_EXEC = 14,
+	EVENT_TASK_EXIT = 15,
+	/* From the probes, for the recorder alone. */
+	EVENT_OPERATOR_CALL = 16, /* data: the name */
+	EVENT_FILE_OPEN = 17, /* data: the path */
+	EVENT_FILE_CLOSE = 18,
+	EVENT_CODE_MAPPED = 19,
+	/* From the recorder. */
+	EVENT_STRING = 20, /* data: the text */
+	EVENT_PROPERTY = 21, /* of the job `pid`, or of the capture if that is 0 */
+	EVENT_NOTE = 22, /* likewise */
+	EVENT_JOB = 23,
+	EVENT_THREAD = 24,
+	EVENT_OPERATOR = 25,
+	EVENT_QUEUE = 26,
+	EVENT_THROTTLE = 27,
+	EVENT_LOST = 28,
+	EVENT_STEP = 29,
+	EVENT_IDLE_ODDS = 30,
+	EVENT_PYTHON_RUNTIME = 31,
+	EVENT_DEVICE = 32, /* device counters; data: see hal/ */
+	EVENT_JOB_DEVICE = 33,
+	EVENT_KINDS,
+};
+
+enum call_id {
+	CALL_STREAM_SYNC = 1, /* stream */
+	CALL_EVENT_SYNC = 2,
+	CALL_DEVICE_SYNC = 3,
+	CALL_COPY = 4, /* bytes, direction */
+	CALL_ALLOC = 5, /* bytes */
+	CALL_FREE = 6, /* address */
+	CALL_REPLAY = 7, /* graph */
+	CALL_COMPILE = 8,
+	CALL_FEED = 9,
+	CALL_RANGE = 10, /* result: the id of the range that the mark before opened */
+	CALL_STEP_PROBE = 11,
+	CALL_ALL_REDUCE = 12, /* the collectives: element count, communicator */
+	CALL_REDUCE_SCATTER = 13,
+	CALL_ALL_GATHER = 14,
+	CALL_BROADCAST = 15,
+	CALL_SEND = 16,
+	CALL_RECEIVE = 17,
+	CALL_ALL_TO_ALL = 18,
+	CALL_SEND_RECEIVE = 19,
+	CALL_USER = 32, /* --probe number N is CALL_USER + N */
+};
+
+#define USER_PROBES 8
+
+/* System calls by what they wait for, since their numbers differ between architectures. */
+enum syscall_class {
+	SYSCALL_NONE = 0,
+	SYSCALL_OTHER = 1,
+	SYSCALL_READ = 2,
+	SYSCALL_WRITE = 3,
+	SYSCALL_FILE = 4, /* any other call on a descriptor, such as fsync */
+	SYSCALL_PATH = 5,
+	SYSCALL_OPEN = 6,
+	SYSCALL_CLOSE = 7,
+	SYSCALL_POLL = 8,
+	SYSCALL_SELECT = 9,
+	SYSCALL_EPOLL = 10,
+	SYSCALL_SLEEP = 11,
+	SYSCALL_FUTEX = 12,
+	SYSCALL_YIELD = 13,
+	SYSCALL_IOCTL = 14,
+	SYSCALL_MMAP = 15,
+	SYSCALL_MEMORY = 16,
+	SYSCALL_WAIT_CHILD = 17,
+	SYSCALL_UNSEEN = 18, /* it began before the probes, and could not be read */
+};
+
+enum file_type {
+	FILE_UNKNOWN = 0,
+	FILE_REGULAR = 1, /* also terminals and other devices */
+	FILE_PIPE = 2,
+	FILE_SOCKET = 3,
+	FILE_EVENTFD = 4,
+	FILE_EPOLL = 5,
+	FILE_DRIVER = 6,
+};
+
+enum send_route {
+	ROUTE_TASK_SEND = 0,
+	ROUTE_MESSAGE_SEND = 1,
+	ROUTE_IOCTL = 2
+};
+enum mark_type {
+	MARK_POINT = 0,
+	MARK_RANGE_START = 1,
+	MARK_RANGE_END = 2
+};
+enum interrupt_type {
+	INTERRUPT_NONE = 0,
+	INTERRUPT_HARD = 1,
+	INTERRUPT_SOFT = 2,
+	INTERRUPT_TIMER = 3
+};
+enum python_moment {
+	PYTHON_AT_SAMPLE = 0,
+	PYTHON_AT_WAIT = 1
+};
+
+#define OFF_CPU_UNPAIRED 0x1 /* the kernel skipped a switch or the wake-up */
+#define OFF_CPU_OPEN 0x2 /* still off the CPU when the recording ended */
+#define OFF_CPU_DEEP 0x4 /* an uninterruptible sleep */
+#define OFF_CPU_SOFTIRQ 0x8 /* woken from a softirq, so perhaps not on the waker's behalf */
+#define CALL_OPEN 0x1 /* still in the call when the recording ended */
+#define QUEUE_ENDS_SWEEP 0x1 /* the last of the job's queues to be read in this round */
+#define QUEUE_FORWARDED 0x2 /* uio_t: a kernel worker moves tasks to the hardware */
+#define QUEUE_PARKED 0x4 /* looks like a loaded graph, which is pending for ever */
+#define DEVICE_UNKNOWN 0xffff
+#define NO_FD 0xffffffffU
+
+#define EVENT_NAME_SIZE 96
+#define EVENT_PATH_SIZE 192
+#define EVENT_COMM_SIZE 16
+#define EVENT_IOCTL_BYTES 48
+#define EVENT_KERNEL_FRAMES 32
+#define EVENT_MAX_DATA 65536
+#define SAMPLE_HZ 499
+
+/* `file` fields hold a descriptor until the recorder replaces it with its name. */
+struct event {
+	__u64 time_ns; /* CLOCK_MONOTONIC */
+	__u32 pid;
+	__u32 tid;
+	__u16 kind;
+	__u16 cpu;
+	__u32 data_size; /* bytes that follow the record */
+	union {
+		struct {
+			__u64 header; /* bytes 0 to 7 of the first task */
+			__u32 address[3]; /* bytes 32 to 43 */
+			__u8 subtype; /* byte 8 */
+			__u8 route : 4;
+			__u8 chip : 4; /* enum chip_family */
+			__u16 entries; /* ring slots taken */
+			__u16 device; /* as the job numbers it */
+			__u16 queue;
+			__u32 name; /* only for a task with no address; ROUTE_IOCTL: first its fd */
+		} send;
+		/* EVENT_RING_FULL and EVENT_YIELDS, whose end is known only afterwards. */
+		struct {
+			__u64 duration_ns, ended_ago_ns;
+		} streak;
+		struct {
+			__u64 duration_ns;
+			__u64 arguments[2];
+			__u32 result;
+			__u16 id, flags;
+		} call;
+		struct {
+			__u32 type, text, range;
+		} mark;
+		/* EVENT_IOCTL and EVENT_SYSCALL. */
+		struct {
+			__u64 duration_ns;
+			__u32 command;
+			__s32 result;
+			__u32 file;
+			__u8 class, file_type;
+		} syscall;
+		/* Blocked, then runnable, then back on `cpu`. */
+		struct {
+			__u64 blocked_ns;
+			__u64 object; /* a futex's address; else the command << 32 | the file */
+			__u32 runnable_ns; /* with `runnable_high` above it */
+			__u32 waker; /* 0: a timer or a device */
+			__u32 rival; /* who had the CPU meanwhile */
+			__u8 class, file_type, flags, runnable_high;
+		} off_cpu;
+		/* `tid` held `cpu` while a watched thread waited for it. Data: its name. */
+		struct {
+			__u64 duration_ns;
+		} cpu_run;
+		struct {
+			__u64 duration_ns; /* short ones are summed */
+			__u32 type, number, name;
+		} interrupt;
+		/* From the probe, data: kernel frames, innermost first. */
+		struct {
+			__u64 address; /* in user space; not stored */
+			__u32 name, kernel_stack;
+		} sample;
+		/* Has the time of the sample, call or system call that it belongs to. */
+		struct {
+			__u32 moment;
+			__u32 collecting; /* 0, or 1 + the generation, or PYTHON_ANY_GENERATION */
+			__u32 python_stack; /* "function (file:line)", outermost first, joined by
+					       ";" */
+		} python;
+		struct {
+			__u32 parent_pid;
+		} task;
+		struct {
+			__u32 fd;
+		} file;
+		struct {
+			__u32 id;
+		} string;
+		struct {
+			__u32 name, text;
+		} property;
+		struct {
+			__u32 text;
+		} note;
+		struct {
+			__u32 name, process_name;
+			__u32 watched; /* 0: only its name is known */
+		} thread;
+		struct {
+			__u64 address;
+			__u32 name;
+		} operator_name;
+		struct {
+			__u32 read_ns;
+			__u16 device, queue;
+			__u16 head, tail, depth, flags;
+		} queue;
+		/* A cgroup's throttled time grew by this much within the last `window_ns`. */
+		struct {
+			__u64 throttled_ns, window_ns;
+			__u32 name;
+		} throttle;
+		struct {
+			__u64 duration_ns, ended_ago_ns, count;
+		} lost;
+		/* A step that a schedule kept. */
+		struct {
+			__u64 start_ns, end_ns;
+			__s64 index;
+			__u32 source;
+		} step;
+		/* What the steps around the kept ones taught; see analysis/starvation/odds.h. */
+		struct {
+			__u32 bin, idle_ppm, spread_ppm, samples;
+		} idle_odds;
+		struct {
+			__u64 address, size;
+		} python_runtime;
+		struct {
+			__u32 host_device; /* as the driver's procfs numbers it */
+		} job_device;
+		__u32 words[8];
+	};
+};
+
+#define PYTHON_ANY_GENERATION 255

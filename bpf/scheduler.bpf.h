@@ -1,0 +1,266 @@
+/* Who had the CPU. A switch out, a wake-up and a switch in are folded into one event. */
+#pragma once
+
+#include "bpf/python.bpf.h"
+
+#define BLOCKED_STATES 0xff
+#define UNINTERRUPTIBLE 0x2
+/* sched_waking can fire just before its thread has left the CPU. */
+#define EARLY_WAKE_NS (100 * MICROSECONDS)
+#define POLLING_SLEEP_NS (300 * MICROSECONDS)
+#define NOTABLE_WAIT_NS (100 * MICROSECONDS)
+#define INTERRUPT_REPORT_NS (100 * MICROSECONDS)
+#define RELEASE_THREAD_PREFIX 0x5f657361656c6572ULL /* "release_" */
+
+INLINE __u32 read_field(void *ctx, __u16 offset)
+{
+	__u32 value;
+
+	read_memory(&value, sizeof(value), (__u64)ctx + offset);
+	return value;
+}
+
+INLINE void emit_off_cpu(void *ctx, __u32 tid, struct thread_state *thread, __u64 now, __u8 flags)
+{
+	__u64 out_ns = thread->out_ns, ready_ns = out_ns, wake_ns = thread->wake_ns;
+	struct event event;
+
+	if (!thread->preempted && wake_ns > out_ns && wake_ns <= now)
+		ready_ns = wake_ns;
+	else if (!thread->preempted && wake_ns + EARLY_WAKE_NS < out_ns)
+		flags |= OFF_CPU_UNPAIRED;
+	/* Sync polling and release_thread would flood the buffers with naps that explain nothing.
+	 */
+	if (thread->polling && ready_ns - out_ns < POLLING_SLEEP_NS &&
+	    now - ready_ns < NOTABLE_WAIT_NS)
+		return;
+	event_begin(&event, EVENT_OFF_CPU, now);
+	event.pid = thread->pid;
+	event.tid = tid;
+	event.off_cpu.blocked_ns = ready_ns - out_ns;
+	event.off_cpu.runnable_ns = now - ready_ns;
+	event.off_cpu.runnable_high = (now - ready_ns) >> 32;
+	event.off_cpu.rival = thread->preempted ? thread->rival : current_tid();
+	event.off_cpu.flags = flags;
+	event.off_cpu.object = NO_FD;
+	if (!thread->preempted) {
+		event.off_cpu.flags |= thread->wait_flags;
+		event.off_cpu.waker = thread->waker;
+		event.off_cpu.class = thread->syscall;
+		event.off_cpu.object = wait_object(thread->syscall, thread->syscall_arguments);
+	}
+	emit_since(ctx, &event, sizeof(event), out_ns);
+}
+
+INLINE void emit_cpu_run(void *ctx, __u64 since_ns, __u64 now)
+{
+	struct {
+		struct event event;
+		char name[EVENT_COMM_SIZE];
+	} record;
+
+	event_begin(&record.event, EVENT_CPU_RUN, now);
+	record.event.cpu_run.duration_ns = now - since_ns;
+	record.event.data_size = sizeof(record.name);
+	bpf_get_current_comm(record.name, sizeof(record.name));
+	emit(ctx, &record.event, sizeof(record));
+}
+
+INLINE bool is_release_thread(void)
+{
+	__u64 name[EVENT_COMM_SIZE / 8];
+
+	bpf_get_current_comm(name, sizeof(name));
+	return name[0] == RELEASE_THREAD_PREFIX;
+}
+
+INLINE bool has_waited(const struct thread_state *thread, __u64 now)
+{
+	__u64 since_ns = thread->preempted ? thread->out_ns : thread->wake_ns;
+
+	return thread->out_ns && since_ns && since_ns + NOTABLE_WAIT_NS <= now;
+}
+
+/* Names the task that leaves the CPU if it kept a watched thread waiting. */
+INLINE void report_rival(void *ctx, struct cpu_state *cpu, struct thread_state *next, __u64 now)
+{
+	struct thread_state *waiter = cpu->waiter ? watched(cpu->waiter) : NULL;
+
+	if (waiter && (!waiter->out_ns || !waiter->preempted))
+		waiter = NULL;
+	if (!waiter)
+		cpu->waiter = 0;
+	if (cpu->switch_ns + NOTABLE_WAIT_NS <= now && (waiter || (next && has_waited(next, now))))
+		emit_cpu_run(ctx, cpu->switch_ns ? cpu->switch_ns : now - NOTABLE_WAIT_NS, now);
+}
+
+SEC("tracepoint")
+int sched_switch(void *ctx)
+{
+	struct probe_config *settings = single_value(&config);
+	struct cpu_state *cpu = single_value(&cpus);
+	__u32 previous_tid = current_tid(), next_tid;
+	struct thread_state *previous, *next;
+	__u64 now = bpf_ktime_get_ns();
+
+	if (!settings || !cpu)
+		return 0;
+	next_tid = read_field(ctx, settings->switch_next);
+	previous = previous_tid ? watched(previous_tid) : NULL;
+	next = next_tid ? watched(next_tid) : NULL;
+	if (previous_tid && (next || cpu->waiter))
+		report_rival(ctx, cpu, next, now);
+	cpu->switch_ns = now;
+	cpu->interrupt = INTERRUPT_NONE;
+	cpu->nested = 0;
+	if (previous) {
+		__u32 state = read_field(ctx, settings->switch_state);
+
+		/* A thread starts out as absent, since the recorder cannot know better. */
+		if (previous->out_ns && previous->in_ns)
+			emit_off_cpu(ctx, previous_tid, previous, now, OFF_CPU_UNPAIRED);
+		previous->preempted = !(state & BLOCKED_STATES);
+		previous->wait_flags = state & UNINTERRUPTIBLE ? OFF_CPU_DEEP : 0;
+		previous->rival = next_tid;
+		previous->out_ns = now;
+		if (previous->preempted)
+			cpu->waiter = previous_tid;
+		else if (previous->syscall == SYSCALL_SLEEP && is_release_thread())
+			previous->polling = 1;
+	}
+	if (next) {
+		if (next->out_ns)
+			emit_off_cpu(ctx, next_tid, next, now, 0);
+		next->out_ns = 0;
+		next->wake_ns = 0;
+		next->in_ns = now;
+	}
+	return 0;
+}
+
+SEC("tracepoint")
+int sched_waking(void *ctx)
+{
+	struct probe_config *settings = single_value(&config);
+	struct thread_state *thread;
+	struct cpu_state *cpu;
+
+	if (!settings)
+		return 0;
+	thread = watched(read_field(ctx, settings->waking_tid));
+	cpu = single_value(&cpus);
+	if (!thread || !cpu)
+		return 0;
+	/* An interrupt borrows whichever task is running. Loopback traffic's softirq does not. */
+	thread->waker = cpu->nested || (cpu->interrupt && cpu->interrupt != INTERRUPT_SOFT)
+				? 0
+				: current_tid();
+	if (cpu->interrupt == INTERRUPT_SOFT)
+		thread->wait_flags |= OFF_CPU_SOFTIRQ;
+	thread->wake_ns = bpf_ktime_get_ns();
+	return 0;
+}
+
+INLINE int enter_interrupt(enum interrupt_type type, __u32 number)
+{
+	struct cpu_state *cpu = single_value(&cpus);
+
+	if (!cpu)
+		return 0;
+	if (cpu->interrupt) {
+		cpu->nested++;
+		return 0;
+	}
+	cpu->interrupt = type;
+	cpu->interrupt_number = number;
+	cpu->interrupt_ns = watched(current_tid()) ? bpf_ktime_get_ns() : 0;
+	return 0;
+}
+
+SEC("raw_tp/irq_handler_entry")
+int irq_enter(struct bpf_raw_tracepoint_args *ctx)
+{
+	return enter_interrupt(INTERRUPT_HARD, ctx->args[0]);
+}
+
+SEC("raw_tp/softirq_entry")
+int softirq_enter(struct bpf_raw_tracepoint_args *ctx)
+{
+	return enter_interrupt(INTERRUPT_SOFT, ctx->args[0]);
+}
+
+SEC("raw_tp/hrtimer_expire_entry")
+int timer_enter(void *ctx)
+{
+	(void)ctx;
+	return enter_interrupt(INTERRUPT_TIMER, 0);
+}
+
+INLINE int exit_interrupt(void *ctx)
+{
+	struct cpu_state *cpu = single_value(&cpus);
+	struct thread_state *thread;
+	struct event event;
+	__u8 type;
+
+	if (!cpu || !cpu->interrupt)
+		return 0;
+	if (cpu->nested) {
+		cpu->nested--;
+		return 0;
+	}
+	type = cpu->interrupt;
+	cpu->interrupt = INTERRUPT_NONE;
+	thread = cpu->interrupt_ns ? watched(current_tid()) : NULL;
+	if (!thread)
+		return 0;
+	event_begin(&event, EVENT_INTERRUPT, bpf_ktime_get_ns());
+	thread->interrupted_ns += event.time_ns - cpu->interrupt_ns;
+	if (thread->interrupted_ns < INTERRUPT_REPORT_NS)
+		return 0;
+	event.interrupt.duration_ns = thread->interrupted_ns;
+	event.interrupt.type = type;
+	event.interrupt.number = cpu->interrupt_number;
+	thread->interrupted_ns = 0;
+	emit(ctx, &event, sizeof(event));
+	return 0;
+}
+
+/* A program for each tracepoint: the kernel skips one that interrupts itself. */
+#define INTERRUPT_EXIT(program, tracepoint)                                                        \
+	SEC("raw_tp/" tracepoint)                                                                  \
+	int program(void *ctx)                                                                     \
+	{                                                                                          \
+		return exit_interrupt(ctx);                                                        \
+	}
+
+INTERRUPT_EXIT(irq_exit, "irq_handler_exit")
+INTERRUPT_EXIT(softirq_exit, "softirq_exit")
+INTERRUPT_EXIT(timer_exit, "hrtimer_expire_exit")
+
+SEC("perf_event")
+int cpu_sample(struct registers *ctx)
+{
+	struct {
+		struct event event;
+		__u64 frames[EVENT_KERNEL_FRAMES];
+	} record;
+	struct thread_state *thread = watched(current_tid());
+	__u64 address = ctx->ip;
+	long size;
+
+	if (!thread || thread->polling)
+		return 0;
+	event_begin(&record.event, EVENT_SAMPLE, bpf_ktime_get_ns());
+	if ((__s64)address >= 0) {
+		record.event.sample.address = address;
+		emit(ctx, &record.event, sizeof(record.event));
+	} else {
+		size = bpf_get_stack(ctx, record.frames, sizeof(record.frames), 0);
+		record.event.data_size = size > 0 ? size : 0;
+		bpf_get_stack(ctx, &record.event.sample.address, sizeof(address), BPF_F_USER_STACK);
+		emit(ctx, &record.event, sizeof(record));
+	}
+	python_observe(ctx, PYTHON_AT_SAMPLE, record.event.time_ns);
+	return 0;
+}

@@ -1,0 +1,182 @@
+/* System calls of watched threads. Only the driver's ioctls and slow calls are emitted. */
+#pragma once
+
+#include "bpf/python.bpf.h"
+#include "bpf/sends.bpf.h"
+
+#define SLOW_SYSCALL_NS (30 * MICROSECONDS)
+#define STACK_WORTHY_NS (200 * MICROSECONDS)
+#define YIELD_PAUSE_NS (500 * MICROSECONDS)
+#define YIELD_REPORT_NS (20 * MILLISECONDS)
+#define TRS_SQCQ_SEND 0x40405813
+#define TERMINAL_IOCTL_MAGIC 'T'
+#define PROT_EXECUTE 4
+
+INLINE void read_syscall_arguments(__u64 *arguments, __u64 regs)
+{
+#if defined(__TARGET_ARCH_x86)
+	__u64 reversed[3];
+
+	read_memory(reversed, sizeof(reversed), regs + offsetof(struct registers, dx));
+	arguments[0] = reversed[2];
+	arguments[1] = reversed[1];
+	arguments[2] = reversed[0];
+#else
+	read_memory(arguments, 3 * sizeof(*arguments), regs);
+#endif
+}
+
+INLINE void enter_yield(void *ctx, struct thread_state *thread, __u64 now)
+{
+	bool continues = thread->first_yield_ns && now - thread->last_yield_ns < YIELD_PAUSE_NS;
+
+	if (thread->polling || (continues && now - thread->first_yield_ns < YIELD_REPORT_NS))
+		return;
+	if (continues)
+		thread->last_yield_ns = now;
+	end_yields(ctx, thread, now);
+	thread->first_yield_ns = now;
+}
+
+SEC("raw_tp/sys_enter")
+int syscall_enter(struct bpf_raw_tracepoint_args *ctx)
+{
+	struct thread_state *thread = watched(current_tid());
+	struct probe_config *settings;
+	__u64 arguments[3];
+	__u8 class;
+
+	if (!thread)
+		return 0;
+	settings = single_value(&config);
+	if (!settings)
+		return 0;
+	class = settings->syscall_classes[ctx->args[1] & (SYSCALL_NUMBERS - 1)];
+	read_syscall_arguments(arguments, ctx->args[0]);
+	if (waits_on_nothing(class, arguments)) {
+		class = SYSCALL_SLEEP;
+	} else if (class == SYSCALL_POLL) {
+		__u32 fd = NO_FD;
+
+		arguments[0] = read_memory(&fd, sizeof(fd), arguments[0]) ? NO_FD : fd;
+	}
+	thread->syscall = class;
+	thread->syscall_ns = bpf_ktime_get_ns();
+	__builtin_memcpy(thread->syscall_arguments, arguments, sizeof(arguments));
+	if (class == SYSCALL_YIELD)
+		enter_yield(ctx, thread, thread->syscall_ns);
+	return 0;
+}
+
+INLINE void begin_syscall_event(struct event *event, enum event_kind kind,
+				const struct thread_state *thread, long result, __u64 now)
+{
+	event_begin(event, kind, now);
+	event->syscall.duration_ns = now - thread->syscall_ns;
+	event->syscall.result = result > 0x7fffffff ? 0 : (__s32)result;
+	event->syscall.class = thread->syscall;
+	event->syscall.file = (__u32)wait_object(thread->syscall, thread->syscall_arguments);
+}
+
+INLINE void exit_ioctl(void *ctx, struct thread_state *thread, long result, __u64 now)
+{
+	__u32 command = thread->syscall_arguments[1], size = command >> 16 & 0x3fff;
+	struct {
+		struct event event;
+		__u8 argument[EVENT_IOCTL_BYTES];
+	} record = {};
+
+	if ((command >> 8 & 0xff) == TERMINAL_IOCTL_MAGIC)
+		return;
+	if (command == TRS_SQCQ_SEND && !thread->has_send_probe && result == 0) {
+		event_begin(&record.event, EVENT_SEND, now);
+		record.event.send.route = ROUTE_IOCTL;
+		record.event.send.device = DEVICE_UNKNOWN;
+		record.event.send.name = thread->syscall_arguments[0];
+		emit_task_send(ctx, thread, &record.event, thread->syscall_arguments[2]);
+	}
+	begin_syscall_event(&record.event, EVENT_IOCTL, thread, result, now);
+	record.event.syscall.command = command;
+	/* A send's argument is in its own event already. */
+	if (command != TRS_SQCQ_SEND &&
+	    !read_memory(record.argument, sizeof(record.argument), thread->syscall_arguments[2]))
+		record.event.data_size =
+			size < sizeof(record.argument) ? size : sizeof(record.argument);
+	emit_since(ctx, &record.event, sizeof(record), thread->syscall_ns);
+}
+
+/* A short-lived file is gone before the recorder could look up its descriptor. */
+INLINE void exit_open(void *ctx, struct thread_state *thread, long fd, __u64 now)
+{
+	struct {
+		struct event event;
+		char path[EVENT_PATH_SIZE];
+	} record = {};
+
+	event_begin(&record.event, EVENT_FILE_OPEN, now);
+	record.event.file.fd = fd < 0 ? NO_FD : (__u32)fd;
+	record.event.data_size = sizeof(record.path);
+	read_text(record.path, sizeof(record.path), thread->syscall_arguments[1]);
+	emit(ctx, &record.event, sizeof(record));
+}
+
+/* Waits are told by EVENT_OFF_CPU alone; these calls also cost time on the CPU. */
+INLINE bool does_work(__u8 class)
+{
+	return (class >= SYSCALL_READ && class <= SYSCALL_CLOSE) || class == SYSCALL_MMAP ||
+	       class == SYSCALL_MEMORY;
+}
+
+SEC("raw_tp/sys_exit")
+int syscall_exit(struct bpf_raw_tracepoint_args *ctx)
+{
+	struct thread_state *thread = watched(current_tid());
+	long result = (long)ctx->args[1];
+	struct probe_config *settings;
+	struct event event;
+	__u64 now, on_cpu_since;
+	__u8 class;
+
+	if (!thread)
+		return 0;
+	settings = single_value(&config);
+	class = thread->syscall;
+	if (!settings || !thread->syscall_ns) {
+		thread->syscall = SYSCALL_NONE;
+		return 0;
+	}
+	now = bpf_ktime_get_ns();
+	if (class == SYSCALL_YIELD)
+		thread->last_yield_ns = now;
+	else if (class == SYSCALL_IOCTL)
+		exit_ioctl(ctx, thread, result, now);
+	else if (class == SYSCALL_OPEN &&
+		 (result >= 0 || now - thread->syscall_ns >= SLOW_SYSCALL_NS))
+		exit_open(ctx, thread, result, now);
+
+	/* A read that blocked and then returned at once has nothing to add. */
+	on_cpu_since = class == SYSCALL_READ && thread->in_ns > thread->syscall_ns
+			       ? thread->in_ns
+			       : thread->syscall_ns;
+	if (does_work(class) && now - on_cpu_since >= SLOW_SYSCALL_NS) {
+		begin_syscall_event(&event, EVENT_SYSCALL, thread, result, now);
+		if (class == SYSCALL_OPEN)
+			event.syscall.file = result < 0 ? NO_FD : (__u32)result;
+		else if (class == SYSCALL_CLOSE)
+			event.syscall.file = thread->syscall_arguments[0];
+		emit_since(ctx, &event, sizeof(event), thread->syscall_ns);
+	}
+	if (class == SYSCALL_CLOSE) {
+		event_begin(&event, EVENT_FILE_CLOSE, now);
+		event.file.fd = thread->syscall_arguments[0];
+		emit(ctx, &event, sizeof(event));
+	} else if (class == SYSCALL_MMAP && thread->syscall_arguments[2] & PROT_EXECUTE) {
+		event_begin(&event, EVENT_CODE_MAPPED, now);
+		emit(ctx, &event, sizeof(event));
+	}
+	if (settings->with_stack && !thread->polling && now - thread->syscall_ns >= STACK_WORTHY_NS)
+		python_observe(ctx, PYTHON_AT_WAIT, now);
+	thread->syscall = SYSCALL_NONE;
+	thread->syscall_ns = 0;
+	return 0;
+}
