@@ -1,0 +1,116 @@
+#include "hal/abi/symbols.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define ARG(n) (1U << (n))
+#define TIMED "call_exit"
+
+const char *const vendor_libraries[] = {
+	HAL_LIBRARY,  "libruntime.so",	       "libascendcl.so",	"libnnopbase.so",
+	"libhccl.so", "libacl_op_compiler.so", "libacl_tdt_channel.so", "libms_tools_ext.so",
+	NULL,
+};
+
+/* The acl calls forward to these rt ones, so one layer sees both. */
+const struct vendor_symbol vendor_symbols[] = {
+	{ "halSqTaskSend", GROUP_SENDS, ARG(0) | ARG(1), "task_send", NULL },
+	{ "halSqMsgSend", GROUP_SENDS, ARG(0) | ARG(1), "message_send", NULL },
+	{ "halSqMemGet", GROUP_SENDS, ARG(2), "slot_enter", "slot_exit" },
+	{ "rtStreamSynchronize", GROUP_SYNCS, ARG(0), "stream_sync", TIMED },
+	{ "rtStreamSynchronizeWithTimeout", GROUP_SYNCS, ARG(0), "stream_sync", TIMED },
+	{ "rtsStreamSynchronize", GROUP_SYNCS, ARG(0), "stream_sync", TIMED },
+	{ "rtEventSynchronize", GROUP_SYNCS, 0, "event_sync", TIMED },
+	{ "rtEventSynchronizeWithTimeout", GROUP_SYNCS, 0, "event_sync", TIMED },
+	{ "rtsEventSynchronize", GROUP_SYNCS, 0, "event_sync", TIMED },
+	{ "rtDeviceSynchronize", GROUP_SYNCS, 0, "device_sync", TIMED },
+	{ "rtDeviceSynchronizeWithTimeout", GROUP_SYNCS, 0, "device_sync", TIMED },
+	{ "rtsDeviceSynchronize", GROUP_SYNCS, 0, "device_sync", TIMED },
+	{ "_Z19InitL2Phase2ContextPKcP13aclOpExecutor", GROUP_NAMES, ARG(0), "operator_name",
+	  NULL },
+	{ "rtMemcpy", GROUP_CALLS, ARG(3) | ARG(4), "copy", TIMED },
+	{ "rtMalloc", GROUP_CALLS, ARG(1), "allocate", TIMED },
+	{ "rtFree", GROUP_CALLS, ARG(0), "release", TIMED },
+	{ "rtModelExecute", GROUP_CALLS, ARG(0), "replay", NULL },
+	{ "aclopCompile", GROUP_CALLS, 0, "compile", TIMED },
+	{ "aclopCompileAndExecute", GROUP_CALLS, 0, "compile", TIMED },
+	{ "aclopCompileAndExecuteV2", GROUP_CALLS, 0, "compile", TIMED },
+	{ "acltdtSendTensor", GROUP_CALLS, 0, "feed", TIMED },
+	{ "HcclAllReduce", GROUP_CALLS, ARG(2) | ARG(5), "all_reduce", TIMED },
+	{ "HcclReduceScatter", GROUP_CALLS, ARG(2) | ARG(5), "reduce_scatter", TIMED },
+	{ "HcclAllGather", GROUP_CALLS, ARG(2) | ARG(4), "all_gather", TIMED },
+	{ "HcclBroadcast", GROUP_CALLS, ARG(1) | ARG(4), "broadcast", TIMED },
+	{ "HcclSend", GROUP_CALLS, ARG(1) | ARG(4), "peer_send", TIMED },
+	{ "HcclRecv", GROUP_CALLS, ARG(1) | ARG(4), "peer_receive", TIMED },
+	{ "HcclAlltoAll", GROUP_CALLS, 0, "all_to_all", TIMED },
+	{ "HcclAlltoAllV", GROUP_CALLS, 0, "all_to_all", TIMED },
+	{ "HcclBatchSendRecv", GROUP_CALLS, ARG(1) | ARG(2), "send_receive", TIMED },
+	{ "mstxMarkA", GROUP_MARKS, ARG(0), "mark", NULL },
+	{ "mstxRangeStartA", GROUP_MARKS, ARG(0), "range_start", TIMED },
+	{ "mstxRangeEnd", GROUP_MARKS, ARG(0), "range_end", NULL },
+	{ "mstxDomainMarkA", GROUP_MARKS, ARG(1), "domain_mark", NULL },
+	{ "mstxDomainRangeStartA", GROUP_MARKS, ARG(1), "domain_start", TIMED },
+	{ "mstxDomainRangeEnd", GROUP_MARKS, ARG(1), "domain_end", NULL },
+	{ NULL, 0, 0, NULL, NULL },
+};
+
+const char *const vendor_variables[] = {
+	"RANK",
+	"LOCAL_RANK",
+	"WORLD_SIZE",
+	"RANK_ID",
+	"RANK_SIZE",
+	"DEVICE_ID",
+	"ASCEND_RT_VISIBLE_DEVICES",
+	"TASK_QUEUE_ENABLE",
+	"PER_STREAM_QUEUE",
+	"ASCEND_LAUNCH_BLOCKING",
+	"CPU_AFFINITY_CONF",
+	"OMP_NUM_THREADS",
+	"OMP_PROC_BIND",
+	"OMP_WAIT_POLICY",
+	"ASCEND_GLOBAL_LOG_LEVEL",
+	"HCCL_RDMA_TC",
+	"HCCL_RDMA_SL",
+	"HCCL_ALGO",
+	"ACLNN_CACHE_LIMIT",
+	"HOST_CACHE_CAPACITY",
+	"ASCEND_ENHANCE_ENABLE",
+	"PYTORCH_NPU_ALLOC_CONF",
+	NULL,
+};
+
+static bool starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool is_consumer_thread(const char *name)
+{
+	/* torch_npu's, then MindSpore's pipeline stages. */
+	return starts_with(name, "acl_thread") || starts_with(name, "frontend_queue") ||
+	       starts_with(name, "backend_queue") || starts_with(name, "launch_queue") ||
+	       starts_with(name, "bprop_queue") || starts_with(name, "batch_launch_");
+}
+
+bool is_backward_thread(const char *name)
+{
+	return starts_with(name, "pt_autograd");
+}
+
+int forwarder_device(const char *name)
+{
+	const char *digits = name + strlen("dev");
+	char *end;
+	long device;
+
+	if (!starts_with(name, "dev"))
+		return -1;
+	device = strtol(digits, &end, 10);
+	return end > digits && device >= 0 && strcmp(end, "_sq_task") == 0 ? (int)device : -1;
+}
+
+bool is_driver_interrupt(const char *name)
+{
+	return strstr(name, "sq_send_trigger") || strstr(name, "cq_update");
+}

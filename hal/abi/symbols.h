@@ -1,0 +1,38 @@
+/* The vendor's libraries, functions, threads and variables that tell what a job does. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define HAL_LIBRARY "libascend_hal.so"
+#define RUNTIME_950_LIBRARY "libruntime_v200.so"
+
+enum symbol_group {
+	GROUP_SENDS,
+	GROUP_SYNCS,
+	GROUP_NAMES,
+	GROUP_CALLS,
+	GROUP_MARKS,
+	SYMBOL_GROUPS,
+};
+
+struct vendor_symbol {
+	const char *name;
+	enum symbol_group group;
+	unsigned arguments; /* bit N: its probe reads argument N */
+	const char *entry_role, *exit_role; /* what is learnt there; the exit's may be NULL */
+};
+
+/* Each list ends with a NULL name. Releases move symbols, so look for each in every library. */
+extern const char *const vendor_libraries[];
+extern const struct vendor_symbol vendor_symbols[];
+/* All that is kept of a job's environment. */
+extern const char *const vendor_variables[];
+
+/* Takes tasks from a queue that another thread fills. */
+bool is_consumer_thread(const char *name);
+bool is_backward_thread(const char *name);
+/* The driver's dev<N>_sq_task; returns N, or -1. */
+int forwarder_device(const char *name);
+/* Takes a name from /proc/interrupts. */
+bool is_driver_interrupt(const char *name);
