@@ -71,6 +71,20 @@ uint64_t map_get(const struct map *map, uint64_t key)
 	return value ? *value : 0;
 }
 
+void *map_pointer(const struct map *map, uint64_t key)
+{
+	return (void *)(uintptr_t)map_get(map, key); // NOLINT(performance-no-int-to-ptr)
+}
+
+const struct map_slot *map_next(const struct map *map, const struct map_slot *slot)
+{
+	for (size_t at = slot ? slot - map->slots + 1 : 0; at < map->capacity; at++) {
+		if (map->slots[at].used)
+			return &map->slots[at];
+	}
+	return NULL;
+}
+
 void map_remove(struct map *map, uint64_t key)
 {
 	struct map_slot *hole = map->count ? slot_for(map, key) : NULL;

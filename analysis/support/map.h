@@ -20,8 +20,17 @@ uint64_t *map_insert(struct map *map, uint64_t key);
 int map_set(struct map *map, uint64_t key, uint64_t value);
 /* 0 for a missing key. */
 uint64_t map_get(const struct map *map, uint64_t key);
+/* For maps whose values are pointers. */
+void *map_pointer(const struct map *map, uint64_t key);
 void map_remove(struct map *map, uint64_t key);
 void map_free(struct map *map);
+
+/* Visits the used slots. The body must neither insert nor remove. */
+#define MAP_FOR(slot, map)                                                                         \
+	for (const struct map_slot *(slot) = map_next(&(map), NULL); (slot);                       \
+	     (slot) = map_next(&(map), slot))
+
+const struct map_slot *map_next(const struct map *map, const struct map_slot *slot);
 
 static inline uint64_t hash_mix(uint64_t seed, uint64_t value)
 {

@@ -1,0 +1,95 @@
+#include "analysis/support/intervals.h"
+
+typedef VEC(char) any_layer;
+
+uint64_t intervals_cover(const interval_list *list, struct interval range)
+{
+	uint64_t covered = 0;
+
+	for (size_t i = VEC_COUNT_UNTIL(*list, end_ns, range.start_ns);
+	     i < list->count && list->items[i].start_ns < range.end_ns; i++)
+		covered += overlap_ns(range.start_ns, range.end_ns, list->items[i]);
+	return covered;
+}
+
+static inline struct interval extent_of(const char *items, size_t index, size_t item_size)
+{
+	struct interval extent;
+
+	memcpy(&extent, items + index * item_size, sizeof(extent));
+	return extent;
+}
+
+static inline void place(char *to, const char *item, size_t item_size, struct interval extent)
+{
+	if (to != item)
+		memcpy(to, item, item_size);
+	memcpy(to, &extent, sizeof(extent));
+}
+
+void layer_settle(void *items, size_t *count, size_t item_size)
+{
+	size_t added = *count - 1, at = added;
+	struct interval extent = extent_of(items, added, item_size);
+
+	while (at && extent_of(items, at - 1, item_size).start_ns >= extent.start_ns &&
+	       extent_of(items, at - 1, item_size).end_ns <= extent.end_ns)
+		at--;
+	if (at)
+		extent.start_ns = MAX(extent.start_ns, extent_of(items, at - 1, item_size).end_ns);
+	*count = at;
+	if (extent.start_ns >= extent.end_ns)
+		return;
+	place((char *)items + at * item_size, (char *)items + added * item_size, item_size, extent);
+	*count = at + 1;
+}
+
+static size_t merge_layers(char *out, const any_layer *base, const any_layer *top, size_t item_size)
+{
+	size_t count = 0, below = 0;
+	uint64_t done_ns = 0;
+
+	for (size_t above = 0; above <= top->count; above++) {
+		struct interval cover = { UINT64_MAX, UINT64_MAX };
+
+		if (above < top->count)
+			cover = extent_of(top->items, above, item_size);
+		for (; below < base->count; below++) {
+			struct interval whole = extent_of(base->items, below, item_size);
+			struct interval shown = { MAX(whole.start_ns, done_ns),
+						  MIN(whole.end_ns, cover.start_ns) };
+
+			if (shown.start_ns < shown.end_ns)
+				place(out + count++ * item_size, base->items + below * item_size,
+				      item_size, shown);
+			if (whole.end_ns > cover.end_ns)
+				break;
+		}
+		if (above < top->count)
+			place(out + count++ * item_size, top->items + above * item_size, item_size,
+			      cover);
+		done_ns = cover.end_ns;
+	}
+	return count;
+}
+
+int layer_paint(void *base_vec, void *top_vec, size_t item_size)
+{
+	any_layer base, top, painted;
+
+	memcpy(&base, base_vec, sizeof(base));
+	memcpy(&top, top_vec, sizeof(top));
+	if (!top.count)
+		return 0;
+	/* Each item on top can split one below in two. */
+	painted.capacity = base.count + 2 * top.count;
+	painted.items = reallocarray(NULL, painted.capacity, item_size);
+	if (!painted.items)
+		return -ENOMEM;
+	painted.count = merge_layers(painted.items, &base, &top, item_size);
+	free(base.items);
+	top.count = 0;
+	memcpy(base_vec, &painted, sizeof(painted));
+	memcpy(top_vec, &top, sizeof(top));
+	return 0;
+}

@@ -1,0 +1,36 @@
+/* Stretches of time, and layers of them. */
+#pragma once
+
+#include "analysis/support/vec.h"
+
+struct interval {
+	uint64_t start_ns, end_ns;
+};
+
+typedef VEC(struct interval) interval_list;
+
+static inline uint64_t overlap_ns(uint64_t start_ns, uint64_t end_ns, struct interval other)
+{
+	start_ns = MAX(start_ns, other.start_ns);
+	end_ns = MIN(end_ns, other.end_ns);
+	return end_ns > start_ns ? end_ns - start_ns : 0;
+}
+
+/* How much of `range` a sorted, disjoint list covers. */
+uint64_t intervals_cover(const interval_list *list, struct interval range);
+
+/*
+ * A layer is a VEC of sorted, disjoint items that each begin with `start_ns` and `end_ns`.
+ *
+ * LAYER_ADD appends an item. It replaces earlier ones that it contains, and is cut where it
+ * overlaps another. LAYER_PAINT puts `top` over `base`, of which what shows through stays, and
+ * empties `top`. Both return 0 or -ENOMEM.
+ */
+#define LAYER_ADD(layer, ...)                                                                      \
+	(VEC_PUSH(layer, __VA_ARGS__)                                                              \
+		 ? -ENOMEM                                                                         \
+		 : (layer_settle((layer).items, &(layer).count, sizeof(*(layer).items)), 0))
+#define LAYER_PAINT(base, top) layer_paint(&(base), &(top), sizeof(*(base).items))
+
+void layer_settle(void *items, size_t *count, size_t item_size);
+int layer_paint(void *base_vec, void *top_vec, size_t item_size);

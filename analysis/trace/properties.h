@@ -1,0 +1,33 @@
+/* Names of the properties that the recorder stores. They are part of the capture format. */
+#pragma once
+
+/* Of a capture. */
+#define PROPERTY_HOST "host"
+#define PROPERTY_KERNEL "kernel"
+#define PROPERTY_MACHINE "machine"
+#define PROPERTY_VERSION "recorder_version"
+#define PROPERTY_CPUS "cpus"
+#define PROPERTY_EPOCH_OFFSET "epoch_offset_ns" /* CLOCK_REALTIME less CLOCK_MONOTONIC */
+#define PROPERTY_ENDED "ended" /* why: schedule, duration, exit, signal, idle */
+#define PROPERTY_SCHEDULE "schedule" /* present if only kept steps are stored */
+#define PROPERTY_STEP_OP "step_op"
+#define PROPERTY_STEP_PROBE "step_probe"
+#define PROPERTY_FIRST_STEP "first_step"
+#define PROPERTY_WITH_STACK "with_stack"
+#define PROPERTY_NO_SCHEDULER "no_scheduler" /* threads were not observed */
+#define PROPERTY_NO_NPU "no_npu" /* queues and counters were not asked for */
+#define PROPERTY_RECORDER_CPU "recorder_cpu_fraction" /* of one core */
+#define PROPERTY_PROBE_PREFIX "probe." /* and the number of a --probe */
+#define PROPERTY_NODE_PREFIX "node_cpus." /* and a NUMA node */
+#define PROPERTY_CPU_IDLE "cpu_idle_percent" /* for each CPU, joined by commas */
+#define PROPERTY_DRIVER_IRQ_CPUS "driver_irq_cpus" /* where Ascend's interrupts landed */
+
+/* Of a job. */
+#define PROPERTY_NAME "name"
+#define PROPERTY_CONTAINER "container"
+#define PROPERTY_POD "pod"
+#define PROPERTY_AFFINITY "affinity" /* of its submitting thread */
+#define PROPERTY_ENV_PREFIX "env."
+#define PROPERTY_NO_SEND_PROBE "no_send_probe" /* from this time on */
+#define PROPERTY_PROBE_COST "probe_cost_fraction" /* estimated, of its busiest thread's time */
+#define PROPERTY_SILENT "silent" /* it had stopped submitting when the recording ended */

@@ -1,0 +1,209 @@
+/*
+ * What happened on one host, indexed by job and thread. It takes events one by one, from a
+ * capture or from a live recorder, and interprets none of them beyond decoding.
+ *
+ * Every array is sorted by time; stretches of time by their end. Threads are named by their
+ * index in `trace.threads`, where 0 is nobody. Texts are ids for trace_text().
+ */
+#pragma once
+
+#include "analysis/capture/sink.h"
+#include "analysis/support/intervals.h"
+#include "analysis/support/map.h"
+#include "analysis/support/vec.h"
+#include "analysis/trace/properties.h"
+#include "hal/abi/tasks.h"
+
+struct submission {
+	uint64_t time_ns;
+	uint32_t op; /* in job.ops */
+	uint32_t thread;
+	uint32_t task_id;
+	uint16_t queue; /* in job.queues */
+	uint8_t entries;
+	uint8_t class; /* enum task_class */
+};
+
+/* A kind of task: one kernel, or all tasks of a type that has no address. */
+struct op {
+	uint64_t address;
+	const char *type; /* always there */
+	uint32_t name;
+	uint32_t other_name; /* set if several operators run this kernel */
+};
+
+struct queue {
+	uint16_t id;
+	int32_t stream; /* -1: unknown */
+	bool fed; /* the host sent to it during the recording */
+};
+
+struct queue_sample {
+	uint64_t time_ns; /* when the read returned */
+	uint32_t read_ns;
+	uint16_t queue, head, tail, depth, flags;
+};
+
+/* A library call, ioctl, system call, interrupt or streak of retries or yields. */
+struct span {
+	uint64_t start_ns, end_ns;
+	uint64_t arguments[2]; /* a call's; an ioctl's bytes and address; an interrupt's number */
+	uint32_t code; /* the call id, ioctl command, syscall class or interrupt type */
+	uint32_t name; /* of the file or the interrupt */
+	uint32_t python_stack;
+	uint32_t thread;
+	int32_t result;
+	int8_t direction; /* of an ioctl's copy, or -1 */
+	uint8_t file_type;
+	bool open; /* cut off by the end of the recording */
+};
+
+typedef VEC(struct span) span_list;
+
+enum span_type {
+	SPAN_IOCTL,
+	SPAN_SYSCALL,
+	SPAN_INTERRUPT,
+	SPAN_YIELDS,
+	SPAN_RING_FULL,
+	SPAN_TYPES
+};
+
+/* Blocked from `start_ns`, runnable from `ready_ns`, and back on `cpu` at `end_ns`. */
+struct absence {
+	uint64_t start_ns, ready_ns, end_ns;
+	uint64_t object; /* as in struct event */
+	uint32_t waker, rival;
+	uint32_t python_stack;
+	uint16_t cpu;
+	uint8_t class, file_type, flags;
+};
+
+struct sample {
+	uint64_t time_ns;
+	uint32_t function, kernel_stack, python_stack;
+	uint16_t cpu;
+	uint8_t collecting; /* as in struct event */
+};
+
+struct thread {
+	uint32_t index, tid, pid;
+	uint32_t name, process_name;
+	bool watched; /* else only its name is known */
+	bool submits, syncs, calls;
+	uint64_t born_ns, exit_ns; /* 0: outside the recording */
+	VEC(struct absence) absences;
+	VEC(struct sample) samples;
+	span_list spans[SPAN_TYPES];
+};
+
+struct mark {
+	uint64_t time_ns;
+	uint32_t text; /* for the end of a range, that of its start */
+	uint32_t range, thread;
+	uint8_t type; /* enum mark_type */
+};
+
+struct throttle {
+	uint64_t start_ns, end_ns; /* between two polls */
+	uint64_t throttled_ns;
+	uint32_t cgroup;
+};
+
+struct kept_step {
+	uint64_t start_ns, end_ns;
+	int64_t index;
+	uint32_t source; /* enum step_source */
+};
+
+struct property {
+	uint32_t name, text;
+};
+
+typedef VEC(struct property) property_list;
+
+struct job {
+	struct trace *trace;
+	uint32_t pid;
+	uint64_t attached_ns;
+	enum chip_family chip;
+	uint16_t first_device; /* as the job numbers it */
+	property_list properties;
+	VEC(uint32_t) notes;
+	VEC(uint16_t) host_devices;
+	VEC(struct submission) submissions;
+	VEC(struct op) ops;
+	VEC(struct queue) queues;
+	VEC(struct queue_sample) queue_samples;
+	span_list calls; /* of all threads */
+	VEC(struct mark) marks;
+	VEC(struct throttle) throttles;
+	VEC(struct kept_step) kept_steps;
+	VEC(struct event) idle_odds;
+	uint64_t python_runtime, python_runtime_size;
+	/* What trace_forget() dropped, so that a live reader can keep its place. */
+	size_t forgotten_submissions, forgotten_calls, forgotten_marks;
+	struct map op_by_key, queue_by_key;
+};
+
+struct cpu_run {
+	uint64_t start_ns, end_ns;
+	uint32_t thread;
+	uint16_t cpu;
+};
+
+struct device_event {
+	struct event event;
+	void *data;
+};
+
+struct trace {
+	VEC(struct job *) jobs;
+	VEC(struct thread *) threads;
+	VEC(struct cpu_run) cpu_runs;
+	VEC(struct interval) losses; /* disjoint */
+	VEC(struct device_event) device_events;
+	property_list properties;
+	VEC(uint32_t) notes;
+	VEC(char *) texts;
+	uint64_t first_ns, last_ns;
+	uint64_t events, lost_events;
+	struct map job_by_pid, thread_by_tid;
+	struct job *recent_job;
+	struct thread *recent_thread;
+};
+
+struct trace *trace_new(void);
+void trace_free(struct trace *trace); /* accepts NULL */
+struct event_sink trace_sink(struct trace *trace);
+/* Bounds the memory of a live trace. */
+void trace_forget(struct trace *trace, uint64_t before_ns);
+
+/* Printable UTF-8; "" for 0 or an unknown id. */
+const char *trace_text(const struct trace *trace, uint32_t id);
+/* The latest value, or NULL. */
+const char *trace_property(const struct trace *trace, const char *name);
+const char *job_property(const struct job *job, const char *name);
+/* `fallback` if the text is NULL or no whole number. */
+int64_t property_number(const char *text, int64_t fallback);
+/* From its environment, or -1. */
+int job_rank(const struct job *job);
+
+struct job *trace_job(const struct trace *trace, uint32_t pid);
+const char *thread_name(const struct trace *trace, uint32_t thread);
+
+#define OP_NAME_SIZE 48
+/* The operator's name or, using `buffer`, the task's type and address. */
+const char *op_name(const struct job *job, uint32_t op, char buffer[OP_NAME_SIZE]);
+/* The vendor's function, or what was given to --probe. */
+const char *call_name(const struct trace *trace, uint32_t call_id);
+
+static inline bool call_is_sync(uint32_t id)
+{
+	return id == CALL_STREAM_SYNC || id == CALL_EVENT_SYNC || id == CALL_DEVICE_SYNC;
+}
+
+static inline bool call_is_collective(uint32_t id)
+{
+	return id >= CALL_ALL_REDUCE && id <= CALL_SEND_RECEIVE;
+}
