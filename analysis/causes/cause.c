@@ -1,0 +1,151 @@
+#include "analysis/causes/cause.h"
+
+#include <stdio.h>
+
+#include "analysis/support/text.h"
+#include "analysis/trace/trace.h"
+#include "hal/abi/ioctls.h"
+
+static const struct {
+	const char *name;
+	char letter;
+} causes[CAUSES] = {
+	[CAUSE_HOST_CODE] = { "host_code", '=' }, [CAUSE_PREEMPTED] = { "preempted", 'P' },
+	[CAUSE_THROTTLED] = { "throttled", 'T' }, [CAUSE_INTERRUPTS] = { "interrupts", 'Q' },
+	[CAUSE_MEMORY] = { "memory", 'M' },	  [CAUSE_IO] = { "io", 'O' },
+	[CAUSE_INPUT] = { "input", 'I' },	  [CAUSE_GIL] = { "gil", 'G' },
+	[CAUSE_LOCK] = { "lock", 'L' },		  [CAUSE_GC] = { "gc", 'C' },
+	[CAUSE_SLEEP] = { "sleep", 'Z' },	  [CAUSE_SYNC] = { "sync", 'S' },
+	[CAUSE_COPY] = { "copy", 'Y' },		  [CAUSE_ALLOC] = { "alloc", 'A' },
+	[CAUSE_COMPILE] = { "compile", 'K' },	  [CAUSE_FORWARDER] = { "forwarder", 'F' },
+	[CAUSE_UNKNOWN] = { "unknown", '?' },	  [CAUSE_DEVICE_WAIT] = { "device_wait", 'w' },
+	[CAUSE_NO_WORK] = { "no_work", '-' },
+};
+
+static const char *const facts[] = {
+	[FACT_PAGE_FAULTS] = "page faults",
+	[FACT_RECLAIM] = "reclaim",
+	[FACT_COMPACTION] = "compaction",
+	[FACT_NUMA_MIGRATION] = "NUMA migration",
+	[FACT_MAPPING] = "mapping and unmapping memory",
+	[FACT_MEMORY_WAIT] = "a page fault or reclaim that had to wait",
+	[FACT_YIELD_POLLING] = "a peer that it polls for with sched_yield",
+	[FACT_FULL_RING] = "a full ring",
+	[FACT_LOST_EVENTS] = "lost events",
+	[FACT_UNPAIRED] = "a scheduler event that the kernel skipped",
+	[FACT_UNOBSERVED] = "threads were not observed",
+	[FACT_STOPPED] = "a signal or a freezer stopped it",
+	[FACT_IDLE_CPU] = "runnable on an idle CPU, as when a hypervisor takes it",
+	[FACT_FORWARDER] = "the driver's forwarder",
+	[FACT_FEEDER] = "the pipeline that calls acltdtSendTensor",
+};
+
+const char *cause_name(enum cause cause)
+{
+	return causes[cause].name;
+}
+
+char cause_letter(enum cause cause)
+{
+	return causes[cause].letter;
+}
+
+static void describe_thread(const struct job *job, uint32_t index, char *out)
+{
+	const struct trace *trace = job->trace;
+	const struct thread *thread = trace->threads.items[index];
+	const char *name = thread_name(trace, index);
+	const char *process = trace_text(trace, thread->process_name);
+	const struct job *other = trace_job(trace, thread->pid);
+	char role[48] = "";
+
+	if (thread->pid == job->pid || !thread->pid) {
+		snprintf(out, CULPRIT_SIZE, "%s (%s %u)", name, thread->pid ? "own thread" : "pid",
+			 thread->tid);
+		return;
+	}
+	if (other && job_rank(other) >= 0)
+		snprintf(role, sizeof(role), ", an NPU job of rank %d", job_rank(other));
+	else if (other)
+		snprintf(role, sizeof(role), ", an NPU job");
+	if (*process && strcmp(process, name) != 0)
+		snprintf(out, CULPRIT_SIZE, "%s in %s (pid %u)%s", name, process, thread->pid,
+			 role);
+	else
+		snprintf(out, CULPRIT_SIZE, "%s (pid %u)%s", name, thread->pid, role);
+}
+
+static void describe(const struct job *job, const struct slice *slice, char *out)
+{
+	const struct ioctl_command *command;
+	const char *text = "";
+
+	switch (slice->subject_type) {
+	case SUBJECT_THREAD:
+		if (!slice->subject)
+			break;
+		describe_thread(job, slice->subject, out);
+		return;
+	case SUBJECT_TEXT:
+		text = trace_text(job->trace, slice->subject);
+		break;
+	case SUBJECT_CALL:
+		text = call_name(job->trace, slice->subject);
+		break;
+	case SUBJECT_IOCTL:
+		command = ioctl_find(slice->subject);
+		if (command)
+			snprintf(out, CULPRIT_SIZE, "ioctl %s", command->name);
+		else
+			snprintf(out, CULPRIT_SIZE, "driver ioctl 0x%08x", slice->subject);
+		return;
+	case SUBJECT_GENERATION:
+		text = "a generation that could not be read";
+		if (slice->subject == PYTHON_ANY_GENERATION)
+			break;
+		snprintf(out, CULPRIT_SIZE, "generation %u", slice->subject - 1);
+		return;
+	case SUBJECT_FACT:
+		text = facts[slice->subject];
+		break;
+	default:
+		break;
+	}
+	snprintf(out, CULPRIT_SIZE, "%s", text);
+}
+
+void culprit_describe(const struct job *job, const struct slice *slice, char out[CULPRIT_SIZE])
+{
+	describe(job, slice, out);
+	text_trim_partial(out);
+}
+
+static bool is_library_frame(const char *frame, size_t length)
+{
+	static const char *const marks[] = { "site-packages/", "dist-packages/", "lib/python3",
+					     "(<" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
+		if (memmem(frame, length, marks[i], strlen(marks[i])))
+			return true;
+	}
+	return false;
+}
+
+void where_describe(const struct job *job, uint32_t python_stack, char out[CULPRIT_SIZE])
+{
+	const char *frame = trace_text(job->trace, python_stack);
+	bool found_own = false;
+
+	out[0] = '\0';
+	while (*frame) {
+		size_t length = strcspn(frame, ";");
+		bool own = !is_library_frame(frame, length);
+
+		if (own || !found_own)
+			snprintf(out, CULPRIT_SIZE, "%.*s", (int)length, frame);
+		found_own |= own;
+		frame += length + (frame[length] == ';');
+	}
+	text_trim_partial(out);
+}

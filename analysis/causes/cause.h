@@ -1,0 +1,85 @@
+/* Why a thread was not sending. docs/causes.md explains each. */
+#pragma once
+
+#include "analysis/support/intervals.h"
+
+enum cause {
+	CAUSE_HOST_CODE,
+	CAUSE_PREEMPTED,
+	CAUSE_THROTTLED,
+	CAUSE_INTERRUPTS,
+	CAUSE_MEMORY,
+	CAUSE_IO,
+	CAUSE_INPUT,
+	CAUSE_GIL,
+	CAUSE_LOCK,
+	CAUSE_GC,
+	CAUSE_SLEEP,
+	CAUSE_SYNC,
+	CAUSE_COPY,
+	CAUSE_ALLOC,
+	CAUSE_COMPILE,
+	CAUSE_FORWARDER,
+	CAUSE_UNKNOWN,
+	/* These two account for a step's time, but never for starved time. */
+	CAUSE_DEVICE_WAIT,
+	CAUSE_NO_WORK,
+	CAUSES,
+};
+
+const char *cause_name(enum cause cause);
+/* One character for text timelines. */
+char cause_letter(enum cause cause);
+
+enum subject_type {
+	SUBJECT_NONE,
+	SUBJECT_THREAD,
+	SUBJECT_TEXT,
+	SUBJECT_CALL,
+	SUBJECT_IOCTL,
+	SUBJECT_GENERATION, /* as in struct event */
+	SUBJECT_FACT,
+};
+
+/* Culprits that need no name from the capture. */
+enum fact {
+	FACT_PAGE_FAULTS,
+	FACT_RECLAIM,
+	FACT_COMPACTION,
+	FACT_NUMA_MIGRATION,
+	FACT_MAPPING,
+	FACT_MEMORY_WAIT,
+	FACT_YIELD_POLLING,
+	FACT_FULL_RING,
+	FACT_LOST_EVENTS,
+	FACT_UNPAIRED,
+	FACT_UNOBSERVED,
+	FACT_STOPPED,
+	FACT_IDLE_CPU,
+	FACT_FORWARDER,
+	FACT_FEEDER,
+};
+
+#define SLICE_FOLLOW 0x1 /* the subject, a thread, is the one to explain */
+#define SLICE_AWAITS_WORK 0x2 /* as a server waits for a request */
+
+/* A stretch of one thread's time with one cause. */
+struct slice {
+	uint64_t start_ns, end_ns;
+	uint32_t subject; /* the culprit */
+	uint32_t python_stack;
+	uint32_t kernel_stack;
+	uint8_t cause, subject_type, flags;
+	uint16_t cpu; /* for preempted */
+};
+
+typedef VEC(struct slice) slice_list;
+
+#define CULPRIT_SIZE 256
+
+struct job;
+
+/* Writes the culprit in words; "" if there is none. */
+void culprit_describe(const struct job *job, const struct slice *slice, char out[CULPRIT_SIZE]);
+/* The innermost frame of the job's own code in a Python stack, as "f (file:line)"; else "". */
+void where_describe(const struct job *job, uint32_t python_stack, char out[CULPRIT_SIZE]);

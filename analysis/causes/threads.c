@@ -1,0 +1,124 @@
+#include "analysis/causes/threads.h"
+
+#include "hal/abi/symbols.h"
+
+/* TASK_QUEUE_ENABLE=2 spins for about 1 ms; without it acl_thread blocks at once. */
+#define SPIN_NS (200 * NS_PER_US)
+
+static bool reads_eventfd(const struct absence *absence)
+{
+	return absence->class == SYSCALL_READ && absence->file_type == FILE_EVENTFD;
+}
+
+static bool is_consumer(const struct trace *trace, const struct thread *thread)
+{
+	if (is_consumer_thread(trace_text(trace, thread->name)))
+		return true;
+	if (!thread->submits || thread->syncs || thread->tid == thread->pid)
+		return false;
+	VEC_FOR(absence, thread->absences) {
+		if (reads_eventfd(absence))
+			return true;
+	}
+	return false;
+}
+
+/* The variable may have been set after exec, where we cannot see it. */
+static bool spins(const struct job *job, const struct thread *thread)
+{
+	size_t blocks = 0, late_blocks = 0, sent = 0;
+
+	if (property_number(job_property(job, PROPERTY_ENV_PREFIX "TASK_QUEUE_ENABLE"), 1) == 2)
+		return true;
+	VEC_FOR(absence, thread->absences) {
+		while (sent < job->submissions.count &&
+		       job->submissions.items[sent].time_ns <= absence->start_ns)
+			sent++;
+		if (!reads_eventfd(absence) || !sent)
+			continue;
+		blocks++;
+		late_blocks +=
+			job->submissions.items[sent - 1].time_ns + SPIN_NS < absence->start_ns;
+	}
+	return late_blocks * 2 > blocks;
+}
+
+static void mark_producers(struct job_threads *threads, const struct thread *consumer)
+{
+	const struct trace *trace = threads->job->trace;
+	bool has_eventfd = false;
+
+	VEC_FOR(absence, consumer->absences)
+		has_eventfd |= reads_eventfd(absence);
+	/* Whoever else wakes a consumer with an eventfd only released a lock. */
+	VEC_FOR(absence, consumer->absences) {
+		bool feeds = has_eventfd ? reads_eventfd(absence) : absence->class == SYSCALL_FUTEX;
+
+		if (feeds && trace->threads.items[absence->waker]->pid == consumer->pid)
+			threads->views[absence->waker].on_path = true;
+	}
+}
+
+static void choose_producer(struct job_threads *threads)
+{
+	const struct job *job = threads->job;
+	int best = 0;
+
+	VEC_FOR(item, job->trace->threads) {
+		const struct thread *thread = *item;
+		const struct thread_view *view = &threads->views[thread->index];
+		int merit = 1 + 4 * view->on_path + 2 * thread->syncs + (thread->tid == job->pid);
+
+		if (thread->pid == job->pid && !view->consumer && merit > best) {
+			best = merit;
+			threads->producer = thread->index;
+		}
+	}
+	threads->views[threads->producer].on_path = threads->producer != 0;
+}
+
+int job_threads_init(struct job_threads *threads, const struct job *job)
+{
+	const struct trace *trace = job->trace;
+
+	*threads = (struct job_threads){ .job = job };
+	threads->views = calloc(trace->threads.count, sizeof(*threads->views));
+	if (!threads->views)
+		return -ENOMEM;
+	VEC_FOR(item, trace->threads) {
+		const struct thread *thread = *item;
+		struct thread_view *view = &threads->views[thread->index];
+
+		if (thread->pid != job->pid)
+			continue;
+		view->consumer = is_consumer(trace, thread);
+		view->on_path |= view->consumer || thread->submits || thread->syncs ||
+				 is_backward_thread(trace_text(trace, thread->name));
+		if (view->consumer) {
+			view->spins = spins(job, thread);
+			mark_producers(threads, thread);
+		}
+	}
+	choose_producer(threads);
+	return 0;
+}
+
+void job_threads_free(struct job_threads *threads)
+{
+	for (size_t i = 0; threads->views && i < threads->job->trace->threads.count; i++)
+		VEC_FREE(threads->views[i].slices);
+	free(threads->views);
+	threads->views = NULL;
+	map_free(&threads->memory_facts);
+}
+
+struct thread_view *job_threads_view(struct job_threads *threads, uint32_t thread)
+{
+	struct thread_view *view = &threads->views[thread];
+
+	if (!view->painted &&
+	    paint_timeline(threads, threads->job->trace->threads.items[thread], &view->slices))
+		return NULL;
+	view->painted = true;
+	return view;
+}

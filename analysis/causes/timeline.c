@@ -1,0 +1,279 @@
+/* Gives each moment of a thread one cause, by painting what was seen in order of precedence. */
+#include "analysis/causes/threads.h"
+#include "hal/abi/ioctls.h"
+
+/* A sample speaks for the time up to halfway to its neighbours, but no further than this. */
+#define SAMPLE_REACH_NS (4 * NS_PER_S / SAMPLE_HZ)
+/* aclopCompileAndExecute is also the plain launch of an operator that is compiled already. */
+#define SHORTEST_COMPILE_NS NS_PER_MS
+#define NOT_MEMORY UINT64_MAX
+
+struct painter {
+	struct job_threads *threads;
+	const struct job *job;
+	const struct thread *thread;
+	slice_list layer;
+};
+
+static int add(struct painter *painter, const struct span *span, enum cause cause,
+	       enum subject_type type, uint32_t subject)
+{
+	return LAYER_ADD(painter->layer, (struct slice){ .start_ns = span->start_ns,
+							 .end_ns = span->end_ns,
+							 .subject = subject,
+							 .python_stack = span->python_stack,
+							 .cause = cause,
+							 .subject_type = type });
+}
+
+static uint64_t find_memory_fact(const char *stack)
+{
+	/* The more specific first: reclaim and compaction happen inside page faults. */
+	static const struct {
+		const char *frame;
+		enum fact fact;
+	} frames[] = {
+		{ "compact", FACT_COMPACTION },	      { "try_to_free", FACT_RECLAIM },
+		{ "shrink_", FACT_RECLAIM },	      { "reclaim", FACT_RECLAIM },
+		{ "over_high", FACT_RECLAIM },	      { "task_numa_", FACT_NUMA_MIGRATION },
+		{ "numa_page", FACT_NUMA_MIGRATION }, { "migrate_misplaced", FACT_NUMA_MIGRATION },
+		{ "page_fault", FACT_PAGE_FAULTS },   { "handle_mm_fault", FACT_PAGE_FAULTS },
+		{ "do_mem_abort", FACT_PAGE_FAULTS },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(frames); i++) {
+		if (strstr(stack, frames[i].frame))
+			return 1 + frames[i].fact;
+	}
+	return NOT_MEMORY;
+}
+
+static struct slice sample_slice(const struct thread *thread, const struct sample *sample)
+{
+	uint64_t before_ns = sample > thread->samples.items
+				     ? (sample->time_ns - sample[-1].time_ns) / 2
+				     : UINT64_MAX;
+	uint64_t after_ns = sample < VEC_LAST(thread->samples)
+				    ? (sample[1].time_ns - sample->time_ns + 1) / 2
+				    : UINT64_MAX;
+
+	return (struct slice){
+		.start_ns = sample->time_ns - MIN(MIN(before_ns, SAMPLE_REACH_NS), sample->time_ns),
+		.end_ns = sample->time_ns + MIN(after_ns, SAMPLE_REACH_NS),
+		.subject = sample->collecting ? sample->collecting : sample->function,
+		.python_stack = sample->python_stack,
+		.kernel_stack = sample->kernel_stack,
+		.cause = sample->collecting ? CAUSE_GC : CAUSE_HOST_CODE,
+		.subject_type = sample->collecting ? SUBJECT_GENERATION : SUBJECT_TEXT,
+	};
+}
+
+static int sampled_code(struct painter *painter)
+{
+	VEC_FOR(sample, painter->thread->samples) {
+		if (LAYER_ADD(painter->layer, sample_slice(painter->thread, sample)))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int sampled_memory(struct painter *painter)
+{
+	VEC_FOR(sample, painter->thread->samples) {
+		struct slice slice = sample_slice(painter->thread, sample);
+		uint64_t *fact;
+
+		if (!sample->kernel_stack)
+			continue;
+		fact = map_insert(&painter->threads->memory_facts, sample->kernel_stack);
+		if (!fact)
+			return -ENOMEM;
+		if (!*fact)
+			*fact = find_memory_fact(
+				trace_text(painter->job->trace, sample->kernel_stack));
+		if (*fact == NOT_MEMORY)
+			continue;
+		slice.cause = CAUSE_MEMORY;
+		slice.subject_type = SUBJECT_FACT;
+		slice.subject = *fact - 1;
+		if (LAYER_ADD(painter->layer, slice))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int yield_polling(struct painter *painter)
+{
+	VEC_FOR(streak, painter->thread->spans[SPAN_YIELDS]) {
+		if (add(painter, streak, CAUSE_INPUT, SUBJECT_FACT, FACT_YIELD_POLLING))
+			return -ENOMEM;
+	}
+	VEC_FOR(slice, painter->layer)
+		slice->flags = SLICE_AWAITS_WORK;
+	return 0;
+}
+
+static int slow_syscalls(struct painter *painter)
+{
+	int err = 0;
+
+	VEC_FOR(call, painter->thread->spans[SPAN_SYSCALL]) {
+		if (err || call->file_type == FILE_EVENTFD)
+			continue;
+		if (call->code == SYSCALL_MMAP || call->code == SYSCALL_MEMORY)
+			err = add(painter, call, CAUSE_MEMORY, SUBJECT_FACT, FACT_MAPPING);
+		else
+			err = add(painter, call, CAUSE_IO, SUBJECT_TEXT, call->name);
+	}
+	return err;
+}
+
+static int blocks(struct painter *painter)
+{
+	const struct thread *thread = painter->thread;
+
+	for (size_t i = 0; i < thread->absences.count; i++) {
+		const struct absence *absence = &thread->absences.items[i];
+
+		/* For these two, only the call's own span knows the file. */
+		if (absence->class == SYSCALL_OPEN || absence->class == SYSCALL_CLOSE)
+			continue;
+		if (absence->ready_ns > absence->start_ns &&
+		    LAYER_ADD(painter->layer, explain_block(painter->threads, thread, i)))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int driver_ioctls(struct painter *painter)
+{
+	static const enum cause causes[] = {
+		[IOCTL_OTHER] = CAUSE_HOST_CODE,  [IOCTL_SEND] = CAUSE_HOST_CODE,
+		[IOCTL_WAIT] = CAUSE_DEVICE_WAIT, [IOCTL_COPY] = CAUSE_COPY,
+		[IOCTL_ALLOC] = CAUSE_ALLOC,	  [IOCTL_FREE] = CAUSE_ALLOC,
+	};
+
+	VEC_FOR(ioctl, painter->thread->spans[SPAN_IOCTL]) {
+		const struct ioctl_command *command = ioctl_find(ioctl->code);
+
+		if (command &&
+		    add(painter, ioctl, causes[command->effect], SUBJECT_IOCTL, ioctl->code))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int full_rings(struct painter *painter)
+{
+	VEC_FOR(retries, painter->thread->spans[SPAN_RING_FULL]) {
+		if (add(painter, retries, CAUSE_DEVICE_WAIT, SUBJECT_FACT, FACT_FULL_RING))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static enum cause cause_of_call(const struct span *call)
+{
+	if (call_is_sync(call->code) || call->code == CALL_FEED)
+		return CAUSE_DEVICE_WAIT;
+	if (call->code == CALL_COPY)
+		return CAUSE_COPY;
+	if (call->code == CALL_ALLOC || call->code == CALL_FREE)
+		return CAUSE_ALLOC;
+	if (call->code == CALL_COMPILE && call->end_ns - call->start_ns >= SHORTEST_COMPILE_NS)
+		return CAUSE_COMPILE;
+	return CAUSE_HOST_CODE;
+}
+
+static int add_calls(struct painter *painter, bool user_probes)
+{
+	if (!painter->thread->calls || painter->thread->pid != painter->job->pid)
+		return 0;
+	VEC_FOR(call, painter->job->calls) {
+		enum cause cause = cause_of_call(call);
+		bool wanted = user_probes ? call->code >= CALL_USER : cause != CAUSE_HOST_CODE;
+
+		if (wanted && call->thread == painter->thread->index &&
+		    add(painter, call, cause, SUBJECT_CALL, call->code))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int probed_functions(struct painter *painter)
+{
+	return add_calls(painter, true);
+}
+
+static int runtime_calls(struct painter *painter)
+{
+	return add_calls(painter, false);
+}
+
+static int interrupts(struct painter *painter)
+{
+	VEC_FOR(interrupt, painter->thread->spans[SPAN_INTERRUPT]) {
+		if (add(painter, interrupt, CAUSE_INTERRUPTS, SUBJECT_TEXT, interrupt->name))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int runnable(struct painter *painter)
+{
+	return explain_runnable(painter->job, painter->thread, &painter->layer);
+}
+
+static int add_unknown(struct painter *painter, uint64_t start_ns, uint64_t end_ns, enum fact fact)
+{
+	return add(painter, &(struct span){ .start_ns = start_ns, .end_ns = end_ns }, CAUSE_UNKNOWN,
+		   SUBJECT_FACT, fact);
+}
+
+static int unpaired(struct painter *painter)
+{
+	VEC_FOR(absence, painter->thread->absences) {
+		if (absence->flags & OFF_CPU_UNPAIRED &&
+		    add_unknown(painter, absence->start_ns, absence->end_ns, FACT_UNPAIRED))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int unobserved(struct painter *painter)
+{
+	const struct trace *trace = painter->job->trace;
+
+	if (painter->thread->watched && !trace_property(trace, PROPERTY_NO_SCHEDULER))
+		return 0;
+	return add_unknown(painter, 0, UINT64_MAX, FACT_UNOBSERVED);
+}
+
+static int losses(struct painter *painter)
+{
+	VEC_FOR(loss, painter->job->trace->losses) {
+		if (add_unknown(painter, loss->start_ns, loss->end_ns, FACT_LOST_EVENTS))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+int paint_timeline(struct job_threads *threads, const struct thread *thread, slice_list *slices)
+{
+	/* Each overrules those before it. */
+	static int (*const precedence[])(struct painter *) = {
+		sampled_code, probed_functions, yield_polling, slow_syscalls, sampled_memory,
+		unobserved,   blocks,		driver_ioctls, full_rings,    runtime_calls,
+		interrupts,   runnable,		unpaired,      losses,
+	};
+	struct painter painter = { .threads = threads, .job = threads->job, .thread = thread };
+	int err = 0;
+
+	for (size_t i = 0; !err && i < ARRAY_SIZE(precedence); i++) {
+		err = precedence[i](&painter);
+		if (!err)
+			err = LAYER_PAINT(*slices, painter.layer);
+	}
+	VEC_FREE(painter.layer);
+	return err;
+}

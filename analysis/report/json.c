@@ -1,0 +1,241 @@
+#include <math.h>
+
+#include "analysis/ranks/report.h"
+#include "analysis/report/report.h"
+#include "analysis/report/wording.h"
+#include "analysis/support/json_out.h"
+
+#define SCHEMA 1
+#define LISTED_CULPRITS 8
+
+static void write_ns(struct json_out *json, const char *key, uint64_t ns)
+{
+	json_integer(json, key, (int64_t)ns);
+}
+
+static void write_culprits(struct json_out *json, const struct findings *findings, enum cause cause)
+{
+	char culprit[CULPRIT_SIZE];
+	size_t listed = 0;
+
+	json_open(json, "culprits", '[');
+	VEC_FOR(blame, findings->culprits.blames) {
+		if (blame->slice.cause != cause || listed++ >= LISTED_CULPRITS)
+			continue;
+		culprit_describe(findings->job, &blame->slice, culprit);
+		json_open(json, NULL, '{');
+		json_text(json, "culprit", culprit);
+		json_integer(json, "ns", llround(blame->ns));
+		json_text(json, "thread", thread_name(findings->job->trace, blame->thread));
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
+static void write_causes(struct json_out *json, const struct findings *findings)
+{
+	json_open(json, "causes", '[');
+	VEC_FOR(total, findings->causes) {
+		json_open(json, NULL, '{');
+		json_text(json, "cause", cause_name(total->cause));
+		write_ns(json, "ns", total->ns);
+		json_text(json, "culprit", word_culprit(findings, total->cause).text);
+		json_text(json, "where", word_where(findings, total->cause).text);
+		json_text(json, "advice", word_advice(findings, total).text);
+		write_culprits(json, findings, total->cause);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
+static void write_operators(struct json_out *json, const struct findings *findings,
+			    const char *only)
+{
+	json_open(json, "operators", '[');
+	VEC_FOR(total, findings->operators) {
+		if (only && strcmp(total->name, only) != 0)
+			continue;
+		json_open(json, NULL, '{');
+		json_text(json, "name", total->name);
+		json_integer(json, "count", (int64_t)total->count);
+		write_ns(json, "host_ns", total->host_ns);
+		json_integer(json, "starved_ns", llround(total->starved_ns));
+		json_bool(json, "shared", total->shared);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
+static void write_step(struct json_out *json, const struct findings *findings,
+		       const struct step *step)
+{
+	json_open(json, NULL, '{');
+	json_integer(json, "index", step->index);
+	write_ns(json, "start_ns", step->start_ns);
+	write_ns(json, "end_ns", step->end_ns);
+	json_integer(json, "submissions", step->submissions);
+	json_integer(json, "launches", step->launches);
+	json_integer(json, "syncs", step->syncs);
+	json_integer(json, "copies", step->copies);
+	json_integer(json, "replays", step->replays);
+	json_integer(json, "starved_ns", llround(step->starved_ns));
+	write_ns(json, "communication_ns", step->communication_ns);
+	json_open(json, "host_ns", '{');
+	for (int cause = 0; cause < CAUSES; cause++) {
+		if (step->host_ns[cause])
+			write_ns(json, cause_name(cause), step->host_ns[cause]);
+	}
+	json_close(json, '}');
+	if (step->slow)
+		json_text(json, "slow", word_slow_step(findings, step).text);
+	json_close(json, '}');
+}
+
+static void write_steps(struct json_out *json, const struct findings *findings)
+{
+	if (findings->step_source == STEPS_NONE) {
+		json_raw(json, "steps", "[]");
+	} else {
+		json_open(json, "step_time", '{');
+		json_integer(json, "mean_ns", llround(findings->mean_step_ns));
+		json_integer(json, "median_ns", llround(findings->median_step_ns));
+		json_integer(json, "p99_ns", llround(findings->p99_step_ns));
+		json_close(json, '}');
+	}
+	json_open(json, findings->step_source == STEPS_NONE ? "windows" : "steps", '[');
+	VEC_FOR(step, findings->steps)
+		write_step(json, findings, step);
+	json_close(json, ']');
+}
+
+static void write_gaps(struct json_out *json, const struct findings *findings)
+{
+	char culprit[CULPRIT_SIZE];
+
+	json_open(json, "longest_gaps", '[');
+	VEC_FOR(gap, findings->longest_gaps) {
+		culprit_describe(findings->job, &gap->main.slice, culprit);
+		json_open(json, NULL, '{');
+		write_ns(json, "start_ns", gap->start_ns);
+		write_ns(json, "end_ns", gap->end_ns);
+		json_integer(json, "starved_ns", llround(gap->starved_ns));
+		json_text(json, "cause", cause_name(gap->main.slice.cause));
+		json_text(json, "culprit", culprit);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
+static void write_probes(struct json_out *json, const struct findings *findings)
+{
+	struct probe_total totals[USER_PROBES];
+
+	findings_probe_totals(findings, totals);
+	json_open(json, "probes", '[');
+	for (int i = 0; i < USER_PROBES && totals[i].name; i++) {
+		json_open(json, NULL, '{');
+		json_text(json, "name", totals[i].name);
+		json_integer(json, "count", (int64_t)totals[i].count);
+		write_ns(json, "total_ns", totals[i].total_ns);
+		write_ns(json, "longest_ns", totals[i].longest_ns);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
+static void write_waits(struct json_out *json, const struct findings *findings)
+{
+	const struct trace *trace = findings->job->trace;
+
+	json_open(json, "waits", '[');
+	VEC_FOR(item, trace->threads) {
+		const struct thread *thread = *item;
+
+		if (thread->pid != findings->job->pid || !thread->watched || thread->exit_ns)
+			continue;
+		json_open(json, NULL, '{');
+		json_integer(json, "tid", thread->tid);
+		json_text(json, "thread", thread_name(trace, thread->index));
+		json_text(json, "state", word_last_wait(findings, thread).text);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
+static void write_fraction(struct json_out *json, const char *key, const char *property)
+{
+	json_number(json, key, property ? strtod(property, NULL) : NAN);
+}
+
+static void write_identity(struct json_out *json, const struct job *job)
+{
+	json_integer(json, "pid", job->pid);
+	json_text(json, "name", job_property(job, PROPERTY_NAME));
+	json_text(json, "host", trace_property(job->trace, PROPERTY_HOST));
+	json_number(json, "rank", job_rank(job) < 0 ? NAN : (double)job_rank(job));
+	json_text(json, "container", job_property(job, PROPERTY_CONTAINER));
+	json_text(json, "pod", job_property(job, PROPERTY_POD));
+	json_open(json, "devices", '[');
+	VEC_FOR(device, job->host_devices)
+		json_integer(json, NULL, *device);
+	json_close(json, ']');
+}
+
+static void write_job(struct json_out *json, const struct findings *findings, const char *op)
+{
+	const struct job *job = findings->job;
+	bool measured = findings->active_ns;
+
+	json_open(json, NULL, '{');
+	write_identity(json, job);
+	json_integer(json, "submissions", (int64_t)findings->submissions);
+	json_text(json, "step_source", step_source_name(findings->step_source));
+	json_text(json, "verdict", verdict_name(findings->verdict));
+	json_text(json, "summary", word_verdict(findings).text);
+	json_open(json, "starved", '{');
+	json_number(json, "fraction", findings->starved_fraction);
+	json_number(json, "low", findings->starved_low);
+	json_number(json, "high", measured ? findings->starved_high : 1);
+	json_text(json, "source", starvation_source_name(findings->starvation.source));
+	write_ns(json, "ns", findings->starved_ns);
+	json_integer(json, "samples", (int64_t)findings->starvation.sweeps);
+	json_close(json, '}');
+	write_ns(json, "active_ns", findings->active_ns);
+	write_ns(json, "no_work_ns", findings->no_work_ns);
+	write_ns(json, "communication_ns", findings->communication_ns);
+	write_ns(json, "graph_update_ns", findings->graph_update_ns);
+	json_open(json, "cost", '{');
+	write_fraction(json, "estimated_slowdown", job_property(job, PROPERTY_PROBE_COST));
+	write_fraction(json, "recorder_cores", trace_property(job->trace, PROPERTY_RECORDER_CPU));
+	json_close(json, '}');
+	write_causes(json, findings);
+	write_gaps(json, findings);
+	write_operators(json, findings, op);
+	write_probes(json, findings);
+	if (findings_are_silent(findings))
+		write_waits(json, findings);
+	write_steps(json, findings);
+	json_close(json, '}');
+}
+
+int report_json(struct session *session, const struct report_options *options, FILE *out)
+{
+	struct json_out json = { .file = out, .indented_levels = 4 };
+
+	json_open(&json, NULL, '{');
+	json_integer(&json, "schema", SCHEMA);
+	json_bool(&json, "complete", session->complete);
+	json_integer(&json, "lost_events", (int64_t)session->lost_events);
+	json_open(&json, "notes", '[');
+	VEC_FOR(note, session->notes)
+		json_text(&json, NULL, *note);
+	json_close(&json, ']');
+	json_open(&json, "jobs", '[');
+	VEC_FOR(findings, session->jobs)
+		write_job(&json, *findings, options->op);
+	json_close(&json, ']');
+	json_raw(&json, "devices", "[]");
+	ranks_write_json(session, &json);
+	json_close(&json, '}');
+	return 0;
+}

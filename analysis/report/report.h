@@ -1,0 +1,14 @@
+/* The report, for people and for programs. See docs/reports.md. */
+#pragma once
+
+#include "analysis/verdict/session.h"
+
+struct report_options {
+	const char *op; /* look at this operator alone */
+};
+
+/* Both return 0 or -errno. */
+int report_text(struct session *session, const struct report_options *options, FILE *out);
+int report_json(struct session *session, const struct report_options *options, FILE *out);
+/* Draws one step as lines of text. */
+int report_timeline(struct findings *findings, const struct step *step, FILE *out);

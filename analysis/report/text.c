@@ -1,0 +1,339 @@
+#include <inttypes.h>
+#include <math.h>
+
+#include "analysis/ranks/report.h"
+#include "analysis/report/report.h"
+#include "analysis/report/wording.h"
+#include "analysis/support/text.h"
+
+#define SHOWN_CAUSES 6
+#define SHOWN_OPERATORS 10
+#define SHOWN_STEPS 12
+#define SHOWN_SLOW_STEPS 5
+#define SHOWN_THREADS 40
+/* More jobs than this get a line each, and only the first host-bound ones their detail. */
+#define DETAILED_JOBS 4
+#define ADVICE_SHARE 0.15
+#define LINE_WIDTH 100
+
+static const char *time_words(uint64_t ns, struct words *words)
+{
+	*words = duration_words((double)ns);
+	return words->text;
+}
+
+#define TIME(ns) time_words((uint64_t)(ns), &(struct words){ 0 })
+
+static void print_wrapped(FILE *out, const char *first, int indent, const char *text)
+{
+	int column = fprintf(out, "%-*s", indent, first);
+
+	while (*text) {
+		int length = (int)strcspn(text, " ");
+
+		if (column > indent && column + 1 + length > LINE_WIDTH)
+			column = fprintf(out, "\n%*s", indent, "") - 1;
+		column += fprintf(out, "%s%.*s", column > indent ? " " : "", length, text);
+		text += length + strspn(text + length, " ");
+	}
+	fputc('\n', out);
+}
+
+static void print_summary(const struct findings *findings, FILE *out)
+{
+	bool exact = findings->starvation.source == SOURCE_TASK_LOG,
+	     proofs = findings->starvation.source == SOURCE_SYNCS;
+
+	fprintf(out, "  %" PRIu64 " submissions in %s", findings->submissions,
+		TIME(findings->active_ns));
+	if (findings->step_source == STEPS_NONE)
+		fprintf(out, "; no steps found\n");
+	else
+		fprintf(out, "; %zu step%s (%s), median %s, p99 %s\n", findings->steps.count,
+			findings->steps.count == 1 ? "" : "s",
+			step_source_name(findings->step_source), TIME(findings->median_step_ns),
+			TIME(findings->p99_step_ns));
+	fprintf(out, "  starved %s, %s %s to %s (source: %s)\n", TIME(findings->starved_ns),
+		exact	 ? "measured,"
+		: proofs ? "proven to be"
+			 : "an estimate:",
+		percent_words(findings->starved_low).text,
+		percent_words(findings->starved_high).text,
+		starvation_source_name(findings->starvation.source));
+	if (findings->communication_ns)
+		fprintf(out, "  communication wait %s\n", TIME(findings->communication_ns));
+	if (findings->graph_update_ns)
+		fprintf(out,
+			"  graph_update %s: replaying graphs may have waited for the update loop\n",
+			TIME(findings->graph_update_ns));
+	if (findings->no_work_ns)
+		fprintf(out, "  no work for %s, which is left out of all figures\n",
+			TIME(findings->no_work_ns));
+}
+
+static void print_causes(const struct findings *findings, FILE *out)
+{
+	bool matters = findings->starved_high >= VERDICT_THRESHOLD;
+
+	if (findings->causes.count)
+		fprintf(out, "\nCauses of the starved time\n");
+	for (size_t i = 0; i < MIN(findings->causes.count, SHOWN_CAUSES); i++) {
+		const struct cause_total *total = &findings->causes.items[i];
+		double share = (double)total->ns / (double)findings->starved_ns;
+		struct sentence culprit = word_culprit(findings, total->cause),
+				where = word_where(findings, total->cause);
+
+		if (i && share < 0.01)
+			break;
+		fprintf(out, "  %5s %9s  %-10s  %s\n", percent_words(share).text, TIME(total->ns),
+			cause_name(total->cause), culprit.text);
+		if (where.length && strcmp(where.text, culprit.text) != 0)
+			fprintf(out, "%19sin %s\n", "", where.text);
+		if (matters && (!i || share >= ADVICE_SHARE))
+			print_wrapped(out, "", 19, word_advice(findings, total).text);
+	}
+}
+
+static const char *step_word(const struct findings *findings)
+{
+	return findings->step_source == STEPS_NONE ? "window" : "step";
+}
+
+/* The one that is most like the run as a whole. */
+static const struct step *typical_step(const struct findings *findings)
+{
+	const struct step *best = NULL;
+	double least = INFINITY;
+
+	VEC_FOR(step, findings->steps) {
+		double length_ns = (double)step_active_ns(step);
+		double distance =
+			fabs(step->starved_ns / MAX(length_ns, 1) - findings->starved_fraction) +
+			fabs(length_ns - findings->median_step_ns) /
+				MAX(findings->median_step_ns, length_ns + 1);
+
+		if (distance < least) {
+			least = distance;
+			best = step;
+		}
+	}
+	return best;
+}
+
+static void print_gaps(const struct findings *findings, FILE *out)
+{
+	const struct job *job = findings->job;
+
+	if (findings->longest_gaps.count)
+		fprintf(out, "\nLongest gaps\n  %9s %10s  %-24s  %s\n", "starved", "at", "before",
+			"mostly");
+	VEC_FOR(gap, findings->longest_gaps) {
+		char culprit[CULPRIT_SIZE], buffer[OP_NAME_SIZE];
+
+		culprit_describe(job, &gap->main.slice, culprit);
+		fprintf(out, "  %9s %10s  %-24s  %s%s%s\n", TIME(gap->starved_ns),
+			TIME(gap->start_ns - findings->covered.items[0].start_ns),
+			gap->submission < job->submissions.count
+				? op_name(job, job->submissions.items[gap->submission].op, buffer)
+				: "(the end)",
+			cause_name(gap->main.slice.cause), culprit[0] ? ": " : "", culprit);
+	}
+}
+
+static void print_steps(const struct findings *findings, FILE *out)
+{
+	if (findings->steps.count < 2 || findings->steps.count > SHOWN_STEPS)
+		return;
+	fprintf(out, "\n  %6s %9s %9s %9s %6s %6s\n", step_word(findings), "length", "starved",
+		"launches", "syncs", "copies");
+	VEC_FOR(step, findings->steps)
+		fprintf(out, "  %6" PRId64 " %9s %9s %9u %6u %6u\n", step->index,
+			TIME(step_active_ns(step)), TIME(step->starved_ns), step->launches,
+			step->syncs, step->copies);
+}
+
+static void print_slow_steps(const struct findings *findings, FILE *out)
+{
+	const struct step *previous = NULL;
+
+	for (int shown = 0; shown < SHOWN_SLOW_STEPS; shown++) {
+		const struct step *next = NULL;
+
+		VEC_FOR(step, findings->steps) {
+			if (step->slow &&
+			    (!previous || step_active_ns(step) < step_active_ns(previous)) &&
+			    (!next || step_active_ns(step) > step_active_ns(next)))
+				next = step;
+		}
+		if (!next)
+			return;
+		fprintf(out, "%s  step %-6" PRId64 " %9s  %s\n", shown ? "" : "\nSlow steps\n",
+			next->index, TIME(step_active_ns(next)),
+			word_slow_step(findings, next).text);
+		previous = next;
+	}
+}
+
+static void print_operators(const struct findings *findings, const char *only, FILE *out)
+{
+	size_t shown = 0;
+
+	VEC_FOR(total, findings->operators) {
+		if (only ? strcmp(total->name, only) != 0 : shown == SHOWN_OPERATORS)
+			continue;
+		if (!shown++)
+			fprintf(out, "\nOperators\n  %9s %10s %9s %9s  %s\n", "tasks", "host time",
+				"each", "starved", "name");
+		fprintf(out, "  %9" PRIu64 " %10s %9s %9s  %s%s\n", total->count,
+			TIME(total->host_ns), TIME(total->host_ns / total->count),
+			TIME(total->starved_ns), total->name,
+			total->shared ? " (shares a kernel with another operator)" : "");
+	}
+	if (!only && findings->operators.count > shown)
+		fprintf(out, "  and %zu more; --json lists all\n",
+			findings->operators.count - shown);
+}
+
+static void print_operator_steps(const struct findings *findings, const char *name, FILE *out)
+{
+	const struct job *job = findings->job;
+	char buffer[OP_NAME_SIZE];
+
+	fprintf(out, "\n  %6s %9s %12s %12s\n", step_word(findings), "tasks", "first at",
+		"last at");
+	VEC_FOR(step, findings->steps) {
+		uint64_t count = 0, first_ns = 0, last_ns = 0;
+
+		for (size_t i = VEC_COUNT_UNTIL(job->submissions, time_ns, step->start_ns);
+		     i < job->submissions.count &&
+		     job->submissions.items[i].time_ns <= step->end_ns;
+		     i++) {
+			if (strcmp(op_name(job, job->submissions.items[i].op, buffer), name) != 0)
+				continue;
+			last_ns = job->submissions.items[i].time_ns - step->start_ns;
+			first_ns = count++ ? first_ns : last_ns;
+		}
+		if (count)
+			fprintf(out, "  %6" PRId64 " %9" PRIu64 " %12s %12s\n", step->index, count,
+				TIME(first_ns), TIME(last_ns));
+	}
+}
+
+static void print_probes(const struct findings *findings, FILE *out)
+{
+	struct probe_total totals[USER_PROBES];
+
+	findings_probe_totals(findings, totals);
+	for (int i = 0; i < USER_PROBES && totals[i].name; i++)
+		fprintf(out, "%s  %s: %" PRIu64 " calls, %s in all, longest %s\n",
+			i ? "" : "\nProbed functions\n", totals[i].name, totals[i].count,
+			TIME(totals[i].total_ns), TIME(totals[i].longest_ns));
+}
+
+static void print_waits(const struct findings *findings, FILE *out)
+{
+	const struct trace *trace = findings->job->trace;
+	size_t shown = 0;
+
+	VEC_FOR(item, trace->threads) {
+		const struct thread *thread = *item;
+
+		if (thread->pid != findings->job->pid || !thread->watched || thread->exit_ns)
+			continue;
+		if (shown++ < SHOWN_THREADS || findings->threads.views[thread->index].on_path)
+			fprintf(out, "%s  %-16s %7u  %s\n",
+				shown > 1 ? "" : "\nWhere each thread is\n",
+				thread_name(trace, thread->index), thread->tid,
+				word_last_wait(findings, thread).text);
+	}
+	if (shown > SHOWN_THREADS)
+		fprintf(out, "  --json lists all %zu\n", shown);
+}
+
+static int print_detail(struct findings *findings, FILE *out)
+{
+	const struct step *step = typical_step(findings);
+	int err = 0;
+
+	if (findings_are_silent(findings))
+		print_waits(findings, out);
+	if (!findings->active_ns)
+		return 0;
+	print_causes(findings, out);
+	if (step) {
+		fprintf(out, "\nTimeline of %s %" PRId64 "\n", step_word(findings), step->index);
+		err = report_timeline(findings, step, out);
+	}
+	print_steps(findings, out);
+	print_slow_steps(findings, out);
+	print_gaps(findings, out);
+	print_operators(findings, NULL, out);
+	print_probes(findings, out);
+	return err;
+}
+
+static void print_cost(const struct job *job, FILE *out)
+{
+	const char *probes = job_property(job, PROPERTY_PROBE_COST);
+	const char *recorder = trace_property(job->trace, PROPERTY_RECORDER_CPU);
+
+	fprintf(out, "\nCost of recording: ");
+	if (probes)
+		fprintf(out, "an estimated %s of the launch path's time",
+			percent_words(strtod(probes, NULL)).text);
+	else
+		fprintf(out, "unknown for the job");
+	if (recorder)
+		fprintf(out, "; the recorder used %s of a core",
+			percent_words(strtod(recorder, NULL)).text);
+	fprintf(out, ".\n");
+}
+
+static int print_job(struct findings *findings, const struct report_options *options, FILE *out)
+{
+	int err = 0;
+
+	fprintf(out, "%s\n  %s\n", word_verdict(findings).text, word_job(findings->job).text);
+	if (findings->active_ns)
+		print_summary(findings, out);
+	if (options->op) {
+		print_operators(findings, options->op, out);
+		print_operator_steps(findings, options->op, out);
+	} else {
+		err = print_detail(findings, out);
+	}
+	print_cost(findings->job, out);
+	return err;
+}
+
+int report_text(struct session *session, const struct report_options *options, FILE *out)
+{
+	size_t detailed = 0;
+	int err = 0;
+
+	ranks_print(session, out);
+	if (!session->jobs.count)
+		fprintf(out, "No NPU job was recorded.\n");
+	VEC_FOR(findings, session->jobs) {
+		if (session->jobs.count > 1)
+			fprintf(out, "%s: %s\n", word_job((*findings)->job).text,
+				word_verdict(*findings).text);
+	}
+	VEC_FOR(findings, session->jobs) {
+		enum verdict verdict = (*findings)->verdict;
+
+		if (err || detailed == DETAILED_JOBS ||
+		    (session->jobs.count > DETAILED_JOBS && verdict != VERDICT_HOST_BOUND &&
+		     verdict != VERDICT_STUCK))
+			continue;
+		detailed++;
+		if (session->jobs.count > 1)
+			fputc('\n', out);
+		err = print_job(*findings, options, out);
+	}
+	if (session->notes.count)
+		fprintf(out, "\nNotes\n");
+	VEC_FOR(note, session->notes)
+		print_wrapped(out, "  -", 4, *note);
+	return err;
+}

@@ -1,0 +1,247 @@
+#include "analysis/report/wording.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "analysis/support/text.h"
+
+#define HOTTEST_FUNCTIONS 3
+
+void say(struct sentence *sentence, const char *format, ...)
+{
+	size_t room = sizeof(sentence->text) - sentence->length;
+	va_list arguments;
+	int length;
+
+	va_start(arguments, format);
+	length = vsnprintf(sentence->text + sentence->length, room, format, arguments);
+	va_end(arguments);
+	if (length > 0 && (size_t)length >= room)
+		text_trim_partial(sentence->text);
+	sentence->length = strlen(sentence->text);
+}
+
+static void say_extent(struct sentence *sentence, const struct findings *findings)
+{
+	if (findings->step_source == STEPS_NONE)
+		say(sentence, "%s", duration_words((double)findings->active_ns).text);
+	else
+		say(sentence, "a %s step", duration_words(findings->mean_step_ns).text);
+}
+
+struct sentence word_verdict(const struct findings *findings)
+{
+	struct words starved = percent_words(findings->starved_fraction);
+	struct words waiting = percent_words((double)findings->communication_ns /
+					     (double)MAX(findings->active_ns, 1));
+	struct sentence sentence = { 0 };
+
+	switch (findings->verdict) {
+	case VERDICT_HOST_BOUND:
+		say(&sentence, "host-bound, NPU starved for %s%s of ",
+		    findings->starvation.source != SOURCE_SYNCS ? ""
+		    : findings->starved_low > 0			? "at least "
+								: "a guessed ",
+		    starved.text);
+		break;
+	case VERDICT_DEVICE_BOUND:
+		say(&sentence, "device-bound, NPU starved for only %s of ", starved.text);
+		break;
+	case VERDICT_COMMUNICATION:
+		say(&sentence, "bound by communication or a peer, NPU in collectives for %s of ",
+		    waiting.text);
+		break;
+	case VERDICT_WAITING_FOR_PEER:
+		say(&sentence, "waiting for a peer, NPU in collectives for %s of ", waiting.text);
+		break;
+	case VERDICT_IDLE:
+		say(&sentence, "idle: the job submits nothing, and nothing is pending on the NPU");
+		return sentence;
+	case VERDICT_STUCK:
+		say(&sentence, "stuck: work is pending on the NPU, but none finishes");
+		return sentence;
+	default:
+		if (findings_are_silent(findings)) {
+			say(&sentence,
+			    "unknown: the job submits nothing, and may be idle or stuck");
+			return sentence;
+		}
+		say(&sentence, "unknown, NPU starved for between %s and %s of ",
+		    percent_words(findings->starved_low).text,
+		    percent_words(findings->starved_high).text);
+	}
+	say_extent(&sentence, findings);
+	return sentence;
+}
+
+struct sentence word_job(const struct job *job)
+{
+	const char *name = job_property(job, PROPERTY_NAME),
+		   *container = job_property(job, PROPERTY_CONTAINER);
+	const char *pod = job_property(job, PROPERTY_POD);
+	struct sentence sentence = { 0 };
+
+	say(&sentence, "%s (pid %u", name ? name : "job", job->pid);
+	if (job_rank(job) >= 0)
+		say(&sentence, ", rank %d", job_rank(job));
+	else
+		say(&sentence, ", rank unknown");
+	VEC_FOR(device, job->host_devices)
+		say(&sentence, device == job->host_devices.items ? ", NPU %u" : "+%u", *device);
+	if (container)
+		say(&sentence, ", container %.12s", container);
+	if (pod)
+		say(&sentence, ", pod %s", pod);
+	say(&sentence, ")");
+	return sentence;
+}
+
+static void say_culprit(struct sentence *sentence, const char *format, const struct job *job,
+			const struct slice *slice)
+{
+	char culprit[CULPRIT_SIZE];
+
+	culprit_describe(job, slice, culprit);
+	if (culprit[0])
+		say(sentence, format, culprit);
+}
+
+static void say_hottest(struct sentence *sentence, const struct findings *findings)
+{
+	size_t named = 0;
+
+	VEC_FOR(blame, findings->culprits.blames) {
+		if (blame->slice.cause == CAUSE_HOST_CODE && blame->slice.subject &&
+		    named++ < HOTTEST_FUNCTIONS)
+			say_culprit(sentence, named > 1 ? ", %s" : "%s", findings->job,
+				    &blame->slice);
+	}
+}
+
+static void say_behind(struct sentence *sentence, const struct findings *findings, enum cause cause)
+{
+	VEC_FOR(blame, findings->behind.blames) {
+		if (blame->slice.flags != cause || blame->slice.cause == CAUSE_UNKNOWN)
+			continue;
+		if (blame->slice.cause == CAUSE_HOST_CODE)
+			say(sentence, ", itself busy running");
+		else
+			say(sentence, ", itself held up by %s", cause_name(blame->slice.cause));
+		say_culprit(sentence, ": %s", findings->job, &blame->slice);
+		return;
+	}
+}
+
+struct sentence word_culprit(const struct findings *findings, enum cause cause)
+{
+	const struct blame *top = blame_top(&findings->culprits, cause);
+	struct sentence sentence = { 0 };
+
+	if (cause == CAUSE_SLEEP || cause == CAUSE_SYNC)
+		sentence = word_where(findings, cause);
+	if (!top || sentence.length)
+		return sentence;
+	if (cause == CAUSE_HOST_CODE)
+		say_hottest(&sentence, findings);
+	else if (cause == CAUSE_SLEEP)
+		say(&sentence, "a timed sleep in %s",
+		    thread_name(findings->job->trace, top->thread));
+	else
+		say_culprit(&sentence, "%s", findings->job, &top->slice);
+	if (sentence.length)
+		say_behind(&sentence, findings, cause);
+	return sentence;
+}
+
+struct sentence word_where(const struct findings *findings, enum cause cause)
+{
+	struct sentence sentence = { 0 };
+	struct map by_line = { 0 };
+	char where[CULPRIT_SIZE];
+	uint64_t most_ns = 0;
+
+	/* Many stacks end in one line of the job's own code. */
+	VEC_FOR(place, findings->places.blames) {
+		uint64_t *ns;
+
+		if (place->slice.cause != cause)
+			continue;
+		where_describe(findings->job, place->slice.python_stack, where);
+		ns = map_insert(&by_line, hash_bytes(where, strlen(where)));
+		if (ns && (*ns += (uint64_t)place->ns) > most_ns) {
+			most_ns = *ns;
+			sentence.length = 0;
+			say(&sentence, "%s", where);
+		}
+	}
+	map_free(&by_line);
+	return sentence;
+}
+
+struct sentence word_slow_step(const struct findings *findings, const struct step *step)
+{
+	struct sentence sentence = { 0 };
+	enum cause most = CAUSE_HOST_CODE;
+	double most_ns = 0;
+
+	for (int cause = 0; cause < CAUSE_NO_WORK; cause++) {
+		double extra_ns =
+			(double)step->host_ns[cause] - (double)findings->typical_host_ns[cause];
+
+		if (extra_ns > most_ns) {
+			most_ns = extra_ns;
+			most = cause;
+		}
+	}
+	say(&sentence, "%s more %s", duration_words(most_ns).text, cause_name(most));
+	if (step->longest_delay.cause == most && most != CAUSE_HOST_CODE)
+		say_culprit(&sentence, ": %s", findings->job, &step->longest_delay);
+	if (step->submissions != findings->typical_submissions)
+		say(&sentence, "; %u submissions, not %u", step->submissions,
+		    findings->typical_submissions);
+	return sentence;
+}
+
+struct sentence word_last_wait(const struct findings *findings, const struct thread *thread)
+{
+	static const char *const waits[] = {
+		[SYSCALL_NONE] = "stopped, or in a page fault",
+		[SYSCALL_READ] = "reading",
+		[SYSCALL_WRITE] = "writing",
+		[SYSCALL_FILE] = "in a call on",
+		[SYSCALL_POLL] = "polling",
+		[SYSCALL_SELECT] = "polling",
+		[SYSCALL_EPOLL] = "polling",
+		[SYSCALL_SLEEP] = "sleeping",
+		[SYSCALL_FUTEX] = "waiting for a lock or condition",
+		[SYSCALL_IOCTL] = "in an ioctl on",
+		[SYSCALL_WAIT_CHILD] = "waiting for a child process",
+	};
+	const struct absence *last = VEC_LAST(thread->absences);
+	const struct job *job = findings->job;
+	struct sentence sentence = { 0 };
+	struct slice why;
+
+	VEC_FOR(call, job->calls) {
+		if (call->open && call->thread == thread->index)
+			say(&sentence, "in %s for %s, ", call_name(job->trace, call->code),
+			    duration_words((double)(call->end_ns - call->start_ns)).text);
+	}
+	if (!last || !(last->flags & OFF_CPU_OPEN) || last->ready_ns == last->start_ns) {
+		say(&sentence, "running or polling");
+		return sentence;
+	}
+	why = explain_block(&findings->threads, thread, thread->absences.count - 1);
+	say(&sentence, "%s",
+	    why.cause == CAUSE_GIL				    ? "waiting for the GIL"
+	    : last->class < ARRAY_SIZE(waits) && waits[last->class] ? waits[last->class]
+								    : "in a system call");
+	if (last->class != SYSCALL_FUTEX && (uint32_t)last->object != NO_FD &&
+	    (uint32_t)last->object)
+		say(&sentence, " %s", trace_text(job->trace, (uint32_t)last->object));
+	if (why.subject_type == SUBJECT_IOCTL)
+		say_culprit(&sentence, " (%s)", job, &why);
+	say(&sentence, ", for %s or more",
+	    duration_words((double)(last->ready_ns - last->start_ns)).text);
+	return sentence;
+}

@@ -1,0 +1,363 @@
+#include "analysis/starvation/starvation.h"
+
+#include <math.h>
+
+#include "analysis/starvation/sweeps.h"
+#include "analysis/starvation/sync_proofs.h"
+
+#define CONFIDENCE_SIGMAS 2.58
+/* What no number of samples removes: a read takes about as long as a short task. */
+#define SYSTEMATIC_ERROR 0.015
+/* A send that the hardware has not got after this long is being held up. */
+#define DELIVERY_NS (200 * NS_PER_US)
+#define PARTS_PER_MILLION 1e6
+
+struct reading {
+	const struct job *job;
+	struct starvation *out;
+	uint64_t
+		blind_from_ns; /* sends are not seen from then on, so the sweeps are all there is */
+	struct sweep previous;
+	uint64_t first_ns;
+	evidence_list guesses, busy, idle, blind;
+	size_t next_loss;
+	struct odds_data data;
+};
+
+const char *starvation_source_name(enum starvation_source source)
+{
+	static const char *const names[] = { "syncs", "counters", "queue", "task_log" };
+
+	return names[source];
+}
+
+/* The time of a submission, or the nearer end of the recording if there is no such. */
+static uint64_t sent_before(const struct job *job, size_t count)
+{
+	return count ? job->submissions.items[count - 1].time_ns : job->trace->first_ns;
+}
+
+static uint64_t sent_at(const struct job *job, size_t index)
+{
+	return index < job->submissions.count ? job->submissions.items[index].time_ns
+					      : job->trace->last_ns;
+}
+
+static int extend(evidence_list *layer, struct evidence evidence)
+{
+	struct evidence *last = VEC_LAST(*layer);
+
+	if (evidence.start_ns >= evidence.end_ns)
+		return 0;
+	if (last && last->kind == EVIDENCE_PROOF && evidence.kind == EVIDENCE_PROOF &&
+	    last->start_ns <= evidence.start_ns && last->end_ns >= evidence.start_ns) {
+		last->end_ns = MAX(last->end_ns, evidence.end_ns);
+		return 0;
+	}
+	return LAYER_ADD(*layer, evidence);
+}
+
+static int read_pending(struct reading *reading, const struct sweep *sweep)
+{
+	const struct sweep *previous = &reading->previous;
+	uint64_t since_ns = sweep->busy_since_ns ? sweep->busy_since_ns : sweep->start_ns;
+
+	if (previous->state == SWEEP_PENDING && previous->submitted == sweep->submitted)
+		since_ns = MIN(since_ns, previous->start_ns);
+	return extend(&reading->busy,
+		      (struct evidence){ .start_ns = since_ns, .end_ns = sweep->start_ns });
+}
+
+static int read_undelivered(struct reading *reading, const struct sweep *sweep)
+{
+	const struct sweep *previous = &reading->previous;
+	uint64_t sent_ns = sent_at(reading->job, sweep->undelivered);
+	struct evidence late = {
+		.start_ns = MAX(sent_ns, previous->end_ns),
+		.end_ns = sweep->end_ns,
+		.idle = 1,
+		.kind = sweep->forwarded ? EVIDENCE_FORWARDER : EVIDENCE_PROOF,
+		.one_undelivered = sweep->undelivered + 1 == sweep->submitted,
+	};
+
+	if (sent_ns + DELIVERY_NS > sweep->start_ns)
+		return 0;
+	/* Otherwise the device was at work for some of the time since the last sweep. */
+	if (previous->state != SWEEP_EMPTY || sweep->tail_moved)
+		late.start_ns += (late.end_ns - late.start_ns) / 2;
+	return extend(&reading->idle, late);
+}
+
+static int read_empty(struct reading *reading, const struct sweep *sweep)
+{
+	const struct sweep *previous = &reading->previous;
+	uint64_t sent_ns = sent_before(reading->job, sweep->submitted);
+	struct evidence proof = { .start_ns = sweep->end_ns,
+				  .end_ns = sent_at(reading->job, sweep->submitted),
+				  .idle = 1 };
+
+	if (sweep->undelivered != NO_SUBMISSION)
+		return read_undelivered(reading, sweep);
+	if (sent_ns >= sweep->start_ns)
+		return 0;
+	/* Long after the last send, the work is as likely to end at one moment as the next. */
+	if (previous->state == SWEEP_PENDING && previous->submitted == sweep->submitted &&
+	    previous->start_ns > sent_ns + (sweep->end_ns - previous->start_ns) &&
+	    LAYER_ADD(reading->guesses, (struct evidence){ previous->start_ns, sweep->end_ns, 0.5F,
+							   EVIDENCE_SAMPLED, false }))
+		return -ENOMEM;
+	return extend(&reading->idle, proof);
+}
+
+static bool touches_loss(struct reading *reading, struct interval stretch)
+{
+	const struct trace *trace = reading->job->trace;
+
+	while (reading->next_loss < trace->losses.count &&
+	       trace->losses.items[reading->next_loss].end_ns <= stretch.start_ns)
+		reading->next_loss++;
+	return reading->next_loss < trace->losses.count &&
+	       trace->losses.items[reading->next_loss].start_ns < stretch.end_ns;
+}
+
+static void count_sample(struct reading *reading, const struct sweep *sweep)
+{
+	uint64_t middle_ns = sweep->start_ns + (sweep->end_ns - sweep->start_ns) / 2;
+	size_t count = sweep->submitted;
+	unsigned bin;
+
+	while (count && sent_before(reading->job, count) > middle_ns)
+		count--;
+	bin = age_bin(middle_ns - MIN(middle_ns, sent_before(reading->job, count)));
+	reading->data.samples[bin]++;
+	reading->data.idle_samples[bin] += sweep->state == SWEEP_EMPTY;
+}
+
+static int note_communication(struct reading *reading, struct interval cell)
+{
+	struct interval *last = VEC_LAST(reading->out->communication);
+
+	if (!last || last->end_ns < cell.start_ns)
+		return VEC_PUSH(reading->out->communication, cell);
+	last->end_ns = cell.end_ns;
+	return 0;
+}
+
+/* A schedule leaves holes, over which no sweep may speak. */
+#define MAX_CELL_NS (200 * NS_PER_MS)
+
+static int read_sweep(void *context, const struct sweep *sweep)
+{
+	struct reading *reading = context;
+	struct starvation *out = reading->out;
+	struct interval cell = { reading->previous.end_ns, sweep->end_ns };
+	bool empty = sweep->state == SWEEP_EMPTY;
+	int err = 0;
+
+	out->entries_seen += sweep->entries_seen;
+	out->graph_movements += sweep->graph_moved;
+	if (sweep->head_moved || sweep->tail_moved)
+		out->last_movement_ns = sweep->end_ns;
+	if (sweep->state == SWEEP_UNKNOWN)
+		return 0;
+	if (!out->sweeps++)
+		reading->first_ns = sweep->start_ns;
+	if (cell.start_ns + MAX_CELL_NS < cell.end_ns)
+		cell.start_ns = sweep->start_ns;
+	out->end_state = empty ? END_EMPTY : END_PENDING;
+	if (cell.end_ns > reading->blind_from_ns || touches_loss(reading, cell)) {
+		/* Where sends went unseen, a sweep speaks only for its own moment. */
+		bool still = reading->previous.state == sweep->state && !sweep->tail_moved;
+
+		err = LAYER_ADD(reading->blind,
+				(struct evidence){ cell.start_ns, cell.end_ns, empty,
+						   still ? EVIDENCE_PROOF : EVIDENCE_SAMPLED,
+						   false });
+	} else {
+		count_sample(reading, sweep);
+		err = empty ? read_empty(reading, sweep) : read_pending(reading, sweep);
+	}
+	if (!err && sweep->only_communication)
+		err = note_communication(reading, cell);
+	reading->previous = *sweep;
+	return err;
+}
+
+/* Sorts the sampled time by the age of the last submission and by what is known of it. */
+static void survey(struct reading *reading)
+{
+	const struct job *job = reading->job;
+	const evidence_list *layer = &reading->out->evidence;
+	struct odds_data *data = &reading->data;
+	uint64_t now_ns = reading->first_ns,
+		 end_ns = MIN(reading->previous.end_ns, reading->blind_from_ns);
+	size_t sent = VEC_COUNT_UNTIL(job->submissions, time_ns, now_ns);
+	size_t next = VEC_COUNT_UNTIL(*layer, end_ns, now_ns);
+
+	while (now_ns < end_ns) {
+		const struct evidence *ahead = next < layer->count ? &layer->items[next] : NULL;
+		bool inside = ahead && ahead->start_ns <= now_ns;
+		uint64_t sent_ns = MIN(now_ns, sent_before(job, sent));
+		uint64_t until_ns = MIN(end_ns, sent_at(job, sent));
+
+		if (ahead)
+			until_ns = MIN(until_ns, inside ? ahead->end_ns : ahead->start_ns);
+		if (!touches_loss(reading, (struct interval){ now_ns, until_ns })) {
+			age_histogram_add(&data->all, now_ns - sent_ns, until_ns - sent_ns, 1);
+			age_histogram_add(inside ? &data->known_idle : &data->open,
+					  now_ns - sent_ns, until_ns - sent_ns,
+					  inside ? ahead->idle : 1);
+		}
+		now_ns = until_ns;
+		sent += sent < job->submissions.count && sent_at(job, sent) <= now_ns;
+		next += ahead && ahead->end_ns <= now_ns;
+	}
+}
+
+static void borrow_odds(const struct job *job, struct starvation *out)
+{
+	struct odds stored = { 0 };
+
+	VEC_FOR(event, job->idle_odds) {
+		unsigned bin = event->idle_odds.bin % AGE_BINS;
+
+		stored.idle[bin] = MIN(1, event->idle_odds.idle_ppm / PARTS_PER_MILLION);
+		stored.spread[bin] = event->idle_odds.spread_ppm / PARTS_PER_MILLION;
+		stored.samples[bin] = event->idle_odds.samples;
+	}
+	if (odds_sample_count(&stored) <= odds_sample_count(&out->odds))
+		return;
+	odds_integrate(&stored);
+	out->odds = stored;
+	out->odds_borrowed = true;
+}
+
+void starvation_odds_event(const struct odds *odds, unsigned bin, struct event *event)
+{
+	event->kind = EVENT_IDLE_ODDS;
+	event->idle_odds.bin = bin;
+	event->idle_odds.idle_ppm = (uint32_t)(odds->idle[bin] * PARTS_PER_MILLION);
+	event->idle_odds.spread_ppm = (uint32_t)(odds->spread[bin] * PARTS_PER_MILLION);
+	event->idle_odds.samples = odds->samples[bin];
+}
+
+static int paint_losses(const struct trace *trace, evidence_list *base, evidence_list *scratch)
+{
+	VEC_FOR(loss, trace->losses) {
+		if (LAYER_ADD(*scratch, (struct evidence){ loss->start_ns, loss->end_ns, 0,
+							   EVIDENCE_COARSE, false }))
+			return -ENOMEM;
+	}
+	return LAYER_PAINT(*base, *scratch);
+}
+
+/* Later layers win. Sweeps see the queue itself, so they overrule what syncs suggest. */
+static int paint(struct reading *reading)
+{
+	const struct job *job = reading->job;
+	evidence_list *base = &reading->out->evidence, scratch = { 0 };
+	bool failed = LAYER_PAINT(*base, reading->guesses);
+
+	if (job->submissions.count && !reading->out->sweeps)
+		failed = failed || prove_busy_from_waits(job, &scratch) ||
+			 LAYER_PAINT(*base, scratch);
+	if (job->submissions.count && reading->blind_from_ns == UINT64_MAX)
+		failed = failed || prove_idle_from_syncs(job, &scratch) ||
+			 LAYER_PAINT(*base, scratch);
+	failed = failed || LAYER_PAINT(*base, reading->busy) || LAYER_PAINT(*base, reading->idle) ||
+		 paint_losses(job->trace, base, &scratch) || LAYER_PAINT(*base, reading->blind);
+	VEC_FREE(scratch);
+	return failed ? -ENOMEM : 0;
+}
+
+static uint64_t blind_from(const struct job *job)
+{
+	uint64_t unprobed_ns = property_number(job_property(job, PROPERTY_NO_SEND_PROBE), -1);
+
+	if (!job->submissions.count)
+		return 0;
+	/* In kio mode the ioctls still show every send. */
+	if (job->submissions.items[0].time_ns > unprobed_ns)
+		return UINT64_MAX;
+	return unprobed_ns;
+}
+
+int starvation_measure(const struct job *job, struct starvation *out)
+{
+	struct reading reading = {
+		.job = job,
+		.out = out,
+		.blind_from_ns = blind_from(job),
+	};
+	int err;
+
+	*out = (struct starvation){ .source = SOURCE_SYNCS };
+	err = sweeps_walk(job, read_sweep, &reading);
+	if (!err)
+		err = paint(&reading);
+	if (!err && out->sweeps) {
+		out->source = SOURCE_QUEUE;
+		reading.next_loss = 0;
+		survey(&reading);
+		odds_learn(&reading.data, &out->odds);
+		borrow_odds(job, out);
+	}
+	VEC_FREE(reading.guesses);
+	VEC_FREE(reading.busy);
+	VEC_FREE(reading.idle);
+	VEC_FREE(reading.blind);
+	return err;
+}
+
+void starvation_free(struct starvation *starvation)
+{
+	VEC_FREE(starvation->evidence);
+	VEC_FREE(starvation->communication);
+}
+
+void starved_sum_add(struct starved_sum *sum, const struct evidence *evidence, uint64_t sent_ns,
+		     struct interval stretch, double starved_ns)
+{
+	double length_ns = (double)(stretch.end_ns - stretch.start_ns);
+
+	sum->estimate_ns += starved_ns;
+	if (evidence &&
+	    (evidence->kind == EVIDENCE_PROOF || evidence->kind == EVIDENCE_FORWARDER)) {
+		sum->proven_ns += starved_ns;
+		return;
+	}
+	sum->unproven_ns += length_ns;
+	if (!evidence) {
+		age_histogram_add(&sum->open, stretch.start_ns - sent_ns, stretch.end_ns - sent_ns,
+				  1);
+	} else if (evidence->kind == EVIDENCE_SAMPLED) {
+		sum->sampled_variance +=
+			length_ns * (double)(evidence->end_ns - evidence->start_ns) / 4;
+	} else {
+		sum->coarse_low_ns += starved_ns;
+		sum->coarse_high_ns += length_ns - starved_ns;
+	}
+}
+
+void starved_sum_bounds(const struct starved_sum *sum, const struct starvation *starvation,
+			double *low_ns, double *high_ns)
+{
+	const struct odds *odds = &starvation->odds;
+	double open[AGE_BINS], variance = sum->sampled_variance, margin;
+
+	*low_ns = sum->proven_ns;
+	*high_ns = sum->proven_ns + sum->unproven_ns;
+	if (starvation->source == SOURCE_SYNCS)
+		return;
+	age_histogram_totals(&sum->open, open);
+	for (unsigned bin = 0; bin < AGE_BINS; bin++) {
+		variance += pow(open[bin] * odds->spread[bin], 2);
+		/* These steps may differ by chance from those that taught the odds. */
+		if (starvation->odds_borrowed)
+			variance += open[bin] * (double)MIN(age_bin_start(bin + 1), NS_PER_MS) *
+				    odds->idle[bin] * (1 - odds->idle[bin]);
+	}
+	margin = CONFIDENCE_SIGMAS * sqrt(variance) + SYSTEMATIC_ERROR * sum->unproven_ns;
+	*low_ns = MAX(*low_ns, sum->estimate_ns - sum->coarse_low_ns - margin);
+	*high_ns = MIN(*high_ns, sum->estimate_ns + sum->coarse_high_ns + margin);
+}

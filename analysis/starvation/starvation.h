@@ -1,0 +1,81 @@
+/* When a job's device had nothing pending, from the best evidence at hand. See docs/method.md. */
+#pragma once
+
+#include "analysis/starvation/odds.h"
+#include "analysis/trace/trace.h"
+
+enum starvation_source {
+	SOURCE_SYNCS,
+	SOURCE_COUNTERS,
+	SOURCE_QUEUE,
+	SOURCE_TASK_LOG
+};
+
+const char *starvation_source_name(enum starvation_source source);
+
+enum evidence_kind {
+	EVIDENCE_PROOF, /* `idle` is 0 or 1 */
+	EVIDENCE_FORWARDER, /* idle, though the host had sent more */
+	EVIDENCE_SAMPLED, /* `idle` is a guess without bias, independent of its neighbours' */
+	EVIDENCE_COARSE, /* `idle` is a guess that may be wholly wrong */
+};
+
+struct evidence {
+	uint64_t start_ns, end_ns;
+	float idle; /* the share of it */
+	uint8_t kind;
+	bool one_undelivered; /* so the sender may just have been stopped inside the send */
+};
+
+typedef VEC(struct evidence) evidence_list;
+
+struct starvation {
+	enum starvation_source source;
+	evidence_list evidence; /* a layer; `odds` speak for the time that it leaves open */
+	struct odds odds;
+	bool odds_borrowed; /* from steps around those that a schedule kept */
+	size_t sweeps;
+	interval_list communication;
+	uint64_t entries_seen; /* how far the queues' tails moved */
+	/* How things stood at the end. */
+	enum {
+		END_UNKNOWN,
+		END_EMPTY,
+		END_PENDING
+	} end_state;
+	uint64_t last_movement_ns;
+	size_t graph_movements;
+};
+
+int starvation_measure(const struct job *job, struct starvation *out);
+void starvation_free(struct starvation *starvation);
+/* Fills in the event that stores one bin of the odds. */
+void starvation_odds_event(const struct odds *odds, unsigned bin, struct event *event);
+
+/* Adds up starved time with what is needed for its bounds. Start from zero. */
+struct starved_sum {
+	double estimate_ns, proven_ns, unproven_ns;
+	double coarse_low_ns, coarse_high_ns; /* how far coarse evidence may be off */
+	double sampled_variance;
+	struct age_histogram open;
+};
+
+/*
+ * The expected starved time in a stretch that lies within `evidence` or, if that is NULL, within
+ * open time. `sent_ns` is the last submission before it.
+ */
+static inline double starved_within(const struct starvation *starvation,
+				    const struct evidence *evidence, uint64_t sent_ns,
+				    struct interval stretch)
+{
+	if (evidence)
+		return evidence->idle * (double)(stretch.end_ns - stretch.start_ns);
+	return odds_idle_until(&starvation->odds, stretch.end_ns - sent_ns) -
+	       odds_idle_until(&starvation->odds, stretch.start_ns - sent_ns);
+}
+
+void starved_sum_add(struct starved_sum *sum, const struct evidence *evidence, uint64_t sent_ns,
+		     struct interval stretch, double starved_ns);
+/* A 99% confidence interval, cut to what is proven. With SOURCE_SYNCS, the proofs alone. */
+void starved_sum_bounds(const struct starved_sum *sum, const struct starvation *starvation,
+			double *low_ns, double *high_ns);

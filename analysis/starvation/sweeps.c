@@ -1,0 +1,213 @@
+#include "analysis/starvation/sweeps.h"
+
+/* More than the deepest ring holds. */
+#define REMEMBERED_ENTRIES 8192
+/* No forwarder stays behind for this long: we counted a send that failed. */
+#define MAX_LAG_NS (2 * NS_PER_S)
+
+struct queue_view {
+	size_t *senders; /* the submission behind each recent ring entry */
+	uint64_t sent; /* entries, during the recording */
+	uint64_t drained_at; /* `sent` when it was last seen empty */
+	bool in_doubt; /* it is listed in `walk.doubtful` */
+	bool sampled, was_empty, was_graph;
+	uint16_t head, tail;
+	uint32_t origin; /* ring position of our entry 0 */
+	uint64_t caught_up_ns, behind_ns;
+	uint64_t moved_ns;
+	size_t sweep; /* the last one that read it, from 1 */
+};
+
+struct walk {
+	const struct job *job;
+	struct queue_view *queues;
+	VEC(uint16_t) doubtful; /* queues that were sent to since they were last seen empty */
+	size_t submitted, number;
+	struct sweep sweep;
+	bool computes; /* some head in this sweep is neither a collective nor a wait */
+};
+
+static int advance(struct walk *walk, uint64_t until_ns)
+{
+	const struct job *job = walk->job;
+
+	for (; walk->submitted < job->submissions.count; walk->submitted++) {
+		const struct submission *submission = &job->submissions.items[walk->submitted];
+		struct queue_view *queue = &walk->queues[submission->queue];
+
+		if (submission->time_ns > until_ns)
+			break;
+		if (!queue->senders &&
+		    !(queue->senders = calloc(REMEMBERED_ENTRIES, sizeof(size_t))))
+			return -ENOMEM;
+		for (unsigned i = 0; i < submission->entries; i++)
+			queue->senders[queue->sent++ % REMEMBERED_ENTRIES] = walk->submitted;
+		if (!queue->in_doubt && VEC_PUSH(walk->doubtful, submission->queue))
+			return -ENOMEM;
+		queue->in_doubt = true;
+	}
+	return 0;
+}
+
+/* The submission behind the entry `back` places from the newest, which is 1. */
+static size_t sender(const struct queue_view *queue, uint64_t back)
+{
+	if (!back || back > queue->sent || back > REMEMBERED_ENTRIES)
+		return NO_SUBMISSION;
+	return queue->senders[(queue->sent - back) % REMEMBERED_ENTRIES];
+}
+
+static uint32_t ring_distance(uint32_t from, uint32_t to, uint32_t depth)
+{
+	return (to + depth - from % depth) % depth;
+}
+
+/*
+ * How many entries the host has sent that the hardware's tail does not show. That tail is never
+ * ahead of the host's, so the sample in which it is furthest on anchors our count in the ring.
+ */
+static uint32_t lag_of(struct queue_view *queue, const struct queue_sample *sample)
+{
+	uint32_t host_tail = (queue->origin + queue->sent) % sample->depth;
+	uint32_t lag = ring_distance(sample->tail, host_tail, sample->depth);
+
+	if (!queue->sampled || !lag || lag > queue->sent || lag > sample->depth * 7U / 8 ||
+	    sample->time_ns > queue->caught_up_ns + MAX_LAG_NS) {
+		queue->origin =
+			ring_distance(queue->sent % sample->depth, sample->tail, sample->depth);
+		queue->caught_up_ns = sample->time_ns;
+		return 0;
+	}
+	return lag;
+}
+
+/* Whether a queue that the host does not feed holds work, or just a loaded graph. */
+static bool runs_unfed(struct queue_view *queue, const struct queue_sample *sample, bool moved)
+{
+	queue->was_graph |= sample->flags & QUEUE_PARKED && !queue->was_empty;
+	return moved || !queue->was_graph;
+}
+
+static void note_pending(struct walk *walk, const struct queue_view *queue, uint32_t pending,
+			 uint32_t lag)
+{
+	const struct submission *submissions = walk->job->submissions.items;
+	struct sweep *sweep = &walk->sweep;
+	size_t head = sender(queue, pending + lag), no_older = sender(queue, pending);
+	/* What is older than the recording has been there since its start. */
+	uint64_t since_ns = no_older != NO_SUBMISSION ? submissions[no_older].time_ns
+			    : pending > queue->sent   ? walk->job->trace->first_ns
+						      : sweep->start_ns;
+
+	since_ns = MAX(MAX(since_ns, queue->behind_ns), 1);
+	if (!sweep->busy_since_ns || since_ns < sweep->busy_since_ns)
+		sweep->busy_since_ns = since_ns;
+	if (head != NO_SUBMISSION && submissions[head].class == TASK_COLLECTIVE)
+		sweep->collective = MIN(sweep->collective, head);
+	else if (head == NO_SUBMISSION || submissions[head].class != TASK_WAIT)
+		walk->computes = true;
+}
+
+static void take_sample(struct walk *walk, const struct queue_sample *sample)
+{
+	struct queue_view *queue = &walk->queues[sample->queue];
+	uint32_t pending = ring_distance(sample->head, sample->tail, sample->depth);
+	uint32_t lag = lag_of(queue, sample);
+	bool moved = queue->sampled && sample->head != queue->head;
+	bool grew = queue->sampled && sample->tail != queue->tail;
+	struct sweep *sweep = &walk->sweep;
+
+	if (grew) {
+		sweep->entries_seen += ring_distance(queue->tail, sample->tail, sample->depth);
+		queue->was_graph = false;
+	}
+	sweep->head_moved |= moved;
+	sweep->tail_moved |= grew;
+	if (!pending) {
+		queue->was_empty = true;
+		queue->drained_at = queue->sent - lag;
+		if (lag) {
+			sweep->undelivered = MIN(sweep->undelivered, sender(queue, lag));
+			sweep->forwarded |= sample->flags & QUEUE_FORWARDED;
+			queue->behind_ns = sample->time_ns;
+		}
+	} else if (walk->job->queues.items[sample->queue].fed || grew) {
+		sweep->state = SWEEP_PENDING;
+		note_pending(walk, queue, pending, lag);
+	} else if (runs_unfed(queue, sample, moved)) {
+		sweep->state = SWEEP_PENDING;
+		sweep->graph_moved |= moved;
+		walk->computes = true;
+	}
+	queue->sampled = true;
+	queue->head = sample->head;
+	queue->tail = sample->tail;
+	queue->sweep = walk->number;
+}
+
+/* Whether every queue that may hold work was in this sweep. */
+static bool covers_all(struct walk *walk)
+{
+	bool covered = true;
+	size_t kept = 0;
+
+	VEC_FOR(index, walk->doubtful) {
+		struct queue_view *queue = &walk->queues[*index];
+
+		queue->in_doubt = queue->drained_at != queue->sent;
+		if (queue->in_doubt)
+			walk->doubtful.items[kept++] = *index;
+		covered &= !queue->in_doubt || queue->sweep == walk->number;
+	}
+	walk->doubtful.count = kept;
+	return covered;
+}
+
+static void end_sweep(struct walk *walk, uint64_t end_ns)
+{
+	struct sweep *sweep = &walk->sweep;
+
+	sweep->end_ns = end_ns;
+	sweep->submitted = walk->submitted;
+	if (!covers_all(walk) && sweep->state == SWEEP_EMPTY)
+		sweep->state = SWEEP_UNKNOWN;
+	sweep->only_communication = sweep->collective != NO_SUBMISSION && !walk->computes;
+}
+
+int sweeps_walk(const struct job *job, int (*visit)(void *context, const struct sweep *sweep),
+		void *context)
+{
+	struct walk walk = { .job = job };
+	bool begins = true;
+	int err = 0;
+
+	walk.queues = calloc(job->queues.count + 1, sizeof(*walk.queues));
+	if (!walk.queues)
+		return -ENOMEM;
+	for (size_t i = 0; !err && i < job->queue_samples.count; i++) {
+		const struct queue_sample *sample = &job->queue_samples.items[i];
+
+		if (begins) {
+			walk.number++;
+			walk.computes = false;
+			walk.sweep = (struct sweep){ .start_ns = sample->time_ns - sample->read_ns,
+						     .state = SWEEP_EMPTY,
+						     .undelivered = NO_SUBMISSION,
+						     .collective = NO_SUBMISSION };
+		}
+		err = advance(&walk, sample->time_ns);
+		if (err)
+			break;
+		take_sample(&walk, sample);
+		begins = sample->flags & QUEUE_ENDS_SWEEP;
+		if (begins) {
+			end_sweep(&walk, sample->time_ns);
+			err = visit(context, &walk.sweep);
+		}
+	}
+	for (size_t i = 0; i < job->queues.count; i++)
+		free(walk.queues[i].senders);
+	free(walk.queues);
+	VEC_FREE(walk.doubtful);
+	return err;
+}

@@ -1,0 +1,33 @@
+/* Joins samples of a job's queues with its submissions. A sweep is one round of all of them. */
+#pragma once
+
+#include "analysis/trace/trace.h"
+
+#define NO_SUBMISSION SIZE_MAX
+
+enum sweep_state {
+	SWEEP_UNKNOWN, /* a queue that may hold work was not read */
+	SWEEP_EMPTY,
+	SWEEP_PENDING,
+};
+
+struct sweep {
+	uint64_t start_ns, end_ns; /* the queues were read somewhere in here */
+	enum sweep_state state;
+	bool head_moved, tail_moved; /* since the sweep before */
+	bool graph_moved; /* on a queue that the host does not feed */
+	size_t submitted; /* by `end_ns` */
+	/* If pending: since when one unfinished task has been there; 0 if that is not known. */
+	uint64_t busy_since_ns;
+	/* If empty: the oldest submission that the hardware has yet to get, or NO_SUBMISSION. */
+	size_t undelivered;
+	bool forwarded; /* its queue has a forwarder */
+	/* A collective at the head of a queue, or NO_SUBMISSION. */
+	size_t collective;
+	bool only_communication; /* every pending queue is at a collective or a wait for one */
+	uint32_t entries_seen; /* how far the tails moved */
+};
+
+/* Stops when `visit` returns non-0, and returns that. */
+int sweeps_walk(const struct job *job, int (*visit)(void *context, const struct sweep *sweep),
+		void *context);

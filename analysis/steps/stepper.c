@@ -1,0 +1,325 @@
+#include "analysis/steps/stepper.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#include "analysis/steps/finder.h"
+#include "analysis/support/text.h"
+
+/* Time for a collective's call to return and claim its tasks. */
+#define SETTLE_NS (5 * NS_PER_MS)
+/* The finder's ops below this stand for calls. */
+#define CALL_OPS CALL_USER
+
+/* In rising order of trust. */
+enum cutter {
+	BY_REPETITION,
+	BY_FEED,
+	BY_MARK,
+	BY_PROBE,
+	BY_OPERATOR
+};
+
+struct stepper {
+	const struct job *job;
+	const char *step_op;
+	enum cutter cutter;
+	bool has_given; /* from then on the cutter is fixed */
+	struct step_finder *finder;
+	size_t next_submission, next_call, next_mark; /* counting forgotten ones */
+	VEC(uint32_t) told_names; /* for each op, the name that the finder has */
+	VEC(uint64_t) boundaries;
+	size_t taken;
+	uint64_t item_ns; /* of the last item */
+	uint64_t pending_ns; /* a boundary unless a later one takes its place */
+	size_t submissions_since; /* the last --step-op match */
+	size_t longest_since;
+};
+
+const char *step_source_name(enum step_source source)
+{
+	static const char *const names[] = { "none", "inferred", "marker", "operator" };
+
+	return source < ARRAY_SIZE(names) ? names[source] : names[STEPS_NONE];
+}
+
+struct stepper *stepper_new(const struct job *job, const char *step_op)
+{
+	struct stepper *stepper = calloc(1, sizeof(*stepper));
+
+	if (!stepper || !(stepper->finder = step_finder_new())) {
+		free(stepper);
+		return NULL;
+	}
+	stepper->job = job;
+	stepper->step_op = step_op;
+	stepper->cutter = step_op ? BY_OPERATOR : BY_REPETITION;
+	if (!step_op && trace_property(job->trace, PROPERTY_STEP_PROBE))
+		stepper->cutter = BY_PROBE;
+	return stepper;
+}
+
+void stepper_free(struct stepper *stepper)
+{
+	if (!stepper)
+		return;
+	step_finder_free(stepper->finder);
+	VEC_FREE(stepper->told_names);
+	VEC_FREE(stepper->boundaries);
+	free(stepper);
+}
+
+static int cut(struct stepper *stepper, enum cutter cutter, uint64_t time_ns)
+{
+	if (cutter > stepper->cutter && !stepper->has_given) {
+		stepper->cutter = cutter;
+		stepper->boundaries.count = 0;
+	}
+	if (cutter != stepper->cutter)
+		return 0;
+	stepper->pending_ns = 0;
+	if (stepper->boundaries.count && *VEC_LAST(stepper->boundaries) >= time_ns)
+		return 0;
+	return VEC_PUSH(stepper->boundaries, time_ns);
+}
+
+/* torch_npu's "ProfilerStep#7" and "step 7", and a plain "step". */
+static bool names_a_step(const char *text)
+{
+	size_t length = strlen("step");
+
+	if (text_starts_with(text, "ProfilerStep#"))
+		return true;
+	if (strncasecmp(text, "step", length) != 0)
+		return false;
+	text += length + strspn(text + length, " #_:");
+	return !text[strspn(text, "0123456789")];
+}
+
+static int take_mark(struct stepper *stepper, const struct mark *mark)
+{
+	if (!names_a_step(trace_text(stepper->job->trace, mark->text)))
+		return 0;
+	if (mark->type != MARK_RANGE_END)
+		return cut(stepper, BY_MARK, mark->time_ns);
+	/* Only the last range ends at its own end; the others run up to the next. */
+	if (stepper->cutter == BY_MARK)
+		stepper->pending_ns = mark->time_ns;
+	return 0;
+}
+
+static bool is_step_op(const struct stepper *stepper, uint32_t op)
+{
+	const struct job *job = stepper->job;
+	char buffer[OP_NAME_SIZE];
+
+	return strcmp(op_name(job, op, buffer), stepper->step_op) == 0 ||
+	       strcmp(trace_text(job->trace, job->ops.items[op].other_name), stepper->step_op) == 0;
+}
+
+/*
+ * An optimizer's operator runs once for each parameter, perhaps between others. So a match ends
+ * a step only when what follows without one is long beside the longest such stretch.
+ */
+static int match_operator(struct stepper *stepper, const struct submission *submission)
+{
+	if (is_step_op(stepper, submission->op)) {
+		stepper->pending_ns = submission->time_ns;
+		stepper->submissions_since = 0;
+		return 0;
+	}
+	stepper->submissions_since++;
+	stepper->longest_since = MAX(stepper->longest_since, stepper->submissions_since);
+	if (!stepper->pending_ns || stepper->submissions_since * 4 < stepper->longest_since)
+		return 0;
+	return cut(stepper, BY_OPERATOR, stepper->pending_ns);
+}
+
+static int add_item(struct stepper *stepper, struct step_item item)
+{
+	item.wait_ns = MIN(item.wait_ns, item.time_ns - stepper->item_ns);
+	stepper->item_ns = item.time_ns;
+	return stepper->cutter == BY_REPETITION ? step_finder_add(stepper->finder, &item) : 0;
+}
+
+static uint64_t ring_wait(const struct stepper *stepper, const struct submission *submission)
+{
+	const span_list *retries =
+		&stepper->job->trace->threads.items[submission->thread]->spans[SPAN_RING_FULL];
+	size_t ended = retries->count ? VEC_COUNT_UNTIL(*retries, end_ns, submission->time_ns) : 0;
+	const struct span *last = ended ? &retries->items[ended - 1] : NULL;
+
+	return last && last->end_ns > stepper->item_ns ? last->end_ns - last->start_ns : 0;
+}
+
+static int take_submission(struct stepper *stepper, const struct submission *submission)
+{
+	if (stepper->cutter == BY_OPERATOR)
+		return match_operator(stepper, submission);
+	return add_item(stepper,
+			(struct step_item){
+				.time_ns = submission->time_ns,
+				.wait_ns = ring_wait(stepper, submission),
+				.op = CALL_OPS + submission->op,
+				.thread = submission->thread,
+				.queue = submission->queue,
+				.kind = submission->class == TASK_KERNEL ||
+							submission->class == TASK_COLLECTIVE
+						? STEP_ITEM_KERNEL
+					: submission->class == TASK_COPY ? STEP_ITEM_TRANSFER
+									 : STEP_ITEM_CONTROL,
+			});
+}
+
+static int take_call(struct stepper *stepper, const struct span *call)
+{
+	struct step_item item = {
+		call->end_ns,  call->end_ns - call->start_ns, call->code, call->thread, 0,
+		STEP_ITEM_SYNC
+	};
+
+	if (call->open)
+		return 0;
+	if (call->code == CALL_STEP_PROBE)
+		return cut(stepper, BY_PROBE, call->end_ns);
+	/* A job that launches its own steps may feed data this way too. */
+	if (call->code == CALL_FEED)
+		return stepper->item_ns + SETTLE_NS * 100 < call->end_ns
+			       ? cut(stepper, BY_FEED, call->end_ns)
+			       : 0;
+	if (call->code == CALL_REPLAY)
+		item.kind = STEP_ITEM_REPLAY;
+	else if (call->code == CALL_COPY)
+		item.kind = STEP_ITEM_BLOCKING_COPY;
+	else if (!call_is_sync(call->code))
+		return 0;
+	/* A sync right after the operator still belongs to its step. */
+	if (stepper->cutter == BY_OPERATOR && item.kind == STEP_ITEM_SYNC && stepper->pending_ns &&
+	    !stepper->submissions_since)
+		stepper->pending_ns = call->end_ns;
+	return add_item(stepper, item);
+}
+
+static int tell_names(struct stepper *stepper)
+{
+	const struct job *job = stepper->job;
+	char buffer[OP_NAME_SIZE];
+	int err = 0;
+
+	for (size_t op = 0; !err && op < job->ops.count; op++) {
+		const struct op *known = &job->ops.items[op];
+		bool is_new = op == stepper->told_names.count;
+
+		if (is_new && VEC_PUSH(stepper->told_names, 0))
+			return -ENOMEM;
+		if (known->name != stepper->told_names.items[op] ||
+		    (is_new && text_starts_with(known->type, "Hccl")))
+			err = step_finder_name(stepper->finder, CALL_OPS + op,
+					       op_name(job, op, buffer));
+		stepper->told_names.items[op] = known->name;
+	}
+	return err;
+}
+
+/* The next unread item of a job's array, or NULL. */
+#define UNREAD(vec, next, forgotten)                                                               \
+	((next) = MAX(next, forgotten),                                                            \
+	 (next) - (forgotten) < (vec).count ? &(vec).items[(next) - (forgotten)] : NULL)
+
+static int read_until(struct stepper *stepper, uint64_t until_ns)
+{
+	const struct job *job = stepper->job;
+	int err = tell_names(stepper);
+
+	while (!err) {
+		const struct submission *submission = UNREAD(
+			job->submissions, stepper->next_submission, job->forgotten_submissions);
+		const struct span *call =
+			UNREAD(job->calls, stepper->next_call, job->forgotten_calls);
+		const struct mark *mark =
+			UNREAD(job->marks, stepper->next_mark, job->forgotten_marks);
+		uint64_t call_ns = call ? call->end_ns : UINT64_MAX;
+		uint64_t mark_ns = mark ? mark->time_ns : UINT64_MAX;
+
+		if (submission && submission->time_ns <= MIN(until_ns, MIN(call_ns, mark_ns))) {
+			stepper->next_submission++;
+			err = take_submission(stepper, submission);
+		} else if (call && call_ns <= MIN(until_ns, mark_ns)) {
+			stepper->next_call++;
+			err = take_call(stepper, call);
+		} else if (mark && mark_ns <= until_ns) {
+			stepper->next_mark++;
+			err = take_mark(stepper, mark);
+		} else {
+			break;
+		}
+	}
+	return err;
+}
+
+static int collect_inferred(struct stepper *stepper)
+{
+	uint64_t boundary_ns;
+	int err = 0;
+
+	while (!err && step_finder_take(stepper->finder, &boundary_ns))
+		err = cut(stepper, BY_REPETITION, boundary_ns);
+	return err;
+}
+
+int stepper_poll(struct stepper *stepper, uint64_t now_ns)
+{
+	uint64_t until_ns = now_ns - MIN(now_ns, SETTLE_NS);
+	int err = read_until(stepper, until_ns);
+
+	if (!err && stepper->cutter == BY_REPETITION)
+		err = step_finder_poll(stepper->finder, until_ns);
+	return err ? err : collect_inferred(stepper);
+}
+
+int stepper_finish(struct stepper *stepper)
+{
+	int err = read_until(stepper, UINT64_MAX);
+
+	if (!err && stepper->pending_ns)
+		err = cut(stepper, stepper->cutter, stepper->pending_ns);
+	if (!err && stepper->cutter == BY_REPETITION)
+		err = step_finder_finish(stepper->finder);
+	return err ? err : collect_inferred(stepper);
+}
+
+bool stepper_take(struct stepper *stepper, struct interval *step)
+{
+	if (stepper->taken + 1 >= stepper->boundaries.count) {
+		VEC_DROP_FRONT(stepper->boundaries, stepper->taken);
+		stepper->taken = 0;
+		return false;
+	}
+	step->start_ns = stepper->boundaries.items[stepper->taken++];
+	step->end_ns = stepper->boundaries.items[stepper->taken];
+	stepper->has_given = true;
+	return true;
+}
+
+enum step_source stepper_source(const struct stepper *stepper)
+{
+	if (!stepper->has_given)
+		return STEPS_NONE;
+	if (stepper->cutter == BY_REPETITION)
+		return STEPS_INFERRED;
+	return stepper->cutter == BY_OPERATOR ? STEPS_OPERATOR : STEPS_MARKER;
+}
+
+const char *stepper_doubt(const struct stepper *stepper)
+{
+	if (stepper->cutter == BY_REPETITION)
+		return step_finder_doubt(stepper->finder);
+	if (stepper->has_given)
+		return NULL;
+	if (stepper->cutter == BY_OPERATOR)
+		return "The operator given to --step-op did not end two steps; take its name from "
+		       "the table of operators.";
+	if (stepper->cutter == BY_PROBE)
+		return "The function given to --step-probe was not called twice.";
+	return "The job marked no whole step.";
+}

@@ -1,0 +1,158 @@
+#include "analysis/verdict/findings.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+/* Pending work that stands still for both of these is a hang, however the recording ended. */
+#define HANG_NS (2 * NS_PER_S)
+#define HANG_STEPS 10
+
+int findings_make(const struct job *job, const struct findings_options *options,
+		  struct findings **out)
+{
+	struct findings *findings = calloc(1, sizeof(*findings));
+	int err;
+
+	if (!findings)
+		return -ENOMEM;
+	findings->job = job;
+	err = job_threads_init(&findings->threads, job);
+	if (!err)
+		err = starvation_measure(job, &findings->starvation);
+	if (!err)
+		err = findings_cut_steps(findings, options);
+	if (!err)
+		err = findings_add_up(findings);
+	if (!err)
+		err = findings_compare_steps(findings);
+	if (!err)
+		err = findings_judge(findings);
+	if (err) {
+		findings_free(findings);
+		return err;
+	}
+	*out = findings;
+	return 0;
+}
+
+static void free_blames(struct blame_table *table)
+{
+	VEC_FREE(table->blames);
+	map_free(&table->index);
+}
+
+void findings_free(struct findings *findings)
+{
+	if (!findings)
+		return;
+	job_threads_free(&findings->threads);
+	starvation_free(&findings->starvation);
+	free_blames(&findings->culprits);
+	free_blames(&findings->places);
+	free_blames(&findings->behind);
+	VEC_FOR(total, findings->operators)
+		free(total->name);
+	VEC_FOR(note, findings->notes)
+		free(*note);
+	VEC_FREE(findings->steps);
+	VEC_FREE(findings->covered);
+	VEC_FREE(findings->causes);
+	VEC_FREE(findings->operators);
+	VEC_FREE(findings->longest_gaps);
+	VEC_FREE(findings->notes);
+	free(findings);
+}
+
+int findings_note(struct findings *findings, const char *format, ...)
+{
+	va_list arguments;
+	char *note;
+	int length;
+
+	va_start(arguments, format);
+	length = vasprintf(&note, format, arguments);
+	va_end(arguments);
+	if (length < 0)
+		return -ENOMEM;
+	if (VEC_PUSH(findings->notes, note)) {
+		free(note);
+		return -ENOMEM;
+	}
+	return 0;
+}
+
+bool findings_are_silent(const struct findings *findings)
+{
+	const struct starvation *starvation = &findings->starvation;
+	bool hangs =
+		starvation->end_state == END_PENDING && !findings->job->kept_steps.count &&
+		VEC_LAST(findings->job->queue_samples)->time_ns - starvation->last_movement_ns >
+			MAX(HANG_NS, HANG_STEPS * (uint64_t)findings->median_step_ns);
+
+	return hangs || job_property(findings->job, PROPERTY_SILENT) || !findings->active_ns;
+}
+
+void findings_probe_totals(const struct findings *findings, struct probe_total out[USER_PROBES])
+{
+	char property[32];
+
+	for (int i = 0; i < USER_PROBES; i++) {
+		snprintf(property, sizeof(property), PROPERTY_PROBE_PREFIX "%d", i);
+		out[i] = (struct probe_total){ .name = trace_property(findings->job->trace,
+								      property) };
+	}
+	VEC_FOR(call, findings->job->calls) {
+		struct interval extent = { call->start_ns, call->end_ns };
+		struct probe_total *total;
+
+		if (call->code - CALL_USER >= USER_PROBES ||
+		    !intervals_cover(&findings->covered, extent))
+			continue;
+		total = &out[call->code - CALL_USER];
+		total->count++;
+		total->total_ns += call->end_ns - call->start_ns;
+		total->longest_ns = MAX(total->longest_ns, call->end_ns - call->start_ns);
+	}
+}
+
+int blame_add(struct blame_table *table, uint64_t key, const struct path_step *step, double ns)
+{
+	struct blame *blame;
+
+	if (!table->blames.count || table->recent_key != key) {
+		uint64_t *position = map_insert(&table->index, key);
+
+		if (!position || (!*position && VEC_PUSH(table->blames, (struct blame){ 0 })))
+			return -ENOMEM;
+		if (!*position)
+			*position = table->blames.count;
+		table->recent_key = key;
+		table->recent = *position - 1;
+	}
+	blame = &table->blames.items[table->recent];
+	blame->ns += ns;
+	if (ns > blame->longest_ns) {
+		blame->longest_ns = ns;
+		blame->slice = step->slice;
+		blame->thread = step->thread;
+	}
+	return 0;
+}
+
+const struct blame *blame_top(const struct blame_table *table, enum cause cause)
+{
+	const struct blame *nameless = NULL;
+
+	VEC_FOR(blame, table->blames) {
+		if (blame->slice.cause != cause)
+			continue;
+		/* A bit player is not the culprit just because it has a name. */
+		if (nameless && blame->ns * 4 < nameless->ns)
+			break;
+		if (blame->slice.subject_type == SUBJECT_FACT || blame->slice.subject)
+			return blame;
+		if (!nameless)
+			nameless = blame;
+	}
+	return nameless;
+}

@@ -1,0 +1,188 @@
+#include "analysis/verdict/session.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+
+#include "analysis/support/text.h"
+
+static int analyse(struct capture *capture, const struct findings_options *options)
+{
+	VEC_FOR(job, capture->trace->jobs) {
+		struct findings *findings;
+		int err = findings_make(*job, options, &findings);
+
+		/* Another job may have the selected steps. */
+		if (err == -ERANGE)
+			continue;
+		if (err)
+			return err;
+		if (VEC_PUSH(capture->jobs, findings)) {
+			findings_free(findings);
+			return -ENOMEM;
+		}
+	}
+	return options->selects_steps && !capture->jobs.count ? -ERANGE : 0;
+}
+
+int capture_load(const char *path, const struct findings_options *options, struct capture **out)
+{
+	FILE *file = fopen(path, "re");
+	struct capture *capture;
+	int err = -ENOMEM;
+
+	if (!file)
+		return -errno;
+	capture = calloc(1, sizeof(*capture));
+	if (capture && (capture->path = text_printable(path, strlen(path))) &&
+	    (capture->trace = trace_new()))
+		err = capture_read(file, trace_sink(capture->trace), &capture->condition);
+	fclose(file);
+	if (!err)
+		err = analyse(capture, options);
+	if (err) {
+		capture_free(capture);
+		return err;
+	}
+	*out = capture;
+	return 0;
+}
+
+void capture_free(struct capture *capture)
+{
+	if (!capture)
+		return;
+	VEC_FOR(findings, capture->jobs)
+		findings_free(*findings);
+	VEC_FREE(capture->jobs);
+	trace_free(capture->trace);
+	free(capture->path);
+	free(capture);
+}
+
+int session_add(struct session *session, struct capture *capture)
+{
+	if (VEC_PUSH(session->captures, capture)) {
+		capture_free(capture);
+		return -ENOMEM;
+	}
+	VEC_FOR(findings, capture->jobs) {
+		if (VEC_PUSH(session->jobs, *findings))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+int session_note(struct session *session, const char *format, ...)
+{
+	va_list arguments;
+	char *note;
+	int length, err = 0;
+
+	va_start(arguments, format);
+	length = vasprintf(&note, format, arguments);
+	va_end(arguments);
+	if (length < 0)
+		return -ENOMEM;
+	VEC_FOR(known, session->notes) {
+		if (strcmp(*known, note) == 0)
+			length = 0;
+	}
+	if (!length || (err = VEC_PUSH(session->notes, note)))
+		free(note);
+	return err;
+}
+
+static int note_capture(struct session *session, const struct capture *capture)
+{
+	const struct trace *trace = capture->trace;
+	int err = 0;
+
+	if (!capture->condition.finished)
+		err = session_note(session,
+				   "%s is incomplete: its recorder was killed, its disk was full "
+				   "or it was cut short. All up to that point is used.",
+				   capture->path);
+	if (!err && capture->condition.damaged_chunks)
+		err = session_note(session,
+				   "%s has %zu damaged chunks, whose time counts as unknown. Copy "
+				   "the file again if you can.",
+				   capture->path, capture->condition.damaged_chunks);
+	if (!err && trace->lost_events)
+		err = session_note(
+			session,
+			"%" PRIu64
+			" events were lost, and their time counts as unknown. Raise --buffer-size.",
+			trace->lost_events);
+	VEC_FOR(note, trace->notes) {
+		if (!err)
+			err = session_note(session, "%s", trace_text(trace, *note));
+	}
+	return err;
+}
+
+static int note_job(struct session *session, const struct findings *findings)
+{
+	const struct job *job = findings->job;
+	char label[32] = "";
+	int err = 0;
+
+	if (session->jobs.count > 1)
+		snprintf(label, sizeof(label), "pid %u: ", job->pid);
+	VEC_FOR(note, job->notes) {
+		if (!err)
+			err = session_note(session, "%s%s", label, trace_text(job->trace, *note));
+	}
+	VEC_FOR(note, findings->notes) {
+		if (!err)
+			err = session_note(session, "%s%s", label, *note);
+	}
+	return err;
+}
+
+static uint64_t order_of(const struct job *job)
+{
+	return key_pair(job_rank(job),
+			job->host_devices.count ? job->host_devices.items[0] : UINT32_MAX);
+}
+
+static int by_rank(const void *a, const void *b)
+{
+	const struct job *first = (*(struct findings *const *)a)->job;
+	const struct job *second = (*(struct findings *const *)b)->job;
+	int order = COMPARE(order_of(first), order_of(second));
+
+	if (!order)
+		order = COMPARE(first->pid, second->pid);
+	return order ? order : COMPARE(first->attached_ns, second->attached_ns);
+}
+
+int session_conclude(struct session *session)
+{
+	int err = 0;
+
+	VEC_SORT(session->jobs, by_rank);
+	session->complete = true;
+	VEC_FOR(capture, session->captures) {
+		session->lost_events += (*capture)->trace->lost_events;
+		session->complete &=
+			(*capture)->condition.finished && !(*capture)->condition.damaged_chunks;
+		if (!err)
+			err = note_capture(session, *capture);
+	}
+	VEC_FOR(findings, session->jobs) {
+		if (!err)
+			err = note_job(session, *findings);
+	}
+	return err;
+}
+
+void session_free(struct session *session)
+{
+	VEC_FOR(capture, session->captures)
+		capture_free(*capture);
+	VEC_FOR(note, session->notes)
+		free(*note);
+	VEC_FREE(session->captures);
+	VEC_FREE(session->jobs);
+	VEC_FREE(session->notes);
+}

@@ -1,0 +1,31 @@
+/* One or more captures, from any hosts, analysed as one distributed job. */
+#pragma once
+
+#include "analysis/capture/file.h"
+#include "analysis/verdict/findings.h"
+
+struct capture {
+	char *path;
+	struct trace *trace;
+	struct capture_condition condition;
+	VEC(struct findings *) jobs;
+};
+
+struct session {
+	VEC(struct capture *) captures;
+	VEC(struct findings *) jobs; /* those of all captures, by rank and then device */
+	VEC(char *) notes;
+	uint64_t lost_events;
+	bool complete;
+};
+
+/* Reads and analyses one file; safe in parallel. Errors: capture_read()'s, findings_make()'s. */
+int capture_load(const char *path, const struct findings_options *options, struct capture **out);
+void capture_free(struct capture *capture); /* accepts NULL */
+
+/* Takes over the capture, also on failure. Start from a zeroed session. */
+int session_add(struct session *session, struct capture *capture);
+/* After the last capture: orders the jobs and draws the conclusions that need all of them. */
+int session_conclude(struct session *session);
+int session_note(struct session *session, const char *format, ...) PRINTF_LIKE(2, 3);
+void session_free(struct session *session);
