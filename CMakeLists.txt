@@ -17,18 +17,30 @@ include_directories(${PROJECT_SOURCE_DIR})
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(ANALYSIS_DEPS REQUIRED IMPORTED_TARGET zlib libcjson)
+pkg_check_modules(ANALYSIS_DEPS REQUIRED IMPORTED_TARGET zlib libcjson sqlite3)
 pkg_check_modules(USER_DEPS REQUIRED IMPORTED_TARGET libbpf libelf capstone)
 
-file(GLOB_RECURSE ANALYSIS_SOURCES CONFIGURE_DEPENDS analysis/*.c)
+include(cmake/bpf.cmake)
+
+# The analysis needs no root, libbpf or device, so it links only the pure half of hal/.
+file(GLOB_RECURSE ANALYSIS_SOURCES CONFIGURE_DEPENDS analysis/*.c hal/abi/*.c)
 add_library(analysis STATIC ${ANALYSIS_SOURCES})
 target_link_libraries(analysis PUBLIC PkgConfig::ANALYSIS_DEPS m)
 
-file(GLOB_RECURSE USER_SOURCES CONFIGURE_DEPENDS user/*.c)
-if(USER_SOURCES)
-  add_library(user STATIC ${USER_SOURCES})
-  target_link_libraries(user PUBLIC analysis PkgConfig::USER_DEPS Threads::Threads)
-endif()
+file(GLOB_RECURSE USER_SOURCES CONFIGURE_DEPENDS user/*.c hal/live/*.c)
+list(REMOVE_ITEM USER_SOURCES ${PROJECT_SOURCE_DIR}/user/main.c)
+add_library(user STATIC ${USER_SOURCES} ${BPF_SKELETON})
+target_include_directories(user SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
+target_link_libraries(user PUBLIC analysis PkgConfig::USER_DEPS Threads::Threads ${CMAKE_DL_LIBS})
+
+add_executable(msprof-bpf user/main.c)
+target_link_libraries(msprof-bpf PRIVATE user)
+
+# Each adds something to the targets above: embedded files, install rules.
+file(GLOB PARTS CONFIGURE_DEPENDS cmake/parts/*.cmake)
+foreach(part ${PARTS})
+  include(${part})
+endforeach()
 
 if(MSPROF_TESTS)
   add_subdirectory(tests)

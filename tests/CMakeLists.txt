@@ -8,7 +8,7 @@ foreach(source ${UNIT_TESTS})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY unit)
   target_compile_definitions(${name} PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                              BUILD_DIR="${PROJECT_BINARY_DIR}")
-  target_link_libraries(${name} PRIVATE $<TARGET_NAME_IF_EXISTS:user> analysis PkgConfig::CMOCKA)
+  target_link_libraries(${name} PRIVATE user PkgConfig::CMOCKA)
 endforeach()
 
 # The simulator, fixtures, benchmarks and fuzzers each bring their own build rules.

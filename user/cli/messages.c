@@ -1,0 +1,57 @@
+#include "user/cli/messages.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/support/text.h"
+
+#define MESSAGE_SIZE 8192
+
+PRINTF_LIKE(2, 0) static void print_line(const char *prefix, const char *format, va_list arguments)
+{
+	char message[MESSAGE_SIZE], *printable;
+
+	vsnprintf(message, sizeof(message), format, arguments);
+	printable = text_printable(message, strlen(message));
+	fprintf(stderr, "%s%s\n", prefix, printable ? printable : "out of memory");
+	free(printable);
+}
+
+int fail(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	print_line("msprof-bpf: ", format, arguments);
+	va_end(arguments);
+	return ALREADY_TOLD;
+}
+
+void warn_user(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	print_line("msprof-bpf: warning: ", format, arguments);
+	va_end(arguments);
+}
+
+void progress(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	print_line("", format, arguments);
+	va_end(arguments);
+}
+
+enum exit_status exit_status_of(int err)
+{
+	if (err == -ENOMEM)
+		fail("out of memory; free some, or work on a shorter recording");
+	else if (err && err != ALREADY_TOLD)
+		fail("%s; `msprof-bpf doctor` shows what this host lacks", strerror(-err));
+	return err ? EXIT_FAILED : EXIT_DONE;
+}

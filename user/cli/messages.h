@@ -1,0 +1,22 @@
+/* Lines on stderr. Whatever text they hold is made printable. */
+#pragma once
+
+#include <errno.h>
+
+#include "analysis/support/base.h"
+
+enum exit_status {
+	EXIT_DONE = 0,
+	EXIT_FAILED = 1,
+	EXIT_USAGE = 2
+};
+
+/* The error of a failure that the user has been told about, so that nobody tells it twice. */
+#define ALREADY_TOLD (-ECANCELED)
+
+/* Says the cause and the remedy. Returns ALREADY_TOLD. */
+int fail(const char *format, ...) PRINTF_LIKE(1, 2);
+void warn_user(const char *format, ...) PRINTF_LIKE(1, 2);
+void progress(const char *format, ...) PRINTF_LIKE(1, 2);
+/* Tells an error that is still untold, and turns it into an exit status. */
+enum exit_status exit_status_of(int err);

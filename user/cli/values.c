@@ -1,0 +1,127 @@
+#include "user/cli/values.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "user/cli/messages.h"
+
+struct unit {
+	const char *suffix;
+	double scale;
+};
+
+void usage_error(const char *format, ...)
+{
+	char message[1024];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+	fail("%s", message);
+	exit(EXIT_USAGE);
+}
+
+void parse_arguments(const struct argp *argp, unsigned flags, int argc, char **argv, void *input)
+{
+	static char name[64];
+
+	snprintf(name, sizeof(name), "msprof-bpf %s", argv[0]);
+	argv[0] = name;
+	argp_err_exit_status = EXIT_USAGE;
+	if (argp_parse(argp, argc, argv, flags, NULL, input))
+		exit(exit_status_of(-ENOMEM));
+}
+
+int64_t option_integer(const char *option, const char *text, int64_t least, int64_t most)
+{
+	char *end;
+	int64_t value;
+
+	errno = 0;
+	value = strtoll(text, &end, 10);
+	if (end == text || *end || errno || value < least || value > most)
+		usage_error("%s: '%s' is not valid; give a whole number from %" PRId64
+			    " to %" PRId64,
+			    option, text, least, most);
+	return value;
+}
+
+/* NaN unless the text is a number and one of the units, whose list ends with a NULL suffix. */
+static double scaled(const char *text, const struct unit *units)
+{
+	char *end;
+	double value = strtod(text, &end);
+
+	for (; end != text && units->suffix; units++) {
+		if (strcasecmp(end + (*end == ' '), units->suffix) == 0)
+			return value * units->scale;
+	}
+	return NAN;
+}
+
+double option_number(const char *option, const char *text, double least, double most)
+{
+	double value = scaled(text, (const struct unit[]){ { "", 1 }, { "%", 1 }, { 0 } });
+
+	if (!(value >= least && value <= most))
+		usage_error("%s: '%s' is not valid; give a number from %g to %g", option, text,
+			    least, most);
+	return value;
+}
+
+uint64_t option_duration(const char *option, const char *text, uint64_t bare_unit_ns)
+{
+	const struct unit units[] = {
+		{ "", (double)bare_unit_ns },
+		{ "ns", 1 },
+		{ "us", 1e3 },
+		{ "ms", 1e6 },
+		{ "s", 1e9 },
+		{ "m", 60e9 },
+		{ "min", 60e9 },
+		{ "h", 3600e9 },
+		{ 0 },
+	};
+	double ns = scaled(text, units);
+
+	if (!(ns >= 0 && ns <= (double)UINT32_MAX * 1e9))
+		usage_error("%s: '%s' is not a length of time; give one such as 30s, 500ms or 2m",
+			    option, text);
+	return (uint64_t)ceil(ns);
+}
+
+uint64_t option_size(const char *option, const char *text)
+{
+	static const struct unit units[] = {
+		{ "", 0x1p20 },	  { "K", 0x1p10 }, { "KB", 0x1p10 }, { "M", 0x1p20 },
+		{ "MB", 0x1p20 }, { "G", 0x1p30 }, { "GB", 0x1p30 }, { 0 },
+	};
+	double bytes = scaled(text, units);
+
+	if (!(bytes >= 1 && bytes <= 0x1p52))
+		usage_error("%s: '%s' is not a size; give one such as 512KB, 64MB or 1GB", option,
+			    text);
+	return (uint64_t)bytes;
+}
+
+bool option_switch(const char *option, const char *text)
+{
+	if (text && strcasecmp(text, "on") != 0 && strcasecmp(text, "off") != 0)
+		usage_error("%s: '%s' is not valid; give on or off", option, text);
+	return !text || strcasecmp(text, "on") == 0;
+}
+
+void option_range(const char *option, const char *text, int64_t *first, int64_t *last)
+{
+	char *end;
+
+	*first = *last = strtoll(text, &end, 10);
+	if (end != text && *end == '-')
+		*last = *++end ? strtoll(end, &end, 10) : INT64_MAX;
+	if (end == text || *end || *first < 0 || *last < *first)
+		usage_error("%s: '%s' is not a range; give one such as 3-5, 3 or 3-", option, text);
+}

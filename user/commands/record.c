@@ -1,0 +1,307 @@
+#include <inttypes.h>
+#include <limits.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "analysis/report/report.h"
+#include "analysis/support/text.h"
+#include "user/cli/captures.h"
+#include "user/cli/invoker.h"
+#include "user/cli/messages.h"
+#include "user/cli/signals.h"
+#include "user/commands/commands.h"
+#include "user/commands/record_arguments.h"
+#include "user/record/launch.h"
+
+#define FLUSH_NS (500 * NS_PER_MS)
+#define FIRST_PROGRESS_NS (3 * NS_PER_S)
+#define LAST_PROGRESS_NS (60 * NS_PER_S)
+#define NAP_MS 20
+#define MAX_NAME_TRIES 100
+
+struct recording {
+	struct record_arguments arguments;
+	char path[PATH_MAX];
+	struct launch launch;
+	struct capture_writer *writer;
+	struct keeper *keeper;
+	struct recorder *recorder;
+	uint64_t started_ns, progress_ns, flushed_ns;
+};
+
+static int create_default(struct recording *recording, const char *folder)
+{
+	time_t now = time(NULL);
+	char stamp[32], again[16] = "";
+	int fd = -EEXIST;
+
+	strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime(&now));
+	for (int try = 1; fd == -EEXIST && try < MAX_NAME_TRIES; try++) {
+		snprintf(recording->path, sizeof(recording->path), "%s%smsprof-%s%s" CAPTURE_SUFFIX,
+			 folder, *folder && folder[strlen(folder) - 1] != '/' ? "/" : "", stamp,
+			 again);
+		fd = invoker_create_file(recording->path, false);
+		snprintf(again, sizeof(again), "-%d", try + 1);
+	}
+	return fd;
+}
+
+static int cannot_write(const struct recording *recording, int err)
+{
+	return fail("cannot write %s: %s; choose another place with -o", recording->path,
+		    strerror(-err));
+}
+
+static int create_capture(struct recording *recording)
+{
+	const char *output = recording->arguments.output;
+	struct stat status;
+	int fd, err;
+
+	if (output && *output && output[strlen(output) - 1] == '/')
+		invoker_create_folder(output);
+	if (!output || (stat(output, &status) == 0 && S_ISDIR(status.st_mode))) {
+		fd = create_default(recording, output ? output : "");
+	} else {
+		snprintf(recording->path, sizeof(recording->path), "%s", output);
+		fd = invoker_create_file(output, recording->arguments.replaces);
+	}
+	if (fd == -EEXIST)
+		return fail("%s exists already; choose another name with -o, or replace a file "
+			    "with --force",
+			    recording->path);
+	err = fd < 0 ? fd : capture_writer_new(fd, &recording->writer);
+	if (err && fd >= 0)
+		unlink(recording->path);
+	return err ? cannot_write(recording, err) : 0;
+}
+
+static void store_arguments(const struct record_arguments *arguments, struct journal *journal)
+{
+	const struct schedule *schedule = &arguments->keeper.schedule;
+
+	if (arguments->has_schedule)
+		journal_property(
+			journal, 0, PROPERTY_SCHEDULE,
+			"skip_first=%u wait=%u warmup=%u active=%u repeat=%u skip_first_wait=%d",
+			schedule->skip_first, schedule->wait, schedule->warmup, schedule->active,
+			schedule->repeat, schedule->skip_first_wait);
+	if (arguments->keeper.step_op)
+		journal_property(journal, 0, PROPERTY_STEP_OP, "%s", arguments->keeper.step_op);
+	if (arguments->keeper.first_step)
+		journal_property(journal, 0, PROPERTY_FIRST_STEP, "%" PRId64,
+				 arguments->keeper.first_step);
+}
+
+static int wait_for_delay(struct recording *recording)
+{
+	uint64_t until_ns = monotonic_ns() + recording->arguments.delay_ns;
+	int err = recording->launch.pid ? launch_release(&recording->launch) : 0;
+
+	recording->arguments.recorder.targets.is_held = false;
+	if (!err)
+		progress("Waiting %s before attaching.",
+			 duration_words((double)recording->arguments.delay_ns).text);
+	while (!err && !stop_requested() && monotonic_ns() < until_ns)
+		poll(NULL, 0, NAP_MS);
+	return err;
+}
+
+static int attach(struct recording *recording)
+{
+	struct record_arguments *arguments = &recording->arguments;
+	struct event_sink sink = capture_writer_sink(recording->writer);
+	int err = arguments->delay_ns ? wait_for_delay(recording) : 0;
+	size_t jobs;
+
+	if (!err && arguments->has_schedule) {
+		recording->keeper = keeper_new(&arguments->keeper, sink);
+		if (!recording->keeper)
+			return -ENOMEM;
+		sink = keeper_sink(recording->keeper);
+	}
+	if (!err)
+		err = recorder_start(&arguments->recorder, sink, &recording->recorder);
+	if (err)
+		return err;
+	store_arguments(arguments, recorder_journal(recording->recorder));
+	recording->started_ns = monotonic_ns();
+	recording->progress_ns = recording->started_ns + FIRST_PROGRESS_NS;
+	jobs = recorder_status(recording->recorder).jobs;
+	if (arguments->command)
+		progress("Recording %s to %s; Ctrl-C stops.",
+			 arguments->command[arguments->command == arguments->shell_command ? 2 : 0],
+			 recording->path);
+	else
+		progress("Recording %zu job%s to %s; Ctrl-C stops.", jobs, jobs == 1 ? "" : "s",
+			 recording->path);
+	return arguments->recorder.targets.is_held ? launch_release(&recording->launch) : 0;
+}
+
+static void show_progress(struct recording *recording, const struct recorder_status *status,
+			  uint64_t now_ns)
+{
+	struct keeper_status kept =
+		recording->keeper ? keeper_status(recording->keeper) : (struct keeper_status){ 0 };
+	uint64_t elapsed_ns = now_ns - recording->started_ns;
+	struct words elapsed = duration_words((double)elapsed_ns);
+
+	if (now_ns < recording->progress_ns)
+		return;
+	recording->progress_ns =
+		now_ns + MIN(MAX(elapsed_ns / 2, FIRST_PROGRESS_NS), LAST_PROGRESS_NS);
+	if (!status->jobs)
+		progress("%s: waiting for a job to open an NPU", elapsed.text);
+	else if (status->activity_ns + FIRST_PROGRESS_NS / 2 < now_ns)
+		progress("%s: waiting; no work for %s", elapsed.text,
+			 duration_words((double)(now_ns - status->activity_ns)).text);
+	else if (!recording->keeper)
+		progress("%s: %" PRIu64 " submissions", elapsed.text, status->submissions);
+	else if (!kept.steps)
+		progress("%s: looking for steps in %" PRIu64 " submissions. %s", elapsed.text,
+			 status->submissions, kept.doubt ? kept.doubt : "");
+	else
+		progress("%s: %" PRIu64 " steps seen, %" PRIu64 " kept", elapsed.text, kept.steps,
+			 kept.kept);
+}
+
+static bool has_gone_idle(const struct recording *recording, const struct recorder_status *status,
+			  uint64_t now_ns)
+{
+	const struct record_arguments *arguments = &recording->arguments;
+	const struct targets *targets = &arguments->recorder.targets;
+
+	/* A job that we started may take minutes to its first task, and others may yet start. */
+	if (!arguments->idle_timeout_ns || (targets->awaits_npu && !status->saw_work) ||
+	    (!targets->pids.count && arguments->duration_ns))
+		return false;
+	return MAX(status->activity_ns, recording->started_ns) + arguments->idle_timeout_ns <=
+	       now_ns;
+}
+
+/* NULL while it goes on. */
+static const char *reason_to_end(const struct recording *recording,
+				 const struct recorder_status *status, uint64_t now_ns)
+{
+	if (stop_requested())
+		return "signal";
+	if (!status->has_targets)
+		return "exit";
+	if (recording->keeper && keeper_status(recording->keeper).is_done)
+		return "schedule";
+	if (recording->arguments.duration_ns &&
+	    now_ns >= recording->started_ns + recording->arguments.duration_ns)
+		return "duration";
+	return has_gone_idle(recording, status, now_ns) ? "idle" : NULL;
+}
+
+static int record(struct recording *recording)
+{
+	struct journal *journal = recorder_journal(recording->recorder);
+	const char *why = NULL;
+	int err = 0;
+
+	while (!err && !why) {
+		struct recorder_status status;
+		uint64_t now_ns;
+
+		err = recorder_tick(recording->recorder);
+		if (!err && recording->keeper)
+			err = keeper_poll(recording->keeper, journal->now_ns);
+		now_ns = monotonic_ns();
+		if (!err && now_ns >= recording->flushed_ns + FLUSH_NS) {
+			recording->flushed_ns = now_ns;
+			err = capture_writer_flush(recording->writer);
+		}
+		status = recorder_status(recording->recorder);
+		why = reason_to_end(recording, &status, now_ns);
+		if (!why)
+			show_progress(recording, &status, now_ns);
+	}
+	if (!err)
+		err = recorder_stop(recording->recorder, why);
+	if (!err && recording->keeper)
+		err = keeper_finish(recording->keeper);
+	if (!err)
+		err = capture_writer_finish(recording->writer);
+	if (err && err != -ENOMEM)
+		return fail("cannot go on writing %s: %s. What it holds can be read; make room, or "
+			    "choose another place with -o",
+			    recording->path, strerror(-err));
+	return err;
+}
+
+static int print_report(struct recording *recording)
+{
+	struct session session = { 0 };
+	int err = captures_load((char *[]){ recording->path }, 1, &(struct findings_options){ 0 },
+				&session);
+
+	if (!err)
+		err = report_text(&session, &(struct report_options){ 0 }, stdout);
+	fflush(stdout);
+	session_free(&session);
+	return err;
+}
+
+static int prepare(struct recording *recording)
+{
+	struct record_arguments *arguments = &recording->arguments;
+	struct targets *targets = &arguments->recorder.targets;
+	int err = recorder_check(&arguments->recorder);
+
+	/* Before we change any limit or signal that the job would inherit. */
+	if (!err && arguments->command)
+		err = launch_prepare(arguments->command, &recording->launch);
+	if (!err && arguments->command) {
+		targets->awaits_npu = targets->is_held = true;
+		err = VEC_PUSH(targets->pids, recording->launch.pid);
+	}
+	signals_catch();
+	return err ? err : create_capture(recording);
+}
+
+/* The job is never ours to end, so a signal only ends our wait for it. */
+static int await_job(struct launch *launch)
+{
+	int status = launch_status(launch);
+
+	if (status < 0 && !stop_requested())
+		progress("Waiting for the job (pid %d) to end.", launch->pid);
+	for (; status < 0 && !stop_requested(); status = launch_status(launch))
+		poll(NULL, 0, NAP_MS);
+	if (status < 0)
+		progress("The job (pid %d) is still running.", launch->pid);
+	return MAX(status, EXIT_DONE);
+}
+
+int command_record(int argc, char **argv)
+{
+	struct recording recording = { 0 };
+	bool attached;
+	int err, status;
+
+	record_arguments_parse(argc, argv, &recording.arguments);
+	err = prepare(&recording);
+	if (!err)
+		err = attach(&recording);
+	attached = !err;
+	if (attached)
+		err = record(&recording);
+	recorder_free(recording.recorder);
+	keeper_free(recording.keeper);
+	if (recording.writer && !attached)
+		unlink(recording.path);
+	capture_writer_free(recording.writer);
+	launch_abandon(&recording.launch);
+	if (!err)
+		err = print_report(&recording);
+	closer_wait();
+	status = exit_status_of(err);
+	if (attached && recording.launch.pid)
+		status = await_job(&recording.launch) ?: status;
+	record_arguments_free(&recording.arguments);
+	return status;
+}

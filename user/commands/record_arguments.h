@@ -1,0 +1,20 @@
+/* The command line of `record`. */
+#pragma once
+
+#include "user/record/keeper.h"
+#include "user/record/recorder.h"
+
+struct record_arguments {
+	struct recorder_options recorder;
+	struct keeper_options keeper;
+	bool has_schedule;
+	char **command; /* NULL unless we start the job */
+	char *shell_command[4];
+	const char *output;
+	bool replaces;
+	uint64_t delay_ns, duration_ns, idle_timeout_ns;
+};
+
+/* Ends the program on wrong usage. */
+void record_arguments_parse(int argc, char **argv, struct record_arguments *arguments);
+void record_arguments_free(struct record_arguments *arguments);

@@ -1,0 +1,97 @@
+#include "analysis/report/report.h"
+
+#include "user/cli/captures.h"
+#include "user/cli/messages.h"
+#include "user/cli/values.h"
+#include "user/commands/commands.h"
+
+struct arguments {
+	char **paths;
+	size_t path_count;
+	bool json;
+	struct findings_options findings;
+	struct report_options report;
+};
+
+enum {
+	OPTION_JSON = 256,
+	OPTION_STEPS,
+	OPTION_OP,
+	OPTION_STEP_OP
+};
+
+static const struct argp_option options[] = {
+	{ "json", OPTION_JSON, NULL, 0, "print JSON", 0 },
+	{ "steps", OPTION_STEPS, "A-B", 0, "cover only these steps", 0 },
+	{ "op", OPTION_OP, "NAME", 0, "look at one operator", 0 },
+	{ "step-op", OPTION_STEP_OP, "NAME", 0, "the operator that ends each step", 0 },
+	{ 0 },
+};
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+	struct arguments *arguments = state->input;
+
+	switch (key) {
+	case OPTION_JSON:
+		arguments->json = true;
+		return 0;
+	case OPTION_STEPS:
+		arguments->findings.selects_steps = true;
+		option_range("--steps", text, &arguments->findings.first_step,
+			     &arguments->findings.last_step);
+		return 0;
+	case OPTION_OP:
+		arguments->report.op = text;
+		return 0;
+	case OPTION_STEP_OP:
+		arguments->findings.step_op = text;
+		return 0;
+	case ARGP_KEY_ARGS:
+		arguments->paths = state->argv + state->next;
+		arguments->path_count = state->argc - state->next;
+		return 0;
+	case ARGP_KEY_NO_ARGS:
+		usage_error("report needs a capture: msprof-bpf report FILE" CAPTURE_SUFFIX);
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static bool has_operator(const struct session *session, const char *name)
+{
+	VEC_FOR(findings, session->jobs) {
+		VEC_FOR(total, (*findings)->operators) {
+			if (strcmp(total->name, name) == 0)
+				return true;
+		}
+	}
+	return false;
+}
+
+int command_report(int argc, char **argv)
+{
+	static const struct argp argp = {
+		.options = options,
+		.parser = parse_option,
+		.args_doc = "CAPTURE...",
+		.doc = "Prints the verdict of captures. Several, from any hosts, are one "
+		       "distributed job.",
+	};
+	struct arguments arguments = { 0 };
+	struct session session = { 0 };
+	int err;
+
+	parse_arguments(&argp, 0, argc, argv, &arguments);
+	err = captures_load(arguments.paths, arguments.path_count, &arguments.findings, &session);
+	if (!err && arguments.report.op && !has_operator(&session, arguments.report.op))
+		err = fail("no operator is called '%s'; `report --json` lists all names",
+			   arguments.report.op);
+	if (!err)
+		err = (arguments.json ? report_json : report_text)(&session, &arguments.report,
+								   stdout);
+	if (!err && (fflush(stdout) || ferror(stdout)))
+		err = fail("cannot write the report: %s; send it elsewhere", strerror(errno));
+	session_free(&session);
+	return exit_status_of(err);
+}

@@ -1,0 +1,134 @@
+#include "user/probes/attach.h"
+
+#include <bpf/bpf.h>
+#include <linux/perf_event.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "user/process/proc_files.h"
+
+/* The uprobe_multi form of BPF_LINK_CREATE, which our libbpf and headers predate. */
+struct uprobe_link {
+	uint32_t program, target, type, flags;
+	uint64_t path, offsets, counter_offsets, cookies;
+	uint32_t count, uprobe_flags, pid, padding;
+};
+
+static int keep(int fd, fd_list *fds)
+{
+	if (fd < 0)
+		return fd;
+	if (VEC_PUSH(*fds, fd) == 0)
+		return 0;
+	close(fd);
+	return -ENOMEM;
+}
+
+static int create_link(int program, const struct uprobe_target *target)
+{
+	struct uprobe_link link = {
+		.program = program,
+		.type = UPROBE_LINK_TYPE,
+		.path = (uintptr_t)target->path,
+		.offsets = (uintptr_t)target->offsets,
+		.count = target->count,
+		.pid = target->pid,
+	};
+	int fd = (int)syscall(SYS_bpf, BPF_LINK_CREATE, &link, sizeof(link));
+
+	return fd < 0 ? -errno : fd;
+}
+
+bool kernel_has_uprobe_links(void)
+{
+	static const struct bpf_insn nothing[] = {
+		{ .code = BPF_ALU64 | BPF_MOV | BPF_K },
+		{ .code = BPF_JMP | BPF_EXIT },
+	};
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = UPROBE_LINK_TYPE);
+	uint64_t offset = 0;
+	struct uprobe_target folder = { .path = "/", .offsets = &offset, .count = 1 };
+	bool works;
+	int program;
+
+	if (getenv("MSPROF_BPF_CLASSIC_UPROBES"))
+		return false;
+	program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", nothing, ARRAY_SIZE(nothing),
+				&options);
+	if (program < 0)
+		return false;
+	/*
+	 * A kernel with links gets as far as refusing the folder. The fix that makes `pid` cover
+	 * all threads also made it refuse a negative one first.
+	 */
+	works = create_link(program, &folder) == -EBADF;
+	folder.pid = -1;
+	works = works && create_link(program, &folder) == -EINVAL;
+	close(program);
+	return works;
+}
+
+static int attach_perf_event(int program, struct perf_event_attr *attributes, pid_t pid, int cpu,
+			     fd_list *fds)
+{
+	int fd, err;
+
+	attributes->size = sizeof(*attributes);
+	fd = (int)syscall(SYS_perf_event_open, attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+	if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, program) == 0)
+		return keep(fd, fds);
+	err = -errno;
+	close(fd);
+	return err;
+}
+
+int attach_uprobes(int program, bool as_link, const struct uprobe_target *target, fd_list *fds)
+{
+	char type[16];
+	int err = 0;
+
+	if (as_link)
+		return keep(create_link(program, target), fds);
+	/* Unlike tracefs's uprobes, these cannot outlive us. */
+	if (read_text_file(type, sizeof(type), "/sys/bus/event_source/devices/uprobe/type") <= 0)
+		return -EOPNOTSUPP;
+	for (size_t i = 0; !err && i < target->count; i++) {
+		struct perf_event_attr attributes = {
+			.type = strtoul(type, NULL, 10),
+			.uprobe_path = (uintptr_t)target->path,
+			.probe_offset = target->offsets[i],
+		};
+
+		err = attach_perf_event(program, &attributes, target->pid, -1, fds);
+	}
+	return err;
+}
+
+int attach_tracepoint(int program, int event_id, fd_list *fds)
+{
+	struct perf_event_attr attributes = { .type = PERF_TYPE_TRACEPOINT, .config = event_id };
+
+	/* The program runs on all CPUs, whichever the event is opened on. */
+	return attach_perf_event(program, &attributes, -1, sched_getcpu(), fds);
+}
+
+int attach_raw_tracepoint(int program, const char *name, fd_list *fds)
+{
+	return keep(bpf_raw_tracepoint_open(name, program), fds);
+}
+
+int attach_cpu_clock(int program, int cpu, unsigned hz, fd_list *fds)
+{
+	struct perf_event_attr attributes = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = NS_PER_S / hz,
+		.exclude_idle = 1,
+	};
+
+	return attach_perf_event(program, &attributes, -1, cpu, fds);
+}

@@ -1,0 +1,28 @@
+/* Attaches loaded programs. Each call appends descriptors whose closing removes the probe. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "user/probes/closer.h"
+
+/* The attach type that a uprobe program must be loaded with for links. */
+#define UPROBE_LINK_TYPE 48
+
+/*
+ * Whether one link can hold many uprobes (Linux 6.10, or 6.6 with its fix), which makes placing
+ * and removing them far quicker. MSPROF_BPF_CLASSIC_UPROBES=1 forces the older way.
+ */
+bool kernel_has_uprobe_links(void);
+
+struct uprobe_target {
+	const char *path;
+	pid_t pid; /* only this process gets the breakpoints */
+	const uint64_t *offsets;
+	size_t count;
+};
+
+/* All return 0 or -errno. */
+int attach_uprobes(int program, bool as_link, const struct uprobe_target *target, fd_list *fds);
+int attach_tracepoint(int program, int event_id, fd_list *fds);
+int attach_raw_tracepoint(int program, const char *name, fd_list *fds);
+int attach_cpu_clock(int program, int cpu, unsigned hz, fd_list *fds);

@@ -1,0 +1,50 @@
+/* The uprobes of one process. */
+#pragma once
+
+#include "hal/abi/symbols.h"
+#include "user/probes/programs.h"
+#include "user/process/maps.h"
+
+/* A function that the user named, as LIBRARY:SYMBOL. */
+struct user_probe {
+	const char *text;
+	char *library;
+	const char *symbol;
+};
+
+struct probe_plan {
+	bool skips[SYMBOL_GROUPS];
+	struct user_probe timed[USER_PROBES];
+	size_t timed_count;
+	struct user_probe step; /* its text is NULL if there is none */
+};
+
+/* After the vendor's groups come the user's. */
+enum {
+	GROUP_TIMED = SYMBOL_GROUPS,
+	GROUP_STEP,
+	PLACEMENT_GROUPS
+};
+
+struct placement {
+	pid_t pid;
+	fd_list fds[PLACEMENT_GROUPS];
+	bool removed[PLACEMENT_GROUPS]; /* and not to be placed in further files */
+	size_t symbols[PLACEMENT_GROUPS]; /* that were found and probed */
+	uint32_t user_probes_placed; /* bit N: timed[N]; bit USER_PROBES: the step probe */
+	bool single_steps_sends; /* no cheap instruction was found in a send call */
+	bool blind_exits; /* some timed call can end where no probe sees it */
+	int refusal; /* the kernel's first, as -errno */
+	VEC(uint64_t) files; /* done already */
+};
+
+/* Probes whatever is in a file that the process maps, or is expected to. Returns 0 or -ENOMEM. */
+int placement_add_file(struct placement *placement, const struct programs *programs,
+		       const struct probe_plan *plan, const char *name, const char *open_path);
+int placement_add_mapped(struct placement *placement, const struct programs *programs,
+			 const struct probe_plan *plan, const struct maps *maps);
+void placement_remove(struct placement *placement, int group);
+/* Brings back a group that was removed. */
+int placement_restore(struct placement *placement, const struct programs *programs,
+		      enum symbol_group group);
+void placement_free(struct placement *placement);

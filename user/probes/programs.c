@@ -1,0 +1,311 @@
+#include "user/probes/programs.h"
+
+#include <bpf/bpf.h>
+#include <linux/capability.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "analysis/support/text.h"
+#include "probes.skel.h"
+#include "user/cli/messages.h"
+#include "user/probes/syscall_classes.h"
+#include "user/probes/tracefs.h"
+#include "user/process/proc_files.h"
+
+/* The kernel gives its first PID namespace this inode. */
+#define HOST_PID_NAMESPACE 0xEFFFFFFCU
+#define MAX_CPUS 4096
+#define RAW_TRACEPOINT "raw_tp/"
+
+struct programs {
+	struct probes_bpf *skeleton;
+	struct probe_config config;
+	bool uprobe_links, samples;
+	fd_list tracepoints, clocks;
+	cpu_set_t sampled[MAX_CPUS / CPU_SETSIZE];
+	uint64_t losses_seen;
+};
+
+int programs_check_privileges(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct capabilities[2] = { 0 };
+	struct stat namespace;
+
+	if (syscall(SYS_capget, &header, capabilities) ||
+	    !(capabilities[0].effective & CAP_TO_MASK(CAP_SYS_ADMIN)))
+		return geteuid() ? fail("tracing needs root privileges; run it with sudo")
+				 : fail("tracing needs the privilege CAP_SYS_ADMIN, which this "
+					"root lacks; run it with sudo on the host, or in a "
+					"container with --privileged --pid=host");
+	if (stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != HOST_PID_NAMESPACE)
+		return fail("this is not the host's PID namespace, and the kernel's probes and the "
+			    "driver use the host's pids; run on the host, or start the container "
+			    "with --pid=host (hostPID: true)");
+	return 0;
+}
+
+/* Kernels before 5.11 count maps as locked memory, and each probe is a descriptor. */
+static void raise_limit(int resource)
+{
+	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
+
+	if (setrlimit(resource, &limit) && getrlimit(resource, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(resource, &limit);
+	}
+}
+
+static int load(struct programs *programs, const struct programs_options *options)
+{
+	struct bpf_program *program;
+	struct rlimit locked;
+	int err;
+
+	if (!getenv("MSPROF_BPF_DEBUG"))
+		libbpf_set_print(NULL);
+	raise_limit(RLIMIT_MEMLOCK);
+	raise_limit(RLIMIT_NOFILE);
+	programs->skeleton = probes_bpf__open();
+	if (!programs->skeleton)
+		return -errno;
+	programs->uprobe_links = kernel_has_uprobe_links();
+	bpf_object__for_each_program(program, programs->skeleton->obj) {
+		if (programs->uprobe_links && bpf_program__type(program) == BPF_PROG_TYPE_KPROBE)
+			bpf_program__set_expected_attach_type(program, UPROBE_LINK_TYPE);
+	}
+	bpf_map__set_max_entries(programs->skeleton->maps.threads, options->most_threads);
+	err = probes_bpf__load(programs->skeleton);
+	if (err == -EPERM && getrlimit(RLIMIT_MEMLOCK, &locked) == 0 &&
+	    locked.rlim_cur != RLIM_INFINITY)
+		return fail("the kernel refuses to load BPF programs. Locked memory is limited to "
+			    "%lu KB, so try `ulimit -l unlimited`; else look for kernel lockdown, "
+			    "seccomp or a user namespace",
+			    (unsigned long)locked.rlim_cur >> 10);
+	if (err)
+		return fail("the kernel refuses to load BPF programs: %s. It must be Linux 4.19 or "
+			    "later with BPF and uprobe events, and not locked down; "
+			    "MSPROF_BPF_DEBUG=1 shows its log",
+			    strerror(-err));
+	return 0;
+}
+
+static int store_config(struct programs *programs)
+{
+	uint32_t key = 0;
+
+	return bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.config), &key,
+				   &programs->config, BPF_ANY);
+}
+
+static int configure(struct programs *programs, const struct programs_options *options, int events)
+{
+	struct probe_config *config = &programs->config;
+	const struct {
+		const char *event, *field;
+		__u16 *offset;
+	} fields[] = {
+		{ "sched/sched_switch", "prev_state", &config->switch_state },
+		{ "sched/sched_switch", "next_pid", &config->switch_next },
+		{ "sched/sched_waking", "pid", &config->waking_tid },
+		{ "task/task_newtask", "pid", &config->new_tid },
+		{ "task/task_newtask", "clone_flags", &config->new_flags },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
+		int offset = tracefs_field_offset(events, fields[i].event, fields[i].field);
+
+		if (offset < 0)
+			return fail("this kernel's tracepoint %s has no field %s; use a kernel "
+				    "with the standard scheduler tracepoints",
+				    fields[i].event, fields[i].field);
+		*fields[i].offset = offset;
+	}
+	config->with_stack = options->with_stack;
+	config->user_threshold_ns = options->user_threshold_ns;
+	syscall_classes_fill(config->syscall_classes);
+	return store_config(programs);
+}
+
+static int attach_classic(struct programs *programs, const struct bpf_program *program, int events,
+			  const char *event)
+{
+	int id = tracefs_event_id(events, event);
+	int err = id < 0 ? id
+			 : attach_tracepoint(bpf_program__fd(program), id, &programs->tracepoints);
+
+	return err ? fail("cannot attach to the tracepoint %s: %s; the kernel needs "
+			  "CONFIG_BPF_EVENTS",
+			  event, strerror(-err))
+		   : 0;
+}
+
+static int attach_raw(struct programs *programs, bool scheduler)
+{
+	struct bpf_program *program = NULL;
+
+	/* Backwards, so that each exit is live before its entry. */
+	while ((program = bpf_object__prev_program(programs->skeleton->obj, program))) {
+		const char *section = bpf_program__section_name(program), *name;
+		int err;
+
+		if (!text_starts_with(section, RAW_TRACEPOINT))
+			continue;
+		name = section + strlen(RAW_TRACEPOINT);
+		if (!scheduler && (strstr(name, "irq") || strstr(name, "hrtimer")))
+			continue;
+		err = attach_raw_tracepoint(bpf_program__fd(program), name, &programs->tracepoints);
+		if (err)
+			return fail("cannot attach to the tracepoint %s: %s; the kernel needs "
+				    "CONFIG_BPF_EVENTS and CONFIG_FTRACE_SYSCALLS",
+				    name, strerror(-err));
+	}
+	return 0;
+}
+
+static int attach_tracepoints(struct programs *programs, const struct programs_options *options)
+{
+	int events = tracefs_open(), err;
+
+	if (events < 0)
+		return fail("cannot read tracefs: %s; mount it with `mount -t tracefs tracefs "
+			    "/sys/kernel/tracing`",
+			    strerror(-events));
+	err = configure(programs, options, events);
+	if (!err)
+		err = attach_classic(programs, programs->skeleton->progs.task_newtask, events,
+				     "task/task_newtask");
+	if (!err && options->scheduler)
+		err = attach_classic(programs, programs->skeleton->progs.sched_waking, events,
+				     "sched/sched_waking");
+	if (!err && options->scheduler)
+		err = attach_classic(programs, programs->skeleton->progs.sched_switch, events,
+				     "sched/sched_switch");
+	close(events);
+	return err ? err : attach_raw(programs, options->scheduler);
+}
+
+int programs_start(const struct programs_options *options, struct programs **out)
+{
+	struct programs *programs = calloc(1, sizeof(*programs));
+	int err;
+
+	if (!programs)
+		return -ENOMEM;
+	programs->samples = options->scheduler;
+	err = load(programs, options);
+	if (!err)
+		err = attach_tracepoints(programs, options);
+	if (err) {
+		programs_free(programs);
+		return err;
+	}
+	*out = programs;
+	return 0;
+}
+
+void programs_free(struct programs *programs)
+{
+	if (!programs)
+		return;
+	programs_stop_sampling(programs);
+	close_on_the_side(&programs->tracepoints);
+	probes_bpf__destroy(programs->skeleton);
+	free(programs);
+}
+
+int programs_map(const struct programs *programs, const char *name)
+{
+	return bpf_object__find_map_fd_by_name(programs->skeleton->obj, name);
+}
+
+int programs_attach(const struct programs *programs, const char *role,
+		    const struct uprobe_target *target, fd_list *fds)
+{
+	const struct bpf_program *program =
+		bpf_object__find_program_by_name(programs->skeleton->obj, role);
+
+	return program ? attach_uprobes(bpf_program__fd(program), programs->uprobe_links, target,
+					fds)
+		       : -ENOENT;
+}
+
+/* A clock for each thread would instead cost a timer operation at each of its switches. */
+int programs_sample_cpus_of(struct programs *programs, pid_t tid)
+{
+	cpu_set_t allowed[MAX_CPUS / CPU_SETSIZE];
+	int err = 0;
+
+	if (!programs->samples || sched_getaffinity(tid, sizeof(allowed), allowed))
+		return 0;
+	for (int cpu = 0; !err && cpu < MAX_CPUS; cpu++) {
+		if (!CPU_ISSET_S(cpu, sizeof(allowed), allowed) ||
+		    CPU_ISSET_S(cpu, sizeof(allowed), programs->sampled))
+			continue;
+		CPU_SET_S(cpu, sizeof(allowed), programs->sampled);
+		err = attach_cpu_clock(bpf_program__fd(programs->skeleton->progs.cpu_sample), cpu,
+				       SAMPLE_HZ, &programs->clocks);
+	}
+	programs->samples = !err;
+	return err;
+}
+
+void programs_stop_sampling(struct programs *programs)
+{
+	programs->samples = false;
+	close_on_the_side(&programs->clocks);
+}
+
+void programs_stop_stacks(struct programs *programs)
+{
+	programs->config.with_stack = false;
+	store_config(programs);
+}
+
+int programs_watch(struct programs *programs, pid_t pid, pid_t tid)
+{
+	struct thread_state state = { .pid = pid,
+				      .out_ns = monotonic_ns(),
+				      .syscall = SYSCALL_UNSEEN };
+	uint64_t arguments[3];
+	long number;
+
+	if (thread_blocked_in(tid, &number, arguments) && number >= 0 && number < SYSCALL_NUMBERS) {
+		state.syscall = programs->config.syscall_classes[number];
+		memcpy(state.syscall_arguments, arguments, sizeof(arguments));
+		if (waits_on_nothing(state.syscall, state.syscall_arguments))
+			state.syscall = SYSCALL_SLEEP;
+		else if (state.syscall == SYSCALL_POLL)
+			state.syscall_arguments[0] = NO_FD;
+	}
+	return bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.threads), &tid, &state,
+				   BPF_NOEXIST);
+}
+
+void programs_unwatch(struct programs *programs, pid_t tid)
+{
+	bpf_map_delete_elem(bpf_map__fd(programs->skeleton->maps.threads), &tid);
+}
+
+bool programs_thread_state(const struct programs *programs, pid_t tid, struct thread_state *out)
+{
+	return bpf_map_lookup_elem(bpf_map__fd(programs->skeleton->maps.threads), &tid, out) == 0;
+}
+
+struct losses programs_take_losses(struct programs *programs)
+{
+	struct losses losses = { 0 };
+	uint32_t key = 0;
+
+	if (bpf_map_lookup_elem(bpf_map__fd(programs->skeleton->maps.losses), &key, &losses) ||
+	    losses.count == programs->losses_seen)
+		return (struct losses){ 0 };
+	losses.count -= programs->losses_seen;
+	programs->losses_seen += losses.count;
+	programs->config.losses_read_ns = losses.last_ns;
+	store_config(programs);
+	return losses;
+}

@@ -1,0 +1,36 @@
+/* The BPF programs and their maps. */
+#pragma once
+
+#include "bpf/state.h"
+#include "user/probes/attach.h"
+
+struct programs_options {
+	bool scheduler; /* also switches, wake-ups and interrupts */
+	bool with_stack;
+	uint64_t user_threshold_ns;
+	unsigned most_threads;
+};
+
+struct programs;
+
+/* Tells the user why, if this process may not or cannot trace. */
+int programs_check_privileges(void);
+/* Loads the programs and attaches those that no library is needed for. Tells its failures. */
+int programs_start(const struct programs_options *options, struct programs **out);
+void programs_free(struct programs *programs); /* accepts NULL */
+
+int programs_map(const struct programs *programs, const char *name);
+/* `role` is the name of a uprobe program. */
+int programs_attach(const struct programs *programs, const char *role,
+		    const struct uprobe_target *target, fd_list *fds);
+/* Samples the CPUs that a thread may run on, unless they are sampled already. */
+int programs_sample_cpus_of(struct programs *programs, pid_t tid);
+void programs_stop_sampling(struct programs *programs);
+void programs_stop_stacks(struct programs *programs);
+
+/* Returns 0, -EEXIST, or -E2BIG if the table is full. */
+int programs_watch(struct programs *programs, pid_t pid, pid_t tid);
+void programs_unwatch(struct programs *programs, pid_t tid);
+bool programs_thread_state(const struct programs *programs, pid_t tid, struct thread_state *out);
+/* What was lost since the last call. */
+struct losses programs_take_losses(struct programs *programs);

@@ -1,0 +1,15 @@
+/* What a process's file descriptors are. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "analysis/support/base.h"
+#include "bpf/events.h"
+
+#define DESCRIPTOR_NAME_SIZE 512
+
+/* FILE_UNKNOWN if it is closed. */
+enum file_type descriptor_describe(pid_t pid, int fd, char name[DESCRIPTOR_NAME_SIZE]);
+/* Renames "socket:[N]" after its peer, if that can be found. It reads whole kernel tables. */
+void descriptor_name_peer(pid_t pid, char name[DESCRIPTOR_NAME_SIZE]);
+bool process_has_driver_open(pid_t pid);

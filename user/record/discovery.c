@@ -1,0 +1,213 @@
+#include <glob.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "hal/live/queue_files.h"
+#include "user/cli/messages.h"
+#include "user/record/state.h"
+
+static bool maps_hal(pid_t pid)
+{
+	struct maps maps;
+	bool found = false;
+
+	if (maps_read(pid, &maps))
+		return false;
+	VEC_FOR(mapping, maps.mappings)
+		found |= mapping_is(mapping, HAL_LIBRARY);
+	maps_free(&maps);
+	return found;
+}
+
+static int check_pid(pid_t pid, bool awaits_npu)
+{
+	pid_t owner = process_of_thread(pid);
+	struct process_status status;
+	pid_list family = { 0 };
+	bool uses_npu = awaits_npu;
+	int err;
+
+	if (!owner || process_status_read(pid, &status) || (status.ended && !awaits_npu))
+		return fail("there is no process %d; find the job's pid with `npu-smi info` or "
+			    "`ps`, on the host and not in its container",
+			    pid);
+	if (owner != pid)
+		return fail("%d is a thread of process %d; give -p %d", pid, owner, owner);
+	err = VEC_PUSH(family, pid);
+	if (!err && !uses_npu && !(uses_npu = maps_hal(pid)))
+		err = list_descendants(&family);
+	VEC_FOR(member, family)
+		uses_npu = uses_npu || maps_hal(*member);
+	VEC_FREE(family);
+	if (!err && !uses_npu)
+		return fail("process %d (%s) uses no NPU: neither it nor a child has "
+			    "loaded " HAL_LIBRARY
+			    ". Give the pid that `npu-smi info` shows, or use -a for all jobs",
+			    pid, status.name);
+	return err;
+}
+
+int discovery_check(const struct recorder_options *options)
+{
+	int err = 0;
+
+	VEC_FOR(pid, options->targets.pids) {
+		if (!err)
+			err = check_pid(*pid, options->targets.awaits_npu);
+	}
+	return err;
+}
+
+/* A job may send its first task before we could react to the mapping of its libraries. */
+static void probe_early(struct recorder *recorder, struct process *process, const char *pattern)
+{
+	glob_t found;
+
+	if (glob(pattern, GLOB_NOSORT, NULL, &found))
+		return;
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		const char *path = found.gl_pathv[i];
+
+		if (!strstr(path, "/stub/") && !strstr(path, "/devlib/"))
+			journal_check(&recorder->journal,
+				      placement_add_file(&process->placement, recorder->programs,
+							 &recorder->options->plan, path, path));
+	}
+	globfree(&found);
+}
+
+static void probe_expected(struct recorder *recorder, struct process *process)
+{
+	static const char *const folders[] = {
+		"driver/lib64/driver",
+		"lib64",
+		"*/lib64",
+		"ascend-toolkit/latest/lib64",
+	};
+	const char *variable = getenv("LD_LIBRARY_PATH");
+	char pattern[PATH_MAX];
+
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
+		snprintf(pattern, sizeof(pattern), "%s/%s/lib*.so", recorder->options->ascend_root,
+			 folders[i]);
+		probe_early(recorder, process, pattern);
+	}
+	while (variable && *variable) {
+		size_t length = strcspn(variable, ":");
+
+		snprintf(pattern, sizeof(pattern), "%.*s/lib*.so", (int)length, variable);
+		probe_early(recorder, process, pattern);
+		variable += length + (variable[length] == ':');
+	}
+}
+
+/* The driver's forwarders are outside the job, but can starve it. */
+static void watch_forwarders(struct recorder *recorder)
+{
+	pid_list all = { 0 };
+
+	list_numbers(&all, "/proc");
+	VEC_FOR(pid, all) {
+		struct process_status status;
+
+		if (process_status_read(*pid, &status) == 0 && forwarder_device(status.name) >= 0)
+			process_watch(recorder, *pid);
+	}
+	VEC_FREE(all);
+}
+
+static void watch_family(struct recorder *recorder, const pid_list *heads)
+{
+	pid_list family = { 0 };
+
+	/* The heads first: from then on the probes follow whatever they start. */
+	VEC_FOR(pid, *heads) {
+		process_watch(recorder, *pid);
+		journal_check(&recorder->journal, VEC_PUSH(family, *pid));
+	}
+	journal_check(&recorder->journal, list_descendants(&family));
+	VEC_FOR(pid, family) {
+		struct process *process = process_watch(recorder, *pid);
+
+		if (process) {
+			process->is_target = true;
+			process_examine(recorder, process);
+		}
+	}
+	VEC_FREE(family);
+}
+
+static int check_user_probes(struct recorder *recorder)
+{
+	const struct probe_plan *plan = &recorder->options->plan;
+	uint32_t placed = 0;
+
+	VEC_FOR(process, recorder->processes)
+		placed |= (*process)->placement.user_probes_placed;
+	for (size_t i = 0; i <= USER_PROBES; i++) {
+		const struct user_probe *probe = i == USER_PROBES ? &plan->step : &plan->timed[i];
+
+		if (probe->text && !(placed >> i & 1))
+			return fail("the job has no function %s in a library called %s. Its symbol "
+				    "may be stripped out: check with `nm -D`, and the library's "
+				    "name in /proc/PID/maps",
+				    probe->symbol, probe->library);
+	}
+	return 0;
+}
+
+int discovery_start(struct recorder *recorder)
+{
+	const struct targets *targets = &recorder->options->targets;
+
+	if (recorder->programs && !recorder->options->skips_cpu)
+		watch_forwarders(recorder);
+	if (targets->pids.count)
+		watch_family(recorder, &targets->pids);
+	if (targets->is_held && recorder->programs &&
+	    process_find(recorder, targets->pids.items[0]))
+		probe_expected(recorder, process_find(recorder, targets->pids.items[0]));
+	if (targets->awaits_npu || !targets->pids.count) {
+		discovery_poll(recorder);
+		return 0;
+	}
+	/* With no sign of a device anywhere, the libraries are the best evidence of a job. */
+	for (size_t i = 0, known = recorder->status.jobs_ever;
+	     !known && i < recorder->processes.count; i++) {
+		struct process *process = recorder->processes.items[i];
+
+		if (process->has_hal && !process->is_excluded &&
+		    pid_list_has(&targets->pids, process->pid))
+			job_begin(recorder, process);
+	}
+	return check_user_probes(recorder);
+}
+
+struct search {
+	struct recorder *recorder;
+	pid_list found;
+};
+
+static int consider_owner(void *context, int pid, int device, const char *path)
+{
+	struct search *search = context;
+	const struct process *process = process_find(search->recorder, pid);
+
+	(void)device, (void)path;
+	if ((process && process->is_target && !process->gone_ns) ||
+	    pid_list_has(&search->found, pid))
+		return 0;
+	return VEC_PUSH(search->found, pid);
+}
+
+void discovery_poll(struct recorder *recorder)
+{
+	struct search search = { .recorder = recorder };
+
+	if (!recorder->options->targets.all)
+		return;
+	queue_owners_list(recorder->options->driver_procfs, 0, consider_owner, &search);
+	if (search.found.count)
+		watch_family(recorder, &search.found);
+	VEC_FREE(search.found);
+}

@@ -1,0 +1,225 @@
+/* Replaces what means something only on this host, now, with names that a capture can keep. */
+#include <stdio.h>
+
+#include "user/record/state.h"
+
+#define MAX_STACK_TEXT 2048
+
+/* The data of these events is a C string in a field of fixed size. */
+static const char *text_of(const struct event *event, const void *data, char *buffer, size_t size)
+{
+	snprintf(buffer, size, "%.*s", (int)event->data_size,
+		 event->data_size ? (const char *)data : "");
+	return buffer;
+}
+
+static void saw_work(struct recorder *recorder, struct process *process)
+{
+	process->activity_ns = recorder->journal.now_ns;
+	recorder->status.saw_work = true;
+}
+
+static bool interpret_send(struct recorder *recorder, struct process *process, struct event *event)
+{
+	uint8_t type = FILE_DRIVER;
+
+	if (event->send.route == ROUTE_IOCTL)
+		describe_file(recorder, process, event->send.name, 0, &type);
+	if (type != FILE_DRIVER || process->is_excluded)
+		return false;
+	if (!process->is_job)
+		job_begin(recorder, process);
+	process->submissions++;
+	process->submitter = (pid_t)event->tid;
+	saw_work(recorder, process);
+	event->send.name = 0;
+	event->send.chip = event->send.route == ROUTE_MESSAGE_SEND ? CHIP_310P : process->chip;
+	naming_sent(recorder, process, event);
+	return true;
+}
+
+static void interpret_absence(struct recorder *recorder, struct process *process,
+			      struct event *event)
+{
+	uint32_t fd = (uint32_t)event->off_cpu.object, name;
+
+	thread_introduce(recorder, (pid_t)event->off_cpu.waker, 0, false, NULL);
+	thread_introduce(recorder, (pid_t)event->off_cpu.rival, 0, false, NULL);
+	if (event->off_cpu.class == SYSCALL_FUTEX || fd == NO_FD)
+		return;
+	name = describe_file(recorder, process, fd, event->off_cpu.blocked_ns,
+			     &event->off_cpu.file_type);
+	event->off_cpu.object += (uint64_t)name - fd;
+}
+
+static bool interpret_syscall(struct recorder *recorder, struct process *process,
+			      struct event *event)
+{
+	bool has_file = event->syscall.file != NO_FD || event->syscall.class == SYSCALL_OPEN;
+
+	event->syscall.file =
+		has_file ? describe_file(recorder, process, event->syscall.file,
+					 event->syscall.duration_ns, &event->syscall.file_type)
+			 : 0;
+	if (event->kind == EVENT_IOCTL)
+		return event->syscall.file_type == FILE_DRIVER;
+	return event->syscall.file_type != FILE_EVENTFD;
+}
+
+static uint32_t name_interrupt(struct recorder *recorder, uint32_t type, uint32_t number)
+{
+	static const char *const soft[] = { "HI",	"TIMER",   "NET_TX", "NET_RX",	"BLOCK",
+					    "IRQ_POLL", "TASKLET", "SCHED",  "HRTIMER", "RCU" };
+	uint32_t name = map_get(&recorder->interrupt_names, key_pair(type, number));
+	char text[160] = "timer interrupts", actions[128];
+
+	if (name)
+		return name;
+	if (type == INTERRUPT_SOFT) {
+		snprintf(text, sizeof(text), "softirq %s",
+			 number < ARRAY_SIZE(soft) ? soft[number] : "?");
+	} else if (type == INTERRUPT_HARD) {
+		read_text_file(actions, sizeof(actions), "/sys/kernel/irq/%u/actions", number);
+		snprintf(text, sizeof(text), "IRQ %u (%.*s)", number, (int)strcspn(actions, "\n"),
+			 actions);
+	}
+	name = journal_text(&recorder->journal, text);
+	journal_check(&recorder->journal,
+		      map_set(&recorder->interrupt_names, key_pair(type, number), name));
+	return name;
+}
+
+static uint32_t name_kernel_stack(struct recorder *recorder, const uint64_t *frames, size_t count)
+{
+	char text[MAX_STACK_TEXT] = "";
+	size_t used = 0;
+
+	while (count-- && used < sizeof(text)) {
+		const char *name = symbolizer_kernel(recorder->symbolizer, frames[count]);
+
+		if (name)
+			used += snprintf(text + used, sizeof(text) - used, "%s%s", used ? ";" : "",
+					 name);
+		else
+			journal_note(&recorder->journal, 0,
+				     "Some kernel functions have no names, so page faults there "
+				     "count as host_code. See kernel.kptr_restrict.");
+	}
+	return journal_text(&recorder->journal, text);
+}
+
+static void interpret_sample(struct recorder *recorder, struct event *event, const void *data)
+{
+	const char *function, *library;
+	char text[512] = "";
+
+	symbolizer_user(recorder->symbolizer, (pid_t)event->pid, event->sample.address, &function,
+			&library);
+	if (function || library)
+		snprintf(text, sizeof(text), function ? "%s" : "[%s]",
+			 function ? function : library);
+	event->sample.address = 0;
+	event->sample.name = journal_text(&recorder->journal, text);
+	event->sample.kernel_stack =
+		name_kernel_stack(recorder, data, event->data_size / sizeof(uint64_t));
+}
+
+static void watch_queue(struct recorder *recorder, struct process *process,
+			const struct event *event)
+{
+	uint64_t *known = map_insert(&process->queue_positions, event->queue.queue);
+	uint64_t position = 1ULL << 32 | (uint32_t)event->queue.head << 16 | event->queue.tail;
+
+	process->queue_samples++;
+	if (known && *known && *known != position)
+		saw_work(recorder, process);
+	if (known)
+		*known = position;
+}
+
+/* Returns whether the event is to be stored. */
+static bool interpret(struct recorder *recorder, struct process *process, struct event *event,
+		      const void *data)
+{
+	char text[EVENT_PATH_SIZE + 1];
+
+	switch (event->kind) {
+	case EVENT_SEND:
+		return interpret_send(recorder, process, event);
+	case EVENT_OPERATOR_CALL:
+		naming_called(recorder, process, (pid_t)event->tid,
+			      text_of(event, data, text, sizeof(text)));
+		return false;
+	case EVENT_OFF_CPU:
+		interpret_absence(recorder, process, event);
+		return true;
+	case EVENT_IOCTL:
+	case EVENT_SYSCALL:
+		return interpret_syscall(recorder, process, event);
+	case EVENT_CALL:
+		if (event->call.id == CALL_FEED && !(event->call.flags & CALL_OPEN))
+			saw_work(recorder, process);
+		return process->is_job;
+	case EVENT_MARK:
+		event->mark.text =
+			journal_text(&recorder->journal, text_of(event, data, text, sizeof(text)));
+		return process->is_job;
+	case EVENT_INTERRUPT:
+		event->interrupt.name =
+			name_interrupt(recorder, event->interrupt.type, event->interrupt.number);
+		return true;
+	case EVENT_SAMPLE:
+		interpret_sample(recorder, event, data);
+		return true;
+	case EVENT_QUEUE:
+		watch_queue(recorder, process, event);
+		return true;
+	case EVENT_FILE_OPEN:
+		file_opened(recorder, process, event->file.fd,
+			    text_of(event, data, text, sizeof(text)));
+		return false;
+	case EVENT_FILE_CLOSE:
+		file_closed(process, event->file.fd);
+		return false;
+	case EVENT_TASK_EXEC:
+		files_free(process);
+		return true;
+	case EVENT_TASK_EXIT:
+		map_remove(&process->naming.latest, event->tid);
+		return true;
+	default:
+		return event->kind != EVENT_CODE_MAPPED;
+	}
+}
+
+int interpret_event(void *context, const struct event *original, const void *data)
+{
+	struct recorder *recorder = context;
+	struct journal *journal = &recorder->journal;
+	struct event event = *original;
+	struct process *process = event.pid ? process_find(recorder, (pid_t)event.pid) : NULL;
+	bool is_stored = process || !event.pid;
+	char name[EVENT_COMM_SIZE + 1];
+
+	journal->now_ns = MAX(journal->now_ns, event.time_ns);
+	if (event.kind == EVENT_CPU_RUN) {
+		thread_introduce(recorder, (pid_t)event.tid, (pid_t)event.pid, false,
+				 text_of(&event, data, name, sizeof(name)));
+		is_stored = true;
+	} else if (process) {
+		if (event.kind != EVENT_TASK_NEW && event.kind != EVENT_TASK_EXIT)
+			thread_introduce(recorder, (pid_t)event.tid, (pid_t)event.pid, true, NULL);
+		process->hits[event.kind]++;
+		is_stored = interpret(recorder, process, &event, data);
+	}
+	if (event.kind != EVENT_IOCTL && event.kind != EVENT_DEVICE)
+		event.data_size = 0;
+	if (is_stored)
+		journal_add(journal, &event, data);
+	if (event.kind == EVENT_TASK_NEW || event.kind == EVENT_TASK_EXEC ||
+	    event.kind == EVENT_TASK_EXIT)
+		thread_forget(recorder, (pid_t)event.tid);
+	if (event.kind == EVENT_TASK_NEW || event.kind == EVENT_TASK_EXEC)
+		thread_introduce(recorder, (pid_t)event.tid, (pid_t)event.pid, true, NULL);
+	return journal->err;
+}

@@ -1,0 +1,293 @@
+#include "user/record/job_queues.h"
+
+#include "analysis/support/map.h"
+#include "hal/live/queue_files.h"
+#include "user/process/proc_files.h"
+
+#define QUIET_NS (500 * NS_PER_MS)
+#define SURVEY_REST_NS (200 * NS_PER_MS)
+#define URGENT_REST_NS (10 * NS_PER_MS)
+/* A summary may take a fiftieth of the time; when a queue is missing, a fifth. */
+#define SURVEY_REST_FACTOR 50
+#define URGENT_REST_FACTOR 5
+#define FEW_QUEUES 4
+#define MAX_UNFED_ACTIVE 8
+#define MAX_MISSES 8
+
+struct queue {
+	struct queue_state state;
+	struct queue_file *file;
+	int host_device;
+	uint16_t device; /* as the job numbers it; DEVICE_UNKNOWN until it sends */
+	bool active, fed, listed, is_fresh;
+	uint64_t moved_ns;
+};
+
+struct job_queues {
+	const char *procfs;
+	pid_t pid;
+	struct merge *merge;
+	VEC(struct queue) queues;
+	struct map by_id; /* (host device, id) -> index */
+	VEC(int) devices; /* the host's numbers, rising */
+	VEC(uint16_t) job_devices; /* the job's, rising */
+	VEC(size_t) active;
+	VEC(uint32_t) missing; /* (device, id) of sends that fit no known queue */
+	unsigned misses; /* surveys in a row that left some */
+	uint64_t send_ns, survey_ns, survey_cost_ns;
+	int surveyed_device;
+	bool lacks_files; /* so each sweep needs the summary */
+};
+
+struct job_queues *job_queues_new(const char *procfs, pid_t pid, struct merge *merge)
+{
+	struct job_queues *job = calloc(1, sizeof(*job));
+
+	if (job)
+		*job = (struct job_queues){ .procfs = procfs, .pid = pid, .merge = merge };
+	return job;
+}
+
+void job_queues_free(struct job_queues *job)
+{
+	VEC_FOR(queue, job->queues)
+		queue_file_free(queue->file);
+	VEC_FREE(job->queues);
+	VEC_FREE(job->devices);
+	VEC_FREE(job->job_devices);
+	VEC_FREE(job->active);
+	VEC_FREE(job->missing);
+	map_free(&job->by_id);
+	free(job);
+}
+
+pid_t job_queues_pid(const struct job_queues *job)
+{
+	return job->pid;
+}
+
+static void activate(struct job_queues *job, struct queue *queue)
+{
+	queue->moved_ns = monotonic_ns();
+	if (queue->active || VEC_PUSH(job->active, queue - job->queues.items))
+		return;
+	queue->active = true;
+	if (!queue->file &&
+	    queue_file_open(job->procfs, queue->host_device, queue->state.channel, &queue->file))
+		job->lacks_files = true;
+}
+
+/* Adds a number to a sorted list unless it is there, and gives its position. */
+#define POSITION_IN(list, number)                                                                  \
+	({                                                                                         \
+		size_t at = 0;                                                                     \
+		while (at < (list).count && (list).items[at] < (number))                           \
+			at++;                                                                      \
+		if ((at == (list).count || (list).items[at] != (number)) && !VEC_PUSH(list, 0)) {  \
+			memmove((list).items + at + 1, (list).items + at,                          \
+				((list).count - 1 - at) * sizeof(*(list).items));                  \
+			(list).items[at] = (number);                                               \
+		}                                                                                  \
+		at;                                                                                \
+	})
+
+/* A container renumbers devices, but keeps their order. */
+static struct queue *find_queue(struct job_queues *job, uint16_t device, uint16_t id)
+{
+	size_t position = device == DEVICE_UNKNOWN ? 0 : POSITION_IN(job->job_devices, device);
+
+	for (size_t tried = 0; tried < job->devices.count; tried++) {
+		int host_device = job->devices.items[(position + tried) % job->devices.count];
+		const uint64_t *index = map_find(&job->by_id, key_pair(host_device, id));
+
+		if (index && job->queues.items[*index].listed)
+			return &job->queues.items[*index];
+	}
+	return NULL;
+}
+
+void job_queues_saw_send(struct job_queues *job, uint16_t device, uint16_t id)
+{
+	struct queue *queue = find_queue(job, device, id);
+
+	job->send_ns = monotonic_ns();
+	if (!queue) {
+		(void)POSITION_IN(job->missing, (uint32_t)device << 16 | id);
+		return;
+	}
+	queue->device = device;
+	queue->fed = true;
+	activate(job, queue);
+}
+
+static bool has_moved(const struct queue_state *before, const struct queue_state *now)
+{
+	return before->head != now->head || before->tail != now->tail;
+}
+
+static int take_queue(void *context, const struct queue_state *state)
+{
+	struct job_queues *job = context;
+	uint64_t key = key_pair(job->surveyed_device, state->id);
+	const uint64_t *index = map_find(&job->by_id, key);
+	struct queue *queue;
+	bool works;
+
+	if (!index && (VEC_PUSH(job->queues, (struct queue){ .state = *state,
+							     .host_device = job->surveyed_device,
+							     .device = DEVICE_UNKNOWN }) ||
+		       map_set(&job->by_id, key, job->queues.count - 1)))
+		return -ENOMEM;
+	queue = index ? &job->queues.items[*index] : VEC_LAST(job->queues);
+	if (queue->state.channel != state->channel) {
+		queue_file_free(queue->file);
+		queue->file = NULL;
+		if (queue->active)
+			queue_file_open(job->procfs, queue->host_device, state->channel,
+					&queue->file);
+	}
+	works = has_moved(&queue->state, state) ||
+		(state->head != state->tail && !queue_looks_parked(state));
+	queue->state = *state;
+	queue->listed = true;
+	if (works && queue_state_readable(state) &&
+	    (job->active.count < MAX_UNFED_ACTIVE || !job->send_ns))
+		activate(job, queue);
+	return 0;
+}
+
+static int take_summary(void *context, int pid, int device, const char *path)
+{
+	struct job_queues *job = context;
+	struct event event = { .kind = EVENT_JOB_DEVICE,
+			       .pid = pid,
+			       .job_device.host_device = device };
+	size_t known = job->devices.count;
+
+	(void)POSITION_IN(job->devices, device);
+	if (job->devices.count > known)
+		merge_post(job->merge, &event, NULL, NULL, 0);
+	job->surveyed_device = device;
+	queue_summary_read(path, take_queue, job);
+	return 0;
+}
+
+static void read_summaries(struct job_queues *job)
+{
+	VEC_FOR(queue, job->queues)
+		queue->listed = false;
+	queue_owners_list(job->procfs, job->pid, take_summary, job);
+}
+
+/* So that a job which has yet to send is sampled from its first task, or seen to be idle. */
+static void activate_likely(struct job_queues *job)
+{
+	for (int parked = 0; parked < 2 && !job->active.count; parked++) {
+		VEC_FOR(queue, job->queues) {
+			if (queue->listed && queue_looks_parked(&queue->state) == parked &&
+			    job->active.count < (parked ? 1 : FEW_QUEUES))
+				activate(job, queue);
+		}
+	}
+}
+
+static bool needs_survey(const struct job_queues *job, uint64_t now_ns)
+{
+	uint64_t rested_ns = now_ns - job->survey_ns;
+
+	if (job->missing.count && job->misses < MAX_MISSES)
+		return rested_ns >= MAX(URGENT_REST_NS, URGENT_REST_FACTOR * job->survey_cost_ns);
+	return (job->missing.count || now_ns - job->send_ns > QUIET_NS) &&
+	       rested_ns >= MAX(SURVEY_REST_NS, SURVEY_REST_FACTOR * job->survey_cost_ns);
+}
+
+void job_queues_survey(struct job_queues *job)
+{
+	__typeof__(job->missing) missing = job->missing;
+	uint64_t start_ns = monotonic_ns();
+
+	if (!needs_survey(job, start_ns))
+		return;
+	read_summaries(job);
+	job->survey_ns = monotonic_ns();
+	job->survey_cost_ns = job->survey_ns - start_ns;
+	memset(&job->missing, 0, sizeof(job->missing));
+	VEC_FOR(send, missing)
+		job_queues_saw_send(job, *send >> 16, (uint16_t)*send);
+	VEC_FREE(missing);
+	job->misses = job->missing.count ? job->misses + 1 : 0;
+	activate_likely(job);
+}
+
+static void drop_quiet(struct job_queues *job, uint64_t now_ns)
+{
+	for (size_t i = job->active.count; i-- && job->active.count > 1;) {
+		struct queue *queue = &job->queues.items[job->active.items[i]];
+		bool rests = queue->state.head == queue->state.tail ||
+			     (!queue->fed && queue_looks_parked(&queue->state));
+		/* Waking a queue again leaves a hole in the samples, so a few stay on. */
+		bool spare = queue->fed ? job->active.count > FEW_QUEUES
+					: job->send_ns > 0 || job->active.count > FEW_QUEUES;
+
+		if (queue->listed && !(rests && spare && queue->moved_ns + QUIET_NS < now_ns))
+			continue;
+		queue->active = false;
+		job->active.items[i] = job->active.items[--job->active.count];
+	}
+}
+
+static bool refresh(struct job_queues *job, struct queue *queue)
+{
+	struct queue_state state;
+
+	if (job->lacks_files || !queue->file)
+		return job->lacks_files && queue->listed && queue_state_readable(&queue->state);
+	if (queue_file_read(queue->file, &state)) {
+		/* The job has freed it. */
+		queue->listed = false;
+		return false;
+	}
+	if (!queue_state_readable(&state))
+		return false;
+	if (has_moved(&queue->state, &state))
+		queue->moved_ns = monotonic_ns();
+	queue->state.head = state.head;
+	queue->state.tail = state.tail;
+	queue->state.depth = state.depth;
+	return true;
+}
+
+void job_queues_sweep(struct job_queues *job)
+{
+	uint64_t start_ns = monotonic_ns();
+	struct queue *last = NULL;
+
+	drop_quiet(job, start_ns);
+	if (job->lacks_files)
+		read_summaries(job);
+	/* All are read before any is posted, which keeps the readings close in time. */
+	VEC_FOR(index, job->active) {
+		struct queue *queue = &job->queues.items[*index];
+
+		queue->is_fresh = refresh(job, queue) &&
+				  (job->devices.count == 1 || queue->fed || !job->send_ns);
+		if (queue->is_fresh)
+			last = queue;
+	}
+	VEC_FOR(index, job->active) {
+		const struct queue *queue = &job->queues.items[*index];
+		struct event event = { .kind = EVENT_QUEUE, .pid = job->pid };
+
+		event.queue.device = queue->device;
+		event.queue.queue = queue->state.id;
+		event.queue.head = queue->state.head;
+		event.queue.tail = queue->state.tail;
+		event.queue.depth = queue->state.depth;
+		event.queue.flags =
+			(queue == last ? QUEUE_ENDS_SWEEP : 0) |
+			(queue->state.forwarded ? QUEUE_FORWARDED : 0) |
+			(!queue->fed && queue_looks_parked(&queue->state) ? QUEUE_PARKED : 0);
+		if (queue->is_fresh)
+			merge_post(job->merge, &event, NULL, &event.queue.read_ns, start_ns);
+	}
+}

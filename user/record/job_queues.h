@@ -1,0 +1,21 @@
+/*
+ * One job's hardware queues. It may own thousands, so its `summary` only serves to find them,
+ * and just the active ones are read each time. What cannot be read is left out.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "user/record/merge.h"
+
+struct job_queues;
+
+struct job_queues *job_queues_new(const char *procfs, pid_t pid, struct merge *merge);
+void job_queues_free(struct job_queues *job);
+pid_t job_queues_pid(const struct job_queues *job);
+
+void job_queues_saw_send(struct job_queues *job, uint16_t device, uint16_t id);
+/* Reads the summary again if a send was to an unknown queue, or if no send shows the way. */
+void job_queues_survey(struct job_queues *job);
+/* Reads and posts each active queue. */
+void job_queues_sweep(struct job_queues *job);

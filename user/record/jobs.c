@@ -1,0 +1,253 @@
+#include <stdio.h>
+
+#include "analysis/trace/trace.h"
+#include "hal/live/queue_files.h"
+#include "user/process/descriptors.h"
+#include "user/record/state.h"
+
+#define QUOTA_POLL_NS (10 * NS_PER_MS)
+
+static int found_any(void *context, int pid, int device, const char *path)
+{
+	(void)context, (void)pid, (void)device, (void)path;
+	return 1;
+}
+
+static bool owns_queues(const struct recorder *recorder, pid_t pid)
+{
+	return queue_owners_list(recorder->options->driver_procfs, pid, found_any, NULL) > 0;
+}
+
+/* A loader worker inherits the libraries and descriptors, but an NPU context survives no fork. */
+static bool is_forked_worker(struct recorder *recorder, pid_t pid)
+{
+	struct process_status status;
+
+	return process_status_read(pid, &status) == 0 && status.forked &&
+	       process_has_driver_open(status.parent) && !owns_queues(recorder, pid);
+}
+
+static int take_rank(void *context, const char *name, const char *value)
+{
+	int *rank = context;
+
+	if (*rank < 0 || strcmp(name, "RANK") == 0)
+		*rank = (int)property_number(value, -1);
+	return 0;
+}
+
+static bool is_selected(const struct targets *targets, pid_t pid)
+{
+	int rank = -1;
+
+	if (!targets->ranks.count)
+		return true;
+	process_variables(pid, (const char *const[]){ "RANK", "RANK_ID", NULL }, take_rank, &rank);
+	return pid_list_has(&targets->ranks, rank);
+}
+
+static bool maps_library(const struct maps *maps, const char *library)
+{
+	VEC_FOR(mapping, maps->mappings) {
+		if (mapping_is(mapping, library))
+			return true;
+	}
+	return false;
+}
+
+void process_examine(struct recorder *recorder, struct process *process)
+{
+	const struct recorder_options *options = recorder->options;
+	struct maps maps;
+
+	process->needs_look = false;
+	symbolizer_forget(recorder->symbolizer, process->pid);
+	if (!process->is_target || process->is_excluded || maps_read(process->pid, &maps))
+		return;
+	if (maps_library(&maps, RUNTIME_950_LIBRARY))
+		process->chip = CHIP_950;
+	if (!process->has_hal && maps_library(&maps, HAL_LIBRARY) &&
+	    !is_forked_worker(recorder, process->pid)) {
+		process->has_hal = true;
+		process->is_excluded = !is_selected(&options->targets, process->pid);
+	}
+	if (process->has_hal && !process->is_excluded && recorder->programs)
+		journal_check(&recorder->journal,
+			      placement_add_mapped(&process->placement, recorder->programs,
+						   &options->plan, &maps));
+	maps_free(&maps);
+	job_refresh(recorder, process);
+}
+
+struct variable_sink {
+	struct journal *journal;
+	pid_t pid;
+};
+
+static int store_variable(void *context, const char *name, const char *value)
+{
+	const struct variable_sink *sink = context;
+	char property[64];
+
+	snprintf(property, sizeof(property), PROPERTY_ENV_PREFIX "%s", name);
+	journal_property(sink->journal, sink->pid, property, "%s", value);
+	return 0;
+}
+
+static void describe_job(struct journal *journal, pid_t pid)
+{
+	char container[CGROUP_ID_SIZE], pod[CGROUP_ID_SIZE];
+	struct process_status status;
+
+	if (process_status_read(pid, &status) == 0)
+		journal_property(journal, pid, PROPERTY_NAME, "%s", status.name);
+	cgroup_container(pid, container, pod);
+	if (container[0])
+		journal_property(journal, pid, PROPERTY_CONTAINER, "%s", container);
+	if (pod[0])
+		journal_property(journal, pid, PROPERTY_POD, "%s", pod);
+	process_variables(pid, vendor_variables, store_variable,
+			  &(struct variable_sink){ journal, pid });
+}
+
+static void check_send_probes(struct recorder *recorder, struct process *process)
+{
+	const struct placement *placement = &process->placement;
+	struct journal *journal = &recorder->journal;
+	bool is_wanted = recorder->programs && !recorder->options->plan.skips[GROUP_SENDS];
+
+	if (placement->fds[GROUP_SENDS].count && placement->symbols[GROUP_SENDS])
+		return;
+	journal_property(journal, process->pid, PROPERTY_NO_SEND_PROBE, "0");
+	if (is_wanted && placement->refusal)
+		journal_warning(
+			journal, process->pid,
+			"The kernel refuses uprobes (%s), so only sends made by ioctl and the "
+			"queues' counters are seen. Use a kernel with CONFIG_UPROBE_EVENTS.",
+			strerror(-placement->refusal));
+	else if (is_wanted)
+		journal_warning(journal, process->pid,
+				"The job's " HAL_LIBRARY
+				" lacks the symbols halSqTaskSend and halSqMsgSend, so only sends "
+				"made by ioctl and the queues' counters are seen. Install the "
+				"vendor's unmodified driver library, which exports them.");
+}
+
+void job_begin(struct recorder *recorder, struct process *process)
+{
+	struct event event = { .kind = EVENT_JOB, .pid = process->pid };
+	struct journal *journal = &recorder->journal;
+
+	process->is_job = true;
+	process->attached_ns = process->activity_ns = monotonic_ns();
+	recorder->status.jobs_ever++;
+	journal_add(journal, &event, NULL);
+	describe_job(journal, process->pid);
+	check_send_probes(recorder, process);
+	journal_check(journal, queue_sampler_add(recorder->sampler, process->pid));
+	job_refresh(recorder, process);
+}
+
+static void find_quotas(struct recorder *recorder, struct process *process)
+{
+	quota_group_list groups = { 0 };
+
+	journal_check(&recorder->journal, cgroup_quota_groups(process->pid, &groups));
+	VEC_FOR(group, groups) {
+		bool known = false;
+
+		VEC_FOR(quota, process->quotas)
+			known |= strcmp(quota->group.name, group->name) == 0;
+		if (known || VEC_PUSH(process->quotas, (struct quota_watch){ .group = *group }))
+			quota_group_free(group);
+	}
+	VEC_FREE(groups);
+}
+
+/* What may change while it runs: it opens the device, or is given other CPUs or a quota. */
+void job_refresh(struct recorder *recorder, struct process *process)
+{
+	int err;
+
+	if (!process->is_job && process->has_hal && !process->is_excluded &&
+	    (owns_queues(recorder, process->pid) || process_has_driver_open(process->pid)))
+		job_begin(recorder, process);
+	if (!process->is_job || !recorder->programs || recorder->options->skips_cpu)
+		return;
+	find_quotas(recorder, process);
+	err = programs_sample_cpus_of(recorder->programs, process->pid);
+	if (!err && process->submitter)
+		err = programs_sample_cpus_of(recorder->programs, process->submitter);
+	if (err)
+		journal_note(&recorder->journal, 0,
+			     "The CPU clock cannot be sampled (%s), so page faults, Python's "
+			     "collector and hot functions all count as host_code.",
+			     strerror(-err));
+}
+
+void job_poll_quotas(struct recorder *recorder, struct process *process)
+{
+	VEC_FOR(quota, process->quotas) {
+		struct event event = { .kind = EVENT_THROTTLE, .pid = process->pid };
+		uint64_t now_ns = monotonic_ns(), throttled_ns;
+
+		if (now_ns < quota->read_ns + QUOTA_POLL_NS ||
+		    !cgroup_throttled_ns(&quota->group, &throttled_ns))
+			continue;
+		if (quota->read_ns && throttled_ns > quota->throttled_ns) {
+			event.throttle.throttled_ns = throttled_ns - quota->throttled_ns;
+			event.throttle.window_ns = monotonic_ns() - quota->read_ns;
+			event.throttle.name = journal_text(&recorder->journal, quota->group.name);
+			journal_check(&recorder->journal,
+				      merge_post(recorder->merge, &event, NULL, NULL, 0));
+		}
+		quota->throttled_ns = throttled_ns;
+		quota->read_ns = now_ns;
+	}
+}
+
+static void note_gaps(struct recorder *recorder, const struct process *process)
+{
+	const struct probe_plan *plan = &recorder->options->plan;
+	const struct placement *placement = &process->placement;
+	struct journal *journal = &recorder->journal;
+
+	if (!placement->symbols[GROUP_SYNCS] && !plan->skips[GROUP_SYNCS])
+		journal_note(journal, process->pid,
+			     "No rt*Synchronize symbol was found in libruntime.so, so a polling "
+			     "sync looks like host code or sleep. Use the vendor's unmodified CANN "
+			     "libraries.");
+	if (!placement->symbols[GROUP_NAMES] && !plan->skips[GROUP_NAMES])
+		journal_note(journal, process->pid,
+			     "No InitL2Phase2Context symbol was found in libnnopbase.so, so "
+			     "operators go by their kernels' addresses.");
+	if (placement->blind_exits)
+		journal_note(journal, process->pid,
+			     "A probed call ends by a jump that cannot be followed, so it is not "
+			     "timed.");
+	if (placement->refusal && placement->fds[GROUP_SENDS].count)
+		journal_note(journal, process->pid,
+			     "The kernel refused some uprobes (%s), so some calls are not seen.",
+			     strerror(-placement->refusal));
+	for (size_t i = 0; i <= USER_PROBES; i++) {
+		const char *text = i == USER_PROBES ? plan->step.text : plan->timed[i].text;
+
+		if (text && !(placement->user_probes_placed >> i & 1))
+			journal_warning(
+				journal, process->pid,
+				"%s was never found in the job; check the names with `nm -D`.",
+				text);
+	}
+}
+
+void job_end(struct recorder *recorder, struct process *process)
+{
+	if (recorder->programs)
+		note_gaps(recorder, process);
+	if (recorder->sampler && !process->queue_samples)
+		journal_note(&recorder->journal, process->pid,
+			     "No queue state could be read under %s/trs_core, so starvation has "
+			     "only wide bounds. Check --driver-procfs and the driver's version.",
+			     recorder->options->driver_procfs);
+	journal_check(&recorder->journal, queue_sampler_remove(recorder->sampler, process->pid));
+}

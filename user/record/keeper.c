@@ -1,0 +1,409 @@
+#include "user/record/keeper.h"
+
+#include "analysis/capture/backlog.h"
+#include "analysis/starvation/starvation.h"
+#include "analysis/steps/stepper.h"
+#include "analysis/support/text.h"
+
+/* Enough for the queue samples on either side of a step. */
+#define MARGIN_NS (1500 * NS_PER_US)
+#define THROTTLE_MARGIN_NS (50 * NS_PER_MS)
+#define SEAL_NS (200 * NS_PER_MS)
+/* How much of the past the odds are learnt from, and the least that they need. */
+#define MEMORY_NS (4 * NS_PER_S)
+#define LEARNING_NS (700 * NS_PER_MS)
+#define MAX_LEAD_IN_NS NS_PER_S
+#define MAX_BACKLOG_BYTES (256U << 20)
+
+struct window {
+	uint64_t start_ns, end_ns;
+	uint64_t lead_in_ns; /* the tasks that were still pending at its start were sent from then
+				on */
+};
+
+struct kept_job {
+	const struct job *job;
+	struct stepper *stepper;
+	VEC(struct window) windows;
+	uint64_t steps, kept;
+	uint64_t decided_ns;
+	VEC(uint64_t) cycle_ends;
+	uint64_t working_since_ns, odds_ns;
+	bool is_whole; /* everything from `decided_ns` on is kept */
+	bool is_finished; /* it has ended, or we have stopped waiting for its steps */
+	bool in_sweep, keeps_sweep;
+};
+
+struct keeper {
+	const struct keeper_options *options;
+	struct event_sink out;
+	struct trace *trace;
+	struct backlog *backlog;
+	VEC(struct kept_job) jobs;
+	uint64_t now_ns, sealed_ns, released_ns, forgotten_ns;
+};
+
+struct keeper *keeper_new(const struct keeper_options *options, struct event_sink out)
+{
+	struct keeper *keeper = calloc(1, sizeof(*keeper));
+
+	if (!keeper)
+		return NULL;
+	*keeper = (struct keeper){
+		.options = options, .out = out, .trace = trace_new(), .backlog = backlog_new()
+	};
+	if (keeper->trace && keeper->backlog)
+		return keeper;
+	keeper_free(keeper);
+	return NULL;
+}
+
+void keeper_free(struct keeper *keeper)
+{
+	if (!keeper)
+		return;
+	VEC_FOR(kept, keeper->jobs) {
+		stepper_free(kept->stepper);
+		VEC_FREE(kept->windows);
+		VEC_FREE(kept->cycle_ends);
+	}
+	VEC_FREE(keeper->jobs);
+	trace_free(keeper->trace);
+	backlog_free(keeper->backlog);
+	free(keeper);
+}
+
+static int hold(void *context, const struct event *event, const void *data)
+{
+	struct keeper *keeper = context;
+	int err = sink_take(trace_sink(keeper->trace), event, data);
+
+	return err ? err : sink_take(backlog_sink(keeper->backlog), event, data);
+}
+
+struct event_sink keeper_sink(struct keeper *keeper)
+{
+	return (struct event_sink){ hold, keeper };
+}
+
+/* The time that an event tells about. */
+static struct interval reach_of(const struct event *event)
+{
+	uint64_t length_ns = 0;
+
+	switch (event->kind) {
+	case EVENT_OFF_CPU:
+		length_ns = event->off_cpu.blocked_ns +
+			    key_pair(event->off_cpu.runnable_high, event->off_cpu.runnable_ns);
+		break;
+	case EVENT_RING_FULL:
+	case EVENT_YIELDS:
+		length_ns = event->streak.duration_ns + event->streak.ended_ago_ns;
+		break;
+	case EVENT_CALL:
+		length_ns = event->call.duration_ns;
+		break;
+	case EVENT_IOCTL:
+	case EVENT_SYSCALL:
+		length_ns = event->syscall.duration_ns;
+		break;
+	case EVENT_CPU_RUN:
+		length_ns = event->cpu_run.duration_ns;
+		break;
+	case EVENT_THROTTLE:
+		length_ns = event->throttle.window_ns + THROTTLE_MARGIN_NS;
+		break;
+	default:
+		break;
+	}
+	return (struct interval){ event->time_ns - MIN(length_ns, event->time_ns), event->time_ns };
+}
+
+static bool wants(const struct kept_job *kept, const struct event *event)
+{
+	struct interval reach = reach_of(event);
+	size_t next = VEC_COUNT_UNTIL(kept->windows, end_ns, reach.start_ns);
+	bool leads_in = event->kind == EVENT_SEND || event->kind == EVENT_CALL;
+
+	if (kept->is_whole && reach.end_ns >= kept->decided_ns)
+		return true;
+	return next < kept->windows.count &&
+	       reach.end_ns >= (leads_in ? kept->windows.items[next].lead_in_ns
+					 : kept->windows.items[next].start_ns);
+}
+
+static bool is_kept(struct keeper *keeper, const struct event *event)
+{
+	bool by_any = false;
+
+	if (event_is_lasting(event) || event->kind == EVENT_LOST || event->kind == EVENT_STEP ||
+	    event->kind == EVENT_IDLE_ODDS)
+		return true;
+	for (size_t i = keeper->jobs.count; i--;) {
+		struct kept_job *kept = &keeper->jobs.items[i];
+
+		/* Workers and rivals matter to any job. */
+		if (event->pid != kept->job->pid || event->kind == EVENT_CPU_RUN) {
+			by_any = by_any || wants(kept, event);
+			continue;
+		}
+		if (event->kind != EVENT_QUEUE)
+			return wants(kept, event);
+		/* Half a sweep could show a busy job as empty. */
+		if (!kept->in_sweep)
+			kept->keeps_sweep = wants(kept, event);
+		kept->in_sweep = !(event->queue.flags & QUEUE_ENDS_SWEEP);
+		return kept->keeps_sweep;
+	}
+	return by_any;
+}
+
+static int release(void *context, const struct event *event, const void *data)
+{
+	struct keeper *keeper = context;
+
+	keeper->released_ns = event->time_ns;
+	return is_kept(keeper, event) ? sink_take(keeper->out, event, data) : 0;
+}
+
+/* To tell a wait for a collective, the analysis must know the task at each queue's head. */
+static uint64_t lead_in_of(const struct job *job, uint64_t start_ns)
+{
+	size_t sample = VEC_COUNT_UNTIL(job->queue_samples, time_ns, start_ns);
+	size_t sent = VEC_COUNT_UNTIL(job->submissions, time_ns, start_ns), pending = 0;
+	bool communicates = false;
+
+	for (size_t i = 0; i < job->queues.count && i < sample; i++) {
+		const struct queue_sample *last = &job->queue_samples.items[sample - 1 - i];
+
+		if (i && last->flags & QUEUE_ENDS_SWEEP)
+			break;
+		pending += (last->tail + last->depth - last->head) % last->depth;
+	}
+	for (; sent && pending; pending--)
+		communicates |= job->submissions.items[--sent].class == TASK_COLLECTIVE;
+	return communicates ? MAX(job->submissions.items[sent].time_ns, start_ns - MAX_LEAD_IN_NS)
+			    : start_ns;
+}
+
+static int keep_step(struct keeper *keeper, struct kept_job *kept, struct interval step)
+{
+	struct event event = { .kind = EVENT_STEP, .pid = kept->job->pid };
+	struct window *last = VEC_LAST(kept->windows);
+
+	event.step.start_ns = step.start_ns;
+	event.step.end_ns = step.end_ns;
+	event.step.index = keeper->options->first_step + (int64_t)kept->steps;
+	event.step.source = stepper_source(kept->stepper);
+	kept->kept++;
+	step = (struct interval){ step.start_ns - MARGIN_NS, step.end_ns + MARGIN_NS };
+	if (last && last->end_ns >= step.start_ns)
+		last->end_ns = step.end_ns;
+	else if (VEC_PUSH(kept->windows, (struct window){ step.start_ns, step.end_ns,
+							  lead_in_of(kept->job, step.start_ns) }))
+		return -ENOMEM;
+	return sink_take(backlog_sink(keeper->backlog), &event, NULL);
+}
+
+/* One step has too few samples of its own, and its neighbours' are not stored. */
+static int store_odds(struct keeper *keeper, struct kept_job *kept)
+{
+	struct starvation starvation;
+	int err = starvation_measure(kept->job, &starvation);
+
+	kept->odds_ns = keeper->now_ns;
+	for (unsigned bin = 0; !err && odds_sample_count(&starvation.odds) && bin < AGE_BINS;
+	     bin++) {
+		struct event event = { .pid = kept->job->pid };
+
+		starvation_odds_event(&starvation.odds, bin, &event);
+		err = sink_take(backlog_sink(keeper->backlog), &event, NULL);
+	}
+	starvation_free(&starvation);
+	return err;
+}
+
+static bool is_over(const struct keeper *keeper, const struct kept_job *kept)
+{
+	return kept->is_whole || schedule_is_over(&keeper->options->schedule, kept->steps);
+}
+
+static int take_steps(struct keeper *keeper, struct kept_job *kept)
+{
+	struct interval step;
+	int err = 0;
+
+	while (!err && !is_over(keeper, kept) && stepper_take(kept->stepper, &step)) {
+		enum step_action action = schedule_action(&keeper->options->schedule, kept->steps);
+
+		if (action == STEP_KEEP || action == STEP_KEEP_AND_SAVE)
+			err = keep_step(keeper, kept, step);
+		if (!err && action == STEP_KEEP_AND_SAVE &&
+		    kept->odds_ns + MEMORY_NS < keeper->now_ns)
+			err = store_odds(keeper, kept);
+		/* The cycle is stored once the stream has passed what we have just added to it. */
+		if (!err && action == STEP_KEEP_AND_SAVE)
+			err = VEC_PUSH(kept->cycle_ends,
+				       MAX(keeper->trace->last_ns, step.end_ns + MARGIN_NS));
+		kept->decided_ns = step.end_ns;
+		kept->steps++;
+	}
+	return err;
+}
+
+static int adopt_jobs(struct keeper *keeper)
+{
+	while (keeper->jobs.count < keeper->trace->jobs.count) {
+		struct kept_job kept = { .job = keeper->trace->jobs.items[keeper->jobs.count] };
+
+		kept.stepper = stepper_new(kept.job, keeper->options->step_op);
+		if (!kept.stepper || VEC_PUSH(keeper->jobs, kept)) {
+			stepper_free(kept.stepper);
+			return -ENOMEM;
+		}
+	}
+	return 0;
+}
+
+static bool has_ended(const struct kept_job *kept)
+{
+	const struct trace *trace = kept->job->trace;
+
+	return trace->threads.items[map_get(&trace->thread_by_tid, kept->job->pid)]->exit_ns;
+}
+
+static int finish_job(struct keeper *keeper, struct kept_job *kept)
+{
+	int err = is_over(keeper, kept) || kept->is_finished ? 0 : stepper_finish(kept->stepper);
+
+	kept->is_finished = true;
+	if (!err)
+		err = take_steps(keeper, kept);
+	kept->is_whole |= !kept->kept;
+	return err;
+}
+
+static int poll_job(struct keeper *keeper, struct kept_job *kept)
+{
+	const struct job *job = kept->job;
+	int err;
+
+	if (kept->is_finished || is_over(keeper, kept))
+		return 0;
+	if (!kept->working_since_ns && (job->submissions.count || job->calls.count))
+		kept->working_since_ns = keeper->now_ns;
+	err = stepper_poll(kept->stepper, keeper->now_ns);
+	if (!err)
+		err = take_steps(keeper, kept);
+	if (!err && (has_ended(kept) || backlog_bytes(keeper->backlog) > MAX_BACKLOG_BYTES ||
+		     (kept->working_since_ns && MAX(kept->working_since_ns, kept->decided_ns) +
+								keeper->options->step_timeout_ns <
+							keeper->now_ns)))
+		err = finish_job(keeper, kept);
+	return err;
+}
+
+/* Up to when no job can still want to keep anything. */
+static uint64_t horizon_of(const struct keeper *keeper)
+{
+	uint64_t horizon_ns = keeper->now_ns;
+
+	VEC_FOR(kept, keeper->jobs) {
+		bool communicates = false;
+
+		if (kept->is_finished || is_over(keeper, kept))
+			continue;
+		VEC_FOR(op, kept->job->ops)
+			communicates |= text_starts_with(op->type, "Hccl");
+		/* A silent job's last seconds tell whether it is idle or stuck. */
+		horizon_ns =
+			MIN(horizon_ns, (kept->working_since_ns
+						 ? MAX(kept->decided_ns, MEMORY_NS)
+						 : keeper->now_ns - MIN(keeper->now_ns, MEMORY_NS) +
+							   MARGIN_NS) -
+						(communicates ? MAX_LEAD_IN_NS : MARGIN_NS));
+	}
+	return horizon_ns;
+}
+
+int keeper_poll(struct keeper *keeper, uint64_t now_ns)
+{
+	int err = adopt_jobs(keeper);
+
+	keeper->now_ns = now_ns;
+	VEC_FOR(kept, keeper->jobs) {
+		if (!err)
+			err = poll_job(keeper, kept);
+	}
+	if (!err && now_ns >= keeper->sealed_ns + SEAL_NS) {
+		keeper->sealed_ns = now_ns;
+		err = backlog_seal(keeper->backlog);
+	}
+	if (now_ns >= keeper->forgotten_ns + MEMORY_NS + NS_PER_S) {
+		keeper->forgotten_ns = now_ns - MEMORY_NS;
+		trace_forget(keeper->trace, keeper->forgotten_ns);
+	}
+	return err ? err
+		   : backlog_release(keeper->backlog, horizon_of(keeper),
+				     (struct event_sink){ release, keeper });
+}
+
+int keeper_finish(struct keeper *keeper)
+{
+	int err = adopt_jobs(keeper);
+
+	VEC_FOR(kept, keeper->jobs) {
+		if (!err)
+			err = finish_job(keeper, kept);
+		if (!err && kept->kept &&
+		    VEC_LAST(kept->windows)->end_ns + MEMORY_NS > keeper->now_ns)
+			err = store_odds(keeper, kept);
+	}
+	if (!err)
+		err = backlog_seal(keeper->backlog);
+	return err ? err
+		   : backlog_release(keeper->backlog, UINT64_MAX,
+				     (struct event_sink){ release, keeper });
+}
+
+struct keeper_status keeper_status(const struct keeper *keeper)
+{
+	struct keeper_status status = { .is_done = true,
+					.steps = UINT64_MAX,
+					.cycles = UINT64_MAX };
+
+	VEC_FOR(kept, keeper->jobs) {
+		size_t stored = kept->cycle_ends.count;
+
+		if (!kept->working_since_ns)
+			continue;
+		while (stored && kept->cycle_ends.items[stored - 1] >= keeper->released_ns)
+			stored--;
+		if (!kept->is_finished)
+			status.cycles = MIN(status.cycles, stored);
+		status.is_done &= (kept->is_finished || is_over(keeper, kept)) &&
+				  keeper->now_ns > MAX(kept->working_since_ns + LEARNING_NS,
+						       kept->decided_ns + MARGIN_NS);
+		if (kept->steps < status.steps) {
+			status.steps = kept->steps;
+			status.kept = kept->kept;
+			status.doubt = kept->steps ? NULL : stepper_doubt(kept->stepper);
+		}
+	}
+	if (status.steps == UINT64_MAX)
+		return (struct keeper_status){ 0 };
+	if (status.cycles == UINT64_MAX)
+		status.cycles = 0;
+	return status;
+}
+
+void keeper_cycle_steps(const struct keeper_options *options, uint64_t cycle, int64_t *first,
+			int64_t *last)
+{
+	const struct schedule *schedule = &options->schedule;
+	uint64_t length = (uint64_t)schedule->wait + schedule->warmup + schedule->active;
+
+	*last = options->first_step + (int64_t)(schedule->skip_first + (cycle + 1) * length - 1 -
+						(schedule->skip_first_wait ? schedule->wait : 0));
+	*first = *last - schedule->active + 1;
+}

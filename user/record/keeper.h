@@ -1,0 +1,40 @@
+/*
+ * Applies a schedule to a live stream. Events wait in memory until their step is known, so the
+ * steps that were seen while the period was being learnt count too.
+ */
+#pragma once
+
+#include "analysis/capture/sink.h"
+#include "analysis/steps/schedule.h"
+
+struct keeper_options {
+	struct schedule schedule;
+	const char *step_op;
+	int64_t first_step; /* the number of the first whole step */
+	uint64_t step_timeout_ns; /* a job with no steps by then is kept whole */
+};
+
+struct keeper;
+
+/* `options` must outlive the keeper. */
+struct keeper *keeper_new(const struct keeper_options *options, struct event_sink out);
+void keeper_free(struct keeper *keeper); /* accepts NULL */
+struct event_sink keeper_sink(struct keeper *keeper);
+
+/* The stream has come as far as `now_ns`. */
+int keeper_poll(struct keeper *keeper, uint64_t now_ns);
+/* Passes on the rest. A job of which no step was kept keeps whatever is still held. */
+int keeper_finish(struct keeper *keeper);
+
+struct keeper_status {
+	bool is_done; /* every job that does any work has had its last step */
+	uint64_t steps, kept; /* of the job that is furthest behind */
+	/* Cycles that every such job has ended and whose events have been passed on. */
+	uint64_t cycles;
+	const char *doubt; /* why that job has no steps yet, or NULL */
+};
+
+struct keeper_status keeper_status(const struct keeper *keeper);
+/* The numbers of the kept steps of a cycle, which counts from 0. */
+void keeper_cycle_steps(const struct keeper_options *options, uint64_t cycle, int64_t *first,
+			int64_t *last);

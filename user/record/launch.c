@@ -1,0 +1,88 @@
+#include "user/record/launch.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "user/cli/invoker.h"
+#include "user/cli/messages.h"
+
+#define SIGNAL_STATUS 128
+
+_Noreturn static void run_child(char *const *argv, int gate, int failure)
+{
+	char go;
+	int err;
+
+	if (read(gate, &go, 1) != 1)
+		_exit(EXIT_FAILED);
+	err = -invoker_become();
+	if (!err) {
+		execvp(argv[0], argv);
+		err = errno;
+	}
+	_exit(write(failure, &err, sizeof(err)) < 0 ? EXIT_USAGE : EXIT_FAILED);
+}
+
+int launch_prepare(char *const *argv, struct launch *launch)
+{
+	int gate[2], failure[2], err;
+
+	if (pipe2(gate, O_CLOEXEC))
+		return -errno;
+	if (pipe2(failure, O_CLOEXEC)) {
+		err = -errno;
+		close(gate[0]);
+		close(gate[1]);
+		return err;
+	}
+	*launch = (struct launch){
+		.pid = fork(), .gate = gate[1], .failure = failure[0], .program = argv[0]
+	};
+	err = launch->pid < 0 ? -errno : 0;
+	if (launch->pid == 0) {
+		close(gate[1]);
+		run_child(argv, gate[0], failure[1]);
+	}
+	close(gate[0]);
+	close(failure[1]);
+	return err;
+}
+
+static void close_pipes(struct launch *launch)
+{
+	close(launch->gate);
+	close(launch->failure);
+	launch->gate = launch->failure = -1;
+}
+
+int launch_release(struct launch *launch)
+{
+	int err = 0;
+
+	/* A successful exec closes the pipe with nothing in it. */
+	if (write(launch->gate, "", 1) != 1 || read(launch->failure, &err, sizeof(err)) < 0)
+		err = errno;
+	close_pipes(launch);
+	return err ? fail("cannot run %s: %s; check its name, and note that sudo changes PATH",
+			  launch->program, strerror(err))
+		   : 0;
+}
+
+void launch_abandon(struct launch *launch)
+{
+	if (launch->pid <= 0 || launch->gate < 0)
+		return;
+	close_pipes(launch);
+	waitpid(launch->pid, NULL, 0);
+}
+
+int launch_status(struct launch *launch)
+{
+	int status;
+
+	if (waitpid(launch->pid, &status, WNOHANG) != launch->pid)
+		return -1;
+	return WIFSIGNALED(status) ? SIGNAL_STATUS + WTERMSIG(status) : WEXITSTATUS(status);
+}

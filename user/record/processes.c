@@ -1,0 +1,173 @@
+#include "user/record/state.h"
+
+/* A thread that starts while we list the others may be missed by both us and the probes. */
+#define MAX_LISTINGS 4
+
+struct process *process_find(struct recorder *recorder, pid_t pid)
+{
+	if (!recorder->recent_process || recorder->recent_process->pid != pid)
+		recorder->recent_process = map_pointer(&recorder->process_by_pid, pid);
+	return recorder->recent_process;
+}
+
+static struct process *process_add(struct recorder *recorder, pid_t pid)
+{
+	struct process *process = calloc(1, sizeof(*process)), *old = process_find(recorder, pid);
+	struct process_status status;
+
+	if (!process || VEC_PUSH(recorder->processes, process)) {
+		free(process);
+		journal_check(&recorder->journal, -ENOMEM);
+		return NULL;
+	}
+	/* The pid has been given to a new process. */
+	if (old && !old->gone_ns)
+		old->gone_ns = monotonic_ns();
+	process->pid = process->placement.pid = pid;
+	process->start_time = process_status_read(pid, &status) ? 0 : status.start_time;
+	recorder->recent_process = NULL;
+	journal_check(&recorder->journal,
+		      map_set(&recorder->process_by_pid, pid, (uintptr_t)process));
+	return process;
+}
+
+/* Returns whether any was new. */
+static bool watch_threads(struct recorder *recorder, pid_t pid)
+{
+	pid_list tids = { 0 };
+	bool found_new = false;
+
+	list_numbers(&tids, "/proc/%d/task", pid);
+	VEC_FOR(tid, tids) {
+		struct process_status status;
+		int err = programs_watch(recorder->programs, pid, *tid);
+
+		if (err && err != -EEXIST)
+			journal_warning(&recorder->journal, 0,
+					"There are more threads than can be watched, so some are "
+					"left out; record fewer jobs at a time.");
+		if (err)
+			continue;
+		found_new = true;
+		/* If it ended before the probes knew of it, they would watch whoever gets its id.
+		 */
+		if (process_status_read(*tid, &status))
+			programs_unwatch(recorder->programs, *tid);
+		else
+			thread_introduce(recorder, *tid, pid, true, status.name);
+	}
+	VEC_FREE(tids);
+	return found_new;
+}
+
+struct process *process_watch(struct recorder *recorder, pid_t pid)
+{
+	struct process *process = process_find(recorder, pid);
+	struct process_status status;
+
+	if (process_status_read(pid, &status) || status.ended)
+		return NULL;
+	if (process && !process->gone_ns && process->start_time == status.start_time)
+		return process;
+	process = process_add(recorder, pid);
+	for (int i = 0;
+	     process && recorder->programs && i < MAX_LISTINGS && watch_threads(recorder, pid); i++)
+		;
+	return process;
+}
+
+static void notice_send(struct recorder *recorder, struct process *process,
+			const struct event *event)
+{
+	uint32_t queue = (uint32_t)event->send.device << 16 | event->send.queue;
+
+	if (process->active_queues.count && queue == process->last_queue)
+		return;
+	process->last_queue = queue;
+	journal_check(&recorder->journal, map_set(&process->active_queues, queue, 1));
+}
+
+void process_notice(struct recorder *recorder, const struct event *event)
+{
+	struct process *process = process_find(recorder, (pid_t)event->pid);
+	bool is_new = event->kind == EVENT_TASK_NEW && event->pid == event->tid;
+
+	/* Another CPU's buffer may have shown the child at work before this one shows its birth. */
+	if (!process || (is_new && process->gone_ns)) {
+		process = process_add(recorder, (pid_t)event->pid);
+		if (!process)
+			return;
+		process->is_target = true;
+	}
+	if (event->kind == EVENT_SEND)
+		notice_send(recorder, process, event);
+	else if (event->kind != EVENT_TASK_NEW)
+		process->needs_look = true;
+}
+
+void processes_update(struct recorder *recorder)
+{
+	/* Examining one may add others. */
+	for (size_t i = 0; i < recorder->processes.count; i++) {
+		struct process *process = recorder->processes.items[i];
+
+		if (process->needs_look && !process->gone_ns)
+			process_examine(recorder, process);
+		if (!process->is_job)
+			continue;
+		MAP_FOR(slot, process->active_queues)
+			journal_check(&recorder->journal,
+				      queue_sampler_saw_send(recorder->sampler, process->pid,
+							     slot->key >> 16, (uint16_t)slot->key));
+		map_free(&process->active_queues);
+		if (!process->gone_ns) {
+			naming_update(recorder, process);
+			job_poll_quotas(recorder, process);
+		}
+	}
+}
+
+static void retire(struct recorder *recorder, struct process *process)
+{
+	if (process_find(recorder, process->pid) == process) {
+		if (process->is_job)
+			job_end(recorder, process);
+		map_remove(&recorder->process_by_pid, process->pid);
+		symbolizer_forget(recorder->symbolizer, process->pid);
+	}
+	recorder->status.submissions += process->submissions;
+	recorder->recent_process = NULL;
+	process_free(process);
+}
+
+void processes_reap(struct recorder *recorder)
+{
+	size_t kept = 0;
+
+	VEC_FOR(item, recorder->processes) {
+		struct process *process = *item;
+		struct process_status status;
+
+		if (!process->gone_ns && (process_status_read(process->pid, &status) ||
+					  status.ended || status.start_time != process->start_time))
+			process->gone_ns = monotonic_ns();
+		if (process->gone_ns && process->gone_ns < recorder->journal.now_ns)
+			retire(recorder, process);
+		else
+			recorder->processes.items[kept++] = process;
+	}
+	recorder->processes.count = kept;
+}
+
+void process_free(struct process *process)
+{
+	placement_free(&process->placement);
+	naming_free(&process->naming);
+	files_free(process);
+	map_free(&process->active_queues);
+	map_free(&process->queue_positions);
+	VEC_FOR(quota, process->quotas)
+		quota_group_free(&quota->group);
+	VEC_FREE(process->quotas);
+	free(process);
+}

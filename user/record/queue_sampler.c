@@ -1,0 +1,182 @@
+#include "user/record/queue_sampler.h"
+
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <time.h>
+
+#include "user/process/proc_files.h"
+#include "user/record/job_queues.h"
+
+/* Reading may take a tenth of the time. */
+#define REST_FACTOR 9
+#define MAX_INTERVAL_NS (100 * NS_PER_MS)
+#define STOP_PATIENCE_S 2
+
+struct request {
+	enum {
+		ADD_JOB,
+		REMOVE_JOB,
+		SAW_SEND
+	} kind;
+	pid_t pid;
+	uint16_t device, queue;
+};
+
+typedef VEC(struct request) request_list;
+
+struct queue_sampler {
+	const char *procfs;
+	struct merge *merge;
+	uint64_t interval_ns;
+	pthread_t thread;
+	pthread_mutex_t lock;
+	request_list requests;
+	bool stops;
+	/* The rest is the thread's own. */
+	VEC(struct job_queues *) jobs;
+	double sweep_ns; /* a running mean */
+	unsigned seed;
+};
+
+static void serve(struct queue_sampler *sampler, const struct request *request)
+{
+	struct job_queues *added;
+
+	VEC_FOR(job, sampler->jobs) {
+		if (job_queues_pid(*job) != request->pid)
+			continue;
+		if (request->kind == SAW_SEND) {
+			job_queues_saw_send(*job, request->device, request->queue);
+		} else if (request->kind == REMOVE_JOB) {
+			job_queues_free(*job);
+			*job = sampler->jobs.items[--sampler->jobs.count];
+		}
+		return;
+	}
+	added = request->kind == ADD_JOB
+			? job_queues_new(sampler->procfs, request->pid, sampler->merge)
+			: NULL;
+	if (added && VEC_PUSH(sampler->jobs, added))
+		job_queues_free(added);
+}
+
+static bool serve_requests(struct queue_sampler *sampler)
+{
+	request_list requests;
+	bool stops;
+
+	pthread_mutex_lock(&sampler->lock);
+	requests = sampler->requests;
+	sampler->requests = (request_list){ 0 };
+	stops = sampler->stops;
+	pthread_mutex_unlock(&sampler->lock);
+	VEC_FOR(request, requests)
+		serve(sampler, request);
+	VEC_FREE(requests);
+	return !stops;
+}
+
+/* Jitter keeps the samples from falling in step with a periodic job. */
+static void rest(struct queue_sampler *sampler)
+{
+	double mean_ns = MIN(MAX((double)sampler->interval_ns, sampler->sweep_ns * REST_FACTOR),
+			     (double)MAX(MAX_INTERVAL_NS, sampler->interval_ns));
+	uint64_t ns = (uint64_t)(mean_ns * (0.5 + (double)rand_r(&sampler->seed) / RAND_MAX));
+
+	nanosleep(&(struct timespec){ (time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S) }, NULL);
+}
+
+static void *sample(void *context)
+{
+	struct queue_sampler *sampler = context;
+
+	prctl(PR_SET_NAME, "msprof-queues");
+	while (serve_requests(sampler)) {
+		uint64_t start_ns;
+
+		VEC_FOR(job, sampler->jobs)
+			job_queues_survey(*job);
+		start_ns = monotonic_ns();
+		VEC_FOR(job, sampler->jobs)
+			job_queues_sweep(*job);
+		/* One sweep that was preempted says little about the cost of reading. */
+		sampler->sweep_ns +=
+			(MIN((double)(monotonic_ns() - start_ns), 2 * sampler->sweep_ns + 1e5) -
+			 sampler->sweep_ns) /
+			16;
+		rest(sampler);
+	}
+	return NULL;
+}
+
+int queue_sampler_start(const char *procfs, unsigned hz, struct merge *merge,
+			struct queue_sampler **out)
+{
+	struct queue_sampler *sampler = calloc(1, sizeof(*sampler));
+	int err;
+
+	if (!sampler)
+		return -ENOMEM;
+	sampler->procfs = procfs;
+	sampler->merge = merge;
+	sampler->interval_ns = NS_PER_S / hz;
+	sampler->seed = (unsigned)monotonic_ns();
+	pthread_mutex_init(&sampler->lock, NULL);
+	err = pthread_create(&sampler->thread, NULL, sample, sampler);
+	if (err) {
+		free(sampler);
+		return -err;
+	}
+	*out = sampler;
+	return 0;
+}
+
+bool queue_sampler_stop(struct queue_sampler *sampler)
+{
+	struct timespec deadline;
+
+	if (!sampler)
+		return true;
+	pthread_mutex_lock(&sampler->lock);
+	sampler->stops = true;
+	pthread_mutex_unlock(&sampler->lock);
+	clock_gettime(CLOCK_REALTIME, &deadline);
+	deadline.tv_sec += STOP_PATIENCE_S;
+	if (pthread_timedjoin_np(sampler->thread, NULL, &deadline))
+		return false;
+	VEC_FOR(job, sampler->jobs)
+		job_queues_free(*job);
+	VEC_FREE(sampler->jobs);
+	VEC_FREE(sampler->requests);
+	pthread_mutex_destroy(&sampler->lock);
+	free(sampler);
+	return true;
+}
+
+static int ask(struct queue_sampler *sampler, struct request request)
+{
+	int err;
+
+	if (!sampler)
+		return 0;
+	pthread_mutex_lock(&sampler->lock);
+	err = VEC_PUSH(sampler->requests, request);
+	pthread_mutex_unlock(&sampler->lock);
+	return err;
+}
+
+int queue_sampler_add(struct queue_sampler *sampler, pid_t pid)
+{
+	return ask(sampler, (struct request){ .kind = ADD_JOB, .pid = pid });
+}
+
+int queue_sampler_remove(struct queue_sampler *sampler, pid_t pid)
+{
+	return ask(sampler, (struct request){ .kind = REMOVE_JOB, .pid = pid });
+}
+
+int queue_sampler_saw_send(struct queue_sampler *sampler, pid_t pid, uint16_t device,
+			   uint16_t queue)
+{
+	return ask(sampler, (struct request){ SAW_SEND, pid, device, queue });
+}

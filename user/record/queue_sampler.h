@@ -1,0 +1,20 @@
+/* Samples the active queues of jobs on a thread of its own, and posts EVENT_QUEUE. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "user/record/merge.h"
+
+struct queue_sampler;
+
+/* `hz` is the most; slow reads lower it. `procfs` and `merge` must outlive the sampler. */
+int queue_sampler_start(const char *procfs, unsigned hz, struct merge *merge,
+			struct queue_sampler **out);
+/* Accepts NULL. False: its thread hangs in the driver, so `merge` must never be freed. */
+bool queue_sampler_stop(struct queue_sampler *sampler);
+
+int queue_sampler_add(struct queue_sampler *sampler, pid_t pid);
+int queue_sampler_remove(struct queue_sampler *sampler, pid_t pid);
+/* The job has sent to this queue lately. `device` is as the job numbers it. */
+int queue_sampler_saw_send(struct queue_sampler *sampler, pid_t pid, uint16_t device,
+			   uint16_t queue);

@@ -1,0 +1,233 @@
+#include <poll.h>
+
+#include "user/record/state.h"
+
+#define TICK_MS 20
+/* While a launched job loads its libraries, we must get to them before its first task. */
+#define EAGER_TICK_MS 2
+#define RESTING_TICK_MS 100
+/* How long an event may take from its timestamp to its buffer. */
+#define LATENESS_NS (2 * NS_PER_MS)
+#define CHORES_NS (200 * NS_PER_MS)
+#define DEFAULT_QUEUE_HZ 1000
+#define DEFAULT_MOST_OVERHEAD 0.05
+#define THREADS_OF_A_FEW_JOBS 16384
+#define THREADS_OF_A_HOST 65536
+
+void recorder_options_init(struct recorder_options *options)
+{
+	*options = (struct recorder_options){
+		.ascend_root = "/usr/local/Ascend",
+		.driver_procfs = "/proc",
+		.queue_hz = DEFAULT_QUEUE_HZ,
+		.buffer_bytes = DEFAULT_BUFFER_BUDGET,
+		.most_overhead = DEFAULT_MOST_OVERHEAD,
+	};
+}
+
+void recorder_options_free(struct recorder_options *options)
+{
+	VEC_FREE(options->targets.pids);
+	VEC_FREE(options->targets.ranks);
+	for (size_t i = 0; i < options->plan.timed_count; i++)
+		free(options->plan.timed[i].library);
+	free(options->plan.step.library);
+}
+
+int recorder_check(const struct recorder_options *options)
+{
+	int err = programs_check_privileges();
+
+	return err ? err : discovery_check(options);
+}
+
+static int receive(void *context, const struct event *event, const void *data)
+{
+	struct recorder *recorder = context;
+
+	if (event->kind == EVENT_SEND || event->kind == EVENT_TASK_NEW ||
+	    event->kind == EVENT_TASK_EXEC || event->kind == EVENT_CODE_MAPPED)
+		process_notice(recorder, event);
+	return merge_add(recorder->merge, event, data);
+}
+
+static int start_probes(struct recorder *recorder)
+{
+	const struct recorder_options *options = recorder->options;
+	struct programs_options wanted = {
+		.scheduler = !options->skips_cpu,
+		.with_stack = options->with_stack,
+		.user_threshold_ns = options->probe_threshold_ns,
+		.most_threads =
+			options->targets.pids.count ? THREADS_OF_A_FEW_JOBS : THREADS_OF_A_HOST,
+	};
+	int err = programs_start(&wanted, &recorder->programs);
+
+	return err ? err
+		   : buffers_open(programs_map(recorder->programs, "events"), options->buffer_bytes,
+				  receive, recorder, &recorder->buffers);
+}
+
+static int start(struct recorder *recorder)
+{
+	const struct recorder_options *options = recorder->options;
+	int err = options->skips_probes ? 0 : start_probes(recorder);
+
+	if (!err && !options->skips_npu)
+		err = queue_sampler_start(options->driver_procfs, options->queue_hz,
+					  recorder->merge, &recorder->sampler);
+	if (err)
+		return err;
+	recorder->started_ns = recorder->journal.now_ns = monotonic_ns();
+	host_facts_begin(recorder);
+	err = discovery_start(recorder);
+	return err ? err : recorder->journal.err;
+}
+
+int recorder_start(const struct recorder_options *options, struct event_sink sink,
+		   struct recorder **out)
+{
+	struct recorder *recorder = calloc(1, sizeof(*recorder));
+	int err;
+
+	if (!recorder)
+		return -ENOMEM;
+	recorder->options = options;
+	recorder->journal.sink = sink;
+	recorder->merge = merge_new();
+	recorder->symbolizer = symbolizer_new();
+	err = recorder->merge && recorder->symbolizer ? start(recorder) : -ENOMEM;
+	if (err) {
+		recorder_free(recorder);
+		return err;
+	}
+	*out = recorder;
+	return 0;
+}
+
+static void store_losses(struct recorder *recorder)
+{
+	struct losses losses = programs_take_losses(recorder->programs);
+	struct event event = { .kind = EVENT_LOST,
+			       .time_ns = MAX(losses.last_ns, recorder->journal.now_ns) };
+
+	if (!losses.count)
+		return;
+	event.lost.count = losses.count;
+	event.lost.duration_ns = losses.last_ns - MIN(losses.first_ns, losses.last_ns) + 1;
+	event.lost.ended_ago_ns = event.time_ns - losses.last_ns;
+	journal_check(&recorder->journal, merge_add(recorder->merge, &event, NULL));
+	/* A name, a new process or a mapping may be among them. */
+	VEC_FOR(process, recorder->processes) {
+		map_free(&(*process)->naming.latest);
+		(*process)->needs_look |= !(*process)->is_job;
+	}
+}
+
+static void pass_on(struct recorder *recorder, uint64_t watermark_ns)
+{
+	struct journal *journal = &recorder->journal;
+
+	if (recorder->buffers) {
+		journal_check(journal, buffers_drain(recorder->buffers));
+		store_losses(recorder);
+	}
+	processes_update(recorder);
+	journal_check(journal, merge_release(recorder->merge, watermark_ns,
+					     (struct event_sink){ interpret_event, recorder }));
+	journal->now_ns = MAX(journal->now_ns, watermark_ns);
+}
+
+static void do_chores(struct recorder *recorder)
+{
+	processes_reap(recorder);
+	discovery_poll(recorder);
+	for (size_t i = 0; i < recorder->processes.count; i++) {
+		if (!recorder->processes.items[i]->gone_ns)
+			job_refresh(recorder, recorder->processes.items[i]);
+	}
+	threads_prune(recorder);
+}
+
+int recorder_tick(struct recorder *recorder)
+{
+	bool is_eager = recorder->options->targets.awaits_npu && !recorder->status.saw_work;
+	uint64_t now_ns;
+
+	if (recorder->buffers)
+		buffers_wait(recorder->buffers, is_eager ? EAGER_TICK_MS : TICK_MS);
+	else
+		poll(NULL, 0, RESTING_TICK_MS);
+	now_ns = monotonic_ns();
+	pass_on(recorder, now_ns - LATENESS_NS);
+	if (now_ns >= recorder->next_chores_ns) {
+		recorder->next_chores_ns = now_ns + CHORES_NS;
+		do_chores(recorder);
+	}
+	return recorder->journal.err;
+}
+
+int recorder_stop(struct recorder *recorder, const char *why)
+{
+	uint64_t now_ns = monotonic_ns();
+
+	pass_on(recorder, now_ns);
+	if (recorder->programs)
+		threads_close_open(recorder, now_ns);
+	VEC_FOR(item, recorder->processes) {
+		struct process *process = *item;
+
+		if (!process->is_job || process_find(recorder, process->pid) != process)
+			continue;
+		if (strcmp(why, "idle") == 0 && !process->gone_ns)
+			journal_property(&recorder->journal, process->pid, PROPERTY_SILENT, "1");
+		job_end(recorder, process);
+	}
+	journal_property(&recorder->journal, 0, PROPERTY_ENDED, "%s", why);
+	host_facts_end(recorder);
+	return recorder->journal.err;
+}
+
+void recorder_free(struct recorder *recorder)
+{
+	if (!recorder)
+		return;
+	VEC_FOR(process, recorder->processes)
+		process_free(*process);
+	programs_free(recorder->programs);
+	buffers_free(recorder->buffers);
+	if (queue_sampler_stop(recorder->sampler))
+		merge_free(recorder->merge);
+	symbolizer_free(recorder->symbolizer);
+	threads_free(recorder);
+	journal_free(&recorder->journal);
+	VEC_FREE(recorder->processes);
+	map_free(&recorder->process_by_pid);
+	map_free(&recorder->interrupt_names);
+	map_free(&recorder->strangers);
+	free(recorder);
+}
+
+struct journal *recorder_journal(struct recorder *recorder)
+{
+	return &recorder->journal;
+}
+
+struct recorder_status recorder_status(const struct recorder *recorder)
+{
+	struct recorder_status status = recorder->status;
+
+	status.has_targets = !recorder->options->targets.pids.count;
+	VEC_FOR(item, recorder->processes) {
+		const struct process *process = *item;
+
+		status.submissions += process->submissions;
+		if (process->gone_ns)
+			continue;
+		status.has_targets |= process->is_job ||
+				      pid_list_has(&recorder->options->targets.pids, process->pid);
+		status.jobs += process->is_job;
+		status.activity_ns = MAX(status.activity_ns, process->activity_ns);
+	}
+	return status;
+}

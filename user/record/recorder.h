@@ -1,0 +1,62 @@
+/* Observes jobs and gives one stream of events, in time order, to a sink. */
+#pragma once
+
+#include "user/probes/placement.h"
+#include "user/process/proc_files.h"
+#include "user/record/journal.h"
+
+struct targets {
+	pid_list pids; /* with their descendants */
+	bool awaits_npu; /* they may use no NPU yet */
+	bool is_held; /* the only one has yet to call exec */
+	bool all;
+	bool devices_only; /* no job is needed */
+	const char *cgroup;
+	pid_list ranks; /* if any, only jobs of these */
+};
+
+struct recorder_options {
+	struct targets targets;
+	const char *ascend_root, *driver_procfs;
+	bool skips_cpu; /* no scheduler events or samples */
+	bool skips_npu; /* no queue state or counters */
+	bool skips_probes; /* no BPF at all */
+	unsigned queue_hz;
+	uint64_t buffer_bytes;
+	struct probe_plan plan;
+	uint64_t probe_threshold_ns;
+	bool with_stack;
+	double most_overhead; /* as a fraction; 0: no limit */
+};
+
+/* Sets the defaults. */
+void recorder_options_init(struct recorder_options *options);
+void recorder_options_free(struct recorder_options *options);
+
+struct recorder;
+
+/* Checks all that can be checked before anything is made. Tells its failures. */
+int recorder_check(const struct recorder_options *options);
+/* On success the probes are live. `options` must outlive the recorder. Tells its failures. */
+int recorder_start(const struct recorder_options *options, struct event_sink sink,
+		   struct recorder **out);
+/* Waits briefly, then passes on the events that are due. */
+int recorder_tick(struct recorder *recorder);
+/* Passes on the rest, with what each thread is still waiting for. `why` is PROPERTY_ENDED. */
+int recorder_stop(struct recorder *recorder, const char *why);
+/* Accepts NULL. The probes go on the side; closer_wait() waits for that. */
+void recorder_free(struct recorder *recorder);
+
+/* For properties and notes of the caller's. Its `now_ns` is how far the stream has come. */
+struct journal *recorder_journal(struct recorder *recorder);
+
+struct recorder_status {
+	size_t jobs; /* that are running */
+	size_t jobs_ever;
+	bool has_targets; /* some process that is or may become a job still runs */
+	uint64_t submissions;
+	uint64_t activity_ns; /* the last sign of work from any job, or when one was attached */
+	bool saw_work;
+};
+
+struct recorder_status recorder_status(const struct recorder *recorder);

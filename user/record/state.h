@@ -1,0 +1,138 @@
+/* What the parts of the recorder share. All of it belongs to the recorder's own thread. */
+#pragma once
+
+#include "analysis/trace/properties.h"
+#include "hal/abi/tasks.h"
+#include "user/probes/buffers.h"
+#include "user/process/cgroups.h"
+#include "user/process/symbolizer.h"
+#include "user/record/queue_sampler.h"
+#include "user/record/recorder.h"
+
+/* Learns which operator runs which kernel, so that the name probe can be dropped. */
+struct naming {
+	struct map names; /* address -> name, or 0 while it has none */
+	struct map pairs; /* (address, name) that are stored already */
+	struct map latest; /* tid -> its last name << 1 | whether a task has used it */
+	size_t awaited; /* addresses that came without a name */
+	uint64_t news_ns; /* when the probe last taught something */
+	uint64_t sends_since_news;
+	bool dropped, wanted;
+	bool is_shed; /* for its cost, and so for good */
+};
+
+struct quota_watch {
+	struct quota_group group;
+	uint64_t throttled_ns, read_ns;
+};
+
+/* A watched process: a job, its launcher, one of its workers, or a driver's thread. */
+struct process {
+	pid_t pid;
+	uint64_t start_time;
+	bool is_job;
+	bool is_target; /* it or a descendant may become a job */
+	bool is_excluded; /* by --ranks */
+	bool needs_look; /* at its maps */
+	bool has_hal;
+	uint64_t gone_ns; /* 0 while it runs */
+	enum chip_family chip;
+	struct placement placement;
+	struct naming naming;
+	struct python_process *python; /* NULL unless it runs a known CPython */
+	struct map files; /* fd -> what describe_file() found */
+	struct map opened; /* fd -> the path that it was opened by */
+	struct map active_queues; /* that were sent to in this tick */
+	uint32_t last_queue;
+	struct map queue_positions;
+	VEC(struct quota_watch) quotas;
+	uint64_t attached_ns, activity_ns;
+	uint64_t submissions, queue_samples;
+	pid_t submitter;
+	/* Probe hits, for the estimate of their cost. */
+	uint64_t hits[EVENT_KINDS];
+};
+
+struct known_thread {
+	pid_t pid;
+	uint32_t name;
+	bool watched;
+	uint64_t check_ns,
+		check_interval_ns; /* threads get their names a little after they start */
+};
+
+struct recorder {
+	const struct recorder_options *options;
+	struct journal journal;
+	struct merge *merge;
+	struct programs *programs; /* NULL with `skips_probes` */
+	struct buffers *buffers;
+	struct queue_sampler *sampler;
+	struct counter_source *counters;
+	struct symbolizer *symbolizer;
+	VEC(struct process *) processes;
+	struct map process_by_pid;
+	struct process *recent_process;
+	struct map thread_by_tid; /* -> struct known_thread *, which it owns */
+	struct map interrupt_names;
+	struct map strangers; /* pids that were seen to be no job -> when to look again */
+	unsigned peer_lookups;
+	uint64_t started_ns, started_cpu_ns, next_chores_ns;
+	struct recorder_status status; /* the totals of jobs that have gone */
+};
+
+/* processes.c: the table of watched processes. */
+struct process *process_find(struct recorder *recorder, pid_t pid);
+/* Starts to watch a process that runs already. NULL if it has gone. */
+struct process *process_watch(struct recorder *recorder, pid_t pid);
+/* Reacts at once, ahead of the merge, to a fork, an exec, a new mapping or a send. */
+void process_notice(struct recorder *recorder, const struct event *event);
+/* Looks at those whose maps changed, and tells the sampler of active queues. */
+void processes_update(struct recorder *recorder);
+/* Finds those that have gone, and forgets them once their events have passed. */
+void processes_reap(struct recorder *recorder);
+void process_free(struct process *process);
+
+/* jobs.c: what makes a process a job. */
+void process_examine(struct recorder *recorder, struct process *process);
+void job_begin(struct recorder *recorder, struct process *process);
+void job_poll_quotas(struct recorder *recorder, struct process *process);
+void job_refresh(struct recorder *recorder, struct process *process);
+/* Notes what its probes lacked. */
+void job_end(struct recorder *recorder, struct process *process);
+
+/* discovery.c: which processes to watch. */
+int discovery_check(const struct recorder_options *options);
+int discovery_start(struct recorder *recorder);
+void discovery_poll(struct recorder *recorder);
+
+/* interpret.c: turns a probe's event into what a capture stores. An event_sink's function. */
+int interpret_event(void *recorder, const struct event *event, const void *data);
+
+/* threads.c */
+void thread_introduce(struct recorder *recorder, pid_t tid, pid_t pid, bool watched,
+		      const char *name);
+void thread_forget(struct recorder *recorder, pid_t tid);
+/* Stores the waits and calls that are still open. */
+void threads_close_open(struct recorder *recorder, uint64_t now_ns);
+void threads_prune(struct recorder *recorder);
+void threads_free(struct recorder *recorder);
+
+/* files.c */
+void file_opened(struct recorder *recorder, struct process *process, uint32_t fd, const char *path);
+void file_closed(struct process *process, uint32_t fd);
+void files_free(struct process *process);
+/* Returns the file's name. */
+uint32_t describe_file(struct recorder *recorder, struct process *process, uint32_t fd,
+		       uint64_t waited_ns, uint8_t *type);
+
+/* naming.c */
+void naming_called(struct recorder *recorder, struct process *process, pid_t tid, const char *name);
+void naming_sent(struct recorder *recorder, struct process *process, struct event *send);
+void naming_update(struct recorder *recorder, struct process *process);
+void naming_drop(struct process *process);
+void naming_free(struct naming *naming);
+
+/* host_facts.c */
+void host_facts_begin(struct recorder *recorder);
+void host_facts_end(struct recorder *recorder);

@@ -1,0 +1,158 @@
+/* Stores who each thread is, and what it was still doing at the end. */
+#include "user/record/state.h"
+
+#define FIRST_CHECK_NS (20 * NS_PER_MS)
+#define LAST_CHECK_NS (5 * NS_PER_S)
+#define MAX_STRANGERS 8192
+
+static void store(struct recorder *recorder, pid_t tid, const struct known_thread *thread,
+		  const char *name)
+{
+	struct event event = { .kind = EVENT_THREAD, .tid = tid, .pid = thread->pid };
+	struct process_status process;
+
+	if (thread->pid && thread->pid != tid && process_status_read(thread->pid, &process) == 0)
+		name = process.name;
+	event.thread.name = thread->name;
+	event.thread.process_name = journal_text(&recorder->journal, name);
+	event.thread.watched = thread->watched;
+	journal_add(&recorder->journal, &event, NULL);
+}
+
+/* `pid` is 0 and `name` is NULL where the caller does not know them. */
+void thread_introduce(struct recorder *recorder, pid_t tid, pid_t pid, bool watched,
+		      const char *name)
+{
+	struct known_thread *thread = tid ? map_pointer(&recorder->thread_by_tid, tid) : NULL,
+			    before;
+	struct journal *journal = &recorder->journal;
+	struct process_status status;
+
+	if (!tid || (thread && journal->now_ns < thread->check_ns &&
+		     (thread->watched || !watched) && (thread->name || !name)))
+		return;
+	if (!thread) {
+		thread = calloc(1, sizeof(*thread));
+		if (!thread || map_set(&recorder->thread_by_tid, tid, (uintptr_t)thread)) {
+			free(thread);
+			journal_check(journal, -ENOMEM);
+			return;
+		}
+	}
+	before = *thread;
+	if (!name)
+		name = process_status_read(tid, &status) ? "" : status.name;
+	/* A stranger's id may have passed to another. */
+	if (!pid && !thread->watched)
+		pid = process_of_thread(tid);
+	thread->pid = pid ? pid : thread->pid;
+	thread->name = *name ? journal_text(journal, name) : thread->name;
+	thread->watched |= watched;
+	thread->check_interval_ns =
+		MIN(MAX(2 * thread->check_interval_ns, FIRST_CHECK_NS), LAST_CHECK_NS);
+	thread->check_ns = journal->now_ns + thread->check_interval_ns;
+	if (thread->name != before.name || thread->pid != before.pid ||
+	    thread->watched != before.watched)
+		store(recorder, tid, thread, name);
+}
+
+void thread_forget(struct recorder *recorder, pid_t tid)
+{
+	free(map_pointer(&recorder->thread_by_tid, tid));
+	map_remove(&recorder->thread_by_tid, tid);
+}
+
+/* Nothing tells us when a thread that is not watched ends. */
+void threads_prune(struct recorder *recorder)
+{
+	pid_list strangers = { 0 };
+
+	if (recorder->thread_by_tid.count < MAX_STRANGERS)
+		return;
+	MAP_FOR(slot, recorder->thread_by_tid) {
+		if (!((const struct known_thread *)map_pointer(&recorder->thread_by_tid, slot->key))
+			     ->watched)
+			journal_check(&recorder->journal, VEC_PUSH(strangers, (pid_t)slot->key));
+	}
+	VEC_FOR(tid, strangers)
+		thread_forget(recorder, *tid);
+	VEC_FREE(strangers);
+}
+
+static void close_absence(struct recorder *recorder, struct event event,
+			  const struct thread_state *state)
+{
+	uint64_t ready_ns = state->preempted		     ? state->out_ns
+			    : state->wake_ns > state->out_ns ? state->wake_ns
+							     : event.time_ns;
+	uint64_t arguments[3];
+	long number;
+
+	/* One that has never switched may have been running all along. */
+	if (!state->out_ns || ready_ns > event.time_ns || state->out_ns > event.time_ns ||
+	    (!state->in_ns && !thread_blocked_in((pid_t)event.tid, &number, arguments)))
+		return;
+	event.kind = EVENT_OFF_CPU;
+	event.off_cpu.blocked_ns = ready_ns - state->out_ns;
+	event.off_cpu.runnable_ns = MIN(event.time_ns - ready_ns, UINT32_MAX);
+	event.off_cpu.flags = OFF_CPU_OPEN | state->wait_flags;
+	event.off_cpu.rival = state->preempted ? state->rival : 0;
+	event.off_cpu.class = state->preempted ? SYSCALL_NONE : state->syscall;
+	event.off_cpu.object = wait_object(event.off_cpu.class, state->syscall_arguments);
+	interpret_event(recorder, &event, NULL);
+}
+
+static void close_streak(struct recorder *recorder, struct event event, enum event_kind kind,
+			 uint64_t first_ns, uint64_t last_ns)
+{
+	if (!first_ns || last_ns <= first_ns || first_ns > event.time_ns)
+		return;
+	last_ns = MIN(last_ns, event.time_ns);
+	event.kind = kind;
+	event.streak.duration_ns = last_ns - first_ns;
+	event.streak.ended_ago_ns = event.time_ns - last_ns;
+	interpret_event(recorder, &event, NULL);
+}
+
+static void close_thread(struct recorder *recorder, pid_t tid, uint64_t now_ns)
+{
+	struct event event = { .time_ns = now_ns, .tid = tid };
+	struct thread_state state;
+
+	if (!programs_thread_state(recorder->programs, tid, &state))
+		return;
+	event.pid = state.pid;
+	if (!recorder->options->skips_cpu)
+		close_absence(recorder, event, &state);
+	close_streak(recorder, event, EVENT_RING_FULL, state.first_try_ns, state.last_try_ns);
+	close_streak(recorder, event, EVENT_YIELDS, state.first_yield_ns, state.last_yield_ns);
+	/* A call that other sends followed was left by an exception. */
+	if (!state.calls[0].start_ns || state.calls[0].start_ns > now_ns ||
+	    state.first_try_ns > state.calls[0].start_ns + NS_PER_S)
+		return;
+	event.kind = EVENT_CALL;
+	event.call.id = state.calls[0].id;
+	event.call.flags = CALL_OPEN;
+	event.call.duration_ns = now_ns - state.calls[0].start_ns;
+	memcpy(event.call.arguments, state.calls[0].arguments, sizeof(event.call.arguments));
+	interpret_event(recorder, &event, NULL);
+}
+
+void threads_close_open(struct recorder *recorder, uint64_t now_ns)
+{
+	pid_list tids = { 0 };
+
+	/* Closing one may introduce others. */
+	MAP_FOR(slot, recorder->thread_by_tid)
+		journal_check(&recorder->journal, VEC_PUSH(tids, (pid_t)slot->key));
+	VEC_FOR(tid, tids)
+		close_thread(recorder, *tid, now_ns);
+	VEC_FREE(tids);
+}
+
+void threads_free(struct recorder *recorder)
+{
+	MAP_FOR(slot, recorder->thread_by_tid)
+		free(map_pointer(&recorder->thread_by_tid, slot->key));
+	map_free(&recorder->thread_by_tid);
+}
