@@ -6,25 +6,19 @@
 #include "user/commands/commands.h"
 
 struct arguments {
-	char **paths;
-	size_t path_count;
+	struct capture_arguments captures;
 	bool json;
-	struct findings_options findings;
 	struct report_options report;
 };
 
 enum {
 	OPTION_JSON = 256,
-	OPTION_STEPS,
-	OPTION_OP,
-	OPTION_STEP_OP
+	OPTION_OP
 };
 
 static const struct argp_option options[] = {
 	{ "json", OPTION_JSON, NULL, 0, "print JSON", 0 },
-	{ "steps", OPTION_STEPS, "A-B", 0, "cover only these steps", 0 },
 	{ "op", OPTION_OP, "NAME", 0, "look at one operator", 0 },
-	{ "step-op", OPTION_STEP_OP, "NAME", 0, "the operator that ends each step", 0 },
 	{ 0 },
 };
 
@@ -33,26 +27,15 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	struct arguments *arguments = state->input;
 
 	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &arguments->captures;
+		return 0;
 	case OPTION_JSON:
 		arguments->json = true;
-		return 0;
-	case OPTION_STEPS:
-		arguments->findings.selects_steps = true;
-		option_range("--steps", text, &arguments->findings.first_step,
-			     &arguments->findings.last_step);
 		return 0;
 	case OPTION_OP:
 		arguments->report.op = text;
 		return 0;
-	case OPTION_STEP_OP:
-		arguments->findings.step_op = text;
-		return 0;
-	case ARGP_KEY_ARGS:
-		arguments->paths = state->argv + state->next;
-		arguments->path_count = state->argc - state->next;
-		return 0;
-	case ARGP_KEY_NO_ARGS:
-		usage_error("report needs a capture: msprof-bpf report FILE" CAPTURE_SUFFIX);
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
@@ -71,10 +54,11 @@ static bool has_operator(const struct session *session, const char *name)
 
 int command_report(int argc, char **argv)
 {
+	static const struct argp_child children[] = { { &capture_argp, 0, NULL, 0 }, { 0 } };
 	static const struct argp argp = {
 		.options = options,
 		.parser = parse_option,
-		.args_doc = "CAPTURE...",
+		.children = children,
 		.doc = "Prints the verdict of captures. Several, from any hosts, are one "
 		       "distributed job.",
 	};
@@ -83,7 +67,7 @@ int command_report(int argc, char **argv)
 	int err;
 
 	parse_arguments(&argp, 0, argc, argv, &arguments);
-	err = captures_load(arguments.paths, arguments.path_count, &arguments.findings, &session);
+	err = captures_open(&arguments.captures, &session);
 	if (!err && arguments.report.op && !has_operator(&session, arguments.report.op))
 		err = fail("no operator is called '%s'; `report --json` lists all names",
 			   arguments.report.op);

@@ -1,0 +1,226 @@
+#include "user/export/export.h"
+
+#include <inttypes.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "analysis/export/folded.h"
+#include "analysis/support/text.h"
+#include "user/cli/captures.h"
+#include "user/cli/messages.h"
+#include "user/cli/values.h"
+#include "user/export/outputs.h"
+
+/* Leaves room for the steps and the format in a file's name. */
+#define MAX_STEM 180
+/* The vendor's. */
+#define MAX_WORKER_NAME 225
+
+struct format {
+	const char *name;
+	enum export_format bit;
+	int (*write)(struct session *session, FILE *file); /* NULL: a folder for each rank */
+	bool streams;
+};
+
+static const struct format formats[] = {
+	{ "folded", EXPORT_FOLDED, export_folded, true },
+	{ 0 },
+};
+
+struct single_file {
+	struct session *session;
+	const struct format *format;
+};
+
+static int write_single_file(const void *context, FILE *file)
+{
+	const struct single_file *single = context;
+
+	return single->format->write(single->session, file);
+}
+
+static int export_file(struct session *session, const struct format *format,
+		       const struct folder *folder, const char *name)
+{
+	int err = folder_write(folder, name, write_single_file,
+			       &(struct single_file){ session, format });
+
+	if (!err)
+		progress("Wrote %s%s", folder->path, name);
+	return err;
+}
+
+/* "run.html", or "run.steps-3-5.html". */
+static void name_file(const struct session *session, const struct findings_options *selection,
+		      const struct format *format, char name[NAME_MAX + 1])
+{
+	const char *capture = basename(session->captures.items[0]->path);
+	const char *suffix = strstr(capture, CAPTURE_SUFFIX);
+	char stem[MAX_STEM], steps[64] = "";
+
+	snprintf(stem, sizeof(stem), "%.*s", (int)(suffix ? suffix - capture : MAX_STEM), capture);
+	text_trim_partial(stem);
+	if (selection->selects_steps && selection->last_step >= INT32_MAX)
+		snprintf(steps, sizeof(steps), ".steps-from-%" PRId64, selection->first_step);
+	else if (selection->selects_steps)
+		snprintf(steps, sizeof(steps), ".steps-%" PRId64 "-%" PRId64, selection->first_step,
+			 selection->last_step);
+	snprintf(name, NAME_MAX + 1, "%s%s.%.8s", stem, steps, format->name);
+}
+
+static int export_into(struct session *session, const char *path,
+		       const struct export_request *request)
+{
+	char name[NAME_MAX + 1];
+	struct folder folder;
+	int err = folder_open(path, request->replaces, &folder);
+
+	if (err)
+		return err;
+	for (const struct format *format = formats; format->name; format++) {
+		if (err || !(request->formats & format->bit))
+			continue;
+		name_file(session, &request->findings, format, name);
+		err = export_file(session, format, &folder, name);
+	}
+	close(folder.fd);
+	return err;
+}
+
+static int export_as(struct session *session, const struct format *format, const char *path,
+		     bool replaces)
+{
+	struct folder folder;
+	const char *name;
+	int err = folder_open_parent(path, replaces, &folder, &name);
+
+	if (err)
+		return err;
+	err = export_file(session, format, &folder, name);
+	close(folder.fd);
+	return err;
+}
+
+static int export_to_stdout(struct session *session, const struct format *format)
+{
+	int err;
+
+	if (!format || !format->streams)
+		return fail("only html or folded can go to stdout; give a path with -o");
+	err = format->write(session, stdout);
+	if (err != -ENOMEM && (err || fflush(stdout) || ferror(stdout)))
+		return fail("cannot write the export: %s; send it elsewhere", strerror(errno));
+	return err;
+}
+
+static bool names_folder(const char *path)
+{
+	struct stat status;
+
+	return path[strlen(path) - 1] == '/' ||
+	       (stat(path, &status) == 0 && S_ISDIR(status.st_mode));
+}
+
+int export_session(struct session *session, const char *output,
+		   const struct export_request *request)
+{
+	const struct format *single = NULL;
+
+	for (const struct format *format = formats; format->name; format++) {
+		if (request->formats == format->bit && format->write)
+			single = format;
+	}
+	if (strcmp(output, "-") == 0 || strcmp(output, "/dev/stdout") == 0)
+		return export_to_stdout(session, single);
+	return single && !names_folder(output)
+		       ? export_as(session, single, output, request->replaces)
+		       : export_into(session, output, request);
+}
+
+int export_capture(const char *path, const char *folder, const struct export_request *request)
+{
+	struct session session = { 0 };
+	struct capture *capture;
+	int err = capture_load(path, &request->findings, &capture);
+
+	if (err)
+		return err == -ERANGE ? err : capture_tell_failure(path, err);
+	capture->condition.finished |= request->is_growing;
+	err = session_add(&session, capture);
+	if (!err)
+		err = session_conclude(&session);
+	if (!err && request->formats)
+		err = export_into(&session, folder, request);
+	session_free(&session);
+	return err;
+}
+
+static unsigned parse_format(const char *option, const char *text, size_t length)
+{
+	for (const struct format *format = formats; format->name; format++) {
+		if (strlen(format->name) == length && strncasecmp(text, format->name, length) == 0)
+			return format->bit;
+	}
+	usage_error("%s: '%.*s' is not valid; give ascend, db, html or folded", option, (int)length,
+		    text);
+}
+
+unsigned export_formats_parse(const char *option, const char *text)
+{
+	unsigned bits = 0;
+
+	do {
+		size_t length = strcspn(text, ",");
+
+		bits |= parse_format(option, text, length);
+		text += length;
+	} while (*text++);
+	return bits;
+}
+
+enum {
+	OPTION_PRETTY = 256,
+	OPTION_WORKER_NAME,
+	OPTION_FRAMEWORK
+};
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+	struct export_request *request = state->input;
+
+	switch (key) {
+	case OPTION_PRETTY:
+		request->pretty = true;
+		return 0;
+	case OPTION_WORKER_NAME:
+		if (!*text || strlen(text) > MAX_WORKER_NAME || strchr(text, '/'))
+			usage_error("--worker-name: '%.40s' is not valid; give 1 to %d bytes with "
+				    "no slash",
+				    text, MAX_WORKER_NAME);
+		request->worker_name = text;
+		return 0;
+	case OPTION_FRAMEWORK:
+		request->is_mindspore = strcmp(text, "ms") == 0;
+		if (!request->is_mindspore && strcmp(text, "pt") != 0)
+			usage_error("--framework: '%s' is not valid; give pt or ms", text);
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+const struct argp export_argp = {
+	.options =
+		(const struct argp_option[]){
+			{ "pretty", OPTION_PRETTY, NULL, 0, "ascend: indent the timeline's JSON",
+			  0 },
+			{ "worker-name", OPTION_WORKER_NAME, "NAME", 0,
+			  "ascend: what each rank's folder starts with (the host's name)", 0 },
+			{ "framework", OPTION_FRAMEWORK, "pt|ms", 0,
+			  "ascend: name the folders as PyTorch or MindSpore does (pt)", 0 },
+			{ 0 },
+		},
+	.parser = parse_option,
+};
