@@ -1,0 +1,75 @@
+#include "analysis/export/html/flame.h"
+
+#include <math.h>
+
+#include "analysis/verdict/moments.h"
+
+#define SHOWN_STACKS 2000
+
+/* Unlike folded stacks, these leave out the thread, since the cause comes first. */
+static int add_moment(void *stacks, const struct moment *moment)
+{
+	struct path_step step = moment->path;
+	const struct slice *slice = &step.slice;
+
+	if (slice->cause == CAUSE_DEVICE_WAIT)
+		step.slice.cause = CAUSE_SYNC;
+	if (moment->starved_ns <= 0)
+		return 0;
+	return blame_add(stacks,
+			 hash_mix(hash_mix(0, key_pair(slice->python_stack, slice->subject)),
+				  key_pair(slice->cause, slice->subject_type)),
+			 &step, moment->starved_ns);
+}
+
+static int heaviest_first(const void *a, const void *b)
+{
+	return COMPARE(((const struct blame *)b)->ns, ((const struct blame *)a)->ns);
+}
+
+static void write_stack(const struct job *job, const struct slice *slice, double ns,
+			struct json_out *json)
+{
+	char culprit[CULPRIT_SIZE];
+
+	culprit_describe(job, slice, culprit);
+	json_open(json, NULL, '[');
+	json_number(json, NULL, round(ns) / NS_PER_US);
+	json_text(json, NULL, cause_name(slice->cause));
+	json_text(json, NULL, trace_text(job->trace, slice->python_stack));
+	json_text(json, NULL, culprit);
+	json_close(json, ']');
+}
+
+int flame_write(struct findings *findings, struct json_out *json)
+{
+	struct blame_table stacks = { 0 };
+	double rest_ns[CAUSES] = { 0 };
+	size_t left_out = 0;
+	int err = 0;
+
+	VEC_FOR(range, findings->covered) {
+		if (!err)
+			err = moments_walk(findings, *range, add_moment, &stacks);
+	}
+	VEC_SORT(stacks.blames, heaviest_first);
+	json_open(json, "stacks", '[');
+	VEC_FOR(blame, stacks.blames) {
+		if (blame - stacks.blames.items < SHOWN_STACKS) {
+			write_stack(findings->job, &blame->slice, blame->ns, json);
+		} else {
+			rest_ns[blame->slice.cause] += blame->ns;
+			left_out++;
+		}
+	}
+	for (int cause = 0; cause < CAUSES; cause++) {
+		if (rest_ns[cause] > 0)
+			write_stack(findings->job, &(struct slice){ .cause = cause },
+				    rest_ns[cause], json);
+	}
+	json_close(json, ']');
+	json_integer(json, "stacksLeftOut", (int64_t)left_out);
+	VEC_FREE(stacks.blames);
+	map_free(&stacks.index);
+	return err;
+}

@@ -1,0 +1,7 @@
+/* One page that needs no network, to send to a colleague. See docs/html.md. */
+#pragma once
+
+#include "analysis/verdict/session.h"
+
+/* Returns 0 or -errno. The caller checks `out` for write errors. */
+int export_html(struct session *session, FILE *out);

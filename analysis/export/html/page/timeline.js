@@ -1,0 +1,200 @@
+// One step's timeline.
+
+const TIMELINE = { left: 164, top: 22, gap: 5, leastSpan: 20, labelledPixels: 44 };
+const CELL_INK = "#111827";
+const DIM_KINDS = new Set(["waiting", "no_work"]);
+
+function unpackLane(lane, kinds) {
+  let at = 0;
+  const cells = lane.cells.map(([gap, length, kind, merged, value, subject, where]) => {
+    const start = at + gap;
+    at = start + length;
+    return { start, end: at, kind: kinds[kind], merged, value, subject, where };
+  });
+  return { ...lane, cells, peak: largest(cells.map(({ value }) => value)) };
+}
+
+// A merged cell may hold estimates, whatever most of it was.
+const isProven = (cell) => cell.kind === "measured" && !cell.merged;
+
+function drawDevice(pen, cell, { x, y, width, height }) {
+  if (cell.kind === "unknown" || cell.kind === "no_work") {
+    box(pen, cell.kind, x, y, width, height, 0.6);
+    return;
+  }
+  const starved = (height * cell.value) / 100;
+  box(pen, "busy", x, y, width, height - starved);
+  box(pen, "starved", x, y + height - starved, width, starved, isProven(cell) ? 1 : 0.55);
+}
+
+function describeDevice(cell) {
+  if (cell.kind === "unknown") return ["Unknown: nothing shows whether the NPU had work"];
+  if (cell.kind === "no_work") return ["No work: the job was waiting for a request"];
+  if (isProven(cell)) return [cell.value > 50 ? "Starved (proven)" : "At work (proven)"];
+  return [`Starved for ≈ ${cell.value}% of this stretch (an estimate)`];
+}
+
+function drawLevel(pen, cell, { x, y, width, height }, lane) {
+  const level = ((height - 2) * cell.value) / Math.max(1, lane.peak);
+  box(pen, "accent", x, y + height - level, width, level, 0.22);
+  box(pen, "accent", x, y + height - level - 1.5, width, 1.5);
+}
+
+function drawSpan(pen, kind, text, { x, y, width, height }) {
+  box(pen, kind, x, y, width > 3 ? width - 0.5 : width, height);
+  if (width < TIMELINE.labelledPixels) return;
+  const ink = DIM_KINDS.has(kind) ? colour("muted") : CELL_INK;
+  label(pen, text, x + 5, y + height / 2 + 0.5, { ink, room: width - 10 });
+}
+
+function stateText({ kind, subject, merged }) {
+  if (merged) return `mostly ${kind}`;
+  return subject ? `${kind}: ${subject}` : kind;
+}
+
+const STATE_LANE = {
+  height: 20,
+  draw: (pen, cell, place) => drawSpan(pen, cell.kind, stateText(cell), place),
+  describe: (cell) => [stateText(cell), MEANINGS[cell.kind], cell.where && `in ${cell.where}`],
+};
+
+function namedLane(noun, remark) {
+  const text = (cell) => (cell.merged ? `${count(cell.merged)} ${noun}` : cell.subject);
+  return {
+    height: 20,
+    draw(pen, cell, place) {
+      drawSpan(pen, cell.kind, text(cell), { ...place, width: Math.max(place.width - 0.5, 0.6) });
+    },
+    describe: (cell) => [text(cell), remark, cell.where && `in ${cell.where}`],
+  };
+}
+
+// In the order in which they are drawn.
+const LANE_TYPES = {
+  device: { height: 28, draw: drawDevice, describe: describeDevice },
+  communication: {
+    height: 20,
+    draw: (pen, _, place) => drawSpan(pen, "collective", "in a collective", place),
+    describe: () => ["Communication wait", "every pending queue was at a collective"],
+  },
+  queue: {
+    height: 34,
+    scale: (lane) => `sampled, peak ${count(lane.peak)}`,
+    draw: drawLevel,
+    describe: (cell) => [`${count(cell.value)} entries pending${cell.merged ? " on average" : ""}`],
+  },
+  submissions: namedLane("submissions", "sent at the end of this stretch"),
+  calls: namedLane("calls"),
+  path: STATE_LANE,
+  thread: STATE_LANE,
+};
+
+class Timeline {
+  constructor(kinds) {
+    this.kinds = kinds;
+    this.canvas = $("#timeline canvas");
+    this.view =
+      new Viewport(this.canvas, $("#timeline-reset"), TIMELINE.left, TIMELINE.leastSpan, this);
+    this.lanes = [];
+  }
+
+  async load(job, step) {
+    const first = job.parcels.findLast((start) => start <= step);
+    const id = `timelines-${job.number}-${first}`;
+    if (this.parcel?.id !== id) this.parcel = { id, steps: openParcel(id) };
+    const lanes = (await this.parcel.steps)[step - first] ?? [];
+    const order = Object.keys(LANE_TYPES);
+    return lanes.map((lane) => unpackLane(lane, this.kinds))
+      .sort((a, b) => order.indexOf(a.type) - order.indexOf(b.type));
+  }
+
+  async show(job, step) {
+    const request = (this.request = {});
+    const lanes = await this.load(job, step);
+    if (request !== this.request) return;
+    this.lanes = lanes;
+    this.height = TIMELINE.top;
+    for (const lane of lanes) {
+      lane.y = this.height;
+      this.height += LANE_TYPES[lane.type].height + TIMELINE.gap;
+    }
+    this.canvas.hidden = !lanes.length;
+    this.introduce(job, step);
+    this.explain(job, step);
+    this.view.reset(Math.max(1, job.steps.active[step] + job.steps.noWork[step]));
+  }
+
+  introduce(job, step) {
+    const { index, active, submissions, starvedBy, slow } = job.steps;
+    const starved = sum(Object.values(starvedBy).map((times) => times[step]));
+    $("#timeline h2").textContent = `${capital(stepWord(job))} ${index[step]}`;
+    $("#step-facts").textContent = [
+      duration(active[step]),
+      `starved ${about(job)}${duration(starved)}`,
+      `${count(submissions[step])} submissions`,
+      "drag or Ctrl + wheel to zoom, Shift + drag to pan",
+    ].join(" · ");
+    showText($("#step-slow"), slow[step] ? `A slow step: ${slow[step]}` : "");
+  }
+
+  explain(job, step) {
+    const cells = (test) => this.lanes.filter(test).flatMap((lane) => lane.cells);
+    const states = cells((lane) => LANE_TYPES[lane.type] === STATE_LANE).map(({ kind }) => kind);
+    const estimate = keyed("starved", "starved, estimated");
+    estimate.firstChild.style.opacity = 0.55;
+    $("#timeline .legend").replaceChildren(...(this.lanes.length
+      ? [keyed("starved", "starved, proven"), estimate, ...[...new Set(states)].map((k) => keyed(k))]
+      : []));
+
+    const remarks = [];
+    const remedy = job.stepSource === "none"
+      ? "" : `Export with --steps ${job.steps.index[step]} for more.`;
+    if (!this.lanes.length) {
+      remarks.push("Detail reduced: to keep the file small, this step has no timeline.",
+        `The arrows go to the nearest that have one. ${remedy}`);
+    } else if (cells(() => true).some(({ merged }) => merged)) {
+      const grain = (job.steps.active[step] + job.steps.noWork[step]) / job.allowances[step];
+      remarks.push(`Detail reduced: in crowded lanes, spans under ${duration(grain)} are merged.`,
+        job.allowances[step] < largest(job.allowances) ? remedy : "");
+    }
+    if (job.threadsLeftOut) remarks.push(`${job.threadsLeftOut} more threads have no lane.`);
+    $("#timeline .reduced").textContent = remarks.join(" ");
+  }
+
+  draw() {
+    const { view } = this;
+    if (!this.lanes.length) return;
+    const pen = penFor(this.canvas, this.height);
+    for (const time of ticks(view.from, view.to, view.width / 110)) {
+      const x = Math.round(view.x(time));
+      box(pen, "line", x, 2, 1, this.height);
+      if (x + 50 < view.left + view.width) label(pen, time ? duration(time, 9) : "0", x + 5, 9);
+    }
+    for (const lane of this.lanes) this.drawLane(pen, lane);
+  }
+
+  drawLane(pen, lane) {
+    const { view } = this;
+    const { height, draw, scale } = LANE_TYPES[lane.type];
+    const [indent, middle] = [lane.type === "thread" ? 12 : 0, lane.y + height / 2];
+    const room = view.left - indent - 8;
+    label(pen, lane.name, indent, scale ? middle - 7 : middle, { ink: colour("ink"), room });
+    if (scale) label(pen, scale(lane), 0, middle + 7, { room });
+    for (const cell of lane.cells) {
+      if (cell.end < view.from || cell.start > view.to) continue;
+      const x = view.x(Math.max(cell.start, view.from));
+      const width = view.x(Math.min(cell.end, view.to)) - x;
+      draw(pen, cell, { x, y: lane.y, width, height }, lane);
+    }
+  }
+
+  describe(at, y) {
+    const lane = this.lanes.findLast((candidate) => candidate.y <= y);
+    const cell = lane?.cells.find(({ start, end }) => start <= at && at < end);
+    return cell && [
+      ...LANE_TYPES[lane.type].describe(cell, lane),
+      `${lane.name}: ${duration(cell.end - cell.start)} from ${duration(cell.start, 5)}`,
+      cell.merged > 0 && `${count(cell.merged)} spans merged`,
+    ];
+  }
+}

@@ -1,0 +1,144 @@
+#include "analysis/export/html/summary.h"
+
+#include <math.h>
+
+#include "analysis/report/wording.h"
+
+#define SHOWN_OPERATORS 200
+
+/* The page counts in whole microseconds, which deflate well. */
+static void write_us(struct json_out *json, const char *key, double ns)
+{
+	json_integer(json, key, llround(ns / NS_PER_US));
+}
+
+static void write_figures(const struct findings *findings, struct json_out *json)
+{
+	const char *cost = job_property(findings->job, PROPERTY_PROBE_COST);
+
+	json_text(json, "name", word_job(findings->job).text);
+	json_text(json, "host", trace_property(findings->job->trace, PROPERTY_HOST));
+	json_integer(json, "pid", findings->job->pid);
+	json_integer(json, "rank", job_rank(findings->job));
+	json_text(json, "verdict", verdict_name(findings->verdict));
+	json_text(json, "sentence", word_verdict(findings).text);
+	json_text(json, "stepSource", step_source_name(findings->step_source));
+	json_text(json, "source", starvation_source_name(findings->starvation.source));
+	json_number(json, "starvedShare", findings->starved_fraction);
+	json_number(json, "low", findings->starved_low);
+	json_number(json, "high", findings->starved_high);
+	json_number(json, "cost", cost ? strtod(cost, NULL) : NAN);
+	json_integer(json, "submissions", (int64_t)findings->submissions);
+	write_us(json, "starved", (double)findings->starved_ns);
+	write_us(json, "active", (double)findings->active_ns);
+	write_us(json, "noWork", (double)findings->no_work_ns);
+	write_us(json, "communication", (double)findings->communication_ns);
+	write_us(json, "graphUpdate", (double)findings->graph_update_ns);
+	write_us(json, "median", findings->median_step_ns);
+	write_us(json, "p99", findings->p99_step_ns);
+}
+
+static void write_causes(const struct findings *findings, struct json_out *json)
+{
+	json_open(json, "causes", '[');
+	VEC_FOR(total, findings->causes) {
+		json_open(json, NULL, '{');
+		json_text(json, "cause", cause_name(total->cause));
+		write_us(json, "time", (double)total->ns);
+		json_text(json, "culprit", word_culprit(findings, total->cause).text);
+		json_text(json, "where", word_where(findings, total->cause).text);
+		json_text(json, "advice", word_advice(findings, total).text);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
+static void write_operators(const struct findings *findings, struct json_out *json)
+{
+	json_integer(json, "operatorCount", (int64_t)findings->operators.count);
+	json_open(json, "operators", '[');
+	for (size_t i = 0; i < MIN(findings->operators.count, SHOWN_OPERATORS); i++) {
+		const struct operator_total *total = &findings->operators.items[i];
+
+		json_open(json, NULL, '{');
+		json_text(json, "name", total->name);
+		json_integer(json, "count", (int64_t)total->count);
+		write_us(json, "host", (double)total->host_ns);
+		write_us(json, "starved", total->starved_ns);
+		json_bool(json, "shared", total->shared);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
+static void write_waits(const struct findings *findings, struct json_out *json)
+{
+	const struct trace *trace = findings->job->trace;
+
+	json_open(json, "waits", '[');
+	VEC_FOR(item, trace->threads) {
+		const struct thread *thread = *item;
+
+		if (!findings_are_silent(findings) || thread->pid != findings->job->pid ||
+		    !thread->watched || thread->exit_ns)
+			continue;
+		json_open(json, NULL, '[');
+		json_text(json, NULL, thread_name(trace, thread->index));
+		json_integer(json, NULL, thread->tid);
+		json_text(json, NULL, word_last_wait(findings, thread).text);
+		json_close(json, ']');
+	}
+	json_close(json, ']');
+}
+
+/* An array of `value`, an expression of `step`. */
+#define WRITE_COLUMN(json, key, findings, write, value)                                            \
+	do {                                                                                       \
+		json_open(json, key, '[');                                                         \
+		VEC_FOR(step, (findings)->steps)                                                   \
+			write(json, NULL, value);                                                  \
+		json_close(json, ']');                                                             \
+	} while (0)
+
+static void write_cause_columns(const struct findings *findings, struct json_out *json)
+{
+	json_open(json, "starvedBy", '{');
+	VEC_FOR(total, findings->causes)
+		WRITE_COLUMN(json, cause_name(total->cause), findings, write_us,
+			     step->starved_by_cause[total->cause]);
+	json_close(json, '}');
+	json_open(json, "hostBy", '{');
+	for (int cause = 0; cause < CAUSE_NO_WORK; cause++) {
+		bool seen = false;
+
+		VEC_FOR(step, findings->steps)
+			seen |= step->host_ns[cause] > 0;
+		if (seen)
+			WRITE_COLUMN(json, cause_name(cause), findings, write_us,
+				     (double)step->host_ns[cause]);
+	}
+	json_close(json, '}');
+}
+
+static void write_steps(const struct findings *findings, struct json_out *json)
+{
+	json_open(json, "steps", '{');
+	WRITE_COLUMN(json, "index", findings, json_integer, step->index);
+	WRITE_COLUMN(json, "active", findings, write_us, (double)step_active_ns(step));
+	WRITE_COLUMN(json, "noWork", findings, write_us, (double)step->host_ns[CAUSE_NO_WORK]);
+	WRITE_COLUMN(json, "communication", findings, write_us, (double)step->communication_ns);
+	WRITE_COLUMN(json, "submissions", findings, json_integer, step->submissions);
+	WRITE_COLUMN(json, "slow", findings, json_text,
+		     step->slow ? word_slow_step(findings, step).text : NULL);
+	write_cause_columns(findings, json);
+	json_close(json, '}');
+}
+
+void summary_write(const struct findings *findings, struct json_out *json)
+{
+	write_figures(findings, json);
+	write_causes(findings, json);
+	write_operators(findings, json);
+	write_waits(findings, json);
+	write_steps(findings, json);
+}

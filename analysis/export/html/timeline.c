@@ -1,0 +1,273 @@
+#include "analysis/export/html/timeline.h"
+
+#include <math.h>
+
+#include "analysis/report/wording.h"
+#include "analysis/verdict/moments.h"
+
+/* A reading of the queues is drawn back to the one before, but no further than this. */
+#define QUEUE_READING_HOLDS_NS (10 * NS_PER_MS)
+/* A culprit gets a lane from this share of the starved time on. */
+#define CULPRIT_SHARE 0.02
+
+static void choose_thread(struct timeline_writer *writer, uint32_t thread)
+{
+	for (size_t i = 0; i < writer->thread_count; i++) {
+		if (writer->threads[i] == thread)
+			return;
+	}
+	if (!thread || !writer->findings->job->trace->threads.items[thread]->watched)
+		return;
+	if (writer->thread_count < THREAD_LANES)
+		writer->threads[writer->thread_count++] = thread;
+	else
+		writer->threads_left_out++;
+}
+
+void timeline_writer_init(struct timeline_writer *writer, struct findings *findings)
+{
+	const struct thread_view *views = findings->threads.views;
+
+	*writer = (struct timeline_writer){ .findings = findings };
+	choose_thread(writer, findings->threads.producer);
+	for (uint32_t thread = 1; thread < findings->job->trace->threads.count; thread++) {
+		if (views[thread].on_path)
+			choose_thread(writer, thread);
+	}
+	VEC_FOR(blame, findings->culprits.blames) {
+		if (blame->slice.subject_type == SUBJECT_THREAD &&
+		    blame->ns >= CULPRIT_SHARE * (double)findings->starved_ns &&
+		    !views[blame->slice.subject].on_path)
+			choose_thread(writer, blame->slice.subject);
+	}
+}
+
+void timeline_writer_free(struct timeline_writer *writer)
+{
+	VEC_FREE(writer->lane.cells);
+	VEC_FREE(writer->device_lane.cells);
+}
+
+static void write_cell_texts(struct json_out *json, const struct job *job,
+			     const struct slice *slice)
+{
+	char text[CULPRIT_SIZE];
+
+	if (slice->cause == CELL_LAUNCH || slice->cause == CELL_COLLECTIVE) {
+		json_text(json, NULL, op_name(job, slice->subject, text));
+	} else if (slice->subject_type != SUBJECT_NONE || slice->python_stack) {
+		culprit_describe(job, slice, text);
+		json_text(json, NULL, text);
+		where_describe(job, slice->python_stack, text);
+		json_text(json, NULL, text);
+	}
+}
+
+/* Empties the lane. A cell is [gap, length, kind, merged, value, subject?, where?], in us. */
+static void write_lane(struct timeline_writer *writer, struct lane *lane, const char *type,
+		       const char *name)
+{
+	struct json_out *json = writer->json;
+	int64_t at_us = 0;
+
+	if (!lane->cells.count)
+		return;
+	lane_reduce(lane, writer->allowance);
+	json_open(json, NULL, '{');
+	json_text(json, "type", type);
+	json_text(json, "name", name);
+	json_open(json, "cells", '[');
+	VEC_FOR(cell, lane->cells) {
+		int64_t start_us = (cell->slice.start_ns - lane->extent.start_ns) / NS_PER_US;
+		int64_t end_us = (cell->slice.end_ns - lane->extent.start_ns) / NS_PER_US;
+
+		json_open(json, NULL, '[');
+		json_integer(json, NULL, start_us - at_us);
+		json_integer(json, NULL, end_us - start_us);
+		json_integer(json, NULL, cell->slice.cause);
+		json_integer(json, NULL, cell->merged);
+		json_integer(json, NULL, llround(cell->value));
+		if (!cell->merged)
+			write_cell_texts(json, writer->findings->job, &cell->slice);
+		json_close(json, ']');
+		at_us = end_us;
+	}
+	json_close(json, ']');
+	json_close(json, '}');
+	lane->cells.count = 0;
+}
+
+static unsigned device_state(const struct findings *findings, const struct moment *moment)
+{
+	const struct evidence *evidence = moment->evidence;
+
+	if (moment->path.slice.cause == CAUSE_NO_WORK)
+		return CAUSE_NO_WORK;
+	if (!evidence)
+		return findings->starvation.source == SOURCE_SYNCS ? CAUSE_UNKNOWN : CELL_ESTIMATED;
+	return evidence->kind == EVIDENCE_PROOF ? CELL_MEASURED : CELL_ESTIMATED;
+}
+
+static int add_moment(void *context, const struct moment *moment)
+{
+	struct timeline_writer *writer = context;
+	const struct slice *slice = &moment->path.slice;
+	struct slice state = { slice->start_ns, slice->end_ns,
+			       .cause = device_state(writer->findings, moment) };
+	double starved = moment->starved_ns / (double)(slice->end_ns - slice->start_ns);
+	int err = lane_extend(&writer->device_lane, state, round(100 * starved));
+
+	return err ? err : lane_extend(&writer->lane, *slice, 0);
+}
+
+static int write_moments(struct timeline_writer *writer)
+{
+	int err = moments_walk(writer->findings, writer->lane.extent, add_moment, writer);
+
+	write_lane(writer, &writer->device_lane, "device", "NPU starved");
+	write_lane(writer, &writer->lane, "path", "Launch path");
+	return err;
+}
+
+static int write_queue_depth(struct timeline_writer *writer)
+{
+	const struct job *job = writer->findings->job;
+	struct lane *lane = &writer->lane;
+	size_t at = VEC_COUNT_UNTIL(job->queue_samples, time_ns, lane->extent.start_ns);
+	uint64_t pending = 0;
+	int err = 0;
+
+	while (at && !(job->queue_samples.items[at - 1].flags & QUEUE_ENDS_SWEEP) &&
+	       job->queue_samples.items[at - 1].time_ns + QUEUE_READING_HOLDS_NS >
+		       lane->extent.start_ns)
+		at--;
+	for (; !err && at < job->queue_samples.count; at++) {
+		const struct queue_sample *sample = &job->queue_samples.items[at];
+		uint64_t since_ns = sample->time_ns - MIN(sample->time_ns, QUEUE_READING_HOLDS_NS);
+
+		if (!(sample->flags & QUEUE_PARKED))
+			pending += (sample->tail + sample->depth - sample->head) % sample->depth;
+		if (!(sample->flags & QUEUE_ENDS_SWEEP))
+			continue;
+		err = lane_extend(
+			lane, (struct slice){ since_ns, sample->time_ns, .cause = CELL_MEASURED },
+			(double)pending);
+		pending = 0;
+		if (sample->time_ns >= lane->extent.end_ns)
+			break;
+	}
+	write_lane(writer, lane, "queue", "Queue depth");
+	return err;
+}
+
+static int write_communication(struct timeline_writer *writer)
+{
+	const interval_list *waits = &writer->findings->starvation.communication;
+	struct lane *lane = &writer->lane;
+	int err = 0;
+
+	for (size_t i = VEC_COUNT_UNTIL(*waits, end_ns, lane->extent.start_ns);
+	     !err && i < waits->count && waits->items[i].start_ns < lane->extent.end_ns; i++)
+		err = lane_extend(lane,
+				  (struct slice){ waits->items[i].start_ns, waits->items[i].end_ns,
+						  .cause = CELL_ESTIMATED },
+				  0);
+	write_lane(writer, lane, "communication", "Communication wait");
+	return err;
+}
+
+/* A submission is an instant, so its cell is the time that led up to it. */
+static int write_submissions(struct timeline_writer *writer)
+{
+	const struct job *job = writer->findings->job;
+	struct lane *lane = &writer->lane;
+	int err = 0;
+
+	for (size_t i = VEC_COUNT_UNTIL(job->submissions, time_ns, lane->extent.start_ns);
+	     !err && i < job->submissions.count &&
+	     job->submissions.items[i].time_ns <= lane->extent.end_ns;
+	     i++) {
+		const struct submission *task = &job->submissions.items[i];
+		unsigned kind = task->class == TASK_COLLECTIVE ? CELL_COLLECTIVE : CELL_LAUNCH;
+
+		err = lane_add(lane, (struct slice){ 0, task->time_ns, task->op, .cause = kind },
+			       0);
+	}
+	write_lane(writer, lane, "submissions", "Submissions");
+	return err;
+}
+
+/* Calls are sorted by their end, so one that outlasts the step is missed only behind another. */
+static int write_calls(struct timeline_writer *writer)
+{
+	const span_list *calls = &writer->findings->job->calls;
+	struct lane *lane = &writer->lane;
+	int err = 0;
+
+	for (size_t i = VEC_COUNT_UNTIL(*calls, end_ns, lane->extent.start_ns);
+	     !err && i < calls->count && calls->items[i].start_ns < lane->extent.end_ns; i++) {
+		const struct span *call = &calls->items[i];
+
+		err = lane_add(lane,
+			       (struct slice){ call->start_ns, call->end_ns, call->code,
+					       call->python_stack, .cause = CELL_CALL,
+					       .subject_type = SUBJECT_CALL },
+			       0);
+	}
+	write_lane(writer, lane, "calls", "Runtime calls");
+	return err;
+}
+
+static int write_thread(struct timeline_writer *writer, uint32_t index)
+{
+	const struct trace *trace = writer->findings->job->trace;
+	const struct thread *thread = trace->threads.items[index];
+	const struct thread_view *view = job_threads_view(&writer->findings->threads, index);
+	struct lane *lane = &writer->lane;
+	struct slice running = { thread->born_ns, .cause = CAUSE_HOST_CODE };
+	struct sentence name = { 0 };
+	int err = 0;
+
+	if (!view)
+		return -ENOMEM;
+	for (size_t i = VEC_COUNT_UNTIL(view->slices, end_ns, lane->extent.start_ns);
+	     !err && i < view->slices.count && view->slices.items[i].start_ns < lane->extent.end_ns;
+	     i++) {
+		struct slice slice = view->slices.items[i];
+
+		if (slice.flags & SLICE_FOLLOW)
+			slice.cause = CELL_WAITING;
+		running.end_ns = slice.start_ns;
+		err = lane_add(lane, running, 0);
+		if (!err)
+			err = lane_extend(lane, slice, 0);
+	}
+	running.end_ns = thread->exit_ns ? thread->exit_ns : trace->last_ns;
+	if (!err)
+		err = lane_add(lane, running, 0);
+	say(&name, "%s %u", thread_name(trace, index), thread->tid);
+	write_lane(writer, lane, "thread", name.text);
+	return err;
+}
+
+int timeline_write(struct timeline_writer *writer, const struct step *step, size_t allowance,
+		   struct json_out *json)
+{
+	static int (*const job_lanes[])(struct timeline_writer *) = {
+		write_moments,	   write_queue_depth, write_communication,
+		write_submissions, write_calls,
+	};
+	int err = 0;
+
+	writer->json = json;
+	writer->allowance = allowance;
+	writer->lane.extent = (struct interval){ step->start_ns, step->end_ns };
+	writer->device_lane.extent = writer->lane.extent;
+	json_open(json, NULL, '[');
+	for (size_t i = 0; !err && i < ARRAY_SIZE(job_lanes); i++)
+		err = job_lanes[i](writer);
+	for (size_t i = 0; !err && i < writer->thread_count; i++)
+		err = write_thread(writer, writer->threads[i]);
+	json_close(json, ']');
+	return err;
+}

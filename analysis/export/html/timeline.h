@@ -1,0 +1,25 @@
+/* The lanes of one step. */
+#pragma once
+
+#include "analysis/export/html/lane.h"
+#include "analysis/support/json_out.h"
+#include "analysis/verdict/findings.h"
+
+#define THREAD_LANES 8
+
+struct timeline_writer {
+	struct findings *findings;
+	uint32_t threads[THREAD_LANES];
+	size_t thread_count, threads_left_out;
+	/* Of the step in hand. */
+	struct json_out *json;
+	size_t allowance;
+	struct lane lane, device_lane;
+};
+
+/* Chooses the threads that get a lane. */
+void timeline_writer_init(struct timeline_writer *writer, struct findings *findings);
+void timeline_writer_free(struct timeline_writer *writer);
+/* Writes an array of lanes, each reduced to about `allowance` cells. */
+int timeline_write(struct timeline_writer *writer, const struct step *step, size_t allowance,
+		   struct json_out *json);
