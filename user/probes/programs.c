@@ -14,6 +14,7 @@
 #include "user/probes/syscall_classes.h"
 #include "user/probes/tracefs.h"
 #include "user/process/proc_files.h"
+#include "user/python/walkers.h"
 
 /* The kernel gives its first PID namespace this inode. */
 #define HOST_PID_NAMESPACE 0xEFFFFFFCU
@@ -78,7 +79,10 @@ static int load(struct programs *programs, const struct programs_options *option
 			bpf_program__set_expected_attach_type(program, UPROBE_LINK_TYPE);
 	}
 	bpf_map__set_max_entries(programs->skeleton->maps.threads, options->most_threads);
+	python_walkers_choose(programs->skeleton->obj, options->with_stack);
 	err = probes_bpf__load(programs->skeleton);
+	if (!err && options->with_stack)
+		err = python_walkers_connect(programs->skeleton->obj);
 	if (err == -EPERM && getrlimit(RLIMIT_MEMLOCK, &locked) == 0 &&
 	    locked.rlim_cur != RLIM_INFINITY)
 		return fail("the kernel refuses to load BPF programs. Locked memory is limited to "

@@ -1,6 +1,7 @@
 /* Replaces what means something only on this host, now, with names that a capture can keep. */
 #include <stdio.h>
 
+#include "user/python/process.h"
 #include "user/record/state.h"
 
 #define MAX_STACK_TEXT 2048
@@ -210,6 +211,8 @@ int interpret_event(void *context, const struct event *original, const void *dat
 		if (event.kind != EVENT_TASK_NEW && event.kind != EVENT_TASK_EXIT)
 			thread_introduce(recorder, (pid_t)event.tid, (pid_t)event.pid, true, NULL);
 		process->hits[event.kind]++;
+		if (process->python)
+			python_process_interpret(process->python, &event, data);
 		is_stored = interpret(recorder, process, &event, data);
 	}
 	if (event.kind != EVENT_IOCTL && event.kind != EVENT_DEVICE)

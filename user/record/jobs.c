@@ -3,6 +3,7 @@
 #include "analysis/trace/trace.h"
 #include "hal/live/queue_files.h"
 #include "user/process/descriptors.h"
+#include "user/python/process.h"
 #include "user/record/state.h"
 
 #define QUOTA_POLL_NS (10 * NS_PER_MS)
@@ -144,6 +145,8 @@ void job_begin(struct recorder *recorder, struct process *process)
 	journal_add(journal, &event, NULL);
 	describe_job(journal, process->pid);
 	check_send_probes(recorder, process);
+	if (process->python)
+		python_process_is_job(process->python);
 	journal_check(journal, queue_sampler_add(recorder->sampler, process->pid));
 	job_refresh(recorder, process);
 }

@@ -1,3 +1,4 @@
+#include "user/python/process.h"
 #include "user/record/state.h"
 
 /* A thread that starts while we list the others may be missed by both us and the probes. */
@@ -25,6 +26,8 @@ static struct process *process_add(struct recorder *recorder, pid_t pid)
 		old->gone_ns = monotonic_ns();
 	process->pid = process->placement.pid = pid;
 	process->start_time = process_status_read(pid, &status) ? 0 : status.start_time;
+	if (recorder->programs)
+		process->python = python_process_new(pid, recorder->programs, &recorder->journal);
 	recorder->recent_process = NULL;
 	journal_check(&recorder->journal,
 		      map_set(&recorder->process_by_pid, pid, (uintptr_t)process));
@@ -163,6 +166,7 @@ void process_free(struct process *process)
 {
 	placement_free(&process->placement);
 	naming_free(&process->naming);
+	python_process_free(process->python);
 	files_free(process);
 	map_free(&process->active_queues);
 	map_free(&process->queue_positions);

@@ -1,0 +1,105 @@
+/* What the Python probes and the recorder share. None of it is stored. */
+#pragma once
+
+#include "bpf/events.h"
+
+#define PYTHON_FRAMES_A_PROGRAM 32
+#define PYTHON_MAX_FRAMES (6 * PYTHON_FRAMES_A_PROGRAM)
+
+/* Offsets that are the same in every known version. */
+#define PYTHON_OBJECT_TYPE 8
+#define PYTHON_TEXT_HASH 24
+#define PYTHON_CODE_HEAD 144 /* the bytes of a code object that hold all that is read of it */
+
+/* A thread's pthread_t points this far, at most, below its list of robust futexes. */
+#define PTHREAD_HEAD_SIZE 2048
+
+struct python_offsets {
+	__u8 thread_id, thread_frame; /* in a thread state */
+	__u8 has_cframe, cframe_frame; /* `thread_frame` may lead to the frame by way of this */
+	__u8 frame_size, frame_previous, frame_code, frame_instruction;
+	__u8 code_first_line, code_file, code_name, code_lines;
+};
+
+/* The start of struct _gil_runtime_state. */
+struct python_gil {
+	__u64 interval_us, last_holder;
+	__s32 locked;
+	__u64 switches;
+};
+
+/* struct _gc_runtime_state, from `generations` on. */
+struct python_collector {
+	struct python_generation {
+		__u64 first, last;
+		__s32 threshold, count;
+	} generations[3];
+	__u64 youngest;
+	struct python_generation permanent;
+	struct {
+		__u64 collections, collected, uncollectable;
+	} statistics[3];
+	__s32 collecting;
+};
+
+/* By pid. */
+struct python_interpreter {
+	__u64 gil, collector;
+	struct python_offsets offsets;
+	/* The rest is the probe's own, and changes only on behalf of the GIL's holder. */
+	__u32 collecting_tid;
+	__u64 collection; /* the number of the one that `collecting_tid` runs */
+	__u64 calm_switches; /* 1 + the GIL's switches when no collection was last seen */
+	__u32 generation;
+};
+
+/* By tid. */
+struct python_thread {
+	__u64 robust_list;
+	__u64 state_slot; /* where the C library keeps the thread's own PyThreadState, or NULL */
+};
+
+/* The data of EVENT_PYTHON as the probes emit it, innermost first. */
+struct python_frame {
+	__u64 code;
+	__u32 instruction; /* an index, or the low half of an address */
+	__u32 fingerprint;
+};
+
+/* Each type of program has its own walk, as one may interrupt another. */
+enum python_walker {
+	WALKER_SAMPLE,
+	WALKER_SYSCALL,
+	WALKER_CALL,
+	WALKERS
+};
+
+struct python_walk {
+	__u64 frame;
+	struct event event;
+	/* Without --with-stack, the map's values end here. */
+	struct python_frame frames[PYTHON_MAX_FRAMES];
+	__u8 copy[256 + 8]; /* the verifier allows for a word at any offset */
+};
+
+static inline __attribute__((always_inline)) __u64 python_word(const __u8 *object, __u8 offset)
+{
+	return *(const __u64 *)(object + offset);
+}
+
+/*
+ * Tells a code object from a later one at the same address. The parts of a freed one are often
+ * reused along with it, so their addresses are not enough: `name_hash` depends on the name's text.
+ */
+static inline __attribute__((always_inline)) __u32
+python_fingerprint(const struct python_offsets *offsets, const __u8 *code, __u64 name_hash)
+{
+	const __u64 odd = 0x5bd1e995;
+	__u64 hash = name_hash * odd + python_word(code, PYTHON_OBJECT_TYPE);
+
+	hash = hash * odd + *(const __u32 *)(code + offsets->code_first_line);
+	hash = hash * odd + python_word(code, offsets->code_file);
+	hash = hash * odd + python_word(code, offsets->code_name);
+	hash = hash * odd + python_word(code, offsets->code_lines);
+	return hash ^ hash >> 32;
+}

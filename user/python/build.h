@@ -1,0 +1,15 @@
+/* Finds CPython among a process's files, and tells which build it is from its exported symbols. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "user/python/layouts.h"
+
+struct python_build {
+	char name[320]; /* "CPython 3.13, free-threaded (/usr/bin/python3.13t)" */
+	const struct python_layout *layout; /* NULL: it is not a known one */
+	uint64_t runtime, runtime_size, code_type; /* as loaded */
+};
+
+/* Returns 0, -ENOENT if the process holds no CPython, or another -errno. */
+int python_build_find(pid_t pid, struct python_build *out);

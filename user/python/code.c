@@ -1,0 +1,154 @@
+#include "user/python/code.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define TYPE_IS_BYTES (1 << 27)
+#define TYPE_IS_TEXT (1 << 28)
+#define TEXT_IS_COMPACT 0x20
+#define TEXT_IS_ASCII 0x40
+#define MAX_CHARACTERS 400
+#define MAX_LINE_TABLE (1 << 20)
+/* The count of an immortal object is below this. A freed one holds 0 or a pointer instead. */
+#define MAX_REFERENCES (1ULL << 33)
+
+static bool is_instance(const struct memory *memory, uint64_t object, uint64_t type_flag)
+{
+	uint64_t type = memory_word(memory, object + PYTHON_OBJECT_TYPE);
+
+	return memory_word(memory, type + PYTHON_TYPE_FLAGS) & type_flag;
+}
+
+static char *put_utf8(char *out, uint32_t character)
+{
+	static const uint8_t leads[] = { 0, 0xc0, 0xe0, 0xf0 };
+	unsigned more = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
+
+	/* Semicolons part the frames of a stack. */
+	if (!character || character == ';' || character > 0x10ffff) {
+		*out = '?';
+		return out + 1;
+	}
+	*out++ = (char)(leads[more] | character >> 6 * more);
+	while (more--)
+		*out++ = (char)(0x80 | (character >> 6 * more & 0x3f));
+	return out;
+}
+
+/* Keeps the end of a long one, which is what tells a file. */
+static int read_str(const struct memory *memory, const struct python_layout *layout,
+		    uint64_t object, char **out)
+{
+	uint64_t state = memory_word(memory, object + PYTHON_TEXT_STATE), width = state >> 2 & 7;
+	uint64_t length = memory_word(memory, object + PYTHON_OBJECT_SIZE);
+	uint64_t data =
+		object + (state & TEXT_IS_ASCII ? layout->ascii_data : layout->compact_data);
+	size_t kept = MIN(length, MAX_CHARACTERS);
+	uint8_t raw[MAX_CHARACTERS * sizeof(uint32_t)];
+	char text[sizeof(raw) + 1], *end = text;
+
+	if (!is_instance(memory, object, TYPE_IS_TEXT) || !(state & TEXT_IS_COMPACT) ||
+	    (width != 1 && width != 2 && width != 4) ||
+	    memory_read(memory, data + (length - kept) * width, raw, kept * width))
+		return -ESTALE;
+	for (size_t i = 0; i < kept; i++) {
+		uint32_t character = 0;
+
+		memcpy(&character, raw + i * width, width);
+		end = put_utf8(end, character);
+	}
+	*end = '\0';
+	*out = strdup(text);
+	return *out ? 0 : -ENOMEM;
+}
+
+static int read_lines(const struct memory *memory, uint64_t object, struct line_table *out)
+{
+	uint64_t size = memory_word(memory, object + PYTHON_OBJECT_SIZE);
+
+	if (!is_instance(memory, object, TYPE_IS_BYTES))
+		return -ESTALE;
+	if (size > MAX_LINE_TABLE) {
+		out->first_line = 0;
+		return 0;
+	}
+	out->bytes = malloc(size + 1);
+	if (!out->bytes)
+		return -ENOMEM;
+	out->size = size;
+	return memory_read(memory, object + PYTHON_BYTES_DATA, out->bytes, size) ? -ESTALE : 0;
+}
+
+/* Returns whether the object is alive, and is the one that the probe saw. */
+static bool read_head(const struct memory *memory, const struct python_offsets *offsets,
+		      const struct python_frame *frame, uint8_t *head)
+{
+	uint64_t name_hash;
+
+	if (memory_read(memory, frame->code, head, PYTHON_CODE_HEAD) ||
+	    python_word(head, 0) - 1 >= MAX_REFERENCES)
+		return false;
+	name_hash = memory_word(memory, python_word(head, offsets->code_name) + PYTHON_TEXT_HASH);
+	return python_fingerprint(offsets, head, name_hash) == frame->fingerprint;
+}
+
+/* From 3.12 on a frame may hold None, or a stub that has its name for a file. */
+static bool is_shim(const struct python_build *build, const uint8_t *head)
+{
+	const struct python_offsets *offsets = &build->layout->offsets;
+
+	return python_word(head, PYTHON_OBJECT_TYPE) != build->code_type ||
+	       (build->layout->minor >= 12 &&
+		python_word(head, offsets->code_name) == python_word(head, offsets->code_file));
+}
+
+int python_code_read(const struct memory *memory, const struct python_build *build,
+		     const struct python_frame *frame, struct python_code *out)
+{
+	const struct python_offsets *offsets = &build->layout->offsets;
+	_Alignas(uint64_t) uint8_t head[PYTHON_CODE_HEAD];
+	int err;
+
+	*out = (struct python_code){ 0 };
+	if (!read_head(memory, offsets, frame, head))
+		return -ESTALE;
+	if (is_shim(build, head))
+		return 0;
+	memcpy(&out->lines.first_line, head + offsets->code_first_line, sizeof(int32_t));
+	err = read_str(memory, build->layout, python_word(head, offsets->code_name), &out->name);
+	if (!err)
+		err = read_str(memory, build->layout, python_word(head, offsets->code_file),
+			       &out->file);
+	if (!err)
+		err = read_lines(memory, python_word(head, offsets->code_lines), &out->lines);
+	/* If it is still alive, so were its parts while they were read. */
+	if (!err && !read_head(memory, offsets, frame, head))
+		err = -ESTALE;
+	if (err)
+		python_code_free(out);
+	return err;
+}
+
+void python_code_free(struct python_code *code)
+{
+	free(code->name);
+	free(code->file);
+	free(code->lines.bytes);
+	*code = (struct python_code){ 0 };
+}
+
+uint32_t python_code_line(const struct python_code *code, const struct python_layout *layout,
+			  const struct python_frame *frame)
+{
+	uint32_t offset = frame->instruction;
+
+	if (layout->minor == 10)
+		offset *= sizeof(uint16_t);
+	else if (layout->minor > 10)
+		offset -= (uint32_t)(frame->code + layout->code_size);
+	/* A frame that has not begun points just before its first instruction. */
+	if (offset >= (uint32_t) - sizeof(uint16_t))
+		return MAX(code->lines.first_line, 0);
+	return python_line(layout->minor, &code->lines, offset);
+}

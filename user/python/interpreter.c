@@ -1,0 +1,76 @@
+#include "user/python/interpreter.h"
+
+#include <errno.h>
+
+#define TYPE_IS_READY (1 << 12)
+/* glibc has 32 keys of two words each, six words after the list's head. */
+#define SLOT_SEARCH_WORDS 80
+
+/* The collector points to its own first generation, which nothing else does by chance. */
+static bool is_collector(const struct memory *memory, uint64_t address)
+{
+	struct python_collector collector;
+
+	return memory_read(memory, address, &collector, sizeof(collector)) == 0 &&
+	       collector.youngest == address && collector.permanent.first &&
+	       !collector.permanent.threshold && (uint32_t)collector.collecting <= 1;
+}
+
+static bool is_gil(const struct memory *memory, const struct python_build *build, uint64_t address)
+{
+	struct python_gil gil;
+
+	return address - build->runtime < build->runtime_size &&
+	       memory_read(memory, address, &gil, sizeof(gil)) == 0 && gil.last_holder &&
+	       gil.last_holder % sizeof(uint64_t) == 0 && (uint32_t)gil.locked <= 1 && gil.switches;
+}
+
+static bool is_code_type(const struct memory *memory, const struct python_build *build)
+{
+	return memory_word(memory, build->code_type + PYTHON_TYPE_FLAGS) & TYPE_IS_READY &&
+	       memory_word(memory, build->code_type + PYTHON_TYPE_BASIC_SIZE) ==
+		       build->layout->code_size;
+}
+
+int python_interpreter_find(const struct memory *memory, const struct python_build *build,
+			    struct python_interpreter *out)
+{
+	const struct python_layout *layout = build->layout;
+	uint64_t interpreter;
+	int err = memory_read(memory, build->runtime + layout->runtime_interpreter, &interpreter,
+			      sizeof(interpreter));
+
+	if (err || !interpreter)
+		return err ? err : -EAGAIN;
+	*out = (struct python_interpreter){
+		.gil = layout->runtime_gil
+			       ? build->runtime + layout->runtime_gil
+			       : memory_word(memory, interpreter + layout->interpreter_gil),
+		.collector = interpreter + layout->interpreter_collector,
+		.offsets = layout->offsets,
+	};
+	if (memory_word(memory, interpreter + layout->interpreter_runtime) != build->runtime ||
+	    !is_collector(memory, out->collector) || !is_gil(memory, build, out->gil) ||
+	    !is_code_type(memory, build))
+		return -EPROTO;
+	return 0;
+}
+
+uint64_t python_state_slot_find(const struct memory *memory, const struct python_build *build,
+				uint64_t robust_list)
+{
+	const struct python_layout *layout = build->layout;
+	uint64_t interpreter = memory_word(memory, build->runtime + layout->runtime_interpreter);
+	uint64_t words[SLOT_SEARCH_WORDS];
+
+	if (!interpreter || memory_read(memory, robust_list, words, sizeof(words)))
+		return 0;
+	for (size_t i = 1; i < ARRAY_SIZE(words); i++) {
+		if (words[i] &&
+		    memory_word(memory, words[i] + PYTHON_THREAD_INTERPRETER) == interpreter &&
+		    robust_list - memory_word(memory, words[i] + layout->offsets.thread_id) <
+			    PTHREAD_HEAD_SIZE)
+			return i * sizeof(words[0]);
+	}
+	return 0;
+}

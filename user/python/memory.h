@@ -1,0 +1,23 @@
+/* The memory of a process. It is untrusted, and may change between two reads. */
+#pragma once
+
+#include "analysis/support/base.h"
+
+struct memory {
+	/* Returns 0 if all of it was read, else -errno. */
+	int (*read)(void *context, uint64_t address, void *out, size_t size);
+	void *context;
+};
+
+static inline int memory_read(const struct memory *memory, uint64_t address, void *out, size_t size)
+{
+	return memory->read(memory->context, address, out, size);
+}
+
+/* 0 where it cannot be read. */
+static inline uint64_t memory_word(const struct memory *memory, uint64_t address)
+{
+	uint64_t word;
+
+	return memory_read(memory, address, &word, sizeof(word)) ? 0 : word;
+}

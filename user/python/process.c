@@ -1,0 +1,239 @@
+#include "user/python/process.h"
+
+#include <bpf/bpf.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "user/process/proc_files.h"
+#include "user/python/interpreter.h"
+#include "user/python/stacks.h"
+
+/* A process may not have loaded or started its interpreter yet. */
+#define FIRST_RETRY_NS (10 * NS_PER_MS)
+#define LAST_RETRY_NS (10 * NS_PER_S)
+#define WHAT_IS_LOST                                                                               \
+	"its collections count as host_code, its GIL waits as lock, and it has no Python stacks"
+
+/* What holds until the process calls exec. */
+struct image {
+	struct python_build build;
+	bool has_build, is_checked, is_announced;
+	uint64_t slot_offset; /* 0 until the probes can follow its threads */
+	uint64_t retry_ns, retry_interval_ns;
+	struct map threads; /* that need no further look */
+	struct python_stacks stacks;
+};
+
+struct python_process {
+	pid_t pid;
+	bool is_job;
+	int interpreters_fd, threads_fd;
+	struct journal *journal;
+	struct memory memory;
+	struct image image;
+};
+
+/* Unlike /proc/PID/mem, this never reaches a device's memory through a stray pointer. */
+static int read_process(void *context, uint64_t address, void *out, size_t size)
+{
+	const struct python_process *python = context;
+	struct iovec local = { out, size };
+	struct iovec remote = { (void *)address, size }; // NOLINT(*-int-to-ptr)
+	ssize_t got = process_vm_readv(python->pid, &local, 1, &remote, 1, 0);
+
+	return got < 0 ? -errno : (size_t)got == size ? 0 : -EFAULT;
+}
+
+struct python_process *python_process_new(pid_t pid, const struct programs *programs,
+					  struct journal *journal)
+{
+	struct python_process *python = calloc(1, sizeof(*python));
+
+	if (!python)
+		return NULL;
+	python->pid = pid;
+	python->interpreters_fd = programs_map(programs, "pythons");
+	python->threads_fd = programs_map(programs, "python_threads");
+	python->journal = journal;
+	python->memory = (struct memory){ read_process, python };
+	return python;
+}
+
+static void forget_image(struct python_process *python)
+{
+	struct image *image = &python->image;
+
+	MAP_FOR(slot, image->threads)
+		bpf_map_delete_elem(python->threads_fd, &(uint32_t){ slot->key });
+	if (image->is_checked)
+		bpf_map_delete_elem(python->interpreters_fd, &python->pid);
+	map_free(&image->threads);
+	python_stacks_free(&image->stacks);
+	*image = (struct image){ 0 };
+}
+
+void python_process_free(struct python_process *python)
+{
+	if (python)
+		forget_image(python);
+	free(python);
+}
+
+/* The one address in a thread's own C library data that the kernel knows. 0 in a new thread. */
+static uint64_t robust_list_of(pid_t tid)
+{
+	uint64_t head;
+	size_t size;
+
+	return syscall(SYS_get_robust_list, tid, &head, &size) ? 0 : head;
+}
+
+static void tell_probes(struct python_process *python, int map, pid_t id, const void *value)
+{
+	if (bpf_map_update_elem(map, &id, value, BPF_ANY))
+		journal_note(python->journal, 0,
+			     "There are more Python threads than can be followed, so some show no "
+			     "collections or stacks; record fewer jobs at a time.");
+}
+
+static void follow_thread(struct python_process *python, pid_t tid)
+{
+	struct python_thread thread = { .robust_list = robust_list_of(tid) };
+
+	if (!thread.robust_list)
+		return;
+	thread.state_slot = thread.robust_list + python->image.slot_offset;
+	tell_probes(python, python->threads_fd, tid, &thread);
+	journal_check(python->journal, map_set(&python->image.threads, tid, 1));
+}
+
+static void find_threads(struct python_process *python)
+{
+	struct image *image = &python->image;
+	pid_list tids = { 0 };
+
+	list_numbers(&tids, "/proc/%d/task", python->pid);
+	for (size_t i = 0; i < tids.count && !image->slot_offset; i++)
+		image->slot_offset = python_state_slot_find(&python->memory, &image->build,
+							    robust_list_of(tids.items[i]));
+	for (size_t i = 0; i < tids.count && image->slot_offset; i++)
+		follow_thread(python, tids.items[i]);
+	VEC_FREE(tids);
+}
+
+static int check_interpreter(struct python_process *python)
+{
+	struct image *image = &python->image;
+	struct python_interpreter interpreter;
+	int err = python_interpreter_find(&python->memory, &image->build, &interpreter);
+
+	if (err)
+		return err;
+	image->is_checked = true;
+	image->stacks = (struct python_stacks){ .memory = &python->memory, .build = &image->build };
+	tell_probes(python, python->interpreters_fd, python->pid, &interpreter);
+	return 0;
+}
+
+static void announce(struct python_process *python, int err)
+{
+	struct event event = { .kind = EVENT_PYTHON_RUNTIME, .pid = python->pid };
+	struct image *image = &python->image;
+	const char *name = image->build.name;
+
+	if (!image->build.layout)
+		journal_note(python->journal, python->pid,
+			     "%s is not a known build, so " WHAT_IS_LOST
+			     ". Ordinary builds of CPython 3.9 to 3.13 are known.",
+			     name);
+	else if (err == -EPROTO)
+		journal_note(python->journal, python->pid,
+			     "%s is not laid out in memory as that version is, so " WHAT_IS_LOST
+			     ". Use an unpatched build.",
+			     name);
+	else if (err && err != -EAGAIN && err != -ESRCH)
+		journal_note(python->journal, python->pid,
+			     "The memory of %s cannot be read (%s), so " WHAT_IS_LOST
+			     ". Reading it needs CAP_SYS_PTRACE and process_vm_readv.",
+			     name, strerror(-err));
+	else if (!err && !image->slot_offset)
+		journal_note(python->journal, python->pid,
+			     "The threads of %s were not found in its C library's data, so its "
+			     "collections count as host_code and it has no Python stacks. They are "
+			     "found in glibc, by get_robust_list.",
+			     name);
+	if (!image->is_checked || image->is_announced)
+		return;
+	image->is_announced = true;
+	event.python_runtime.address = image->build.runtime;
+	event.python_runtime.size = image->build.runtime_size;
+	journal_add(python->journal, &event, NULL);
+}
+
+static void look(struct python_process *python)
+{
+	struct image *image = &python->image;
+	int err = 0;
+
+	image->retry_interval_ns =
+		MIN(MAX(2 * image->retry_interval_ns, FIRST_RETRY_NS), LAST_RETRY_NS);
+	image->retry_ns = monotonic_ns() + image->retry_interval_ns;
+	if (!image->has_build && python_build_find(python->pid, &image->build))
+		return;
+	image->has_build = true;
+	if (!image->build.layout)
+		image->retry_ns = UINT64_MAX;
+	else if (!image->is_checked)
+		err = check_interpreter(python);
+	if (image->is_checked && !image->slot_offset)
+		find_threads(python);
+	if (python->is_job)
+		announce(python, err);
+}
+
+void python_process_is_job(struct python_process *python)
+{
+	python->is_job = true;
+	look(python);
+}
+
+static void name_frames(struct python_process *python, struct event *event, const void *data)
+{
+	char text[PYTHON_STACK_SIZE];
+
+	event->python.python_stack = journal_text(
+		python->journal, python_stack_text(&python->image.stacks, data,
+						   event->data_size / sizeof(struct python_frame),
+						   event->time_ns, text));
+}
+
+void python_process_interpret(struct python_process *python, struct event *event, const void *data)
+{
+	struct image *image = &python->image;
+
+	switch (event->kind) {
+	case EVENT_PYTHON:
+		if (image->is_checked)
+			name_frames(python, event, data);
+		break;
+	case EVENT_TASK_EXEC:
+		forget_image(python);
+		break;
+	case EVENT_TASK_EXIT:
+		if (map_find(&image->threads, event->tid))
+			bpf_map_delete_elem(python->threads_fd, &event->tid);
+		map_remove(&image->threads, event->tid);
+		break;
+	case EVENT_SAMPLE:
+	case EVENT_OFF_CPU:
+	case EVENT_CALL:
+		if (!image->slot_offset && event->time_ns >= image->retry_ns)
+			look(python);
+		if (image->slot_offset && !map_find(&image->threads, event->tid))
+			follow_thread(python, (pid_t)event->tid);
+		break;
+	default:
+		break;
+	}
+}

@@ -1,0 +1,19 @@
+/* Follows the CPython in a watched process, if it has one, and tells the probes where to look. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "user/probes/programs.h"
+#include "user/record/journal.h"
+
+struct python_process;
+
+/* Reads nothing yet. NULL: out of memory. */
+struct python_process *python_process_new(pid_t pid, const struct programs *programs,
+					  struct journal *journal);
+void python_process_free(struct python_process *python); /* accepts NULL */
+
+/* From now on the journal is told where its GIL is, or why its Python is left out. */
+void python_process_is_job(struct python_process *python);
+/* Takes each of the process's events. Gives an EVENT_PYTHON its `python_stack`. */
+void python_process_interpret(struct python_process *python, struct event *event, const void *data);
