@@ -2,9 +2,9 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "hal/live/queue_files.h"
 #include "user/cli/messages.h"
-#include "user/record/state.h"
+#include "user/record/census.h"
+#include "user/record/cgroup_members.h"
 
 static bool maps_hal(pid_t pid)
 {
@@ -17,6 +17,14 @@ static bool maps_hal(pid_t pid)
 		found |= mapping_is(mapping, HAL_LIBRARY);
 	maps_free(&maps);
 	return found;
+}
+
+static bool is_unreadable(pid_t pid)
+{
+	char text[2];
+	ssize_t size = read_text_file(text, sizeof(text), "/proc/%d/maps", pid);
+
+	return size == -EACCES || size == -EPERM;
 }
 
 static int check_pid(pid_t pid, bool awaits_npu)
@@ -33,6 +41,8 @@ static int check_pid(pid_t pid, bool awaits_npu)
 			    pid);
 	if (owner != pid)
 		return fail("%d is a thread of process %d; give -p %d", pid, owner, owner);
+	if (is_unreadable(pid))
+		return fail("cannot read the memory map of process %d: " PTRACE_REMEDY, pid);
 	err = VEC_PUSH(family, pid);
 	if (!err && !uses_npu && !(uses_npu = maps_hal(pid)))
 		err = list_descendants(&family);
@@ -49,7 +59,7 @@ static int check_pid(pid_t pid, bool awaits_npu)
 
 int discovery_check(const struct recorder_options *options)
 {
-	int err = 0;
+	int err = options->targets.cgroup ? cgroup_members_check(options->targets.cgroup) : 0;
 
 	VEC_FOR(pid, options->targets.pids) {
 		if (!err)
@@ -125,7 +135,9 @@ static void watch_family(struct recorder *recorder, const pid_list *heads)
 		process_watch(recorder, *pid);
 		journal_check(&recorder->journal, VEC_PUSH(family, *pid));
 	}
-	journal_check(&recorder->journal, list_descendants(&family));
+	/* Without probes, nothing is learnt from a job's workers. */
+	if (recorder->programs)
+		journal_check(&recorder->journal, list_descendants(&family));
 	VEC_FOR(pid, family) {
 		struct process *process = process_watch(recorder, *pid);
 
@@ -156,6 +168,21 @@ static int check_user_probes(struct recorder *recorder)
 	return 0;
 }
 
+static int check_ranks(const struct recorder *recorder)
+{
+	bool any_excluded = false;
+
+	VEC_FOR(process, recorder->processes) {
+		if ((*process)->has_hal && !(*process)->is_excluded)
+			return 0;
+		any_excluded |= (*process)->is_excluded;
+	}
+	return any_excluded ? fail("none of the jobs has a rank that --ranks lists; a job's rank is "
+				   "RANK or RANK_ID in /proc/PID/environ. Correct the list, or "
+				   "leave it out")
+			    : 0;
+}
+
 int discovery_start(struct recorder *recorder)
 {
 	const struct targets *targets = &recorder->options->targets;
@@ -167,10 +194,9 @@ int discovery_start(struct recorder *recorder)
 	if (targets->is_held && recorder->programs &&
 	    process_find(recorder, targets->pids.items[0]))
 		probe_expected(recorder, process_find(recorder, targets->pids.items[0]));
-	if (targets->awaits_npu || !targets->pids.count) {
-		discovery_poll(recorder);
+	discovery_poll(recorder);
+	if (targets->awaits_npu || !targets->pids.count)
 		return 0;
-	}
 	/* With no sign of a device anywhere, the libraries are the best evidence of a job. */
 	for (size_t i = 0, known = recorder->status.jobs_ever;
 	     !known && i < recorder->processes.count; i++) {
@@ -180,34 +206,18 @@ int discovery_start(struct recorder *recorder)
 		    pid_list_has(&targets->pids, process->pid))
 			job_begin(recorder, process);
 	}
-	return check_user_probes(recorder);
-}
-
-struct search {
-	struct recorder *recorder;
-	pid_list found;
-};
-
-static int consider_owner(void *context, int pid, int device, const char *path)
-{
-	struct search *search = context;
-	const struct process *process = process_find(search->recorder, pid);
-
-	(void)device, (void)path;
-	if ((process && process->is_target && !process->gone_ns) ||
-	    pid_list_has(&search->found, pid))
-		return 0;
-	return VEC_PUSH(search->found, pid);
+	return check_ranks(recorder) ?: check_user_probes(recorder);
 }
 
 void discovery_poll(struct recorder *recorder)
 {
-	struct search search = { .recorder = recorder };
+	const struct targets *targets = &recorder->options->targets;
+	pid_list found = { 0 };
 
-	if (!recorder->options->targets.all)
+	if (!targets->all && !targets->cgroup && !targets->pids.count)
 		return;
-	queue_owners_list(recorder->options->driver_procfs, 0, consider_owner, &search);
-	if (search.found.count)
-		watch_family(recorder, &search.found);
-	VEC_FREE(search.found);
+	journal_check(&recorder->journal, census_take(recorder, &found));
+	if (found.count)
+		watch_family(recorder, &found);
+	VEC_FREE(found);
 }

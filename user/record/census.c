@@ -1,0 +1,231 @@
+#include "user/record/census.h"
+
+#include <time.h>
+#include <unistd.h>
+
+#include "analysis/support/text.h"
+#include "analysis/trace/trace.h"
+#include "hal/live/queue_files.h"
+#include "user/record/cgroup_members.h"
+
+/* Searching may take 0.25% of a core, unless a new job would then be missed for too long. */
+#define REST_FACTOR 400
+#define LONGEST_REST_NS (10 * NS_PER_S)
+#define MAX_ANCESTORS 64
+
+/* `recorder.strangers` holds each one's library_size(), and under this key when to search again. */
+#define NEXT_SEARCH 0
+#define NO_LIBRARIES UINT64_MAX
+
+static bool maps_any(const struct maps *maps, const char *const *libraries)
+{
+	for (; *libraries; libraries++) {
+		VEC_FOR(mapping, maps->mappings) {
+			if (mapping_is(mapping, *libraries))
+				return true;
+		}
+	}
+	return false;
+}
+
+static bool has_tool_name(pid_t pid)
+{
+	/* "msprof" covers the vendor's collector and every instance of ours, with its helpers. */
+	static const char *const tools[] = { "npu-smi",	  "msprof",	"npu-exporter",
+					     "hccn_tool", "ascend-dmi", "device-plugin" };
+	struct process_status status;
+
+	if (process_status_read(pid, &status))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(tools); i++) {
+		if (text_starts_with(status.name, tools[i]))
+			return true;
+	}
+	return false;
+}
+
+bool census_may_be_job(const struct maps *maps)
+{
+	static const char *const hal[] = { HAL_LIBRARY, NULL };
+	static const char *const runtime[] = { "libruntime.so", RUNTIME_950_LIBRARY, NULL };
+	static const char *const management[] = { "libdcmi.so", "libdrvdsmi_host.so", NULL };
+
+	return maps_any(maps, hal) && (maps_any(maps, runtime) || !maps_any(maps, management)) &&
+	       !has_tool_name(maps->pid);
+}
+
+static int take_rank(void *context, const char *name, const char *value)
+{
+	int *rank = context;
+
+	if (*rank < 0 || strcmp(name, "RANK") == 0)
+		*rank = (int)property_number(value, -1);
+	return 0;
+}
+
+bool census_selects_rank(const struct targets *targets, pid_t pid)
+{
+	int rank = -1;
+
+	if (!targets->ranks.count)
+		return true;
+	process_variables(pid, (const char *const[]){ "RANK", "RANK_ID", NULL }, take_rank, &rank);
+	return pid_list_has(&targets->ranks, rank);
+}
+
+static bool descends_from(pid_t pid, const pid_list *heads)
+{
+	struct process_status status;
+
+	for (int i = 0; i < MAX_ANCESTORS && !pid_list_has(heads, pid); i++) {
+		if (process_status_read(pid, &status))
+			return false;
+		pid = status.parent;
+	}
+	return pid_list_has(heads, pid);
+}
+
+static bool is_known(struct recorder *recorder, pid_t pid)
+{
+	const struct process *process = process_find(recorder, pid);
+
+	return process && !process->gone_ns && (process->has_hal || process->is_job);
+}
+
+static bool is_wanted(const struct targets *targets, pid_t pid)
+{
+	pid_t self = getpid();
+
+	if (targets->pids.count ? !descends_from(pid, &targets->pids)
+				: descends_from(pid, &(pid_list){ .items = &self, .count = 1 }))
+		return false;
+	return census_selects_rank(targets, pid);
+}
+
+/* Returns 1 if it is a job, 0 if not, or -errno. */
+static int inspect(struct recorder *recorder, pid_t pid)
+{
+	struct maps maps;
+	int result;
+
+	if (!is_wanted(&recorder->options->targets, pid))
+		return 0;
+	result = maps_read(pid, &maps);
+	if (result)
+		return result;
+	result = census_may_be_job(&maps);
+	maps_free(&maps);
+	return result;
+}
+
+struct owners {
+	struct recorder *recorder;
+	pid_list unknown;
+};
+
+static int take_owner(void *context, int pid, int device, const char *path)
+{
+	struct owners *owners = context;
+
+	(void)device, (void)path;
+	if (is_known(owners->recorder, pid) || pid_list_has(&owners->unknown, pid))
+		return 0;
+	return VEC_PUSH(owners->unknown, pid);
+}
+
+/* Returns -ENOENT where the driver has no such list. */
+static int search_owners(struct recorder *recorder, pid_list *found)
+{
+	const char *cgroup = recorder->options->targets.cgroup;
+	struct owners owners = { .recorder = recorder };
+	int err = queue_owners_list(recorder->options->driver_procfs, 0, take_owner, &owners);
+	pid_list members = { 0 };
+
+	if (!err && cgroup && owners.unknown.count)
+		err = cgroup_members_list(cgroup, &members);
+	VEC_FOR(pid, owners.unknown) {
+		int result = err || (cgroup && !pid_list_has(&members, *pid))
+				     ? 0
+				     : inspect(recorder, *pid);
+
+		if (result > 0)
+			err = VEC_PUSH(*found, *pid);
+		else if (result == -EACCES || result == -EPERM)
+			journal_warning(&recorder->journal, 0,
+					"A job is left out, as its memory map cannot be "
+					"read: " PTRACE_REMEDY ".");
+	}
+	VEC_FREE(owners.unknown);
+	VEC_FREE(members);
+	return err == -ENOTDIR ? -ENOENT : err;
+}
+
+/* It changes when a library is loaded, and unlike the maps it is read without a lock or a walk. */
+static uint64_t library_size(pid_t pid)
+{
+	char text[4096];
+	const char *line;
+
+	read_text_file(text, sizeof(text), "/proc/%d/status", pid);
+	line = strstr(text, "\nVmLib:");
+	if (line)
+		return strtoull(line + strlen("\nVmLib:"), NULL, 10) + 1;
+	/* A kernel thread or a zombie; or a list of groups so long that it hides the line. */
+	return strlen(text) < sizeof(text) - 1 ? NO_LIBRARIES : monotonic_ns();
+}
+
+static int search_maps(struct recorder *recorder, pid_list *found)
+{
+	const char *cgroup = recorder->options->targets.cgroup;
+	struct map strangers = { 0 };
+	pid_list all = { 0 };
+	int err = cgroup ? cgroup_members_list(cgroup, &all) : list_numbers(&all, "/proc");
+
+	VEC_FOR(pid, all) {
+		uint64_t before = map_get(&recorder->strangers, *pid), size;
+
+		if (err || *pid <= 0 || is_known(recorder, *pid))
+			continue;
+		size = before == NO_LIBRARIES ? before : library_size(*pid);
+		if (size != before && size != NO_LIBRARIES && inspect(recorder, *pid) > 0)
+			err = VEC_PUSH(*found, *pid);
+		if (!err)
+			err = map_set(&strangers, *pid, size);
+	}
+	/* Those that have gone are thereby forgotten. */
+	map_free(&recorder->strangers);
+	recorder->strangers = strangers;
+	VEC_FREE(all);
+	return err;
+}
+
+static uint64_t own_cpu_ns(void)
+{
+	struct timespec used;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return used.tv_sec * NS_PER_S + used.tv_nsec;
+}
+
+int census_take(struct recorder *recorder, pid_list *found)
+{
+	uint64_t now_ns = monotonic_ns(), cpu_ns = own_cpu_ns(), rest_ns;
+	bool probes_follow = recorder->programs && recorder->options->targets.pids.count;
+	int err;
+
+	if (now_ns < map_get(&recorder->strangers, NEXT_SEARCH))
+		return 0;
+	err = search_owners(recorder, found);
+	if (err == -ENOENT && !probes_follow)
+		err = search_maps(recorder, found);
+	else if (err && err != -ENOENT && err != -ENOMEM)
+		journal_warning(&recorder->journal, 0,
+				"%s/trs_core cannot be listed (%s), so new jobs may be missed. "
+				"Check --driver-procfs and the driver.",
+				recorder->options->driver_procfs, strerror(-err));
+	if (err == -ENOMEM)
+		return err;
+	/* Ranks start together, so after one the next is not far. */
+	rest_ns = found->count ? 0 : MIN((own_cpu_ns() - cpu_ns) * REST_FACTOR, LONGEST_REST_NS);
+	return map_set(&recorder->strangers, NEXT_SEARCH, now_ns + rest_ns);
+}
