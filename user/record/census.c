@@ -1,5 +1,6 @@
 #include "user/record/census.h"
 
+#include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -30,9 +31,10 @@ static bool maps_any(const struct maps *maps, const char *const *libraries)
 
 static bool has_tool_name(pid_t pid)
 {
-	/* "msprof" covers the vendor's collector and every instance of ours, with its helpers. */
-	static const char *const tools[] = { "npu-smi",	  "msprof",	"npu-exporter",
-					     "hccn_tool", "ascend-dmi", "device-plugin" };
+	static const char *const tools[] = {
+		"npu-smi",   "msprof-bpf", "msprof.bin",    "npu-exporter",
+		"hccn_tool", "ascend-dmi", "device-plugin",
+	};
 	struct process_status status;
 
 	if (process_status_read(pid, &status))
@@ -73,6 +75,14 @@ bool census_selects_rank(const struct targets *targets, pid_t pid)
 	return pid_list_has(&targets->ranks, rank);
 }
 
+bool census_is_barred(pid_t pid)
+{
+	char path[64], target[1];
+
+	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
+	return readlink(path, target, sizeof(target)) < 0 && errno == EACCES;
+}
+
 static bool descends_from(pid_t pid, const pid_list *heads)
 {
 	struct process_status status;
@@ -102,20 +112,24 @@ static bool is_wanted(const struct targets *targets, pid_t pid)
 	return census_selects_rank(targets, pid);
 }
 
-/* Returns 1 if it is a job, 0 if not, or -errno. */
-static int inspect(struct recorder *recorder, pid_t pid)
+static bool is_new_job(struct recorder *recorder, pid_t pid)
 {
 	struct maps maps;
-	int result;
+	bool is_job;
 
 	if (!is_wanted(&recorder->options->targets, pid))
-		return 0;
-	result = maps_read(pid, &maps);
-	if (result)
-		return result;
-	result = census_may_be_job(&maps);
-	maps_free(&maps);
-	return result;
+		return false;
+	if (maps_read(pid, &maps) == 0) {
+		is_job = census_may_be_job(&maps);
+		maps_free(&maps);
+		if (!is_job || !census_is_barred(pid))
+			return is_job;
+	}
+	if (census_is_barred(pid))
+		journal_warning(&recorder->journal, 0,
+				"Jobs whose libraries cannot be opened are left out: " PTRACE_REMEDY
+				".");
+	return false;
 }
 
 struct owners {
@@ -144,16 +158,8 @@ static int search_owners(struct recorder *recorder, pid_list *found)
 	if (!err && cgroup && owners.unknown.count)
 		err = cgroup_members_list(cgroup, &members);
 	VEC_FOR(pid, owners.unknown) {
-		int result = err || (cgroup && !pid_list_has(&members, *pid))
-				     ? 0
-				     : inspect(recorder, *pid);
-
-		if (result > 0)
+		if (!err && (!cgroup || pid_list_has(&members, *pid)) && is_new_job(recorder, *pid))
 			err = VEC_PUSH(*found, *pid);
-		else if (result == -EACCES || result == -EPERM)
-			journal_warning(&recorder->journal, 0,
-					"A job is left out, as its memory map cannot be "
-					"read: " PTRACE_REMEDY ".");
 	}
 	VEC_FREE(owners.unknown);
 	VEC_FREE(members);
@@ -187,7 +193,7 @@ static int search_maps(struct recorder *recorder, pid_list *found)
 		if (err || *pid <= 0 || is_known(recorder, *pid))
 			continue;
 		size = before == NO_LIBRARIES ? before : library_size(*pid);
-		if (size != before && size != NO_LIBRARIES && inspect(recorder, *pid) > 0)
+		if (size != before && size != NO_LIBRARIES && is_new_job(recorder, *pid))
 			err = VEC_PUSH(*found, *pid);
 		if (!err)
 			err = map_set(&strangers, *pid, size);

@@ -13,6 +13,8 @@ int census_take(struct recorder *recorder, pid_list *found);
 bool census_may_be_job(const struct maps *maps);
 /* By --ranks. */
 bool census_selects_rank(const struct targets *targets, pid_t pid);
+/* Its libraries cannot be opened through /proc, though its maps may be readable. */
+bool census_is_barred(pid_t pid);
 
 #define PTRACE_REMEDY                                                                              \
 	"that needs the privilege CAP_SYS_PTRACE, so run as root on the host, or in a container "  \

@@ -19,14 +19,6 @@ static bool maps_hal(pid_t pid)
 	return found;
 }
 
-static bool is_unreadable(pid_t pid)
-{
-	char text[2];
-	ssize_t size = read_text_file(text, sizeof(text), "/proc/%d/maps", pid);
-
-	return size == -EACCES || size == -EPERM;
-}
-
 static int check_pid(pid_t pid, bool awaits_npu)
 {
 	pid_t owner = process_of_thread(pid);
@@ -41,8 +33,8 @@ static int check_pid(pid_t pid, bool awaits_npu)
 			    pid);
 	if (owner != pid)
 		return fail("%d is a thread of process %d; give -p %d", pid, owner, owner);
-	if (is_unreadable(pid))
-		return fail("cannot read the memory map of process %d: " PTRACE_REMEDY, pid);
+	if (census_is_barred(pid))
+		return fail("cannot open the libraries of process %d: " PTRACE_REMEDY, pid);
 	err = VEC_PUSH(family, pid);
 	if (!err && !uses_npu && !(uses_npu = maps_hal(pid)))
 		err = list_descendants(&family);
@@ -177,10 +169,11 @@ static int check_ranks(const struct recorder *recorder)
 			return 0;
 		any_excluded |= (*process)->is_excluded;
 	}
-	return any_excluded ? fail("none of the jobs has a rank that --ranks lists; a job's rank is "
-				   "RANK or RANK_ID in /proc/PID/environ. Correct the list, or "
-				   "leave it out")
-			    : 0;
+	return any_excluded
+		       ? fail("none of the jobs has a rank that --ranks lists; a job's rank is "
+			      "RANK or RANK_ID in /proc/PID/environ. Correct the list, or "
+			      "leave it out")
+		       : 0;
 }
 
 int discovery_start(struct recorder *recorder)
