@@ -302,6 +302,10 @@ int starvation_measure(const struct job *job, struct starvation *out)
 		odds_learn(&reading.data, &out->odds);
 		borrow_odds(job, out);
 	}
+	if (!err)
+		err = counters_read_job(job, &out->counters);
+	if (!err)
+		err = task_times_join(job, &out->counters, &out->task_times);
 	VEC_FREE(reading.guesses);
 	VEC_FREE(reading.busy);
 	VEC_FREE(reading.idle);
@@ -313,6 +317,8 @@ void starvation_free(struct starvation *starvation)
 {
 	VEC_FREE(starvation->evidence);
 	VEC_FREE(starvation->communication);
+	counters_free(&starvation->counters);
+	task_times_free(&starvation->task_times);
 }
 
 void starved_sum_add(struct starved_sum *sum, const struct evidence *evidence, uint64_t sent_ns,

@@ -1,6 +1,7 @@
 /* When a job's device had nothing pending, from the best evidence at hand. See docs/method.md. */
 #pragma once
 
+#include "analysis/counters/task_times.h"
 #include "analysis/starvation/odds.h"
 #include "analysis/trace/trace.h"
 
@@ -45,6 +46,8 @@ struct starvation {
 	} end_state;
 	uint64_t last_movement_ns;
 	size_t graph_movements;
+	struct counters counters; /* of the job's devices */
+	struct task_times task_times;
 };
 
 int starvation_measure(const struct job *job, struct starvation *out);

@@ -1,0 +1,114 @@
+/* Polls each device on a thread of its own, so that one which hangs holds up no other. */
+#include <stdio.h>
+
+#include "user/counters/service.h"
+#include "user/process/proc_files.h"
+
+/* A backend that has answered nothing by then makes way for the next. */
+#define HOPELESS_ROUNDS 3
+
+static const struct helper_orders *orders;
+static const struct polling *polling;
+
+struct device_poller {
+	struct npu *npu;
+	/* A bit for each query. */
+	uint32_t unsupported, told;
+	bool has_answered;
+	char failures[VENDOR_TEXT_SIZE];
+};
+
+static void list_failure(struct device_poller *poller, int result)
+{
+	size_t length = strlen(poller->failures);
+	char why[VENDOR_TEXT_SIZE];
+
+	vendor_explain(result, why);
+	if (!strstr(poller->failures, why))
+		snprintf(poller->failures + length, sizeof(poller->failures) - length, "%s%.100s",
+			 length ? ", " : "", why);
+}
+
+static void ask_all(struct device_poller *poller, struct poll_round *round)
+{
+	uint32_t bit = 1;
+
+	for (const struct query *query = polling->queries; query->ask; query++, bit <<= 1) {
+		int result;
+
+		if (poller->unsupported & bit)
+			continue;
+		round->query_ns = monotonic_ns();
+		result = query->ask(poller->npu, query, round);
+		if (vendor_lacks_support(result)) {
+			poller->unsupported |= bit;
+		} else if (result && !(poller->told & bit)) {
+			poller->told |= bit;
+			list_failure(poller, result);
+		}
+	}
+}
+
+/* Returns how long it took. */
+static uint64_t poll_once(struct device_poller *poller, uint64_t period_ns)
+{
+	struct poll_round round = { .start_ns = monotonic_ns() };
+	struct device_record record = { .type = RECORD_POLL,
+					.device = poller->npu->id,
+					.code = orders->backend,
+					.start_ns = round.start_ns };
+
+	ask_all(poller, &round);
+	record.end_ns = monotonic_ns();
+	record.value = (int64_t)MAX(period_ns, 2 * (record.end_ns - record.start_ns));
+	if (round.count) {
+		poller->has_answered = true;
+		service_send(record, round.values, round.count * sizeof(*round.values));
+	}
+	if (poller->has_answered && poller->failures[0]) {
+		service_say(MESSAGE_TROUBLE, "Some polled NPU counters are missing or have holes: %s.",
+			    poller->failures);
+		poller->failures[0] = '\0';
+	}
+	return record.end_ns - record.start_ns;
+}
+
+static void *poll_device(void *npu)
+{
+	struct device_poller poller = { .npu = npu };
+	uint64_t period_ns = NS_PER_S / orders->options.poll_hz, identified_ns = 0, took_ns;
+	unsigned empty_rounds = 0;
+
+	polling->describe(npu);
+	npu_locate(npu);
+	do {
+		if (monotonic_ns() + period_ns >= identified_ns + REPEAT_NS) {
+			identified_ns = monotonic_ns();
+			service_send_identity(npu);
+		}
+		took_ns = poll_once(&poller, period_ns);
+		if (!poller.has_answered && ++empty_rounds == HOPELESS_ROUNDS) {
+			service_say(MESSAGE_GIVES_UP, "%s",
+				    poller.failures[0] ? poller.failures : "it supports no query");
+			break;
+		}
+		/* A device that is slow to answer is left alone for at least half of the time. */
+	} while (service_rest(poller.has_answered ? MAX(period_ns, 2 * took_ns) - took_ns : 0));
+	return NULL;
+}
+
+void poller_run(const struct helper_orders *given)
+{
+	static struct npu_list npus;
+	char why[VENDOR_TEXT_SIZE];
+
+	orders = given;
+	polling = polling_of(orders->backend);
+	/* DSMI borrows from the HAL what it cannot tell itself. */
+	if (orders->backend == BACKEND_DSMI)
+		polling_open(&hal_polling, orders->root, &npus, why);
+	if (polling_open(polling, orders->root, &npus, why))
+		service_for_each(&npus, poll_device);
+	else
+		service_say(MESSAGE_GIVES_UP, "%s", why);
+}
