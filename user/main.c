@@ -4,6 +4,7 @@
 #include "user/cli/messages.h"
 #include "user/cli/values.h"
 #include "user/commands/commands.h"
+#include "user/counters/service.h"
 
 static const struct {
 	const char *name, *summary;
@@ -48,6 +49,8 @@ int main(int argc, char **argv)
 		puts(argp_program_version);
 		return EXIT_DONE;
 	}
+	if (strcmp(argv[1], HELPER_COMMAND) == 0)
+		return service_main();
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		if (strcmp(argv[1], commands[i].name) == 0)
 			return commands[i].run(argc - 1, argv + 1);

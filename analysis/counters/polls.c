@@ -110,10 +110,11 @@ static void keep(struct polls *polls, const struct stored_record *poll,
 {
 	struct device_reading *reading = polls->reading;
 	const char *name = meanings[polled->quantity].name;
-	int64_t part = polled->quantity == POLLED_PROCESS_BYTES ? (int64_t)polled->pid : WHOLE_DEVICE;
+	int64_t part =
+		polled->quantity == POLLED_PROCESS_BYTES ? (int64_t)polled->pid : WHOLE_DEVICE;
 	uint64_t period_ns = MIN((uint64_t)poll->record.value, LONGEST_PERIOD_NS);
-	uint64_t at_ns =
-		poll->record.start_ns + ((uint64_t)polled->start_us + polled->end_us) * NS_PER_US / 2;
+	uint64_t at_ns = poll->record.start_ns +
+			 ((uint64_t)polled->start_us + polled->end_us) * NS_PER_US / 2;
 	const struct series *series = device_series_part(reading->device, name, part);
 	struct counter_value kept = { at_ns - MIN(at_ns, period_ns), at_ns, value };
 

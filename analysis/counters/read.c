@@ -19,8 +19,8 @@ void reading_add(struct device_reading *reading, const char *name, int64_t part,
 		return;
 	position =
 		map_insert(&reading->series_by_key, hash_mix(hash_bytes(name, strlen(name)), part));
-	if (!position ||
-	    (!*position && VEC_PUSH(device->series, (struct series){ name, part, origin, { 0 } }))) {
+	if (!position || (!*position &&
+			  VEC_PUSH(device->series, (struct series){ name, part, origin, { 0 } }))) {
 		reading->err = -ENOMEM;
 		return;
 	}
@@ -70,7 +70,8 @@ bool reading_saw_launch(const struct device_reading *reading, struct interval ra
 		if (devices_of(job) != 1ULL << reading->device->id)
 			continue;
 		for (size_t i = VEC_COUNT_UNTIL(job->submissions, time_ns, range.start_ns);
-		     i < job->submissions.count && job->submissions.items[i].time_ns <= range.end_ns;
+		     i < job->submissions.count &&
+		     job->submissions.items[i].time_ns <= range.end_ns;
 		     i++) {
 			if (job->submissions.items[i].class == TASK_KERNEL)
 				return true;

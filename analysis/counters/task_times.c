@@ -62,10 +62,11 @@ int interval_list_unite(interval_list *list, struct interval added)
 
 int task_times_join(const struct job *job, const struct counters *counters, struct task_times *out)
 {
-	/* A submission does not say which of several devices it went to, as the host counts them. */
-	const struct device *device = job->host_devices.count == 1
-					      ? counters_device(counters, job->host_devices.items[0])
-					      : NULL;
+	/* A submission does not say which of several devices it went to, as the host counts them.
+	 */
+	const struct device *device =
+		job->host_devices.count == 1 ? counters_device(counters, job->host_devices.items[0])
+					     : NULL;
 	int err;
 
 	*out = (struct task_times){ 0 };
@@ -78,9 +79,9 @@ int task_times_join(const struct job *job, const struct counters *counters, stru
 		out->window.start_ns = out->tasks.items[0].start_ns;
 		out->window.end_ns = MAX(out->window.end_ns, task->end_ns);
 		if (!err && (class == TASK_KERNEL || class == TASK_COLLECTIVE))
-			err = interval_list_unite(class == TASK_KERNEL ? &out->computing
-								       : &out->communication,
-						  (struct interval){ task->start_ns, task->end_ns });
+			err = interval_list_unite(
+				class == TASK_KERNEL ? &out->computing : &out->communication,
+				(struct interval){ task->start_ns, task->end_ns });
 	}
 	return err;
 }

@@ -173,8 +173,9 @@ static int ask_hbm(struct npu *npu, const struct query *query, struct poll_round
 	struct hbm_info info = { 0 };
 
 	(void)query;
-	return round_add_hbm(
-		round, ASK(npu, dcmi_get_device_hbm_info, dcmiv2_get_device_hbm_info, &info), &info);
+	return round_add_hbm(round,
+			     ASK(npu, dcmi_get_device_hbm_info, dcmiv2_get_device_hbm_info, &info),
+			     &info);
 }
 
 static int ask_ddr(struct npu *npu, const struct query *query, struct poll_round *round)
@@ -238,8 +239,10 @@ const struct polling dcmi_polling = {
 			{ ask_utilization, POLLED_NPU_PERCENT, UTILIZATION_NPU },
 			{ ask_cube, POLLED_CUBE_PERCENT, UTILIZATION_CUBE },
 			{ ask_utilization, POLLED_AICPU_PERCENT, UTILIZATION_AICPU },
-			{ ask_utilization, POLLED_HBM_BANDWIDTH_PERCENT, UTILIZATION_HBM_BANDWIDTH },
-			{ ask_utilization, POLLED_DDR_BANDWIDTH_PERCENT, UTILIZATION_DDR_BANDWIDTH },
+			{ ask_utilization, POLLED_HBM_BANDWIDTH_PERCENT,
+			  UTILIZATION_HBM_BANDWIDTH },
+			{ ask_utilization, POLLED_DDR_BANDWIDTH_PERCENT,
+			  UTILIZATION_DDR_BANDWIDTH },
 			{ ask_hbm, POLLED_HBM_USED, 0 },
 			{ ask_ddr, POLLED_DDR_USED_MIB, 0 },
 			{ ask_frequency, POLLED_AICORE_MHZ, FREQUENCY_AICORE },

@@ -66,7 +66,8 @@ static uint64_t poll_once(struct device_poller *poller, uint64_t period_ns)
 		service_send(record, round.values, round.count * sizeof(*round.values));
 	}
 	if (poller->has_answered && poller->failures[0]) {
-		service_say(MESSAGE_TROUBLE, "Some polled NPU counters are missing or have holes: %s.",
+		service_say(MESSAGE_TROUBLE,
+			    "Some polled NPU counters are missing or have holes: %s.",
 			    poller->failures);
 		poller->failures[0] = '\0';
 	}

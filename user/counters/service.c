@@ -50,7 +50,8 @@ bool service_start_thread(void *(*run)(void *), void *argument, pthread_t *threa
 	starts[index] = (struct thread_start){ run, argument, &service.board->calls[index] };
 	if (pthread_create(thread, NULL, begin_thread, &starts[index]) == 0)
 		return true;
-	service_say(MESSAGE_TROUBLE, "Some NPU counters are missing, as no thread could be started.");
+	service_say(MESSAGE_TROUBLE,
+		    "Some NPU counters are missing, as no thread could be started.");
 	return false;
 }
 

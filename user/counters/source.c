@@ -70,10 +70,11 @@ static void start_poller(struct counter_source *source)
 	}
 	if (!found_any) {
 		source->failures = (struct sentence){ 0 };
-		journal_note(source->journal, 0,
-			     "No NPU counters are read, as the driver's libraries are not under %s; "
-			     "give their place with --ascend-root.",
-			     source->orders.root);
+		journal_note(
+			source->journal, 0,
+			"No NPU counters are read, as the driver's libraries are not under %s; "
+			"give their place with --ascend-root.",
+			source->orders.root);
 	}
 	if (!source->poller)
 		note_failures(source, "are missing; `msprof-bpf doctor` tells more");
@@ -179,7 +180,8 @@ static int store_all(struct counter_source *source, struct helper *helper, uint6
 	int result = 1;
 
 	for (int count = 0;
-	     result > 0 && (count < MOST_PACKETS_AT_ONCE || monotonic_ns() < deadline_ns); count++) {
+	     result > 0 && (count < MOST_PACKETS_AT_ONCE || monotonic_ns() < deadline_ns);
+	     count++) {
 		result = helper_receive(helper, deadline_ns, &source->packet);
 		if (result > 0)
 			store(source, helper);

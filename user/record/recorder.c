@@ -1,5 +1,7 @@
 #include <poll.h>
 
+#include "hal/live/vendor.h"
+#include "user/counters/source.h"
 #include "user/record/state.h"
 
 #define TICK_MS 20
@@ -17,9 +19,10 @@
 void recorder_options_init(struct recorder_options *options)
 {
 	*options = (struct recorder_options){
-		.ascend_root = "/usr/local/Ascend",
+		.ascend_root = DEFAULT_ASCEND_ROOT,
 		.driver_procfs = "/proc",
 		.queue_hz = DEFAULT_QUEUE_HZ,
+		.counters = DEFAULT_COUNTER_OPTIONS,
 		.buffer_bytes = DEFAULT_BUFFER_BUDGET,
 		.most_overhead = DEFAULT_MOST_OVERHEAD,
 	};
@@ -80,7 +83,10 @@ static int start(struct recorder *recorder)
 		return err;
 	recorder->started_ns = recorder->journal.now_ns = monotonic_ns();
 	host_facts_begin(recorder);
-	err = discovery_start(recorder);
+	if (!options->skips_npu)
+		err = counter_source_start(options, &recorder->journal, &recorder->counters);
+	if (!err)
+		err = discovery_start(recorder);
 	return err ? err : recorder->journal.err;
 }
 
@@ -124,6 +130,22 @@ static void store_losses(struct recorder *recorder)
 	}
 }
 
+static bool is_job(void *recorder, pid_t pid)
+{
+	const struct process *process = process_find(recorder, pid);
+
+	return process && process->is_job;
+}
+
+static int release(void *context, const struct event *event, const void *data)
+{
+	struct recorder *recorder = context;
+
+	if (event->kind == EVENT_JOB_DEVICE)
+		counter_source_saw_job_on(recorder->counters, event->job_device.host_device);
+	return interpret_event(recorder, event, data);
+}
+
 static void pass_on(struct recorder *recorder, uint64_t watermark_ns)
 {
 	struct journal *journal = &recorder->journal;
@@ -134,8 +156,9 @@ static void pass_on(struct recorder *recorder, uint64_t watermark_ns)
 	}
 	processes_update(recorder);
 	journal_check(journal, merge_release(recorder->merge, watermark_ns,
-					     (struct event_sink){ interpret_event, recorder }));
+					     (struct event_sink){ release, recorder }));
 	journal->now_ns = MAX(journal->now_ns, watermark_ns);
+	counter_source_drain(recorder->counters, is_job, recorder);
 }
 
 static void do_chores(struct recorder *recorder)
@@ -183,6 +206,7 @@ int recorder_stop(struct recorder *recorder, const char *why)
 			journal_property(&recorder->journal, process->pid, PROPERTY_SILENT, "1");
 		job_end(recorder, process);
 	}
+	counter_source_stop(recorder->counters);
 	journal_property(&recorder->journal, 0, PROPERTY_ENDED, "%s", why);
 	host_facts_end(recorder);
 	return recorder->journal.err;
@@ -192,6 +216,7 @@ void recorder_free(struct recorder *recorder)
 {
 	if (!recorder)
 		return;
+	counter_source_free(recorder->counters);
 	VEC_FOR(process, recorder->processes)
 		process_free(*process);
 	programs_free(recorder->programs);

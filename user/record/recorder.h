@@ -1,6 +1,7 @@
 /* Observes jobs and gives one stream of events, in time order, to a sink. */
 #pragma once
 
+#include "user/counters/options.h"
 #include "user/probes/placement.h"
 #include "user/process/proc_files.h"
 #include "user/record/journal.h"
@@ -22,6 +23,7 @@ struct recorder_options {
 	bool skips_npu; /* no queue state or counters */
 	bool skips_probes; /* no BPF at all */
 	unsigned queue_hz;
+	struct counter_options counters;
 	uint64_t buffer_bytes;
 	struct probe_plan plan;
 	uint64_t probe_threshold_ns;
