@@ -1,0 +1,180 @@
+"""Verdicts and starved time, against the simulator's truth."""
+
+import pytest
+
+DEVICE_BOUND = ["--step-ms", 3, "--device-us", 600]
+STALLED = ["--step-ms", 3, "--device-us", 300, "--stall-ms", 20]
+
+
+def true_fraction(truth, job):
+    steps = job["steps"] or job["windows"]
+    return truth.starved_fraction(steps[0]["start_ns"], steps[-1]["end_ns"])
+
+
+def check_sums(job):
+    assert sum(cause["ns"] for cause in job["causes"]) == job["starved"]["ns"]
+    assert [c["ns"] for c in job["causes"]] == sorted((c["ns"] for c in job["causes"]))[::-1]
+    for step in job["steps"]:
+        assert sum(step["host_ns"].values()) == step["end_ns"] - step["start_ns"]
+
+
+@pytest.mark.parametrize(
+    ("shape", "verdict", "headline"),
+    [([], "host_bound", "host-bound, NPU starved for"), (DEVICE_BOUND, "device_bound", "device-")],
+)
+def test_the_main_job(host, shape, verdict, headline):
+    job = host.start("train", *shape)
+    job.wait_for_steps(2)
+    result = host.record("-p", job.pid, "--active", 1)
+    truth = job.stop()
+    assert result.status == 0
+    (step,) = result.job["steps"]
+    assert step["submissions"] == 100
+    assert any(
+        abs(step["end_ns"] - end) < (step["end_ns"] - step["start_ns"]) / 10
+        for end in truth.boundaries
+    )
+    check_sums(result.job)
+    starved = result.job["starved"]
+    assert starved["source"] == "queue"
+    assert starved["low"] - 0.03 <= true_fraction(truth, result.job) <= starved["high"] + 0.03
+    # One step of a busy machine may itself have been held up.
+    if verdict == "host_bound" or true_fraction(truth, result.job) < 0.04:
+        assert result.job["verdict"] == verdict
+        assert result.stdout.startswith(headline)
+    for section in ("Timeline of step 0", "Operators", "aclnnMatmul"):
+        assert section in result.stdout
+
+
+@pytest.mark.parametrize("chip", ["910B", "950", "310P"])
+@pytest.mark.parametrize(
+    ("shape", "verdict"),
+    [([], "host_bound"), (STALLED, "host_bound"), (DEVICE_BOUND, "device_bound")],
+)
+def test_starved_share(make_host, chip, shape, verdict):
+    host = make_host(chip)
+    job = host.start("train", *shape, "--steps", 24, gate=True, task_queue=0)
+    result = host.record("-p", job.pid, release=[job])
+    truth = job.wait()
+    check_sums(result.job)
+    assert result.job["verdict"] == verdict
+    assert len(result.job["steps"]) == 24
+    assert result.job["starved"]["fraction"] == pytest.approx(
+        true_fraction(truth, result.job), abs=0.04
+    )
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        [],
+        STALLED,
+        DEVICE_BOUND,
+        [*DEVICE_BOUND, "--sync", "none"],
+        [*STALLED, "--side-stream"],
+        [*STALLED, "--sync", "event"],
+        ["--step-ms", 20, "--device-us", 300, "--sync-layers", "--sync", "item"],
+    ],
+    ids=["host", "stalled", "device", "no sync", "two streams", "event sync", "many syncs"],
+)
+def test_without_queue_state_the_truth_is_inside_the_bounds(make_host, shape):
+    host = make_host(depth=256)
+    job = host.start("train", *shape, "--steps", 10, gate=True)
+    result = host.record("-p", job.pid, "--activities", "cpu", release=[job], procfs=False)
+    truth, starved = job.wait(), result.job["starved"]
+    true = truth.starved_fraction(truth.tasks[0].sent_ns, result.job["steps"][-1]["end_ns"])
+    assert starved["source"] == "syncs"
+    assert starved["low"] - 0.002 <= true <= starved["high"] + 0.002
+    assert any("syncs prove" in note for note in result.report["notes"])
+    if shape == STALLED:
+        assert result.job["verdict"] == "host_bound"
+
+
+def test_queue_counters_stand_in_for_the_send_probe(host):
+    job = host.start("train", *STALLED, task_queue=0)
+    result = host.record("-p", job.pid, "--no-send-probe", "--duration", 1.2)
+    truth = job.stop()
+    assert result.job["verdict"] == "host_bound"
+    assert result.job["causes"][0]["cause"] == "sleep"
+    assert result.job["starved"]["fraction"] == pytest.approx(
+        true_fraction(truth, result.job), abs=0.06
+    )
+    assert result.job["submissions"] > 1000
+
+
+@pytest.mark.parametrize(("then", "verdict"), [("idle", "idle"), ("hang", "stuck")])
+@pytest.mark.parametrize("attached", ["before", "after"])
+def test_a_silent_job_ends_the_run(host, then, verdict, attached):
+    arguments = ["--steps", 1, "--step-ms", 5, "--then", then, "--parked-graphs", 20]
+    job = host.start("train", *arguments, gate=attached == "before")
+    if attached == "after":
+        job.wait_for_submissions(100 + (then == "hang"))
+    result = host.record(
+        "-p",
+        job.pid,
+        "--active",
+        5,
+        "--idle-timeout",
+        1,
+        release=[job] if attached == "before" else [],
+    )
+    assert result.status == 0
+    assert result.job["verdict"] == verdict
+    assert result.stdout.startswith(verdict)
+    waits = {wait["thread"]: wait["state"] for wait in result.job["waits"]}
+    assert "eventfd" in waits["acl_thread"]
+    assert "Where each thread is" in result.stdout
+    if (then, attached) == ("hang", "before"):
+        assert any("Synchronize" in state for state in waits.values())
+
+
+def test_a_server_between_requests_is_not_starved(host):
+    job = host.start("server", "--requests", 5, gate=True)
+    result = host.record("-p", job.pid, release=[job])
+    assert result.job["verdict"] == "device_bound"
+    assert result.job["no_work_ns"] > 2 * result.job["active_ns"]
+    assert result.job["step_time"]["median_ns"] == pytest.approx(10e6, rel=0.2)
+    check_sums(result.job)
+
+
+def test_a_real_stall_in_a_server_is_found(host):
+    job = host.start("server", "--requests", 5, "--stall-ms", 300, gate=True)
+    result = host.record("-p", job.pid, release=[job])
+    (stall,) = job.wait().notes["stall"]
+    assert result.job["longest_gaps"][0]["starved_ns"] == pytest.approx(stall.ns, rel=0.1)
+    assert any(
+        s["start_ns"] < stall.end_ns < s["end_ns"] and "slow" in s for s in result.job["steps"]
+    )
+
+
+def test_parked_queues_are_not_sampled(host):
+    """Each sample is one line in the capture, so 1,800 queues would show in its size."""
+    job = host.start("train", "--parked-graphs", 1800, "--steps", 20, gate=True, task_queue=0)
+    result = host.record("-p", job.pid, release=[job])
+    assert result.job["verdict"] == "host_bound"
+    assert result.job["starved"]["samples"] > 100
+    assert result.capture.stat().st_size < 100_000
+
+
+@pytest.mark.parametrize(("load_ms", "verdict"), [(1, "device_bound"), (40, "host_bound")])
+def test_data_sinking(host, load_ms, verdict):
+    job = host.start("sink", "--load-ms", load_ms, "--sink-size", 500)
+    job.wait_for_steps(8)
+    result = host.record("-p", job.pid, "--duration", 1)
+    assert result.job["step_source"] == "marker"
+    assert result.job["step_time"]["median_ns"] == pytest.approx(max(load_ms, 20) * 1e6, rel=0.2)
+    assert result.job["verdict"] == verdict
+    if verdict == "host_bound":
+        assert result.job["causes"][0]["cause"] == "input"
+
+
+def test_data_sinking_without_its_probe_is_unknown(host):
+    library = next(host.ascend_root.rglob("libacl_tdt_channel.so"))
+    hidden = library.with_name("libhidden.so")
+    library.rename(hidden)
+    library.symlink_to(hidden)
+    job = host.start("sink", "--load-ms", 40, "--sink-size", 500)
+    job.wait_for_steps(2)
+    result = host.record("-p", job.pid, "--duration", 2)
+    assert result.job["verdict"] == "unknown"
+    assert any("acltdtSendTensor" in note for note in result.report["notes"])

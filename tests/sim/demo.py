@@ -1,0 +1,24 @@
+"""The main job on a simulated NPU, for scripts/demo.sh."""
+
+import subprocess
+import sys
+
+from sim.harness import Host
+from sim.product import PRODUCT
+
+# 5 ms of host code and 30 ms of device work, after a 20 ms sleep that opens each step.
+JOB = ["--step-ms", 5, "--device-us", 300, "--stall-ms", 20]
+
+
+def main() -> int:
+    with Host() as host:
+        job = host.start("train", *JOB, task_queue=0)
+        job.wait_for_steps(1)
+        print(f"A simulated job that sleeps 20 ms in each step is running as pid {job.pid}.\n")
+        print(f"$ sudo msprof-bpf record -p {job.pid} --active 1", flush=True)
+        command = [PRODUCT, "record", "-p", job.pid, "--active", 1, "-o", host.folder]
+        return subprocess.run([*map(str, command + host.driver_options)], check=False).returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main())
