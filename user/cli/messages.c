@@ -19,12 +19,24 @@ PRINTF_LIKE(2, 0) static void print_line(const char *prefix, const char *format,
 	free(printable);
 }
 
+static char *failure;
+static size_t failure_size;
+
+void failures_to(char *buffer, size_t size)
+{
+	failure = buffer;
+	failure_size = size;
+}
+
 int fail(const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	print_line("msprof-bpf: ", format, arguments);
+	if (failure)
+		vsnprintf(failure, failure_size, format, arguments);
+	else
+		print_line("msprof-bpf: ", format, arguments);
 	va_end(arguments);
 	return ALREADY_TOLD;
 }

@@ -16,6 +16,8 @@ enum exit_status {
 
 /* Says the cause and the remedy. Returns ALREADY_TOLD. */
 int fail(const char *format, ...) PRINTF_LIKE(1, 2);
+/* Until it is called with NULL, fail() writes there and not to stderr. */
+void failures_to(char *buffer, size_t size);
 void warn_user(const char *format, ...) PRINTF_LIKE(1, 2);
 void progress(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Tells an error that is still untold, and turns it into an exit status. */
