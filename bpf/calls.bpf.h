@@ -83,8 +83,14 @@ int call_exit(struct registers *ctx)
 	thread->first_yield_ns = 0;
 	event_begin(&event, EVENT_CALL, bpf_ktime_get_ns());
 	event.call.duration_ns = event.time_ns - call.start_ns;
-	if (call.id >= CALL_USER && event.call.duration_ns < settings->user_threshold_ns)
+	if (call.id >= CALL_USER && event.call.duration_ns < settings->user_threshold_ns) {
+		__u64 *count = single_value(&short_calls);
+
+		/* They cost as much as the others. */
+		if (count)
+			__sync_fetch_and_add(count, 1);
 		return 0;
+	}
 	event.call.id = call.id;
 	event.call.arguments[0] = call.arguments[0];
 	event.call.arguments[1] = call.arguments[1];

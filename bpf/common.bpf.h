@@ -61,6 +61,7 @@ struct cpu_state {
 
 SINGLE_VALUE_MAP(config, BPF_MAP_TYPE_ARRAY, struct probe_config);
 SINGLE_VALUE_MAP(losses, BPF_MAP_TYPE_ARRAY, struct losses);
+SINGLE_VALUE_MAP(short_calls, BPF_MAP_TYPE_ARRAY, __u64);
 SINGLE_VALUE_MAP(cpus, BPF_MAP_TYPE_PERCPU_ARRAY, struct cpu_state);
 
 struct {

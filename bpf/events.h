@@ -145,7 +145,7 @@ enum python_moment {
 #define EVENT_IOCTL_BYTES 48
 #define EVENT_KERNEL_FRAMES 32
 #define EVENT_MAX_DATA 65536
-#define SAMPLE_HZ 499
+#define SAMPLE_HZ 199
 
 /* `file` fields hold a descriptor until the recorder replaces it with its name. */
 struct event {

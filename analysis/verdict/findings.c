@@ -84,10 +84,13 @@ int findings_note(struct findings *findings, const char *format, ...)
 bool findings_are_silent(const struct findings *findings)
 {
 	const struct starvation *starvation = &findings->starvation;
+	const struct span *call = VEC_LAST(findings->job->calls);
+	uint64_t moved_ns = MAX(MAX(starvation->last_movement_ns, findings->job->attached_ns),
+				call && !call->open ? call->end_ns : 0);
 	bool hangs =
 		starvation->end_state == END_PENDING && !findings->job->kept_steps.count &&
-		VEC_LAST(findings->job->queue_samples)->time_ns - starvation->last_movement_ns >
-			MAX(HANG_NS, HANG_STEPS * (uint64_t)findings->median_step_ns);
+		VEC_LAST(findings->job->queue_samples)->time_ns >
+			moved_ns + MAX(HANG_NS, HANG_STEPS * (uint64_t)findings->median_step_ns);
 
 	return hangs || job_property(findings->job, PROPERTY_SILENT) || !findings->active_ns;
 }

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "analysis/support/map.h"
+#include "analysis/support/text.h"
 #include "user/probes/sites.h"
 
 /* Probing one file. */
@@ -70,15 +71,23 @@ static int place(struct work *work, const struct vendor_symbol *symbols, const b
 		if ((group < SYMBOL_GROUPS && skips[group]) || placement->removed[group] ||
 		    probe_sites_find(work->elf, symbol->name, symbol->arguments, &sites))
 			continue;
+		/* Ioctls time the runtime's copies and allocations well enough. */
+		if (symbol->exit_role && !sites.exit_count) {
+			if (group != GROUP_CALLS || !text_starts_with(symbol->name, "rt"))
+				placement->untimed = symbol->name;
+			continue;
+		}
 		for (size_t i = 0; exits && symbol->exit_role && !err && i < sites.exit_count; i++)
 			err = add_offset(work, &batch, symbol->exit_role, group, sites.exits[i]);
 		if (exits)
 			continue;
 		err = add_offset(work, &batch, symbol->entry_role, group, sites.entry);
 		placement->symbols[group] += group != GROUP_SENDS || !symbol->exit_role;
-		placement->single_steps_sends |=
-			group == GROUP_SENDS && !symbol->exit_role && !sites.entry_emulated;
-		placement->blind_exits |= symbol->exit_role && !sites.exit_count;
+		if (group == GROUP_SENDS && !symbol->exit_role)
+			placement->single_steps[strcmp(symbol->entry_role, "task_send") == 0
+							? ROUTE_TASK_SEND
+							: ROUTE_MESSAGE_SEND] =
+				!sites.entry_emulated;
 	}
 	return flush(work, &batch) ? -ENOMEM : err;
 }

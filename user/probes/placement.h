@@ -32,8 +32,8 @@ struct placement {
 	bool removed[PLACEMENT_GROUPS]; /* and not to be placed in further files */
 	size_t symbols[PLACEMENT_GROUPS]; /* that were found and probed */
 	uint32_t user_probes_placed; /* bit N: timed[N]; bit USER_PROBES: the step probe */
-	bool single_steps_sends; /* no cheap instruction was found in a send call */
-	bool blind_exits; /* some timed call can end where no probe sees it */
+	bool single_steps[2]; /* by enum send_route: no cheap instruction was found in that call */
+	const char *untimed; /* a call whose end no probe or ioctl would show */
 	int refusal; /* the kernel's first, as -errno */
 	VEC(uint64_t) files; /* done already */
 };

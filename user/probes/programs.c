@@ -299,6 +299,15 @@ bool programs_thread_state(const struct programs *programs, pid_t tid, struct th
 	return bpf_map_lookup_elem(bpf_map__fd(programs->skeleton->maps.threads), &tid, out) == 0;
 }
 
+uint64_t programs_short_calls(const struct programs *programs)
+{
+	uint64_t count = 0;
+	uint32_t key = 0;
+
+	bpf_map_lookup_elem(bpf_map__fd(programs->skeleton->maps.short_calls), &key, &count);
+	return count;
+}
+
 struct losses programs_take_losses(struct programs *programs)
 {
 	struct losses losses = { 0 };

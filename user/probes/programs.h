@@ -32,5 +32,7 @@ void programs_stop_stacks(struct programs *programs);
 int programs_watch(struct programs *programs, pid_t pid, pid_t tid);
 void programs_unwatch(struct programs *programs, pid_t tid);
 bool programs_thread_state(const struct programs *programs, pid_t tid, struct thread_state *out);
+/* How many --probe calls were below the threshold so far. */
+uint64_t programs_short_calls(const struct programs *programs);
 /* What was lost since the last call. */
 struct losses programs_take_losses(struct programs *programs);

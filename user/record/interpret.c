@@ -210,7 +210,7 @@ int interpret_event(void *context, const struct event *original, const void *dat
 	} else if (process) {
 		if (event.kind != EVENT_TASK_NEW && event.kind != EVENT_TASK_EXIT)
 			thread_introduce(recorder, (pid_t)event.tid, (pid_t)event.pid, true, NULL);
-		process->hits[event.kind]++;
+		overhead_count(recorder, process, &event);
 		if (process->python)
 			python_process_interpret(process->python, &event, data);
 		is_stored = interpret(recorder, process, &event, data);

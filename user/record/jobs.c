@@ -224,10 +224,10 @@ static void note_gaps(struct recorder *recorder, const struct process *process)
 		journal_note(journal, process->pid,
 			     "No InitL2Phase2Context symbol was found in libnnopbase.so, so "
 			     "operators go by their kernels' addresses.");
-	if (placement->blind_exits)
+	if (placement->untimed)
 		journal_note(journal, process->pid,
-			     "A probed call ends by a jump that cannot be followed, so it is not "
-			     "timed.");
+			     "%s ends by a jump that cannot be followed, so it is not timed.",
+			     placement->untimed);
 	if (placement->refusal && placement->fds[GROUP_SENDS].count)
 		journal_note(journal, process->pid,
 			     "The kernel refused some uprobes (%s), so some calls are not seen.",
@@ -245,6 +245,7 @@ static void note_gaps(struct recorder *recorder, const struct process *process)
 
 void job_end(struct recorder *recorder, struct process *process)
 {
+	overhead_store(recorder, process);
 	if (recorder->programs)
 		note_gaps(recorder, process);
 	if (recorder->sampler && !process->queue_samples)

@@ -125,6 +125,7 @@ void processes_update(struct recorder *recorder)
 		map_free(&process->active_queues);
 		if (!process->gone_ns) {
 			naming_update(recorder, process);
+			overhead_update(recorder, process);
 			job_poll_quotas(recorder, process);
 		}
 	}

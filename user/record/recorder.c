@@ -66,6 +66,9 @@ static int start_probes(struct recorder *recorder)
 	};
 	int err = programs_start(&wanted, &recorder->programs);
 
+	/* If this fails, so will the job's uprobes, and that is reported. */
+	if (!err)
+		trap_cost_measure(recorder->programs, &recorder->traps);
 	return err ? err
 		   : buffers_open(programs_map(recorder->programs, "events"), options->buffer_bytes,
 				  receive, recorder, &recorder->buffers);

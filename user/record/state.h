@@ -4,6 +4,7 @@
 #include "analysis/trace/properties.h"
 #include "hal/abi/tasks.h"
 #include "user/probes/buffers.h"
+#include "user/probes/trap_cost.h"
 #include "user/process/cgroups.h"
 #include "user/process/symbolizer.h"
 #include "user/record/queue_sampler.h"
@@ -19,6 +20,16 @@ struct naming {
 	uint64_t sends_since_news;
 	bool dropped, wanted;
 	bool is_shed; /* for its cost, and so for good */
+};
+
+#define OVERHEAD_KINDS 8
+
+/* The estimated time that the probes have taken from a job. */
+struct overhead {
+	double window_ns[OVERHEAD_KINDS], total_ns;
+	bool is_shed[OVERHEAD_KINDS];
+	uint64_t window_start_ns, short_calls;
+	unsigned windows_over;
 };
 
 struct quota_watch {
@@ -49,8 +60,7 @@ struct process {
 	uint64_t attached_ns, activity_ns;
 	uint64_t submissions, queue_samples;
 	pid_t submitter;
-	/* Probe hits, for the estimate of their cost. */
-	uint64_t hits[EVENT_KINDS];
+	struct overhead overhead;
 };
 
 struct known_thread {
@@ -67,6 +77,7 @@ struct recorder {
 	struct merge *merge;
 	struct programs *programs; /* NULL with `skips_probes` */
 	struct buffers *buffers;
+	struct trap_cost traps; /* 0 where it could not be measured */
 	struct queue_sampler *sampler;
 	struct counter_source *counters;
 	struct symbolizer *symbolizer;
@@ -132,6 +143,12 @@ void naming_sent(struct recorder *recorder, struct process *process, struct even
 void naming_update(struct recorder *recorder, struct process *process);
 void naming_drop(struct process *process);
 void naming_free(struct naming *naming);
+
+/* overhead.c */
+void overhead_count(const struct recorder *recorder, struct process *process,
+		    const struct event *event);
+void overhead_update(struct recorder *recorder, struct process *process);
+void overhead_store(struct recorder *recorder, struct process *process);
 
 /* host_facts.c */
 void host_facts_begin(struct recorder *recorder);

@@ -1,0 +1,16 @@
+#!/bin/bash
+# Builds msprof-bpf, starts a simulated job with a stall in it, and records one of its steps.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source scripts/packages.sh
+
+if ((EUID)); then
+	echo "Recording needs root: run sudo scripts/demo.sh" >&2
+	exit 1
+fi
+
+install_packages build simulator
+echo "Building into $BUILD" >&2
+cmake -S . -B "$BUILD" -DMSPROF_TESTS=ON --log-level=WARNING >/dev/null
+cmake --build "$BUILD" --parallel "$(nproc)" >/dev/null
+MSPROF_BUILD=$BUILD PYTHONPATH=tests PYTHONDONTWRITEBYTECODE=1 exec python3 -m sim.demo

@@ -1,0 +1,188 @@
+/* Estimates what the probes cost each job, and sheds them when that is too much. */
+#include "analysis/support/text.h"
+#include "user/record/state.h"
+
+#define WINDOW_NS NS_PER_S
+/* Without the send probe there are no steps or operators, so a mere burst must not cost it. */
+#define WINDOWS_BEFORE_SENDS 5
+#define WORTH_SHEDDING 0.05
+
+/* A probe's own work and its cold caches, as multiples of a bare trap; from tests/bench. */
+#define SEND_TRAPS 2.0
+#define SWITCH_TRAPS 1.5
+#define SAMPLE_TRAPS 25.0
+#define STACK_TRAPS 6.0
+
+/* In the order in which they are shed. */
+enum cost {
+	COST_STACKS,
+	COST_NAMES,
+	COST_TIMED,
+	COST_CALLS,
+	COST_MARKS,
+	COST_SYNCS,
+	COST_SENDS,
+	COST_FIXED,
+	COSTS
+};
+
+_Static_assert(COSTS == OVERHEAD_KINDS, "struct overhead has a sum for each");
+
+static const struct {
+	int group;
+	const char *what, *loss;
+} sheddable[] = {
+	[COST_STACKS] = { -1, "Python stacks", "causes have no line" },
+	[COST_NAMES] = { GROUP_NAMES, "operator names", "new operators go by their addresses" },
+	[COST_TIMED] = { GROUP_TIMED, "--probe functions", "their later calls are not counted" },
+	[COST_CALLS] = { GROUP_CALLS, "copies, allocations, compiles, replays and collectives",
+			 "only their ioctls are seen" },
+	[COST_MARKS] = { GROUP_MARKS, "mstx marks", "they mark no later steps" },
+	[COST_SYNCS] = { GROUP_SYNCS, "syncs", "a polling sync looks like host code or sleep" },
+	[COST_SENDS] = { GROUP_SENDS, "sends",
+			 "later steps and operators are unknown, and starvation comes from the "
+			 "queues alone" },
+};
+
+static enum cost cost_of_call(uint32_t id)
+{
+	if (id >= CALL_USER)
+		return COST_TIMED;
+	if (id == CALL_STEP_PROBE)
+		return COST_FIXED;
+	return id == CALL_RANGE ? COST_MARKS : id <= CALL_DEVICE_SYNC ? COST_SYNCS : COST_CALLS;
+}
+
+void overhead_count(const struct recorder *recorder, struct process *process,
+		    const struct event *event)
+{
+	double trap_ns = recorder->traps.emulated_ns, stepped_ns = recorder->traps.stepped_ns;
+	double *window_ns = process->overhead.window_ns;
+
+	switch (event->kind) {
+	case EVENT_SEND:
+		if (event->send.route != ROUTE_IOCTL)
+			window_ns[COST_SENDS] += SEND_TRAPS * trap_ns +
+						 (process->placement.single_steps[event->send.route]
+							  ? stepped_ns - trap_ns
+							  : 0);
+		if (event->send.route == ROUTE_MESSAGE_SEND)
+			window_ns[COST_SENDS] += trap_ns + stepped_ns;
+		break;
+	case EVENT_OPERATOR_CALL:
+		window_ns[COST_NAMES] += SEND_TRAPS * trap_ns;
+		break;
+	case EVENT_CALL:
+		window_ns[cost_of_call(event->call.id)] +=
+			SEND_TRAPS * trap_ns + (event->call.duration_ns ? stepped_ns : 0);
+		break;
+	case EVENT_MARK:
+		window_ns[COST_MARKS] += SEND_TRAPS * trap_ns;
+		break;
+	case EVENT_PYTHON:
+		window_ns[recorder->options->with_stack ? COST_STACKS : COST_FIXED] +=
+			STACK_TRAPS * trap_ns;
+		break;
+	case EVENT_SAMPLE:
+		window_ns[COST_FIXED] +=
+			event->tid == (uint32_t)process->submitter ? SAMPLE_TRAPS * trap_ns : 0;
+		break;
+	case EVENT_OFF_CPU:
+	case EVENT_IOCTL:
+		window_ns[COST_FIXED] += SWITCH_TRAPS * trap_ns;
+		break;
+	default:
+		break;
+	}
+}
+
+static void shed(struct recorder *recorder, struct process *process, enum cost cost,
+		 double fraction)
+{
+	process->overhead.is_shed[cost] = true;
+	if (cost == COST_STACKS) {
+		programs_stop_stacks(recorder->programs);
+	} else if (cost == COST_NAMES) {
+		naming_drop(process);
+		process->naming.is_shed = true;
+	} else {
+		placement_remove(&process->placement, sheddable[cost].group);
+	}
+	if (cost == COST_SENDS)
+		journal_property(&recorder->journal, process->pid, PROPERTY_NO_SEND_PROBE, "%llu",
+				 (unsigned long long)monotonic_ns());
+	journal_warning(
+		&recorder->journal, process->pid,
+		"The probes cost an estimated %s, over --max-overhead, so those for %s were shed "
+		"after %s: %s.",
+		percent_words(fraction).text, sheddable[cost].what,
+		duration_words((double)(recorder->journal.now_ns - process->attached_ns)).text,
+		sheddable[cost].loss);
+}
+
+static void shed_excess(struct recorder *recorder, struct process *process, double length_ns)
+{
+	struct overhead *overhead = &process->overhead;
+	double total_ns = 0, left_ns, limit_ns = recorder->options->most_overhead * length_ns;
+
+	/* The name probe is about to go by itself. */
+	if (process->naming.dropped)
+		overhead->window_ns[COST_NAMES] = 0;
+	for (int cost = 0; cost < COSTS; cost++)
+		total_ns += overhead->is_shed[cost] ? 0 : overhead->window_ns[cost];
+	left_ns = total_ns = MIN(total_ns, length_ns);
+	overhead->windows_over = total_ns > limit_ns ? overhead->windows_over + 1 : 0;
+	for (int cost = 0; left_ns > limit_ns && cost < COST_FIXED; cost++) {
+		if (overhead->is_shed[cost] ||
+		    overhead->window_ns[cost] < WORTH_SHEDDING * total_ns ||
+		    (cost >= COST_SYNCS && overhead->windows_over < WINDOWS_BEFORE_SENDS))
+			continue;
+		shed(recorder, process, cost, total_ns / length_ns);
+		left_ns -= overhead->window_ns[cost];
+	}
+}
+
+static void close_window(struct recorder *recorder, struct process *process)
+{
+	struct overhead *overhead = &process->overhead;
+
+	for (int cost = 0; cost < COSTS; cost++) {
+		overhead->total_ns += overhead->window_ns[cost];
+		overhead->window_ns[cost] = 0;
+	}
+	overhead->window_start_ns = recorder->journal.now_ns;
+}
+
+void overhead_update(struct recorder *recorder, struct process *process)
+{
+	struct overhead *overhead = &process->overhead;
+	uint64_t start_ns = MAX(overhead->window_start_ns, process->attached_ns);
+
+	if (!recorder->programs || recorder->journal.now_ns < start_ns + WINDOW_NS)
+		return;
+	if (process->placement.fds[GROUP_TIMED].count) {
+		uint64_t calls = programs_short_calls(recorder->programs);
+
+		/* The probes count these for all jobs together. */
+		overhead->window_ns[COST_TIMED] +=
+			(double)(calls - overhead->short_calls) *
+			(recorder->traps.emulated_ns + recorder->traps.stepped_ns) /
+			(double)MAX(recorder_status(recorder).jobs, 1);
+		overhead->short_calls = calls;
+	}
+	if (recorder->options->most_overhead > 0)
+		shed_excess(recorder, process, (double)(recorder->journal.now_ns - start_ns));
+	close_window(recorder, process);
+}
+
+void overhead_store(struct recorder *recorder, struct process *process)
+{
+	uint64_t end_ns = process->gone_ns ? process->activity_ns : recorder->journal.now_ns;
+
+	close_window(recorder, process);
+	if (end_ns > process->attached_ns &&
+	    (recorder->traps.emulated_ns > 0 || !recorder->programs))
+		journal_property(&recorder->journal, process->pid, PROPERTY_PROBE_COST, "%.4f",
+				 MIN(1, process->overhead.total_ns /
+						(double)(end_ns - process->attached_ns)));
+}
