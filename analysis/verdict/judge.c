@@ -114,6 +114,22 @@ static int judge_data_sink(struct findings *findings, size_t feeds, size_t block
 		"long cannot be seen: the figure is only the middle of its bounds.");
 }
 
+/* Short of --idle-timeout, a launch that waits for a graph is not known to hang. */
+static bool may_be_sinking(const struct findings *findings)
+{
+	const struct job *job = findings->job;
+	const struct span *last = VEC_LAST(job->calls);
+	bool has_graph = false;
+
+	if (job_property(job, PROPERTY_SILENT) || findings->starvation.end_state != END_PENDING)
+		return false;
+	VEC_FOR(sample, job->queue_samples)
+		has_graph |= sample->flags & QUEUE_PARKED;
+	while (last && last->open)
+		last = last > job->calls.items ? last - 1 : NULL;
+	return last ? last->code == CALL_REPLAY : has_graph && !job->submissions.count;
+}
+
 static enum verdict judge_figures(const struct findings *findings)
 {
 	double communication = (double)findings->communication_ns / (double)findings->active_ns;
@@ -153,7 +169,7 @@ int findings_judge(struct findings *findings)
 
 	if (job_property(job, PROPERTY_NO_SEND_PROBE) && !findings->submissions)
 		findings->submissions = findings->starvation.entries_seen;
-	if (findings_are_silent(findings)) {
+	if (findings_are_silent(findings) && !may_be_sinking(findings)) {
 		findings->verdict = judge_silence(findings);
 		return 0;
 	}
@@ -168,7 +184,8 @@ int findings_judge(struct findings *findings)
 		fed_ns += call->end_ns - call->start_ns;
 	}
 	if (feeds ? feeds > findings->submissions
-		  : findings->starvation.graph_movements > 10 * (findings->submissions + replays))
+		  : findings_are_silent(findings) || findings->starvation.graph_movements >
+							     10 * (findings->submissions + replays))
 		return judge_data_sink(findings, feeds, blocked, fed_ns);
 	findings->verdict = judge_figures(findings);
 	findings->graph_update_ns = measure_graph_updates(findings);

@@ -179,15 +179,21 @@ static void read_summaries(struct job_queues *job)
 	queue_owners_list(job->procfs, job->pid, take_summary, job);
 }
 
-/* So that a job which has yet to send is sampled from its first task, or seen to be idle. */
+/*
+ * So that a job which has yet to send is sampled from its first task, or seen to be idle. One of
+ * its graphs shows whether a long silence may be a graph that runs many steps.
+ */
 static void activate_likely(struct job_queues *job)
 {
-	for (int parked = 0; parked < 2 && !job->active.count; parked++) {
-		VEC_FOR(queue, job->queues) {
-			if (queue->listed && queue_looks_parked(&queue->state) == parked &&
-			    job->active.count < (parked ? 1 : FEW_QUEUES))
-				activate(job, queue);
-		}
+	bool is_first = !job->active.count, has_graph = job->missing.count;
+
+	VEC_FOR(queue, job->queues) {
+		if (!queue->listed)
+			continue;
+		if (!queue_looks_parked(&queue->state) ? is_first && job->active.count < FEW_QUEUES
+						       : !has_graph)
+			activate(job, queue);
+		has_graph |= queue_looks_parked(&queue->state);
 	}
 }
 
