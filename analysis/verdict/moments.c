@@ -127,7 +127,9 @@ static int visit_step(struct walk *walk, const struct path_step *step, bool is_p
 		moment->starved_ns =
 			starved_within(&walk->findings->starvation, moment->evidence,
 				       moment->sent_ns, (struct interval){ now_ns, slice->end_ns });
-		if (is_pause) {
+		/* A sync that began before the probes yields too, but with the device at work. */
+		if (is_pause && !(moment->evidence && moment->evidence->kind == EVIDENCE_PROOF &&
+				  moment->evidence->idle == 0)) {
 			slice->cause = CAUSE_NO_WORK;
 			moment->starved_ns = 0;
 			walk->lead_ns = 0;
