@@ -91,6 +91,8 @@ static void *sample(void *context)
 	struct queue_sampler *sampler = context;
 
 	prctl(PR_SET_NAME, "msprof-queues");
+	/* With slack, our timer would fire along with those of a job that polls. */
+	prctl(PR_SET_TIMERSLACK, 1);
 	while (serve_requests(sampler)) {
 		uint64_t start_ns;
 
