@@ -82,10 +82,11 @@ static uint32_t lag_of(struct queue_view *queue, const struct queue_sample *samp
 }
 
 /* Whether a queue that the host does not feed holds work, or just a loaded graph. */
-static bool runs_unfed(struct queue_view *queue, const struct queue_sample *sample, bool moved)
+static bool runs_unfed(struct queue_view *queue, const struct queue_sample *sample)
 {
 	queue->was_graph |= sample->flags & QUEUE_PARKED && !queue->was_empty;
-	return moved || !queue->was_graph;
+	/* A graph's head goes back to its start when a replay ends. */
+	return !queue->was_graph || (queue->sampled && sample->head > queue->head);
 }
 
 static void note_pending(struct walk *walk, const struct queue_view *queue, uint32_t pending,
@@ -134,7 +135,7 @@ static void take_sample(struct walk *walk, const struct queue_sample *sample)
 	} else if (walk->job->queues.items[sample->queue].fed || grew) {
 		sweep->state = SWEEP_PENDING;
 		note_pending(walk, queue, pending, lag);
-	} else if (runs_unfed(queue, sample, moved)) {
+	} else if (runs_unfed(queue, sample)) {
 		sweep->state = SWEEP_PENDING;
 		sweep->graph_moved |= moved;
 		walk->computes = true;
