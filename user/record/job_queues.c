@@ -197,9 +197,9 @@ static void activate_likely(struct job_queues *job)
 	}
 }
 
-static bool needs_survey(const struct job_queues *job, uint64_t now_ns)
+static bool needs_survey(const struct job_queues *job, uint64_t now_ns, unsigned slowness)
 {
-	uint64_t rested_ns = now_ns - job->survey_ns;
+	uint64_t rested_ns = (now_ns - job->survey_ns) / slowness;
 
 	if (job->missing.count && job->misses < MAX_MISSES)
 		return rested_ns >= MAX(URGENT_REST_NS, URGENT_REST_FACTOR * job->survey_cost_ns);
@@ -207,12 +207,12 @@ static bool needs_survey(const struct job_queues *job, uint64_t now_ns)
 	       rested_ns >= MAX(SURVEY_REST_NS, SURVEY_REST_FACTOR * job->survey_cost_ns);
 }
 
-void job_queues_survey(struct job_queues *job)
+void job_queues_survey(struct job_queues *job, unsigned slowness)
 {
 	__typeof__(job->missing) missing = job->missing;
 	uint64_t start_ns = monotonic_ns();
 
-	if (!needs_survey(job, start_ns))
+	if (!needs_survey(job, start_ns, slowness))
 		return;
 	read_summaries(job);
 	job->survey_ns = monotonic_ns();

@@ -15,7 +15,10 @@ void job_queues_free(struct job_queues *job);
 pid_t job_queues_pid(const struct job_queues *job);
 
 void job_queues_saw_send(struct job_queues *job, uint16_t device, uint16_t id);
-/* Reads the summary again if a send was to an unknown queue, or if no send shows the way. */
-void job_queues_survey(struct job_queues *job);
+/*
+ * Reads the summary again if a send was to an unknown queue, or if no send shows the way.
+ * A `slowness` over 1 makes that so many times rarer.
+ */
+void job_queues_survey(struct job_queues *job, unsigned slowness);
 /* Reads and posts each active queue. */
 void job_queues_sweep(struct job_queues *job);

@@ -1,0 +1,207 @@
+#include "user/commands/watch_arguments.h"
+
+#include <sys/stat.h>
+
+#include "user/cli/recorder_arguments.h"
+#include "user/cli/values.h"
+
+#define DEFAULT_HANG_NS (10 * NS_PER_S)
+#define DEFAULT_COOL_DOWN_NS (300 * NS_PER_S)
+#define DEFAULT_CAPTURE_NS (3 * NS_PER_S)
+#define DEFAULT_HISTORY_NS (5 * NS_PER_S)
+#define DEFAULT_METRICS_NS (2 * NS_PER_S)
+#define DEFAULT_LIMIT_BYTES (1ULL << 30)
+
+enum {
+	OPTION_STEPS = 256,
+	OPTION_HISTORY,
+	OPTION_DURATION,
+	OPTION_ON_STARVED,
+	OPTION_ON_HANG,
+	OPTION_ON_SLOW_STEP,
+	OPTION_CONFIG,
+	OPTION_COOL_DOWN,
+	OPTION_CAPTURE_DURATION,
+	OPTION_STORAGE_LIMIT,
+	OPTION_METRICS_FILE,
+	OPTION_METRICS_INTERVAL,
+};
+
+static const struct argp_option option_list[] = {
+	{ "steps", OPTION_STEPS, NULL, 0,
+	  "keep the probes on: count steps, find causes, and hold the last seconds", 1 },
+	{ "history", OPTION_HISTORY, "SECONDS", 0, "with --steps, how much to hold (5)", 1 },
+	{ "duration", OPTION_DURATION, "SECONDS", 0, "stop after this long", 1 },
+	{ NULL, 0, NULL, 0, "When to capture:", 2 },
+	{ "on-starved", OPTION_ON_STARVED, "PCT", 0,
+	  "when a job starves its NPU for this share of the time", 0 },
+	{ "on-hang", OPTION_ON_HANG, "SECONDS", 0,
+	  "when pending work stands still this long; 0 is never (10)", 0 },
+	{ "on-slow-step", OPTION_ON_SLOW_STEP, "FACTOR", 0,
+	  "when a step takes this many times the median; needs --steps", 0 },
+	{ "config", OPTION_CONFIG, "DIR", 0, "when DIR/profiler_config.json is edited", 0 },
+	{ "cool-down", OPTION_COOL_DOWN, "SECONDS", 0,
+	  "the least time between two captures of one --on option (300)", 0 },
+	{ "cooldown", 0, NULL, OPTION_ALIAS | OPTION_HIDDEN, NULL, 0 },
+	{ NULL, 0, NULL, 0, "What to write:", 3 },
+	{ "output", 'o', "DIR", 0, "the folder for the captures of the --on options (this one)",
+	  0 },
+	{ "capture-duration", OPTION_CAPTURE_DURATION, "SECONDS", 0,
+	  "without --steps, how long those record (3)", 0 },
+	{ "storage-limit", OPTION_STORAGE_LIMIT, "SIZE", 0,
+	  "delete our oldest captures in a folder beyond this size (1GB)", 0 },
+	{ "metrics-file", OPTION_METRICS_FILE, "PATH", 0,
+	  "keep Prometheus metrics in this file, for node_exporter", 0 },
+	{ "metrics-interval", OPTION_METRICS_INTERVAL, "SECONDS", 0, "how often to write it (2)",
+	  0 },
+	{ 0 },
+};
+
+uint64_t option_seconds(const char *option, const char *text, double least, double most)
+{
+	uint64_t ns = option_duration(option, text, NS_PER_S);
+
+	if ((double)ns < least * NS_PER_S || (double)ns > most * NS_PER_S)
+		usage_error("%s: '%s' is not valid; give from %g to %.0f seconds", option, text,
+			    least, most);
+	return ns;
+}
+
+static const char *path_of(const char *option, const char *text)
+{
+	if (!*text)
+		usage_error("%s: the path is empty; give one", option);
+	return text;
+}
+
+static double share_of_percent(char *text)
+{
+	char *sign = strrchr(text, '%');
+
+	if (sign && !sign[1])
+		*sign = '\0';
+	return option_number("--on-starved", text, 1, 100) / 100;
+}
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+	struct watch_options *options = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		for (int i = 0; i < 3; i++)
+			state->child_inputs[i] = &options->recorder;
+		break;
+	case 'o':
+		options->output = path_of("--output", text);
+		break;
+	case OPTION_STEPS:
+		options->keeps_probes = true;
+		break;
+	case OPTION_HISTORY:
+		options->history_ns = option_seconds("--history", text, 1, 600);
+		break;
+	case OPTION_DURATION:
+		options->duration_ns = option_seconds("--duration", text, 0.1, 1e9);
+		break;
+	case OPTION_ON_STARVED:
+		options->starved_share = share_of_percent(text);
+		break;
+	case OPTION_ON_HANG:
+		options->captures_hangs = option_duration("--on-hang", text, NS_PER_S) > 0;
+		if (options->captures_hangs)
+			options->hang_ns = option_seconds("--on-hang", text, 1, 86400);
+		break;
+	case OPTION_ON_SLOW_STEP:
+		options->slow_factor = option_number("--on-slow-step", text, 1.01, 1e6);
+		break;
+	case OPTION_CONFIG:
+		options->config_folder = path_of("--config", text);
+		break;
+	case OPTION_COOL_DOWN:
+		options->cool_down_ns = option_duration("--cool-down", text, NS_PER_S);
+		break;
+	case OPTION_CAPTURE_DURATION:
+		options->capture_ns = option_seconds("--capture-duration", text, 0.5, 600);
+		break;
+	case OPTION_STORAGE_LIMIT:
+		options->limit_bytes = option_size("--storage-limit", text);
+		break;
+	case OPTION_METRICS_FILE:
+		options->metrics_path = path_of("--metrics-file", text);
+		break;
+	case OPTION_METRICS_INTERVAL:
+		options->metrics_ns = option_seconds("--metrics-interval", text, 0.1, 3600);
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+void targets_default_to_all(struct targets *targets)
+{
+	if (targets->pids.count && (targets->all || targets->cgroup))
+		usage_error("give only one of -p, -a and --cgroup");
+	targets->all |= !targets->pids.count && !targets->cgroup;
+}
+
+static void check(const struct watch_options *options)
+{
+	const char *metrics = options->metrics_path;
+	struct stat status;
+
+	if (!options->keeps_probes && (options->slow_factor > 0 || options->history_ns))
+		usage_error("%s needs --steps, which keeps the probes on; add it",
+			    options->history_ns ? "--history" : "--on-slow-step");
+	if (!options->keeps_probes && options->recorder.skips_npu)
+		usage_error("without --steps, `watch` sees only the npu activity; add it to "
+			    "--activities");
+	if (options->recorder.with_stack && options->recorder.skips_cpu)
+		usage_error("--with-stack needs the cpu activity; add it to --activities");
+	if (options->config_folder && stat(options->config_folder, &status) == 0 &&
+	    S_ISREG(status.st_mode))
+		usage_error(
+			"--config: %s is a file; give the folder that holds profiler_config.json",
+			options->config_folder);
+	/* It is replaced by renaming, which would do away with a device. */
+	if (metrics && (metrics[strlen(metrics) - 1] == '/' ||
+			(stat(metrics, &status) == 0 && !S_ISREG(status.st_mode))))
+		usage_error(
+			"--metrics-file: %s is no plain file; give one such as DIR/msprof-bpf.prom",
+			metrics);
+}
+
+void watch_arguments_parse(int argc, char **argv, struct watch_options *options)
+{
+	const struct argp_child children[] = {
+		{ &target_arguments, 0, "Which jobs (all, by default):", 4 },
+		{ &probe_arguments, 0, "What a capture observes:", 5 },
+		{ &driver_arguments, 0, "The driver:", 9 },
+		{ 0 },
+	};
+	const struct argp argp = {
+		.options = option_list,
+		.parser = parse_option,
+		.children = children,
+		.doc = "Stays resident, and captures a job when it starves or hangs. Without "
+		       "--steps, "
+		       "it places no probe until then. Needs root.",
+	};
+
+	*options = (struct watch_options){
+		.output = ".",
+		.captures_hangs = true,
+		.hang_ns = DEFAULT_HANG_NS,
+		.cool_down_ns = DEFAULT_COOL_DOWN_NS,
+		.capture_ns = DEFAULT_CAPTURE_NS,
+		.metrics_ns = DEFAULT_METRICS_NS,
+		.limit_bytes = DEFAULT_LIMIT_BYTES,
+	};
+	recorder_options_init(&options->recorder);
+	parse_arguments(&argp, 0, argc, argv, options);
+	check(options);
+	targets_default_to_all(&options->recorder.targets);
+	if (options->keeps_probes && !options->history_ns)
+		options->history_ns = DEFAULT_HISTORY_NS;
+}

@@ -1,0 +1,255 @@
+#include "user/watch/live_job.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "analysis/report/wording.h"
+#include "analysis/support/statistics.h"
+#include "analysis/support/text.h"
+
+#define IDLE_NS (3 * NS_PER_S)
+/* So that a sudden change need not outweigh a whole window of health. */
+#define RECENT_NS (3 * NS_PER_S)
+#define FEWEST_SAMPLES 20
+#define FEWEST_STEPS 5
+#define REMEMBERED_STEPS 64
+/* A pause is known by the steps around it, so a step waits this long for those after it. */
+#define COMPARE_AFTER_NS (300 * NS_PER_MS)
+/* No shorter step can hold a pause. */
+#define PAUSE_STEPS 10
+
+const char *job_state_name(enum job_state state)
+{
+	static const char *const names[] = { "unknown", "working", "idle", "stuck" };
+
+	return names[state];
+}
+
+void live_job_free(struct live_job *live)
+{
+	stepper_free(live->stepper);
+	VEC_FREE(live->steps);
+}
+
+static struct job_figures no_figures(void)
+{
+	return (struct job_figures){ .starved = share_of(0, 0),
+				     .paused = NAN,
+				     .submissions_per_s = NAN,
+				     .step_ns = NAN,
+				     .first_cause = CAUSES };
+}
+
+int live_job_follow(struct live_job *live, struct job *job, bool finds_steps)
+{
+	if (!live->seen_ns) {
+		live->seen_ns = live->flowed_ns = live->assessed_ns = job->attached_ns;
+		live->figures = no_figures();
+	}
+	live->job = job;
+	stepper_free(live->stepper);
+	live->stepper = finds_steps ? stepper_new(job, NULL) : NULL;
+	return finds_steps && !live->stepper ? -ENOMEM : 0;
+}
+
+/* Two feeds overlap or leave a hole where one takes over, and the count must go on rightly. */
+static int add_step(struct live_job *live, struct interval step)
+{
+	const struct live_step *last = VEC_LAST(live->steps);
+	uint64_t length_ns = step.end_ns - step.start_ns;
+
+	if (last && step.start_ns + length_ns / 2 < last->end_ns)
+		return 0;
+	if (last && step.start_ns > last->end_ns && live->figures.step_ns > 0)
+		live->step_count +=
+			llround((double)(step.start_ns - last->end_ns) / live->figures.step_ns);
+	return VEC_PUSH(live->steps,
+			(struct live_step){ .index = live->step_count++,
+					    .start_ns = MAX(step.start_ns, last ? last->end_ns : 0),
+					    .end_ns = step.end_ns,
+					    .active_ns = length_ns });
+}
+
+int live_job_take_steps(struct live_job *live, uint64_t now_ns)
+{
+	int err = live->stepper ? stepper_poll(live->stepper, now_ns) : 0;
+	struct interval step;
+
+	while (!err && live->stepper && stepper_take(live->stepper, &step))
+		err = add_step(live, step);
+	return err;
+}
+
+static enum job_state judge_state(struct live_job *live, const struct pulse *pulse, uint64_t now_ns,
+				  uint64_t hang_ns)
+{
+	const struct submission *last = VEC_LAST(live->job->submissions);
+
+	live->worked_ns = MAX(MAX(live->worked_ns, pulse->worked_ns), last ? last->time_ns : 0);
+	live->flowed_ns = MAX(live->flowed_ns, pulse->flowed_ns);
+	if (pulse->sampled_ns >= live->flowed_ns + hang_ns)
+		return JOB_STUCK;
+	if (live->worked_ns + IDLE_NS > now_ns)
+		return JOB_WORKING;
+	return pulse->sampled_ns + IDLE_NS > now_ns ? JOB_IDLE : JOB_UNKNOWN;
+}
+
+static struct share suspected_share(const struct live_job *live, const struct pulse *pulse)
+{
+	size_t gaps = pulse->in_short_gaps +
+		      (live->long_gaps == GAPS_ARE_PAUSES ? 0 : pulse->in_long_gaps);
+
+	return pulse->busy + gaps < FEWEST_SAMPLES ? share_of(0, 0)
+						   : share_of(gaps, pulse->busy + gaps);
+}
+
+static int assess_queues(struct live_job *live, const struct pulse *pulse, struct interval window)
+{
+	struct job_figures *figures = &live->figures;
+	struct share suspected = suspected_share(live, pulse);
+	size_t working = pulse->busy + pulse->in_short_gaps;
+	struct pulse recent;
+	int err = pulse_take(live->job, window.end_ns - RECENT_NS, &recent);
+
+	figures->source = SOURCE_QUEUE;
+	figures->submissions_per_s = pulse->entries_per_s;
+	figures->longest_gap_ns = pulse->longest_gap_ns;
+	figures->starved = suspected;
+	figures->paused = isnan(suspected.estimate) ? NAN : 0;
+	if (live->long_gaps != GAPS_ARE_STARVATION && pulse->in_long_gaps) {
+		figures->paused =
+			share_of(pulse->in_long_gaps, working + pulse->in_long_gaps).estimate;
+		figures->starved = share_of(pulse->in_short_gaps, working);
+		figures->starved.high = fmax(figures->starved.high, suspected.high);
+	}
+	/* Over a whole window, the estimate is as good as it gets. */
+	figures->suspected =
+		fmax(live->seen_ns < window.start_ns ? suspected.estimate : suspected.low,
+		     suspected_share(live, &recent).low);
+	return err;
+}
+
+/* Handing the analysis our steps spares it from finding them again. */
+static int lend_steps(struct live_job *live)
+{
+	struct job *job = live->job;
+	uint64_t first_ns = MAX(job->trace->first_ns, job->attached_ns);
+
+	VEC_FOR(step, live->steps) {
+		struct kept_step kept = { MAX(step->start_ns, first_ns), step->end_ns, step->index,
+					  stepper_source(live->stepper) };
+
+		if (kept.end_ns > kept.start_ns &&
+		    (kept.start_ns == step->start_ns || step->index >= live->compared_steps) &&
+		    VEC_PUSH(job->kept_steps, kept))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static void measure_steps(struct live_job *live, const struct findings *findings)
+{
+	for (size_t i = 0; i < live->job->kept_steps.count; i++) {
+		const struct step *found = &findings->steps.items[i];
+		uint64_t active_ns = step_active_ns(found);
+		struct live_step *step =
+			&live->steps.items[VEC_COUNT_UNTIL(live->steps, end_ns, found->end_ns) - 1];
+
+		/* What lies before the window counts, unless the step was seen to hold a pause. */
+		if (active_ns < found->end_ns - live->job->kept_steps.items[i].start_ns)
+			step->active_ns = active_ns;
+		step->is_measured = true;
+	}
+}
+
+static void copy_findings(struct job_figures *figures, const struct findings *findings)
+{
+	double active_ns = (double)findings->active_ns;
+
+	if (!findings->active_ns)
+		return;
+	figures->starved = (struct share){ findings->starved_fraction, findings->starved_low,
+					   findings->starved_high };
+	figures->source = findings->starvation.source;
+	figures->suspected = findings->active_ns >= NS_PER_S ? findings->starved_low : 0;
+	figures->paused = (double)findings->no_work_ns / (active_ns + (double)findings->no_work_ns);
+	figures->verdict = findings->verdict;
+	VEC_FOR(total, findings->causes)
+		figures->starved_by_cause[total->cause] = (double)total->ns / active_ns;
+	if (!findings->causes.count)
+		return;
+	figures->first_cause = findings->causes.items[0].cause;
+	snprintf(figures->culprit, sizeof(figures->culprit), "%.*s", CULPRIT_SIZE - 1,
+		 word_culprit(findings, figures->first_cause).text);
+	text_trim_partial(figures->culprit);
+}
+
+static int assess_probes(struct live_job *live, const struct pulse *pulse, struct interval window)
+{
+	struct job *job = live->job;
+	uint64_t first_ns = MAX(window.start_ns, job->attached_ns);
+	size_t sent = job->submissions.count - VEC_COUNT_UNTIL(job->submissions, time_ns, first_ns);
+	struct findings *findings = NULL;
+	int err = lend_steps(live);
+
+	live->figures.submissions_per_s =
+		job_property(job, PROPERTY_NO_SEND_PROBE) || first_ns >= window.end_ns
+			? pulse->entries_per_s
+			: (double)sent * NS_PER_S / (double)(window.end_ns - first_ns);
+	if (!err)
+		err = findings_make(job, &(struct findings_options){ 0 }, &findings);
+	if (!err) {
+		measure_steps(live, findings);
+		copy_findings(&live->figures, findings);
+	}
+	findings_free(findings);
+	job->kept_steps.count = 0;
+	return err;
+}
+
+static int compare_steps(struct live_job *live, struct interval window)
+{
+	number_list lengths = { 0 };
+	size_t old = VEC_COUNT_UNTIL(live->steps, end_ns, window.start_ns);
+	double median_ns;
+
+	if (!live->steps.count)
+		return 0;
+	if (VEC_RESERVE(lengths, live->steps.count))
+		return -ENOMEM;
+	VEC_FOR(step, live->steps)
+		lengths.items[lengths.count++] = (double)step->active_ns;
+	median_ns = live->figures.step_ns = quantile(&lengths, 0.5);
+	VEC_FREE(lengths);
+	VEC_FOR(step, live->steps) {
+		double factor = (double)step->active_ns / median_ns;
+
+		if (step->index < live->compared_steps ||
+		    step->end_ns + COMPARE_AFTER_NS > window.end_ns)
+			continue;
+		live->compared_steps = step->index + 1;
+		/* A job's first steps compile and allocate, and have nothing to be held against. */
+		if (step->index >= FEWEST_STEPS && factor > live->slowest_factor &&
+		    (step->is_measured || factor < PAUSE_STEPS)) {
+			live->slowest = *step;
+			live->slowest_factor = factor;
+		}
+	}
+	VEC_DROP_FRONT(live->steps,
+		       MIN(old, live->steps.count - MIN(live->steps.count, REMEMBERED_STEPS)));
+	return 0;
+}
+
+int live_job_assess(struct live_job *live, struct interval window, uint64_t hang_ns)
+{
+	struct pulse pulse;
+	int err = pulse_take(live->job, window.start_ns, &pulse);
+
+	live->assessed_ns = window.end_ns;
+	live->figures = no_figures();
+	live->figures.state = judge_state(live, &pulse, window.end_ns, hang_ns);
+	if (!err)
+		err = live->stepper ? assess_probes(live, &pulse, window)
+				    : assess_queues(live, &pulse, window);
+	return err ? err : compare_steps(live, window);
+}

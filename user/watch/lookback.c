@@ -1,0 +1,109 @@
+#include "user/watch/lookback.h"
+
+#include "analysis/capture/backlog.h"
+#include "analysis/support/map.h"
+#include "analysis/support/vec.h"
+
+#define MAX_BYTES (64U << 20)
+#define SEAL_NS (500 * NS_PER_MS)
+
+struct lookback {
+	struct backlog *recent;
+	struct backlog *lasting; /* what `recent` has dropped, but still depends on */
+	struct map ended; /* the processes that ended before `recent` begins */
+	uint64_t dropped_ns, sealed_ns, last_ns;
+	struct event_sink out;
+};
+
+struct lookback *lookback_new(void)
+{
+	struct lookback *lookback = calloc(1, sizeof(*lookback));
+
+	if (!lookback)
+		return NULL;
+	lookback->recent = backlog_new();
+	lookback->lasting = backlog_new();
+	if (lookback->recent && lookback->lasting)
+		return lookback;
+	lookback_free(lookback);
+	return NULL;
+}
+
+void lookback_free(struct lookback *lookback)
+{
+	if (!lookback)
+		return;
+	backlog_free(lookback->recent);
+	backlog_free(lookback->lasting);
+	map_free(&lookback->ended);
+	free(lookback);
+}
+
+static int hold(void *context, const struct event *event, const void *data)
+{
+	struct lookback *lookback = context;
+
+	lookback->last_ns = event->time_ns;
+	return sink_take(backlog_sink(lookback->recent), event, data);
+}
+
+struct event_sink lookback_sink(struct lookback *lookback)
+{
+	return (struct event_sink){ hold, lookback };
+}
+
+static int drop(void *context, const struct event *event, const void *data)
+{
+	struct lookback *lookback = context;
+
+	lookback->dropped_ns = event->time_ns;
+	if (event->kind == EVENT_TASK_EXIT && event->tid == event->pid &&
+	    map_set(&lookback->ended, event->pid, event->time_ns))
+		return -ENOMEM;
+	if (!event_is_lasting(event) || event->kind == EVENT_DEVICE)
+		return 0;
+	return sink_take(backlog_sink(lookback->lasting), event, data);
+}
+
+int lookback_trim(struct lookback *lookback, uint64_t keep_from_ns)
+{
+	struct event_sink dropper = { drop, lookback };
+	int err;
+
+	if (lookback->last_ns < lookback->sealed_ns + SEAL_NS)
+		return 0;
+	lookback->sealed_ns = lookback->last_ns;
+	err = backlog_seal(lookback->recent);
+	if (!err)
+		err = backlog_release(lookback->recent, keep_from_ns, dropper);
+	while (!err && backlog_bytes(lookback->recent) > MAX_BYTES) {
+		keep_from_ns = MAX(keep_from_ns, lookback->dropped_ns) + SEAL_NS;
+		err = backlog_release(lookback->recent, keep_from_ns, dropper);
+	}
+	return err;
+}
+
+/* With its own time, an old event would stretch the capture back to when it was made. */
+static int replay_lasting(void *context, const struct event *event, const void *data)
+{
+	struct lookback *lookback = context;
+	struct event moved = *event;
+
+	if (event->pid && event->time_ns <= map_get(&lookback->ended, event->pid))
+		return 0;
+	moved.time_ns = lookback->dropped_ns;
+	return sink_take(lookback->out, &moved, data);
+}
+
+int lookback_replay(struct lookback *lookback, struct event_sink out)
+{
+	int err = backlog_seal(lookback->lasting);
+
+	lookback->out = out;
+	if (!err)
+		err = backlog_release(lookback->lasting, UINT64_MAX,
+				      (struct event_sink){ replay_lasting, lookback });
+	if (!err)
+		err = backlog_seal(lookback->recent);
+	return err ? err : backlog_release(lookback->recent, UINT64_MAX, out);
+}

@@ -1,0 +1,269 @@
+#include "user/watch/monitor.h"
+
+#include <malloc.h>
+
+/* The figures cover this much; with probes, two steps if that is more. */
+#define RESTING_WINDOW_NS (10 * NS_PER_S)
+#define PROBING_WINDOW_NS (4 * NS_PER_S)
+/* Also how far back the start of a gap is known without probes. */
+#define MAX_WINDOW_NS (30 * NS_PER_S)
+#define HISTORY_STEPS 4
+#define TIDY_NS NS_PER_S
+/* Assessing may take a fifth of the time, so that the probes' buffers are emptied in between. */
+#define REST_FACTOR 4
+
+static bool has_probes(const struct monitor *monitor)
+{
+	return !monitor->options->recorder.skips_probes;
+}
+
+static uint64_t before(const struct monitor *monitor, uint64_t ns)
+{
+	return monitor->now_ns - MIN(monitor->now_ns, ns);
+}
+
+/* Of the job that has the longest; 0 without steps. */
+static uint64_t longest_step_ns(const struct monitor *monitor)
+{
+	uint64_t longest_ns = 0;
+
+	VEC_FOR(live, monitor->jobs) {
+		if (live->figures.step_ns > (double)longest_ns)
+			longest_ns = (uint64_t)live->figures.step_ns;
+	}
+	return longest_ns;
+}
+
+static uint64_t window_ns(const struct monitor *monitor)
+{
+	if (!has_probes(monitor))
+		return RESTING_WINDOW_NS;
+	return MIN(MAX(PROBING_WINDOW_NS, 2 * longest_step_ns(monitor)), MAX_WINDOW_NS);
+}
+
+struct live_job *monitor_job(const struct monitor *monitor, pid_t pid)
+{
+	VEC_FOR(live, monitor->jobs) {
+		if (live->pid == pid)
+			return live;
+	}
+	return NULL;
+}
+
+static bool is_running(pid_t pid, uint64_t *start_time)
+{
+	struct process_status status;
+
+	if (process_status_read(pid, &status) || status.ended)
+		return false;
+	*start_time = status.start_time;
+	return true;
+}
+
+static void remove_job(struct monitor *monitor, struct live_job *live)
+{
+	if (live->job)
+		feed_release_job(live->job);
+	live_job_free(live);
+	memmove(live, live + 1, (char *)VEC_LAST(monitor->jobs) - (char *)live);
+	monitor->jobs.count--;
+}
+
+static int adopt(struct monitor *monitor, struct job *job)
+{
+	struct live_job *live = monitor_job(monitor, (pid_t)job->pid);
+	uint64_t start_time;
+
+	if (!is_running((pid_t)job->pid, &start_time)) {
+		feed_release_job(job);
+		return 0;
+	}
+	if (live && live->start_time != start_time) {
+		remove_job(monitor, live);
+		live = NULL;
+	}
+	if (!live && VEC_PUSH(monitor->jobs, (struct live_job){ .pid = (pid_t)job->pid,
+								.start_time = start_time }))
+		return -ENOMEM;
+	return live_job_follow(live ? live : VEC_LAST(monitor->jobs), job, has_probes(monitor));
+}
+
+static int adopt_jobs(struct monitor *monitor)
+{
+	const struct trace *trace = monitor->feed->trace;
+	int err = 0;
+
+	while (!err && monitor->adopted < trace->jobs.count)
+		err = adopt(monitor, trace->jobs.items[monitor->adopted++]);
+	return err;
+}
+
+static void remove_ended_jobs(struct monitor *monitor)
+{
+	for (size_t i = monitor->jobs.count; i--;) {
+		struct live_job *live = &monitor->jobs.items[i];
+		uint64_t start_time;
+
+		if (!live->job || !is_running(live->pid, &start_time) ||
+		    start_time != live->start_time)
+			remove_job(monitor, live);
+	}
+}
+
+static int start_feed(struct monitor *monitor, struct feed **out)
+{
+	return feed_start(&monitor->options->recorder, monitor->options->history_ns, out);
+}
+
+static int hand_over(struct monitor *monitor)
+{
+	struct feed *old = monitor->feed;
+	int err;
+
+	monitor->lost_before += old->trace->lost_events;
+	monitor->renewals++;
+	monitor->feed = monitor->successor;
+	monitor->successor = NULL;
+	monitor->adopted = 0;
+	VEC_FOR(live, monitor->jobs)
+		live->job = NULL;
+	err = adopt_jobs(monitor);
+	remove_ended_jobs(monitor);
+	feed_free(old);
+	malloc_trim(0);
+	return err;
+}
+
+/* It has a window of its own, and each step that it saw only a part of has ended. */
+static bool successor_is_ready(const struct monitor *monitor)
+{
+	uint64_t least_ns = MAX(window_ns(monitor), monitor->options->history_ns);
+
+	return monitor->successor->started_ns < before(monitor, MIN(least_ns, MAX_WINDOW_NS));
+}
+
+/* What led up to a hang or a long step must still be there when it is noticed. */
+static uint64_t history_start_ns(const struct monitor *monitor)
+{
+	uint64_t start_ns = before(monitor, HISTORY_STEPS * longest_step_ns(monitor));
+
+	VEC_FOR(live, monitor->jobs) {
+		size_t compared = live->steps.count;
+
+		while (compared && live->steps.items[compared - 1].index >= live->compared_steps)
+			compared--;
+		if (compared &&
+		    live->steps.items[compared - 1].end_ns > before(monitor, MAX_WINDOW_NS))
+			start_ns = MIN(start_ns, live->steps.items[compared - 1].end_ns);
+		if (live->figures.state == JOB_WORKING && live->job->queue_samples.count)
+			start_ns = MIN(start_ns, live->flowed_ns);
+	}
+	return start_ns - MIN(start_ns, monitor->options->history_ns);
+}
+
+static int tidy(struct monitor *monitor)
+{
+	struct feed *feed = monitor->feed;
+
+	monitor->tidied_ns = monitor->now_ns;
+	remove_ended_jobs(monitor);
+	trace_forget(feed->trace,
+		     before(monitor, has_probes(monitor) ? window_ns(monitor) : MAX_WINDOW_NS));
+	if (monitor->successor)
+		return successor_is_ready(monitor) ? hand_over(monitor) : 0;
+	return feed_is_worn(feed, monitor->jobs.count) ? start_feed(monitor, &monitor->successor)
+						       : 0;
+}
+
+static struct live_job *stalest_job(const struct monitor *monitor)
+{
+	struct live_job *stalest = NULL;
+
+	VEC_FOR(live, monitor->jobs) {
+		if (live->assessed_ns <= before(monitor, monitor->options->assess_ns) &&
+		    (!stalest || live->assessed_ns < stalest->assessed_ns))
+			stalest = live;
+	}
+	return stalest;
+}
+
+static int assess_due_jobs(struct monitor *monitor)
+{
+	struct interval window = { before(monitor, window_ns(monitor)), monitor->now_ns };
+	uint64_t start_ns = monotonic_ns();
+	struct live_job *live;
+	int err = 0;
+
+	while (!err && monitor->rest_until_ns <= start_ns && (live = stalest_job(monitor))) {
+		err = live_job_assess(live, window, monitor->options->hang_ns);
+		if (has_probes(monitor))
+			monitor->rest_until_ns =
+				start_ns +
+				(REST_FACTOR + 1) * MIN(monotonic_ns() - start_ns, TIDY_NS / 20);
+	}
+	return err;
+}
+
+int monitor_start(struct monitor *monitor, const struct monitor_options *options)
+{
+	int err;
+
+	*monitor = (struct monitor){ .options = options };
+	err = start_feed(monitor, &monitor->feed);
+	if (err)
+		return err;
+	monitor->now_ns = feed_now(monitor->feed);
+	return adopt_jobs(monitor);
+}
+
+void monitor_free(struct monitor *monitor)
+{
+	VEC_FOR(live, monitor->jobs)
+		live_job_free(live);
+	VEC_FREE(monitor->jobs);
+	feed_free(monitor->feed);
+	feed_free(monitor->successor);
+}
+
+int monitor_tick(struct monitor *monitor)
+{
+	struct feed *feed = monitor->feed;
+	int err = monitor->successor ? recorder_tick(monitor->successor->recorder) : 0;
+
+	if (!err)
+		err = recorder_tick(feed->recorder);
+	monitor->now_ns = feed_now(feed);
+	if (!err)
+		err = adopt_jobs(monitor);
+	VEC_FOR(live, monitor->jobs) {
+		if (!err)
+			err = live_job_take_steps(live, monitor->now_ns);
+	}
+	if (!err)
+		err = assess_due_jobs(monitor);
+	if (!err && feed->history)
+		err = lookback_trim(feed->history, history_start_ns(monitor));
+	return err || monitor->tidied_ns > before(monitor, TIDY_NS) ? err : tidy(monitor);
+}
+
+int monitor_conclude_feed(struct monitor *monitor)
+{
+	return recorder_stop(monitor->feed->recorder, "duration");
+}
+
+int monitor_restart_feed(struct monitor *monitor)
+{
+	int err = monitor->successor ? 0 : start_feed(monitor, &monitor->successor);
+
+	return err ? err : hand_over(monitor);
+}
+
+bool monitor_has_targets(const struct monitor *monitor)
+{
+	return recorder_status(monitor->feed->recorder).has_targets;
+}
+
+uint64_t monitor_lost_events(const struct monitor *monitor)
+{
+	return monitor->lost_before + monitor->feed->trace->lost_events;
+}

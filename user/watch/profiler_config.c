@@ -1,0 +1,351 @@
+#include "user/watch/profiler_config.h"
+
+#include <cjson/cJSON.h>
+#include <math.h>
+#include <strings.h>
+
+#include "user/watch/json_text.h"
+
+#define MAX_METADATA_BYTES 8000
+#define SHOWN_VALUE_BYTES 60
+#define MAX_WARNINGS 50
+
+const char profiler_config_default[] = "{\n"
+				       "    \"activities\": [\"CPU\", \"NPU\"],\n"
+				       "    \"prof_dir\": \"./\",\n"
+				       "    \"analyse\": false,\n"
+				       "    \"async_mode\": false,\n"
+				       "    \"record_shapes\": false,\n"
+				       "    \"profile_memory\": false,\n"
+				       "    \"with_stack\": false,\n"
+				       "    \"with_flops\": false,\n"
+				       "    \"with_modules\": false,\n"
+				       "    \"active\": 1,\n"
+				       "    \"warmup\": 0,\n"
+				       "    \"start_step\": 0,\n"
+				       "    \"is_rank\": false,\n"
+				       "    \"rank_list\": [],\n"
+				       "    \"experimental_config\": {\n"
+				       "        \"profiler_level\": \"Level0\",\n"
+				       "        \"aic_metrics\": \"AiCoreNone\",\n"
+				       "        \"l2_cache\": false,\n"
+				       "        \"op_attr\": false,\n"
+				       "        \"gc_detect_threshold\": null,\n"
+				       "        \"data_simplification\": true,\n"
+				       "        \"record_op_args\": false,\n"
+				       "        \"export_type\": [\"text\"],\n"
+				       "        \"msprof_tx\": false,\n"
+				       "        \"mstx\": false,\n"
+				       "        \"host_sys\": [],\n"
+				       "        \"mstx_domain_include\": [],\n"
+				       "        \"mstx_domain_exclude\": [],\n"
+				       "        \"sys_io\": false,\n"
+				       "        \"sys_interconnection\": false\n"
+				       "    }\n"
+				       "}\n";
+
+/* Keys are taken out of `object` as they are read, so what is left at the end is unknown. */
+struct reader {
+	cJSON *object;
+	cJSON *value; /* the last one taken */
+	struct config_listener listener;
+	unsigned warnings;
+	int err;
+};
+
+/* As in Python, the last of a repeated key counts. NULL if it is missing. */
+static const cJSON *take(struct reader *reader, const char *key)
+{
+	cJSON *found;
+
+	cJSON_Delete(reader->value);
+	reader->value = NULL;
+	while ((found = cJSON_DetachItemFromObjectCaseSensitive(reader->object, key))) {
+		cJSON_Delete(reader->value);
+		reader->value = found;
+	}
+	return reader->value;
+}
+
+static void warn_of(struct reader *reader, const cJSON *value, const char *what, const char *detail)
+{
+	struct sentence sentence = { 0 };
+	char *shown;
+
+	if (reader->warnings++ >= MAX_WARNINGS)
+		return;
+	shown = cJSON_PrintUnformatted(value);
+	say(&sentence, "%s: %.*s %s%s", reader->value->string, SHOWN_VALUE_BYTES,
+	    shown ? shown : "its value", what, detail);
+	reader->listener.warn(reader->listener.context, sentence.text);
+	cJSON_free(shown);
+}
+
+static void invalid(struct reader *reader, const cJSON *value, const char *remedy)
+{
+	warn_of(reader, value, "is not valid; ", remedy);
+}
+
+static void impossible(struct reader *reader, const cJSON *value, const char *reason)
+{
+	warn_of(reader, value, "is impossible from outside the job: ", reason);
+}
+
+static bool take_flag(struct reader *reader, const char *key)
+{
+	const cJSON *value = take(reader, key);
+
+	if (value && !cJSON_IsBool(value))
+		invalid(reader, value, "give true or false, without quotes. The default is used");
+	return cJSON_IsTrue(value);
+}
+
+static void take_impossible_flag(struct reader *reader, const char *key, const char *reason)
+{
+	if (take_flag(reader, key))
+		impossible(reader, reader->value, reason);
+}
+
+static bool is_whole(const cJSON *value, int least)
+{
+	return cJSON_IsNumber(value) && value->valuedouble >= least &&
+	       value->valuedouble <= INT32_MAX && value->valuedouble == floor(value->valuedouble);
+}
+
+static int64_t take_number(struct reader *reader, const char *key, int least, int fallback)
+{
+	const cJSON *value = take(reader, key);
+	struct sentence remedy = { 0 };
+
+	if (!value || is_whole(value, least))
+		return value ? (int64_t)value->valuedouble : fallback;
+	say(&remedy, "give a whole number from %d on. The default, %d, is used", least, fallback);
+	invalid(reader, value, remedy.text);
+	return fallback;
+}
+
+/* The first item of the key's list, or NULL. */
+static const cJSON *take_list(struct reader *reader, const char *key)
+{
+	const cJSON *value = take(reader, key);
+
+	if (value && !cJSON_IsArray(value))
+		invalid(reader, value, "give a list in square brackets. The default is used");
+	return value && cJSON_IsArray(value) ? value->child : NULL;
+}
+
+/* Its position in `names`, which ends with NULL; or -1, after a warning. */
+static int choose(struct reader *reader, const cJSON *value, const char *const *names,
+		  const char *instead)
+{
+	struct sentence remedy = { 0 };
+
+	for (int i = 0; names[i]; i++) {
+		if (cJSON_IsString(value) && strcasecmp(value->valuestring, names[i]) == 0)
+			return i;
+		say(&remedy, "%s%s", !i ? "give " : names[i + 1] ? ", " : " or ", names[i]);
+	}
+	say(&remedy, ". %s", instead);
+	invalid(reader, value, remedy.text);
+	return -1;
+}
+
+static void take_activities(struct reader *reader, struct profiler_config *config)
+{
+	for (const cJSON *item = take_list(reader, "activities"); item; item = item->next) {
+		int choice = choose(reader, item, (const char *const[]){ "CPU", "NPU", NULL },
+				    "It is left out");
+
+		config->cpu |= choice == 0;
+		config->npu |= choice == 1;
+	}
+	if (!config->cpu && !config->npu)
+		config->cpu = config->npu = true;
+}
+
+static void take_folder(struct reader *reader, struct profiler_config *config)
+{
+	const cJSON *value = take(reader, "prof_dir");
+
+	if (value && (!cJSON_IsString(value) || !value->valuestring[0]))
+		invalid(reader, value, "give a path in quotes. The default, \"./\", is used");
+	else if (value && !(config->prof_dir = strdup(value->valuestring)))
+		reader->err = -ENOMEM;
+}
+
+static void take_ranks(struct reader *reader, struct profiler_config *config)
+{
+	config->is_rank = take_flag(reader, "is_rank");
+	for (const cJSON *item = take_list(reader, "rank_list"); item; item = item->next) {
+		if (!is_whole(item, 0))
+			invalid(reader, item, "give whole numbers from 0 on. It is left out");
+		else if (VEC_PUSH(config->ranks, item->valueint))
+			reader->err = -ENOMEM;
+	}
+}
+
+static void take_metadata(struct reader *reader, struct profiler_config *config)
+{
+	const cJSON *value = take(reader, "metadata");
+
+	if (!value)
+		return;
+	config->metadata = cJSON_IsObject(value) ? cJSON_PrintUnformatted(value) : NULL;
+	if (config->metadata && strlen(config->metadata) <= MAX_METADATA_BYTES)
+		return;
+	invalid(reader, value, "give an object of at most 8000 bytes. It is left out");
+	cJSON_free(config->metadata);
+	config->metadata = NULL;
+}
+
+static void take_level_and_metrics(struct reader *reader, struct profiler_config *config)
+{
+	static const char *const levels[] = { "Level_none", "Level0", "Level1", "Level2", NULL };
+	static const char *const metrics[] = {
+		"AiCoreNone",
+		"PipeUtilization",
+		"ArithmeticUtilization",
+		"Memory",
+		"MemoryL0",
+		"MemoryUB",
+		"ResourceConflictRatio",
+		"L2Cache",
+		"MemoryAccess",
+		NULL,
+	};
+	const cJSON *value = take(reader, "profiler_level");
+	int choice = value ? choose(reader, value, levels, "The default, Level0, is used") : -1;
+
+	config->level = choice < 0 ? 0 : choice - 1;
+	if (config->level)
+		impossible(reader, value,
+			   config->level > 0
+				   ? "there is no data on each operator, so the level only "
+				     "allows aic_metrics"
+				   : "steps are found in the launches, so those are kept too");
+	value = take(reader, "aic_metrics");
+	choice = value ? choose(reader, value, metrics,
+				config->level > 0 ? "PipeUtilization is used" : "None is used")
+		       : 0;
+	if (choice > 0 && config->level <= 0)
+		warn_of(reader, value, "is left out: ", "it needs profiler_level Level1 or Level2");
+	else if (choice && config->level > 0)
+		config->aic_metrics = metrics[MAX(choice, 1)];
+}
+
+static void take_export_types(struct reader *reader, struct profiler_config *config)
+{
+	const cJSON *value = take(reader, "export_type");
+
+	for (const cJSON *item = value && cJSON_IsArray(value) ? value->child : value; item;
+	     item = item->next) {
+		int choice = choose(reader, item, (const char *const[]){ "text", "db", NULL },
+				    "The default, text, is used");
+
+		config->exports_text |= choice != 1;
+		config->exports_db |= choice == 1;
+	}
+	config->exports_text |= !config->exports_db;
+}
+
+static void take_host_keys(struct reader *reader)
+{
+	static const char *const parts[] = {
+		"cpu", "osrt", "mem", "disk", "network", "numa", NULL
+	};
+	static const char *const domains[] = { "mstx_domain_include", "mstx_domain_exclude" };
+	const cJSON *value = take(reader, "gc_detect_threshold");
+
+	if (value && !cJSON_IsNull(value) && (!cJSON_IsNumber(value) || value->valuedouble < 0))
+		invalid(reader, value,
+			"give null or a number from 0 on. The default, null, is used");
+	else if (value && !cJSON_IsNull(value))
+		impossible(reader, value,
+			   "collections are sampled, so they count whatever their length");
+	/* The first two are what the CPU activity records. */
+	for (const cJSON *item = take_list(reader, "host_sys"); item; item = item->next) {
+		if (choose(reader, item, parts, "It is left out") > 1)
+			impossible(reader, item, "only the time that the job waits for it is seen");
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(domains); i++) {
+		if (take_list(reader, domains[i]))
+			impossible(reader, reader->value,
+				   "domains were named before we attached, so none is told apart");
+	}
+}
+
+static void finish(struct reader *reader)
+{
+	cJSON *unknown = reader->object ? reader->object->child : NULL;
+
+	cJSON_Delete(reader->value);
+	for (reader->value = unknown; reader->value; reader->value = reader->value->next)
+		warn_of(reader, reader->value, "is ignored: ", "there is no such key here");
+}
+
+static void take_experimental(struct reader *outer, struct profiler_config *config)
+{
+	struct reader reader = { .listener = outer->listener };
+
+	if (cJSON_IsObject(take(outer, "experimental_config")))
+		reader.object = outer->value;
+	else if (outer->value)
+		invalid(outer, outer->value, "give an object. The defaults are used");
+	take_level_and_metrics(&reader, config);
+	take_export_types(&reader, config);
+	take_host_keys(&reader);
+	config->l2_cache = take_flag(&reader, "l2_cache");
+	config->sys_interconnection = take_flag(&reader, "sys_interconnection");
+	take_impossible_flag(&reader, "sys_io", "the NPU's network counters are not read");
+	take_impossible_flag(&reader, "op_attr", "operators' attributes stay in the framework");
+	take_impossible_flag(&reader, "record_op_args",
+			     "operators' arguments stay in the framework");
+	/* Marks are always kept, and an export has no intermediate files to delete. */
+	take_flag(&reader, "mstx");
+	take_flag(&reader, "msprof_tx");
+	take_flag(&reader, "data_simplification");
+	finish(&reader);
+}
+
+static int read_config(struct reader *reader, struct profiler_config *config)
+{
+	take_activities(reader, config);
+	take_folder(reader, config);
+	config->analyse = take_flag(reader, "analyse");
+	/* Nothing that we do blocks the job. */
+	take_flag(reader, "async_mode");
+	config->with_stack = take_flag(reader, "with_stack");
+	take_impossible_flag(reader, "record_shapes", "tensors' shapes stay in the framework");
+	take_impossible_flag(reader, "with_flops", "it needs tensors' shapes");
+	take_impossible_flag(reader, "with_modules", "with_stack names the calling lines instead");
+	take_impossible_flag(reader, "profile_memory",
+			     "device allocations are kept, but not the framework's tensors");
+	config->active = take_number(reader, "active", 1, 1);
+	config->warmup = take_number(reader, "warmup", 0, 0);
+	config->start_step = take_number(reader, "start_step", NEXT_STEP, 0);
+	take_ranks(reader, config);
+	take_metadata(reader, config);
+	take_experimental(reader, config);
+	finish(reader);
+	return reader->err;
+}
+
+int profiler_config_parse(const char *bytes, size_t size, struct config_listener listener,
+			  struct profiler_config *out, struct sentence *why)
+{
+	struct reader reader = { .listener = listener };
+	int err = json_object_parse(bytes, size, &reader.object, why);
+
+	*out = (struct profiler_config){ 0 };
+	if (!err)
+		err = read_config(&reader, out);
+	cJSON_Delete(reader.object);
+	return err;
+}
+
+void profiler_config_free(struct profiler_config *config)
+{
+	free(config->prof_dir);
+	cJSON_free(config->metadata);
+	VEC_FREE(config->ranks);
+}
