@@ -1,8 +1,102 @@
+#include "analysis/diff/diff.h"
+
+#include "user/cli/captures.h"
+#include "user/cli/messages.h"
 #include "user/cli/values.h"
 #include "user/commands/commands.h"
 
+struct arguments {
+	char *paths[SIDES];
+	bool json;
+	struct findings_options findings;
+};
+
+enum {
+	OPTION_JSON = 256,
+	OPTION_STEPS,
+	OPTION_STEP_OP
+};
+
+static const struct argp_option options[] = {
+	{ "json", OPTION_JSON, NULL, 0, "print JSON", 0 },
+	{ "steps", OPTION_STEPS, "A-B", 0, "compare only these steps of each side", 0 },
+	{ "step-op", OPTION_STEP_OP, "NAME", 0, "the operator that ends each step", 0 },
+	{ 0 },
+};
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+	struct arguments *arguments = state->input;
+	struct findings_options *findings = &arguments->findings;
+
+	switch (key) {
+	case OPTION_JSON:
+		arguments->json = true;
+		return 0;
+	case OPTION_STEP_OP:
+		findings->step_op = text;
+		return 0;
+	case OPTION_STEPS:
+		findings->selects_steps = true;
+		option_range("--steps", text, &findings->first_step, &findings->last_step);
+		return 0;
+	case ARGP_KEY_ARG:
+		if (state->arg_num < SIDES)
+			arguments->paths[state->arg_num] = text;
+		return 0;
+	case ARGP_KEY_END:
+		if (state->arg_num != SIDES)
+			usage_error("diff needs two captures, or two directories of them: "
+				    "msprof-bpf diff BEFORE AFTER");
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static int load_sides(const struct arguments *arguments, struct session sessions[SIDES])
+{
+	int err = 0;
+
+	for (int side = 0; !err && side < SIDES; side++) {
+		err = captures_load(&arguments->paths[side], 1, &arguments->findings,
+				    &sessions[side]);
+		if (!err && !sessions[side].jobs.count)
+			err = fail("%s holds no NPU job; `report` on it says why",
+				   arguments->paths[side]);
+	}
+	return err;
+}
+
 int command_diff(int argc, char **argv)
 {
-	(void)argc;
-	usage_error("`%s` is not built yet", argv[0]);
+	static const struct argp argp = {
+		.options = options,
+		.parser = parse_option,
+		.args_doc = "BEFORE AFTER",
+		.doc = "Says whether a change helped, beyond the noise. Each side is a capture or "
+		       "a "
+		       "directory of them; jobs are matched by rank, and several of one rank are "
+		       "repeated runs.",
+	};
+	struct arguments arguments = { 0 };
+	struct session sessions[SIDES] = { 0 };
+	struct diff diff = { 0 };
+	int err;
+
+	parse_arguments(&argp, 0, argc, argv, &arguments);
+	err = load_sides(&arguments, sessions);
+	if (!err)
+		err = diff_make(sessions, &diff);
+	if (!err && !diff.pairs.count)
+		err = fail("%s and %s have no rank in common; record the same ranks on both sides",
+			   arguments.paths[BEFORE], arguments.paths[AFTER]);
+	if (!err)
+		(arguments.json ? diff_write_json : diff_print)(&diff, stdout);
+	if (!err && (fflush(stdout) || ferror(stdout)))
+		err = fail("cannot write the comparison: %s; send it elsewhere", strerror(errno));
+	diff_free(&diff);
+	for (int side = 0; side < SIDES; side++)
+		session_free(&sessions[side]);
+	return exit_status_of(err);
 }
