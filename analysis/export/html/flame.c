@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/export/device_time.h"
 #include "analysis/verdict/moments.h"
 
 #define SHOWN_STACKS 2000
@@ -12,10 +13,9 @@ static int add_moment(void *stacks, const struct moment *moment)
 	struct path_step step = moment->path;
 	const struct slice *slice = &step.slice;
 
-	if (slice->cause == CAUSE_DEVICE_WAIT)
-		step.slice.cause = CAUSE_SYNC;
 	if (moment->starved_ns <= 0)
 		return 0;
+	step.slice.cause = starved_cause(slice->cause);
 	return blame_add(stacks,
 			 hash_mix(hash_mix(0, key_pair(slice->python_stack, slice->subject)),
 				  key_pair(slice->cause, slice->subject_type)),

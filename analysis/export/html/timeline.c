@@ -26,19 +26,26 @@ static void choose_thread(struct timeline_writer *writer, uint32_t thread)
 
 void timeline_writer_init(struct timeline_writer *writer, struct findings *findings)
 {
+	const struct trace *trace = findings->job->trace;
 	const struct thread_view *views = findings->threads.views;
 
 	*writer = (struct timeline_writer){ .findings = findings };
 	choose_thread(writer, findings->threads.producer);
-	for (uint32_t thread = 1; thread < findings->job->trace->threads.count; thread++) {
+	for (uint32_t thread = 1; thread < trace->threads.count; thread++) {
 		if (views[thread].on_path)
 			choose_thread(writer, thread);
 	}
 	VEC_FOR(blame, findings->culprits.blames) {
-		if (blame->slice.subject_type == SUBJECT_THREAD &&
-		    blame->ns >= CULPRIT_SHARE * (double)findings->starved_ns &&
-		    !views[blame->slice.subject].on_path)
-			choose_thread(writer, blame->slice.subject);
+		uint32_t thread = blame->slice.subject;
+		const struct job *owner;
+
+		if (blame->slice.subject_type != SUBJECT_THREAD || views[thread].on_path ||
+		    blame->ns < CULPRIT_SHARE * (double)findings->starved_ns)
+			continue;
+		/* Only its own job's view knows the syncs of another job's thread. */
+		owner = trace_job(trace, trace->threads.items[thread]->pid);
+		if (!owner || owner == findings->job)
+			choose_thread(writer, thread);
 	}
 }
 
@@ -250,12 +257,55 @@ static int write_thread(struct timeline_writer *writer, uint32_t index)
 	return err;
 }
 
+static int write_series(struct timeline_writer *writer, const struct device *device,
+			const struct series *series)
+{
+	struct lane *lane = &writer->lane;
+	struct sentence name = { 0 };
+	int err = 0;
+
+	for (size_t i = VEC_COUNT_UNTIL(series->values, end_ns, lane->extent.start_ns);
+	     !err && i < series->values.count &&
+	     series->values.items[i].start_ns < lane->extent.end_ns;
+	     i++) {
+		const struct counter_value *value = &series->values.items[i];
+
+		err = lane_extend(
+			lane,
+			(struct slice){ value->start_ns, value->end_ns, .cause = CELL_MEASURED },
+			value->value);
+	}
+	say(&name, "%u %s %s", device->id, series->name, counter_origin_name(series->origin));
+	write_lane(writer, lane, "counter", name.text);
+	return err;
+}
+
+static int write_counters(struct timeline_writer *writer)
+{
+	static const char *const names[] = {
+		COUNTER_AICORE,	  COUNTER_VECTOR,    COUNTER_HBM_USED,
+		COUNTER_HBM_READ, COUNTER_HBM_WRITE, COUNTER_PCIE_H2D,
+		COUNTER_PCIE_D2H, COUNTER_HCCS_TX,   COUNTER_HCCS_RX,
+	};
+	int err = 0;
+
+	VEC_FOR(device, writer->findings->starvation.counters.devices) {
+		for (size_t i = 0; !err && i < ARRAY_SIZE(names); i++) {
+			const struct series *series = device_series(device, names[i]);
+
+			if (series)
+				err = write_series(writer, device, series);
+		}
+	}
+	return err;
+}
+
 int timeline_write(struct timeline_writer *writer, const struct step *step, size_t allowance,
 		   struct json_out *json)
 {
 	static int (*const job_lanes[])(struct timeline_writer *) = {
 		write_moments,	   write_queue_depth, write_communication,
-		write_submissions, write_calls,
+		write_submissions, write_calls,	      write_counters,
 	};
 	int err = 0;
 

@@ -56,7 +56,7 @@ const MEANINGS = {
   waiting: "waiting for another thread's work",
 };
 
-const kindLabel = (kind) => (kind === "busy" ? "NPU not starved" : kind);
+const kindLabel = (kind) => ({ busy: "not starved", collective: "communication wait" })[kind] ?? kind;
 
 const colours = new Map();
 
@@ -84,6 +84,11 @@ function fillTable(table, headings, rows) {
   for (const cells of rows) body.append(row("td", cells));
   table.replaceChildren(element("thead", "", row("th", headings)), body);
   return [...body.rows];
+}
+
+// What stands between backticks is set as code.
+function prose(text) {
+  return text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? element("code", "", part) : part));
 }
 
 // Hides an element whose text is empty.

@@ -1,6 +1,6 @@
 // A flame graph of starved time, growing downwards.
 
-const FLAME = { row: 24, leastShare: 0.002 };
+const FLAME = { row: 24, leastShare: 0.002, labelledShare: 0.025 };
 
 // Below a cause come its Python frames, then its culprit, all in its colour.
 function flameTree(stacks) {
@@ -25,8 +25,10 @@ function showFlame(job) {
 
   function place(node, depth, left, width) {
     const frame = painted(element("button", node === root ? "root" : "", node.name), node.kind);
+    frame.classList.toggle("narrow", width < FLAME.labelledShare);
     if (depth > 1) {
-      frame.style.background = `color-mix(in srgb, var(--${node.kind}) ${depth % 2 ? 55 : 70}%, #fff)`;
+      const strength = depth % 2 ? 55 : 70;
+      frame.style.background = `color-mix(in srgb, var(--${node.kind}) ${strength}%, #fff)`;
     }
     frame.style.top = `${depth * FLAME.row}px`;
     frame.style.left = `${100 * left}%`;

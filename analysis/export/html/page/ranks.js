@@ -45,5 +45,5 @@ function showRanks(jobs, chosen, onChoose) {
     drawStrip(row.querySelector("canvas"), jobs[i], tallest);
   });
   $("#ranks .legend").replaceChildren(...[...kinds].map((kind) => keyed(kind)),
-    keyed("collective", "communication wait"), keyed("busy"));
+    keyed("collective"), keyed("busy"));
 }

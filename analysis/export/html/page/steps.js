@@ -1,10 +1,11 @@
 // Steps as bars, stacked by cause.
 
-const STEPS = { height: 170, left: 58, top: 12, bottom: 20, widestGap: 6 };
+const STEPS = { height: 170, left: 58, top: 14, bottom: 20, widestGap: 6 };
 
 // [kind, its time in each step], from the bottom of a bar up. The rest of a bar is "busy".
 function stepLayers(job, byHost) {
-  if (!byHost) return Object.entries(job.steps.starvedBy);
+  const waits = job.communication ? [["collective", job.steps.communication]] : [];
+  if (!byHost) return [...Object.entries(job.steps.starvedBy), ...waits];
   const weight = ([kind, times]) => (kind === "device_wait" ? -1 : sum(times));
   return Object.entries(job.steps.hostBy).sort((a, b) => weight(b) - weight(a));
 }
@@ -97,8 +98,8 @@ class StepChart {
     const x = left + Math.floor(gap / 2);
     const width = room - gap;
     if (this.chosen >= first && this.chosen < end) {
-      box(pen, "accent", left - 1, 0, room + 2, base, 0.16);
-      box(pen, "accent", x - 1, base + 2, width + 2, 3);
+      const height = this.job.steps.active[step] * scale;
+      box(pen, "ink", x - 2, base - height - 2, width + 4, height + 7);
     }
     drawStack(pen, this.job, this.layers, step, { x, width, base, scale });
     if (this.job.steps.slow[step] !== null) {
@@ -132,7 +133,7 @@ class StepChart {
     return [
       `${capital(stepWord(job))} ${job.steps.index[step]}: ${duration(job.steps.active[step])}`,
       ...this.layers.filter(([, times]) => times[step])
-        .map(([kind, times]) => keyed(kind, `${kind} ${mark}${duration(times[step])}`)),
+        .map(([kind, times]) => keyed(kind, `${kindLabel(kind)} ${mark}${duration(times[step])}`)),
       job.steps.slow[step] && `Slow: ${job.steps.slow[step]}`,
     ];
   }

@@ -23,7 +23,7 @@ function showWaits(job) {
 
 function showNotes({ notes, complete, lostEvents }) {
   $("#notes").hidden = !notes.length;
-  $("#notes ul").replaceChildren(...notes.map((note) => element("li", "", note)));
+  $("#notes ul").replaceChildren(...notes.map((note) => element("li", "", ...prose(note))));
   showText($("#damage"), complete && !lostEvents ? "" : [
     "The recording is incomplete.",
     lostEvents ? `${count(lostEvents)} events were lost.` : "",

@@ -1,6 +1,6 @@
 // One step's timeline.
 
-const TIMELINE = { left: 164, top: 22, gap: 5, leastSpan: 20, labelledPixels: 44 };
+const TIMELINE = { left: 190, top: 22, gap: 5, leastSpan: 20, labelledPixels: 44 };
 const CELL_INK = "#111827";
 const DIM_KINDS = new Set(["waiting", "no_work"]);
 
@@ -11,7 +11,19 @@ function unpackLane(lane, kinds) {
     at = start + length;
     return { start, end: at, kind: kinds[kind], merged, value, subject, where };
   });
-  return { ...lane, cells, peak: largest(cells.map(({ value }) => value)) };
+  const peak = largest(cells.map(({ value }) => value));
+  if (lane.type !== "counter") return { ...lane, cells, peak };
+  const [device, name, origin] = lane.name.split(" ");
+  const full = name.endsWith("_percent") && 100;
+  return { ...lane, cells, peak, full, name, source: `NPU ${device}, ${origin}` };
+}
+
+// A counter's name ends in its unit.
+function counterValue(lane, value) {
+  if (lane.full) return `${value}%`;
+  const power = clamp(Math.floor(Math.log10(value) / 3), 0, 4);
+  const unit = ["B", "kB", "MB", "GB", "TB"][power] + (lane.name.endsWith("_per_s") ? "/s" : "");
+  return `${Number((value / 1000 ** power).toPrecision(3))} ${unit}`;
 }
 
 // A merged cell may hold estimates, whatever most of it was.
@@ -35,7 +47,7 @@ function describeDevice(cell) {
 }
 
 function drawLevel(pen, cell, { x, y, width, height }, lane) {
-  const level = ((height - 2) * cell.value) / Math.max(1, lane.peak);
+  const level = ((height - 2) * cell.value) / Math.max(1, lane.full || 0, lane.peak);
   box(pen, "accent", x, y + height - level, width, level, 0.22);
   box(pen, "accent", x, y + height - level - 1.5, width, 1.5);
 }
@@ -58,15 +70,18 @@ const STATE_LANE = {
   describe: (cell) => [stateText(cell), MEANINGS[cell.kind], cell.where && `in ${cell.where}`],
 };
 
-function namedLane(noun, remark) {
-  const text = (cell) => (cell.merged ? `${count(cell.merged)} ${noun}` : cell.subject);
-  return {
-    height: 20,
-    draw(pen, cell, place) {
-      drawSpan(pen, cell.kind, text(cell), { ...place, width: Math.max(place.width - 0.5, 0.6) });
-    },
-    describe: (cell) => [text(cell), remark, cell.where && `in ${cell.where}`],
-  };
+const nameText = (cell, noun) => (cell.merged ? `${count(cell.merged)} ${noun}` : cell.subject);
+
+// A submission is an instant, at the end of its cell.
+function drawSubmission(pen, cell, place) {
+  const { x, y, width, height, cutOff } = place;
+  if (cell.merged) {
+    drawSpan(pen, cell.kind, nameText(cell, "sent"), place);
+  } else if (!cutOff) {
+    box(pen, cell.kind === "launch" ? "accent" : cell.kind, x + width - 1.5, y, 1.5, height);
+    if (width < TIMELINE.labelledPixels) return;
+    label(pen, cell.subject, x + width - 6, y + height / 2, { align: "right", room: width - 12 });
+  }
 }
 
 // In the order in which they are drawn.
@@ -74,7 +89,7 @@ const LANE_TYPES = {
   device: { height: 28, draw: drawDevice, describe: describeDevice },
   communication: {
     height: 20,
-    draw: (pen, _, place) => drawSpan(pen, "collective", "in a collective", place),
+    draw: (pen, _, place) => drawSpan(pen, "collective", "collective", place),
     describe: () => ["Communication wait", "every pending queue was at a collective"],
   },
   queue: {
@@ -83,10 +98,25 @@ const LANE_TYPES = {
     draw: drawLevel,
     describe: (cell) => [`${count(cell.value)} entries pending${cell.merged ? " on average" : ""}`],
   },
-  submissions: namedLane("submissions", "sent at the end of this stretch"),
-  calls: namedLane("calls"),
+  submissions: {
+    height: 20,
+    draw: drawSubmission,
+    describe: (cell) =>
+      [nameText(cell, "submissions"), !cell.merged && "sent at the end of this stretch"],
+  },
+  calls: {
+    height: 20,
+    draw: (pen, cell, place) => drawSpan(pen, cell.kind, nameText(cell, "calls"), place),
+    describe: (cell) => [nameText(cell, "calls"), cell.where && `in ${cell.where}`],
+  },
   path: STATE_LANE,
   thread: STATE_LANE,
+  counter: {
+    height: 30,
+    scale: (lane) => `${lane.source}, peak ${counterValue(lane, lane.peak)}`,
+    draw: drawLevel,
+    describe: (cell, lane) => [counterValue(lane, cell.value), lane.source],
+  },
 };
 
 class Timeline {
@@ -119,6 +149,7 @@ class Timeline {
       this.height += LANE_TYPES[lane.type].height + TIMELINE.gap;
     }
     this.canvas.hidden = !lanes.length;
+    this.canvas.textContent = lanes.map(({ name }) => name).join(", "); // for screen readers
     this.introduce(job, step);
     this.explain(job, step);
     this.view.reset(Math.max(1, job.steps.active[step] + job.steps.noWork[step]));
@@ -184,7 +215,7 @@ class Timeline {
       if (cell.end < view.from || cell.start > view.to) continue;
       const x = view.x(Math.max(cell.start, view.from));
       const width = view.x(Math.min(cell.end, view.to)) - x;
-      draw(pen, cell, { x, y: lane.y, width, height }, lane);
+      draw(pen, cell, { x, y: lane.y, width, height, cutOff: cell.end > view.to }, lane);
     }
   }
 

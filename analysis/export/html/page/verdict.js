@@ -29,7 +29,7 @@ function splitBar(job, labelled) {
   const bar = element("div", "split");
   for (const [kind, name, time] of parts.filter((part) => part[2] > 0)) {
     const share = time / job.active;
-    const text = labelled && share > 0.08 && `${name} ${percent(share)}`;
+    const text = labelled && share > 0.08 && `${name} ${percent(share)}${share > 0.2 ? " of the time" : ""}`;
     const part = painted(element("span", kind, text), kind);
     part.style.width = `${100 * share}%`;
     explainOnHover(part, () => [name, `${about(job)}${percent(share)} of the time`]);
@@ -65,11 +65,11 @@ function causeRow(job, { cause, time, culprit, where, advice }, position) {
   return element("li", "",
     element("b", "", keyed(cause)),
     element("span", "", element("b", "", percent(share)),
-      element("span", "muted", ` ${about(job)}${duration(time)}`)),
+      element("span", "muted", ` of starved · ${about(job)}${duration(time)}`)),
     element("div", "",
       culprit || element("span", "muted", MEANINGS[cause]),
-      where && where !== culprit && element("code", "muted", ` in ${where}`),
-      advised && element("p", "advice", element("b", "", "Advice"), advice)));
+      where && where !== culprit && element("span", "muted", ` · in ${where}`),
+      advised && element("p", "advice", element("b", "", "Advice"), ...prose(advice))));
 }
 
 function showVerdict(job) {
