@@ -5,12 +5,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/export/db/db.h"
 #include "analysis/export/folded.h"
 #include "analysis/support/text.h"
 #include "user/cli/captures.h"
 #include "user/cli/messages.h"
 #include "user/cli/values.h"
-#include "user/export/outputs.h"
+#include "user/export/rank_folders.h"
 
 /* Leaves room for the steps and the format in a file's name. */
 #define MAX_STEM 180
@@ -25,6 +26,8 @@ struct format {
 };
 
 static const struct format formats[] = {
+	{ "ascend", EXPORT_ASCEND, NULL, false },
+	{ "db", EXPORT_DB, export_db, false },
 	{ "folded", EXPORT_FOLDED, export_folded, true },
 	{ 0 },
 };
@@ -83,7 +86,7 @@ static int export_into(struct session *session, const char *path,
 		if (err || !(request->formats & format->bit))
 			continue;
 		name_file(session, &request->findings, format, name);
-		err = export_file(session, format, &folder, name);
+		err = format->write ? export_file(session, format, &folder, name) : rank_folders_write(session, &folder, request);
 	}
 	close(folder.fd);
 	return err;

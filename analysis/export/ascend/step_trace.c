@@ -1,0 +1,127 @@
+/* step_trace_time.csv: the timeline's Overlap Analysis, added up by step. */
+#include <math.h>
+
+#include "analysis/export/ascend/ascend.h"
+#include "analysis/export/ascend/csv.h"
+#include "analysis/export/levels.h"
+#include "analysis/export/scene/bands.h"
+
+/* The causes before it are those of starved time. */
+#define STARVED_CAUSES CAUSE_DEVICE_WAIT
+
+struct row {
+	uint64_t by_kind[BAND_KINDS];
+	uint64_t by_cause[CAUSES];
+	uint64_t estimated_ns; /* of the free time */
+};
+
+struct table {
+	const struct findings *findings;
+	struct row *rows; /* for each step, or one for a job that has none */
+	bool communicates, receives;
+};
+
+static void add_band(void *context, const struct band *band)
+{
+	struct table *table = context;
+	const struct findings *findings = table->findings;
+	uint64_t length_ns = band->path.slice.end_ns - band->path.slice.start_ns;
+	struct row *row = table->rows;
+
+	if (findings->step_source != STEPS_NONE) {
+		if (!band->step)
+			return;
+		row += band->step - findings->steps.items;
+	}
+	row->by_kind[band->kind] += length_ns;
+	if (band->kind == BAND_STARVED)
+		row->by_cause[band->path.slice.cause] += length_ns;
+	if (band->kind == BAND_FREE && band->is_estimate)
+		row->estimated_ns += length_ns;
+}
+
+static void write_header(struct csv *csv)
+{
+	csv_raw(csv, "Device_id,Step,Computing,Communication(Not Overlapped),Overlapped,"
+		     "Communication,Free,Stage,Bubble,"
+		     "Communication(Not Overlapped and Exclude Receive),Preparing,"
+		     "Free(Estimated),Starved");
+	for (int cause = 0; cause < STARVED_CAUSES; cause++)
+		fprintf(csv->file, ",Starved(%s)", cause_name(cause));
+	csv_end_row(csv);
+}
+
+/* Until the step's first kernel or collective was sent; the device may have started it later. */
+static double preparing_ns(const struct job *job, struct interval step)
+{
+	for (size_t i = VEC_COUNT_UNTIL(job->submissions, time_ns, step.start_ns);
+	     i < job->submissions.count && job->submissions.items[i].time_ns <= step.end_ns; i++) {
+		if (submission_level(&job->submissions.items[i]) == &levels[LEVEL_NODE])
+			return (double)(job->submissions.items[i].time_ns - step.start_ns);
+	}
+	return NAN;
+}
+
+static void write_row(struct csv *csv, const struct table *table, const struct row *row,
+		      const struct step *step)
+{
+	const struct job *job = table->findings->job;
+	double computing_ns = (double)row->by_kind[BAND_COMPUTING];
+	double waiting_ns = (double)row->by_kind[BAND_COMMUNICATION];
+	double free_ns = (double)row->by_kind[BAND_FREE];
+
+	csv_count(csv, ascend_device(job));
+	if (step)
+		csv_count(csv, step->index);
+	else
+		csv_raw(csv, "");
+	csv_microseconds(csv, computing_ns);
+	csv_microseconds(csv, waiting_ns);
+	/* Queue samples show a collective only while nothing else runs, and not which it is. */
+	csv_microseconds(csv, table->communicates ? NAN : 0);
+	csv_microseconds(csv, waiting_ns);
+	csv_microseconds(csv, free_ns);
+	csv_microseconds(csv, computing_ns + waiting_ns + free_ns);
+	csv_microseconds(csv, table->receives ? NAN : 0);
+	csv_microseconds(csv, table->receives ? NAN : waiting_ns);
+	csv_microseconds(
+		csv, step ? preparing_ns(job, (struct interval){ step->start_ns, step->end_ns }) : 0);
+	csv_microseconds(csv, (double)row->estimated_ns);
+	csv_microseconds(csv, (double)row->by_kind[BAND_STARVED]);
+	for (int cause = 0; cause < STARVED_CAUSES; cause++)
+		csv_microseconds(csv, (double)row->by_cause[cause]);
+	csv_end_row(csv);
+}
+
+static void write_rows(struct csv *csv, const struct table *table)
+{
+	const struct findings *findings = table->findings;
+
+	if (findings->step_source == STEPS_NONE) {
+		if (findings->active_ns)
+			write_row(csv, table, table->rows, NULL);
+		return;
+	}
+	VEC_FOR(step, findings->steps)
+		write_row(csv, table, &table->rows[step - findings->steps.items], step);
+}
+
+int ascend_step_trace_time(const struct ascend_rank *rank, FILE *out)
+{
+	struct findings *findings = rank->findings;
+	struct table table = { findings, .rows = calloc(findings->steps.count + 1,
+							sizeof(*table.rows)) };
+	struct csv csv = { .file = out };
+	int err = table.rows ? bands_walk(findings, add_band, &table) : -ENOMEM;
+
+	VEC_FOR(call, findings->job->calls) {
+		table.communicates |= call_is_collective(call->code);
+		table.receives |= call->code == CALL_RECEIVE;
+	}
+	if (!err) {
+		write_header(&csv);
+		write_rows(&csv, &table);
+	}
+	free(table.rows);
+	return err;
+}

@@ -1,0 +1,50 @@
+#include "analysis/export/db/schema.h"
+
+#define SPAN "jobId INTEGER, startNs INTEGER, endNs INTEGER"
+#define THREAD_SPAN SPAN ", globalTid INTEGER"
+#define EXPLANATION "culprit INTEGER, place INTEGER, estimated INTEGER"
+
+const struct table db_tables[TABLES] = {
+	[TABLE_STRING_IDS] = { "STRING_IDS", "id INTEGER PRIMARY KEY, value TEXT" },
+	[TABLE_META_DATA] = { "META_DATA", "name TEXT, value TEXT" },
+	[TABLE_HOST_INFO] = { "HOST_INFO", "hostUid TEXT, hostName TEXT" },
+	[TABLE_SESSION_TIME_INFO] = { "SESSION_TIME_INFO",
+				      "startTimeNs INTEGER, endTimeNs INTEGER, jobId INTEGER" },
+	[TABLE_RANK_DEVICE_MAP] = { "RANK_DEVICE_MAP",
+				    "rankId INTEGER, deviceId INTEGER, jobId INTEGER" },
+	[TABLE_ENUM_API_TYPE] = { "ENUM_API_TYPE", "id INTEGER PRIMARY KEY, name TEXT" },
+	[TABLE_STEP_TIME] = { "STEP_TIME",
+			      "id INTEGER, startNs INTEGER, endNs INTEGER, jobId INTEGER" },
+	[TABLE_CANN_API] = { "CANN_API",
+			     "startNs INTEGER, endNs INTEGER, type INTEGER, globalTid INTEGER, "
+			     "connectionId INTEGER PRIMARY KEY, name INTEGER, jobId INTEGER" },
+	[TABLE_NOTE] = { "NOTE", "text TEXT" },
+	[TABLE_JOB] = { "JOB",
+			"id INTEGER PRIMARY KEY, host TEXT, pid INTEGER, name TEXT, rank INTEGER, "
+			"worldSize INTEGER, verdict TEXT, summary TEXT, stepSource TEXT, "
+			"submissions INTEGER, activeNs INTEGER, starvedNs INTEGER, "
+			"starvedFraction REAL, starvedLow REAL, starvedHigh REAL, "
+			"starvedSource TEXT, epochOffsetNs INTEGER" },
+	[TABLE_JOB_PROPERTY] = { "JOB_PROPERTY", "jobId INTEGER, name TEXT, value TEXT" },
+	[TABLE_THREAD] = { "THREAD",
+			   "jobId INTEGER, globalTid INTEGER, pid INTEGER, tid INTEGER, name TEXT" },
+	[TABLE_CAUSE] = { "CAUSE", "jobId INTEGER, cause TEXT, starvedNs INTEGER, culprit TEXT, "
+				   "place TEXT, advice TEXT" },
+	[TABLE_OPERATOR] = { "OPERATOR", "jobId INTEGER, name TEXT, count INTEGER, hostNs INTEGER, "
+					 "starvedNs INTEGER" },
+	[TABLE_STEP] = { "STEP", SPAN ", id INTEGER, submissions INTEGER, syncs INTEGER, "
+				      "starvedNs INTEGER, communicationNs INTEGER, slow INTEGER" },
+	[TABLE_STEP_CAUSE] = { "STEP_CAUSE", "jobId INTEGER, stepId INTEGER, cause TEXT, "
+					     "hostNs INTEGER, starvedNs INTEGER" },
+	[TABLE_STARVED] = { "STARVED",
+			    THREAD_SPAN ", cause INTEGER, " EXPLANATION ", stepId INTEGER" },
+	[TABLE_OVERLAP] = { "OVERLAP", SPAN ", name INTEGER, estimated INTEGER, stepId INTEGER" },
+	[TABLE_THREAD_STATE] = { "THREAD_STATE", THREAD_SPAN ", state INTEGER, " EXPLANATION },
+	[TABLE_WAKEUP] = { "WAKEUP", THREAD_SPAN ", wakerGlobalTid INTEGER" },
+	[TABLE_CPU_RUN] = { "CPU_RUN", THREAD_SPAN ", cpu INTEGER" },
+	[TABLE_IOCTL] = { "IOCTL", THREAD_SPAN ", name INTEGER, bytes INTEGER, result INTEGER" },
+	[TABLE_MARK] = { "MARK", THREAD_SPAN ", name INTEGER" },
+	[TABLE_QUEUE_DEPTH] = { "QUEUE_DEPTH", "jobId INTEGER, timestampNs INTEGER, "
+					       "queueId INTEGER, pending INTEGER" },
+	[TABLE_LOSS] = { "LOSS", SPAN },
+};

@@ -1,0 +1,151 @@
+/* The rows that a job's items give. */
+#include <math.h>
+
+#include "analysis/export/db/schema.h"
+#include "analysis/export/levels.h"
+
+static struct cell time_cell(const struct filler *filler, uint64_t time_ns)
+{
+	return INTEGER(time_ns + filler->epoch_offset_ns);
+}
+
+static struct cell thread_cell(struct filler *filler, const struct thread *thread)
+{
+	filler->thread_seen[thread->index] = true;
+	return thread->index ? INTEGER(key_pair(thread->pid, thread->tid)) : NO_CELL;
+}
+
+static struct cell unless_zero(uint64_t value)
+{
+	return value ? INTEGER(value) : NO_CELL;
+}
+
+/* As the columns of the same names. */
+#define TIMES(filler, item) time_cell(filler, (item)->start_ns), time_cell(filler, (item)->end_ns)
+#define SPAN(filler, item) INTEGER((filler)->job), TIMES(filler, item)
+#define THREAD_SPAN(filler, item) SPAN(filler, item), thread_cell(filler, (item)->thread)
+#define EXPLANATION(item)                                                                          \
+	unless_zero((item)->culprit), unless_zero((item)->where), INTEGER((item)->is_estimate)
+
+static void add_step(struct filler *filler, const struct item *item)
+{
+	const struct step *step = item->step;
+
+	STORE_ROW(filler->store, TABLE_STEP_TIME, INTEGER(step->index), TIMES(filler, item),
+		  INTEGER(filler->job));
+	STORE_ROW(filler->store, TABLE_STEP, SPAN(filler, item), INTEGER(step->index),
+		  INTEGER(step->submissions), INTEGER(step->syncs),
+		  INTEGER(llround(step->starved_ns)), INTEGER(step->communication_ns),
+		  INTEGER(step->slow));
+	for (int cause = 0; cause < CAUSES; cause++) {
+		int64_t starved_ns = llroundf(step->starved_by_cause[cause]);
+
+		if (step->host_ns[cause] || starved_ns)
+			STORE_ROW(filler->store, TABLE_STEP_CAUSE, INTEGER(filler->job),
+				  INTEGER(step->index), TEXT(cause_name(cause)),
+				  INTEGER(step->host_ns[cause]), INTEGER(starved_ns));
+	}
+}
+
+static void add_api(struct filler *filler, const struct item *item, const struct level *level,
+		    uint64_t index)
+{
+	STORE_ROW(filler->store, TABLE_CANN_API, TIMES(filler, item), INTEGER(level->number),
+		  thread_cell(filler, item->thread), INTEGER(filler->last_connection + 1 + index),
+		  unless_zero(item->name), INTEGER(filler->job));
+}
+
+static void add_band(struct filler *filler, const struct item *item)
+{
+	const struct band *band = item->band;
+	struct cell step = band->step && filler->findings->step_source != STEPS_NONE
+				   ? INTEGER(band->step->index)
+				   : NO_CELL;
+
+	if (band->kind == BAND_STARVED)
+		STORE_ROW(filler->store, TABLE_STARVED, THREAD_SPAN(filler, item),
+			  INTEGER(item->name), EXPLANATION(item), step);
+	else
+		STORE_ROW(filler->store, TABLE_OVERLAP, SPAN(filler, item), INTEGER(item->name),
+			  INTEGER(item->is_estimate), step);
+}
+
+static void add_item(void *context, const struct item *item)
+{
+	struct filler *filler = context;
+	struct store *store = filler->store;
+	const struct job *job = filler->findings->job;
+
+	switch (item->kind) {
+	case ITEM_STEP:
+		add_step(filler, item);
+		break;
+	case ITEM_SUBMISSION:
+		add_api(filler, item, submission_level(item->submission),
+			item->submission - job->submissions.items);
+		break;
+	case ITEM_CALL:
+		add_api(filler, item, call_level(item->span->code),
+			job->submissions.count + filler->calls++);
+		break;
+	case ITEM_IOCTL:
+		STORE_ROW(store, TABLE_IOCTL, THREAD_SPAN(filler, item), INTEGER(item->name),
+			  unless_zero(item->span->arguments[0]), INTEGER(item->span->result));
+		break;
+	case ITEM_MARK:
+		STORE_ROW(store, TABLE_MARK, THREAD_SPAN(filler, item), unless_zero(item->name));
+		break;
+	case ITEM_STATE:
+		STORE_ROW(store, TABLE_THREAD_STATE, THREAD_SPAN(filler, item), INTEGER(item->name),
+			  EXPLANATION(item));
+		break;
+	case ITEM_WAKEUP:
+		STORE_ROW(store, TABLE_WAKEUP, THREAD_SPAN(filler, item),
+			  thread_cell(filler, item->waker));
+		break;
+	case ITEM_CPU_RUN:
+		STORE_ROW(store, TABLE_CPU_RUN, THREAD_SPAN(filler, item), INTEGER(item->cpu));
+		break;
+	case ITEM_QUEUE_DEPTH:
+		STORE_ROW(store, TABLE_QUEUE_DEPTH, INTEGER(filler->job),
+			  time_cell(filler, item->start_ns), INTEGER(item->queue.id),
+			  INTEGER(item->queue.pending));
+		break;
+	case ITEM_BAND:
+		add_band(filler, item);
+		break;
+	default:
+		STORE_ROW(store, TABLE_LOSS, SPAN(filler, item));
+	}
+}
+
+static void add_threads(struct filler *filler)
+{
+	const struct trace *trace = filler->findings->job->trace;
+
+	VEC_FOR(item, trace->threads) {
+		const struct thread *thread = *item;
+
+		if (thread->index && filler->thread_seen[thread->index])
+			STORE_ROW(filler->store, TABLE_THREAD, INTEGER(filler->job),
+				  thread_cell(filler, thread), unless_zero(thread->pid),
+				  INTEGER(thread->tid), TEXT(thread_name(trace, thread->index)));
+	}
+}
+
+int fill_timeline(struct filler *filler)
+{
+	const struct job *job = filler->findings->job;
+	int err;
+
+	filler->thread_seen = calloc(job->trace->threads.count, sizeof(*filler->thread_seen));
+	if (!filler->thread_seen)
+		return -ENOMEM;
+	filler->calls = 0;
+	err = scene_walk(filler->findings,
+			 &(struct item_visitor){ ALL_ITEMS, &filler->labels, add_item, filler });
+	filler->last_connection += job->submissions.count + filler->calls;
+	add_threads(filler);
+	free(filler->thread_seen);
+	return err;
+}

@@ -1,0 +1,187 @@
+#include "analysis/export/scene/bands.h"
+
+#include "analysis/verdict/moments.h"
+
+#define POOL_NS NS_PER_MS
+#define MAX_SHARES 12
+
+struct share {
+	struct path_step path;
+	double ns;
+};
+
+struct pool {
+	struct interval extent;
+	const struct step *step;
+	bool is_estimate;
+	size_t count;
+	struct share shares[MAX_SHARES];
+};
+
+struct layout {
+	const struct findings *findings;
+	void (*visit)(void *context, const struct band *band);
+	void *context;
+	struct pool pool;
+	struct band growing[BAND_KINDS];
+	double fraction_ns; /* what rounding has left over */
+};
+
+const char *band_name(enum band_kind kind)
+{
+	static const char *const names[BAND_KINDS] = {
+		[BAND_COMPUTING] = "Computing",
+		[BAND_COMMUNICATION] = "Communication",
+		[BAND_NOT_OVERLAPPED] = "Communication(Not Overlapped)",
+		[BAND_FREE] = "Free",
+		[BAND_STARVED] = "Starved",
+		[BAND_NO_WORK] = "No work",
+	};
+
+	return names[kind];
+}
+
+static void pass_on(struct layout *layout, const struct band *band)
+{
+	if (band->path.slice.end_ns)
+		layout->visit(layout->context, band);
+}
+
+static void add_band(struct layout *layout, enum band_kind kind, struct path_step path,
+		     uint64_t start_ns, uint64_t end_ns)
+{
+	struct band *last = &layout->growing[kind];
+	const struct pool *pool = &layout->pool;
+
+	if (start_ns == end_ns)
+		return;
+	if (last->path.slice.end_ns != start_ns || last->step != pool->step ||
+	    last->is_estimate != pool->is_estimate || last->path.thread != path.thread ||
+	    !slices_agree(&last->path.slice, &path.slice)) {
+		pass_on(layout, last);
+		*last = (struct band){ path, kind, pool->is_estimate, pool->step };
+		last->path.slice.start_ns = start_ns;
+	}
+	last->path.slice.end_ns = end_ns;
+}
+
+static void add_plain(struct layout *layout, enum band_kind kind, uint64_t start_ns,
+		      uint64_t end_ns)
+{
+	add_band(layout, kind, (struct path_step){ 0 }, start_ns, end_ns);
+}
+
+/* Queue samples show a collective only while nothing else runs. */
+static void add_collective(struct layout *layout, uint64_t start_ns, uint64_t end_ns)
+{
+	add_plain(layout, BAND_COMMUNICATION, start_ns, end_ns);
+	add_plain(layout, BAND_NOT_OVERLAPPED, start_ns, end_ns);
+}
+
+/* Collectives keep their own times, unless starved time has been moved over them. */
+static void add_work(struct layout *layout, uint64_t free_from_ns)
+{
+	const interval_list *collectives = &layout->findings->starvation.communication;
+	struct interval work = { layout->pool.extent.start_ns, free_from_ns };
+	uint64_t displaced_ns = intervals_cover(
+		collectives, (struct interval){ free_from_ns, layout->pool.extent.end_ns });
+	uint64_t now_ns = work.start_ns;
+
+	if (displaced_ns) {
+		now_ns = work.end_ns - MIN(work.end_ns - work.start_ns,
+					   displaced_ns + intervals_cover(collectives, work));
+		add_plain(layout, BAND_COMPUTING, work.start_ns, now_ns);
+		add_collective(layout, now_ns, work.end_ns);
+		return;
+	}
+	for (size_t i = VEC_COUNT_UNTIL(*collectives, end_ns, now_ns);
+	     i < collectives->count && collectives->items[i].start_ns < work.end_ns; i++) {
+		uint64_t start_ns = MAX(collectives->items[i].start_ns, now_ns);
+
+		add_plain(layout, BAND_COMPUTING, now_ns, start_ns);
+		now_ns = MIN(collectives->items[i].end_ns, work.end_ns);
+		add_collective(layout, start_ns, now_ns);
+	}
+	add_plain(layout, BAND_COMPUTING, now_ns, work.end_ns);
+}
+
+static void drain(struct layout *layout)
+{
+	struct pool *pool = &layout->pool;
+	uint64_t lengths_ns[MAX_SHARES], now_ns = pool->extent.end_ns;
+
+	for (size_t i = 0; i < pool->count; i++) {
+		double wanted_ns = pool->shares[i].ns + layout->fraction_ns;
+
+		lengths_ns[i] = MIN((uint64_t)wanted_ns, now_ns - pool->extent.start_ns);
+		layout->fraction_ns = pool->is_estimate ? wanted_ns - (double)lengths_ns[i]
+							: layout->fraction_ns;
+		now_ns -= lengths_ns[i];
+	}
+	add_work(layout, now_ns);
+	add_plain(layout, BAND_FREE, now_ns, pool->extent.end_ns);
+	for (size_t i = 0; i < pool->count; now_ns += lengths_ns[i++])
+		add_band(layout, BAND_STARVED, pool->shares[i].path, now_ns,
+			 now_ns + lengths_ns[i]);
+	pool->extent.start_ns = pool->extent.end_ns;
+	pool->count = 0;
+}
+
+static void add_share(struct pool *pool, const struct moment *moment)
+{
+	struct share added = { moment->path, moment->starved_ns };
+
+	added.path.slice.cause = starved_cause(added.path.slice.cause);
+	for (struct share *share = pool->shares; share < pool->shares + pool->count; share++) {
+		if (share->path.thread == added.path.thread &&
+		    slices_agree(&share->path.slice, &added.path.slice)) {
+			share->ns += added.ns;
+			return;
+		}
+	}
+	pool->shares[pool->count++] = added;
+}
+
+static int add_moment(void *context, const struct moment *moment)
+{
+	struct layout *layout = context;
+	struct pool *pool = &layout->pool;
+	const struct slice *slice = &moment->path.slice;
+	const struct evidence *evidence = moment->evidence;
+	bool is_pause = slice->cause == CAUSE_NO_WORK;
+	bool is_estimate = !is_pause && (!evidence || evidence->kind == EVIDENCE_SAMPLED ||
+					 evidence->kind == EVIDENCE_COARSE);
+
+	if (!is_estimate || !pool->is_estimate || moment->step != pool->step ||
+	    slice->start_ns != pool->extent.end_ns || pool->count == MAX_SHARES ||
+	    slice->end_ns - pool->extent.start_ns > POOL_NS) {
+		drain(layout);
+		pool->extent.start_ns = slice->start_ns;
+		pool->step = moment->step;
+		pool->is_estimate = is_estimate;
+	}
+	pool->extent.end_ns = slice->end_ns;
+	if (is_pause) {
+		add_plain(layout, BAND_NO_WORK, slice->start_ns, slice->end_ns);
+		pool->extent.start_ns = slice->end_ns;
+	} else if (moment->starved_ns > 0) {
+		add_share(pool, moment);
+	}
+	return 0;
+}
+
+int bands_walk(struct findings *findings, void (*visit)(void *context, const struct band *band),
+	       void *context)
+{
+	struct layout layout = { .findings = findings, .visit = visit, .context = context };
+	int err = 0;
+
+	VEC_FOR(range, findings->covered) {
+		if (!err)
+			err = moments_walk(findings, *range, add_moment, &layout);
+	}
+	drain(&layout);
+	for (int kind = 0; kind < BAND_KINDS; kind++)
+		pass_on(&layout, &layout.growing[kind]);
+	return err;
+}

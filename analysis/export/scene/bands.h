@@ -1,0 +1,44 @@
+/*
+ * Lays out how the device spent a job's time, so that the totals are those of the report.
+ *
+ * Most gaps are shorter than a queue sample, and only their expected starved time is known. Such
+ * time is pooled for about a millisecond, and drawn as the work first and the starved time last.
+ */
+#pragma once
+
+#include "analysis/verdict/findings.h"
+
+enum band_kind {
+	BAND_COMPUTING,
+	BAND_COMMUNICATION,
+	BAND_NOT_OVERLAPPED,
+	BAND_FREE,
+	BAND_STARVED, /* the free time once more, by cause and culprit */
+	BAND_NO_WORK,
+	BAND_KINDS,
+};
+
+/* It never crosses the end of a step. Those of one kind come in order, and are disjoint. */
+struct band {
+	struct path_step path; /* the slice's times are the band's; the rest is for BAND_STARVED */
+	enum band_kind kind;
+	bool is_estimate;
+	const struct step *step; /* NULL between steps */
+};
+
+/* As the vendor's Overlap Analysis calls it, where that has it. */
+const char *band_name(enum band_kind kind);
+int bands_walk(struct findings *findings, void (*visit)(void *context, const struct band *band),
+	       void *context);
+
+/* While the device is idle, a wait for it has only yet to notice. */
+static inline enum cause starved_cause(enum cause cause)
+{
+	return cause == CAUSE_DEVICE_WAIT ? CAUSE_SYNC : cause;
+}
+
+static inline bool slices_agree(const struct slice *a, const struct slice *b)
+{
+	return a->cause == b->cause && a->subject == b->subject &&
+	       a->subject_type == b->subject_type && a->python_stack == b->python_stack;
+}

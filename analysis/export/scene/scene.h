@@ -1,0 +1,58 @@
+/* Everything on a job's timeline, item by item, for the formats that hold all of it. */
+#pragma once
+
+#include "analysis/export/scene/bands.h"
+#include "analysis/export/scene/labels.h"
+
+enum item_kind {
+	ITEM_STEP,
+	ITEM_SUBMISSION,
+	ITEM_CALL,
+	ITEM_IOCTL,
+	ITEM_MARK,
+	ITEM_STATE, /* a thread's, named by its cause */
+	ITEM_WAKEUP, /* from when the thread was woken until it ran */
+	ITEM_CPU_RUN,
+	ITEM_QUEUE_DEPTH,
+	ITEM_BAND,
+	ITEM_LOSS,
+	ITEM_KINDS,
+};
+
+#define ALL_ITEMS ((1U << ITEM_KINDS) - 1)
+
+struct item {
+	enum item_kind kind;
+	uint64_t start_ns, end_ns; /* equal for an instant */
+	const struct thread *thread; /* thread 0 where it is nobody's */
+	uint32_t name, culprit, where; /* labels */
+	bool is_estimate;
+	bool is_cut; /* it went on beyond the time that is exported */
+	union {
+		const struct step *step;
+		const struct submission *submission;
+		const struct span *span; /* of a call or an ioctl */
+		enum cause cause; /* of a state */
+		const struct thread *waker;
+		uint16_t cpu;
+		struct {
+			uint16_t id, pending;
+		} queue;
+		const struct band *band;
+	};
+};
+
+struct item_visitor {
+	unsigned kinds; /* bit N: it wants kind N */
+	struct labels *labels;
+	/* The item holds only during the call. */
+	void (*visit)(void *context, const struct item *item);
+	void *context;
+};
+
+/* Returns 0 or -ENOMEM. */
+int scene_walk(struct findings *findings, const struct item_visitor *visitor);
+/* The time that is exported: that of the figures and, if the job fell silent, the silence. */
+struct interval scene_extent(const struct findings *findings);
+/* Add it to a time of the capture to get the vendor's clock, nanoseconds since 1970. */
+uint64_t epoch_offset_ns(const struct trace *trace);

@@ -1,0 +1,39 @@
+/* What the parts of scene_walk() share. */
+#pragma once
+
+#include "analysis/export/scene/scene.h"
+
+struct stage {
+	struct findings *findings;
+	const struct job *job;
+	const struct trace *trace;
+	const struct item_visitor *visitor;
+	interval_list windows;
+	bool *shown; /* as trace.threads */
+	struct map labels_by_key;
+	int err; /* sticks */
+};
+
+enum label_source {
+	LABEL_CAUSE,
+	LABEL_BAND,
+	LABEL_OP,
+	LABEL_CALL,
+	LABEL_IOCTL,
+	LABEL_TEXT,
+	LABEL_WHERE,
+	LABEL_CULPRIT, /* plus the enum subject_type */
+};
+
+uint32_t stage_label(struct stage *stage, enum label_source source, uint32_t number);
+/* Gives the item the slice's times, cause, culprit and place. */
+void stage_explain(struct stage *stage, const struct slice *slice, struct item *item);
+/* Passes on what lies within the windows. */
+void stage_show(struct stage *stage, const struct item *item);
+
+/* In threads.c. The choice comes first. */
+int choose_threads(struct stage *stage);
+void show_ioctls(struct stage *stage);
+void show_states(struct stage *stage);
+void show_wakeups(struct stage *stage);
+void show_cpu_runs(struct stage *stage);

@@ -1,0 +1,148 @@
+#include "user/export/rank_folders.h"
+
+#include <ctype.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "analysis/export/ascend/ascend.h"
+#include "analysis/export/scene/scene.h"
+#include "analysis/support/text.h"
+#include "user/cli/messages.h"
+#include "user/cli/parallel.h"
+
+#define OUTPUT_FOLDER "ASCEND_PROFILER_OUTPUT"
+#define MAX_HOST_NAME 64
+
+struct ranks {
+	const struct session *session;
+	const struct folder *parent;
+	const struct export_request *request;
+};
+
+struct rank_file {
+	const struct ascend_rank *rank;
+	int (*write)(const struct ascend_rank *rank, FILE *out); /* NULL: it stays empty */
+};
+
+static int fill(const void *context, FILE *out)
+{
+	const struct rank_file *file = context;
+
+	return file->write ? file->write(file->rank, out) : 0;
+}
+
+static int write_file(const struct folder *folder, const char *name, const struct ascend_rank *rank,
+		      int (*write)(const struct ascend_rank *rank, FILE *out))
+{
+	return folder_write(folder, name, fill, &(struct rank_file){ rank, write });
+}
+
+/* A capture may come from anywhere, so its host's name must not steer a path. */
+static void name_host(const struct trace *trace, char name[MAX_HOST_NAME + 1])
+{
+	const char *host = trace_property(trace, PROPERTY_HOST);
+
+	snprintf(name, MAX_HOST_NAME + 1, "%s", host && *host ? host : "host");
+	for (char *at = name; *at; at++) {
+		if (!isalnum((unsigned char)*at) && (at == name || !strchr("-.", *at)))
+			*at = '_';
+	}
+}
+
+/* <worker>_<pid>_<YYYYmmddHHMMSSmmm>_ascend_pt, with the time at which the export begins. */
+static void name_folder(const struct findings *findings, const struct export_request *request,
+			char name[NAME_MAX + 1])
+{
+	const struct job *job = findings->job;
+	uint64_t epoch_ns = scene_extent(findings).start_ns + epoch_offset_ns(job->trace);
+	time_t seconds = (time_t)(epoch_ns / NS_PER_S);
+	char host[MAX_HOST_NAME + 1], stamp[16], worker[NAME_MAX + 1], tail[48];
+	struct tm calendar = { 0 };
+	int tail_length;
+
+	(request->is_mindspore ? gmtime_r : localtime_r)(&seconds, &calendar);
+	strftime(stamp, sizeof(stamp), "%Y%m%d%H%M%S", &calendar);
+	tail_length = snprintf(tail, sizeof(tail), "_%u_%s%03u_ascend_%s", job->pid, stamp,
+			       (unsigned)(epoch_ns % NS_PER_S / NS_PER_MS),
+			       request->is_mindspore ? "ms" : "pt");
+	name_host(job->trace, host);
+	/* The vendor's longest worker name does not fit into a file name with the rest. */
+	snprintf(worker, sizeof(worker) - tail_length, "%s", request->worker_name ?: host);
+	text_trim_partial(worker);
+	memcpy(stpcpy(name, worker), tail, tail_length + 1);
+}
+
+static int write_outputs(const struct folder *folder, const struct ascend_rank *rank)
+{
+	static const struct {
+		const char *name;
+		int (*write)(const struct ascend_rank *rank, FILE *out);
+		bool (*applies)(const struct findings *findings); /* NULL: always */
+	} files[] = {
+		{ "trace_view.json", ascend_trace_view, NULL },
+		{ "step_trace_time.csv", ascend_step_trace_time, NULL },
+		{ "api_statistic.csv", ascend_api_statistic, NULL },
+		/* The vendor's sign that the folder is complete. */
+		{ "analyse.done", NULL, NULL },
+	};
+	struct folder outputs;
+	int err = folder_add(folder, OUTPUT_FOLDER, &outputs);
+
+	if (err)
+		return err;
+	for (size_t i = 0; !err && i < ARRAY_SIZE(files); i++) {
+		if (!files[i].applies || files[i].applies(rank->findings))
+			err = write_file(&outputs, files[i].name, rank, files[i].write);
+	}
+	if (err)
+		folder_undo(folder, OUTPUT_FOLDER, &outputs);
+	close(outputs.fd);
+	return err;
+}
+
+static int write_rank(void *context, size_t index)
+{
+	const struct ranks *ranks = context;
+	struct ascend_rank rank = { ranks->session, ranks->session->jobs.items[index],
+				    ranks->request->pretty };
+	char name[NAME_MAX + 1], info[48] = "profiler_info.json";
+	int number = job_rank(rank.findings->job), err;
+	struct folder folder;
+
+	name_folder(rank.findings, ranks->request, name);
+	if (number >= 0)
+		snprintf(info, sizeof(info), "profiler_info_%d.json", number);
+	err = folder_add(ranks->parent, name, &folder);
+	if (err)
+		return err;
+	err = write_file(&folder, info, &rank, ascend_profiler_info);
+	if (!err)
+		err = write_file(&folder, "profiler_metadata.json", &rank,
+				 ascend_profiler_metadata);
+	if (!err)
+		err = write_outputs(&folder, &rank);
+	if (err)
+		folder_undo(ranks->parent, name, &folder);
+	else
+		progress("Wrote %s", folder.path);
+	close(folder.fd);
+	return err;
+}
+
+int rank_folders_write(struct session *session, const struct folder *parent,
+		       const struct export_request *request)
+{
+	struct ranks ranks = { session, parent, request };
+
+	if (!session->jobs.count)
+		return fail("%s holds no NPU job, so there is no rank to export; `report` shows "
+			    "what it has",
+			    session->captures.items[0]->path);
+	VEC_FOR(findings, session->jobs) {
+		if (session->jobs.count > 1 && job_rank((*findings)->job) < 0)
+			warn_user("pid %u has neither RANK nor RANK_ID in its environment, so "
+				  "`msprof-analyze cluster` will leave it out",
+				  (*findings)->job->pid);
+	}
+	return parallel_for(session->jobs.count, request->workers, write_rank, &ranks);
+}
