@@ -7,6 +7,7 @@
 
 #include "analysis/export/db/db.h"
 #include "analysis/export/folded.h"
+#include "analysis/export/html/html.h"
 #include "analysis/support/text.h"
 #include "user/cli/captures.h"
 #include "user/cli/messages.h"
@@ -28,6 +29,7 @@ struct format {
 static const struct format formats[] = {
 	{ "ascend", EXPORT_ASCEND, NULL, false },
 	{ "db", EXPORT_DB, export_db, false },
+	{ "html", EXPORT_HTML, export_html, true },
 	{ "folded", EXPORT_FOLDED, export_folded, true },
 	{ 0 },
 };
@@ -86,7 +88,8 @@ static int export_into(struct session *session, const char *path,
 		if (err || !(request->formats & format->bit))
 			continue;
 		name_file(session, &request->findings, format, name);
-		err = format->write ? export_file(session, format, &folder, name) : rank_folders_write(session, &folder, request);
+		err = format->write ? export_file(session, format, &folder, name)
+				    : rank_folders_write(session, &folder, request);
 	}
 	close(folder.fd);
 	return err;

@@ -7,7 +7,8 @@ static double mean_of(const struct durations *row)
 
 void durations_add(struct duration_table *table, const char *kind, uint32_t name, uint64_t ns)
 {
-	uint64_t *position = map_insert(&table->index, hash_mix(hash_mix(0, (uintptr_t)kind), name));
+	uint64_t *position =
+		map_insert(&table->index, hash_mix(hash_mix(0, (uintptr_t)kind), name));
 	struct durations first = { kind, name, .least_ns = ns }, *row;
 	double distance;
 

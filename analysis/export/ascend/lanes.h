@@ -35,8 +35,11 @@ struct lanes {
 
 /* For counters, which belong to no thread. */
 struct lane lane_of_process(struct lanes *lanes, enum process_lane process);
-struct lane lane_of_thread(struct lanes *lanes, enum process_lane process, const struct thread *thread);
-struct lane lane_called(struct lanes *lanes, enum process_lane process, uint32_t number, const char *name);
+struct lane lane_of_thread(struct lanes *lanes, enum process_lane process,
+			   const struct thread *thread);
+struct lane lane_called(struct lanes *lanes, enum process_lane process, uint32_t number,
+			const char *name);
 /* "CPU 3" */
-struct lane lane_numbered(struct lanes *lanes, enum process_lane process, const char *noun, uint32_t number);
+struct lane lane_numbered(struct lanes *lanes, enum process_lane process, const char *noun,
+			  uint32_t number);
 void lanes_free(struct lanes *lanes);

@@ -84,8 +84,9 @@ static void write_row(struct csv *csv, const struct table *table, const struct r
 	csv_microseconds(csv, computing_ns + waiting_ns + free_ns);
 	csv_microseconds(csv, table->receives ? NAN : 0);
 	csv_microseconds(csv, table->receives ? NAN : waiting_ns);
-	csv_microseconds(
-		csv, step ? preparing_ns(job, (struct interval){ step->start_ns, step->end_ns }) : 0);
+	csv_microseconds(csv,
+			 step ? preparing_ns(job, (struct interval){ step->start_ns, step->end_ns })
+			      : 0);
 	csv_microseconds(csv, (double)row->estimated_ns);
 	csv_microseconds(csv, (double)row->by_kind[BAND_STARVED]);
 	for (int cause = 0; cause < STARVED_CAUSES; cause++)
@@ -109,8 +110,8 @@ static void write_rows(struct csv *csv, const struct table *table)
 int ascend_step_trace_time(const struct ascend_rank *rank, FILE *out)
 {
 	struct findings *findings = rank->findings;
-	struct table table = { findings, .rows = calloc(findings->steps.count + 1,
-							sizeof(*table.rows)) };
+	struct table table = { findings,
+			       .rows = calloc(findings->steps.count + 1, sizeof(*table.rows)) };
 	struct csv csv = { .file = out };
 	int err = table.rows ? bands_walk(findings, add_band, &table) : -ENOMEM;
 

@@ -155,8 +155,8 @@ static void draw_wakeup(struct view *view, const struct item *item)
 	if (item->is_cut)
 		return;
 	view->flows++;
-	draw_flow_end(view, 's', "wakeup", lane_of_thread(&view->lanes, PROCESS_STATES, item->waker),
-		      item->start_ns);
+	draw_flow_end(view, 's', "wakeup",
+		      lane_of_thread(&view->lanes, PROCESS_STATES, item->waker), item->start_ns);
 	draw_flow_end(view, 'f', "wakeup", own_lane(view, PROCESS_STATES, item), item->end_ns);
 }
 

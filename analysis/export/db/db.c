@@ -30,7 +30,8 @@ static void add_job(struct filler *filler)
 		  TEXT(word_verdict(findings).text), TEXT(step_source_name(findings->step_source)),
 		  INTEGER(findings->submissions), INTEGER(findings->active_ns),
 		  INTEGER(findings->starved_ns), REAL(findings->starved_fraction),
-		  REAL(findings->starved_low), REAL(findings->active_ns ? findings->starved_high : 1),
+		  REAL(findings->starved_low),
+		  REAL(findings->active_ns ? findings->starved_high : 1),
 		  TEXT(starvation_source_name(findings->starvation.source)),
 		  INTEGER(filler->epoch_offset_ns));
 	STORE_ROW(filler->store, TABLE_SESSION_TIME_INFO,
@@ -112,7 +113,8 @@ static int add_session(struct filler *filler, const struct session *session)
 	VEC_FOR(note, session->notes)
 		STORE_ROW(store, TABLE_NOTE, TEXT(*note));
 	for (size_t i = 0; i < LEVELS; i++)
-		STORE_ROW(store, TABLE_ENUM_API_TYPE, INTEGER(levels[i].number), TEXT(levels[i].name));
+		STORE_ROW(store, TABLE_ENUM_API_TYPE, INTEGER(levels[i].number),
+			  TEXT(levels[i].name));
 	for (size_t label = 1; label <= filler->labels.texts.count; label++)
 		STORE_ROW(store, TABLE_STRING_IDS, INTEGER(label),
 			  TEXT(labels_text(&filler->labels, label)));

@@ -26,8 +26,8 @@ const struct table db_tables[TABLES] = {
 			"starvedFraction REAL, starvedLow REAL, starvedHigh REAL, "
 			"starvedSource TEXT, epochOffsetNs INTEGER" },
 	[TABLE_JOB_PROPERTY] = { "JOB_PROPERTY", "jobId INTEGER, name TEXT, value TEXT" },
-	[TABLE_THREAD] = { "THREAD",
-			   "jobId INTEGER, globalTid INTEGER, pid INTEGER, tid INTEGER, name TEXT" },
+	[TABLE_THREAD] = { "THREAD", "jobId INTEGER, globalTid INTEGER, pid INTEGER, tid INTEGER, "
+				     "name TEXT" },
 	[TABLE_CAUSE] = { "CAUSE", "jobId INTEGER, cause TEXT, starvedNs INTEGER, culprit TEXT, "
 				   "place TEXT, advice TEXT" },
 	[TABLE_OPERATOR] = { "OPERATOR", "jobId INTEGER, name TEXT, count INTEGER, hostNs INTEGER, "

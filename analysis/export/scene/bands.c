@@ -114,8 +114,8 @@ static void drain(struct layout *layout)
 		double wanted_ns = pool->shares[i].ns + layout->fraction_ns;
 
 		lengths_ns[i] = MIN((uint64_t)wanted_ns, now_ns - pool->extent.start_ns);
-		layout->fraction_ns = pool->is_estimate ? wanted_ns - (double)lengths_ns[i]
-							: layout->fraction_ns;
+		layout->fraction_ns =
+			pool->is_estimate ? wanted_ns - (double)lengths_ns[i] : layout->fraction_ns;
 		now_ns -= lengths_ns[i];
 	}
 	add_work(layout, now_ns);

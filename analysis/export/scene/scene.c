@@ -43,10 +43,10 @@ static void show_calls(struct stage *stage)
 
 static void show_mark(struct stage *stage, const struct mark *mark, uint64_t end_ns, bool is_open)
 {
-	stage_show(stage, &(struct item){ ITEM_MARK, mark->time_ns, end_ns,
-					  thread_at(stage, mark->thread),
-					  .name = stage_label(stage, LABEL_TEXT, mark->text),
-					  .is_cut = is_open });
+	stage_show(stage,
+		   &(struct item){ ITEM_MARK, mark->time_ns, end_ns, thread_at(stage, mark->thread),
+				   .name = stage_label(stage, LABEL_TEXT, mark->text),
+				   .is_cut = is_open });
 }
 
 static void show_marks(struct stage *stage)
@@ -90,8 +90,9 @@ static void show_queue_depths(struct stage *stage)
 	VEC_FOR(sample, job->queue_samples) {
 		const struct queue *queue = &job->queues.items[sample->queue];
 		uint16_t pending = (sample->tail + sample->depth - sample->head) % sample->depth;
-		uint64_t shown = key_pair(
-			1 + VEC_COUNT_UNTIL(stage->windows, start_ns, sample->time_ns - 1), pending);
+		uint64_t shown =
+			key_pair(1 + VEC_COUNT_UNTIL(stage->windows, start_ns, sample->time_ns - 1),
+				 pending);
 
 		if (shown == last_shown[sample->queue] ||
 		    (sample->flags & QUEUE_PARKED && !queue->fed))

@@ -27,10 +27,10 @@ static const char *spell(const struct job *job, enum label_source source, uint32
 		where_describe(job, number, buffer);
 		return buffer;
 	default:
-		culprit_describe(
-			job,
-			&(struct slice){ .subject = number, .subject_type = source - LABEL_CULPRIT },
-			buffer);
+		culprit_describe(job,
+				 &(struct slice){ .subject = number,
+						  .subject_type = source - LABEL_CULPRIT },
+				 buffer);
 		return buffer;
 	}
 }

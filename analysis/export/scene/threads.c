@@ -12,7 +12,8 @@ int choose_threads(struct stage *stage)
 	VEC_FOR(item, trace->threads) {
 		const struct thread *thread = *item;
 
-		stage->shown[thread->index] |= stage->findings->threads.views[thread->index].painted;
+		stage->shown[thread->index] |=
+			stage->findings->threads.views[thread->index].painted;
 		if (thread->pid != stage->job->pid)
 			continue;
 		stage->shown[thread->index] = true;
@@ -155,9 +156,9 @@ void show_cpu_runs(struct stage *stage)
 			stage_show(stage,
 				   &(struct item){ ITEM_CPU_RUN, run->start_ns, run->end_ns,
 						   stage->trace->threads.items[run->thread],
-						   .name = stage_label(stage,
-								       LABEL_CULPRIT + SUBJECT_THREAD,
-								       run->thread),
+						   .name = stage_label(
+							   stage, LABEL_CULPRIT + SUBJECT_THREAD,
+							   run->thread),
 						   .cpu = run->cpu });
 	}
 }
