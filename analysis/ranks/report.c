@@ -1,11 +1,181 @@
 #include "analysis/ranks/report.h"
 
+#include <inttypes.h>
+#include <math.h>
+
+#include "analysis/ranks/wording.h"
+#include "analysis/support/text.h"
+
+/* A larger group shows only this many of its slow ranks, and as many of the rest. */
+#define SHOWN_RANKS 8
+
+static void print_members(const struct rank_group *group, FILE *out)
+{
+	size_t shown[2] = { 0 }, hidden = 0;
+
+	fprintf(out, "  %7s %8s\n", "late by", "waits");
+	VEC_FOR(member, group->members) {
+		const struct rank *rank = *member;
+
+		if (rank != group->slowest && shown[rank->is_slow]++ >= SHOWN_RANKS) {
+			hidden++;
+			continue;
+		}
+		fprintf(out, "  %7s %8s  %s%s%s\n",
+			rank->late_share > 0 ? percent_words(rank->late_share).text : "-",
+			percent_words(rank_wait_share(rank)).text, word_rank(rank).text,
+			rank->is_slow ? ": " : "",
+			rank->is_slow ? word_reason(rank, &rank->reason).text : "");
+	}
+	if (hidden)
+		fprintf(out, "  and %zu more; --json lists all\n", hidden);
+}
+
+static void print_group(const struct rank_group *group, FILE *out)
+{
+	fprintf(out, "%s\n", word_group(group).text);
+	if (group->outcome != OUTCOME_BALANCED)
+		print_members(group, out);
+	VEC_FOR(step, group->late_steps) {
+		fprintf(out, "  %s was %s late", word_rank(step->rank).text,
+			duration_words((double)step->late_ns).text);
+		if (step->index >= 0)
+			fprintf(out, " in its step %" PRId64, step->index);
+		fprintf(out, ": %s\n", word_reason(step->rank, &step->reason).text);
+	}
+	fputc('\n', out);
+}
+
+/* Every rank gets its line: in a hang, the odd one out may be any of them. */
+static void print_hang(const struct hang *hang, FILE *out)
+{
+	fprintf(out, "%s\n", word_hang(hang).text);
+	VEC_FOR(member, hang->members)
+		fprintf(out, "  %s: %s\n", word_rank(*member).text, word_standstill(*member).text);
+	fputc('\n', out);
+}
+
 void ranks_print(const struct session *session, FILE *out)
 {
-	(void)session, (void)out;
+	if (!session->ranks)
+		return;
+	VEC_FOR(hang, session->ranks->hangs)
+		print_hang(hang, out);
+	VEC_FOR(group, session->ranks->groups) {
+		if (group->outcome != OUTCOME_ALONE)
+			print_group(group, out);
+	}
+}
+
+static void open_rank(struct json_out *json, const char *key, const struct rank *rank)
+{
+	const struct job *job = rank->findings->job;
+
+	json_open(json, key, '{');
+	json_number(json, "rank", rank->number < 0 ? NAN : (double)rank->number);
+	json_integer(json, "pid", job->pid);
+	json_text(json, "host", trace_property(job->trace, PROPERTY_HOST));
+}
+
+static void write_reason(struct json_out *json, const struct rank *rank,
+			 const struct reason *reason)
+{
+	json_text(json, "reason", reason->is_host ? "host" : "device_work");
+	json_text(json, "cause", reason->is_host ? cause_name(reason->cause) : NULL);
+	json_text(json, "culprit", word_reason_culprit(rank, reason).text);
+}
+
+static void write_member(struct json_out *json, const char *key, const struct rank *rank)
+{
+	open_rank(json, key, rank);
+	json_number(json, "wait_fraction", rank_wait_share(rank));
+	json_number(json, "late_fraction", rank->late_share);
+	json_bool(json, "lined_up", rank->is_lined_up);
+	json_bool(json, "slow", rank->is_slow);
+	if (rank->is_slow)
+		write_reason(json, rank, &rank->reason);
+	json_close(json, '}');
+}
+
+static void write_group(struct json_out *json, const struct rank_group *group)
+{
+	static const char *const outcomes[] = {
+		[OUTCOME_BALANCED] = "balanced",
+		[OUTCOME_SLOW_RANK] = "slow_rank",
+		[OUTCOME_TAKING_TURNS] = "taking_turns",
+	};
+
+	json_open(json, NULL, '{');
+	json_text(json, "outcome", outcomes[group->outcome]);
+	json_text(json, "summary", word_group(group).text);
+	json_integer(json, "compared_steps", (int64_t)group->compared_steps);
+	json_open(json, "ranks", '[');
+	VEC_FOR(member, group->members)
+		write_member(json, NULL, *member);
+	json_close(json, ']');
+	json_open(json, "late_steps", '[');
+	VEC_FOR(step, group->late_steps) {
+		open_rank(json, NULL, step->rank);
+		json_number(json, "step", step->index < 0 ? NAN : (double)step->index);
+		json_integer(json, "late_ns", (int64_t)step->late_ns);
+		write_reason(json, step->rank, &step->reason);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	json_close(json, '}');
+}
+
+static void write_hang(struct json_out *json, const struct hang *hang)
+{
+	static const char *const states[] = {
+		[STILL_UNKNOWN] = "unknown",
+		[STILL_IN_COLLECTIVE] = "in_collective",
+		[STILL_IN_OLD_TASK] = "in_unseen_task",
+		[STILL_IN_OTHER_TASK] = "in_other_task",
+		[STILL_EMPTY] = "idle",
+		[STILL_EXITED] = "exited",
+	};
+
+	json_open(json, NULL, '{');
+	json_text(json, "summary", word_hang(hang).text);
+	json_open(json, "ranks", '[');
+	VEC_FOR(member, hang->members) {
+		const struct rank *rank = *member;
+		const struct span *call = rank_last_collective(rank);
+
+		open_rank(json, NULL, rank);
+		json_text(json, "state", states[rank->standstill]);
+		json_bool(json, "missing", rank->is_missing);
+		json_text(json, "last_collective",
+			  call ? call_name(rank->findings->job->trace, call->code) : NULL);
+		json_integer(json, "collectives_called", (int64_t)rank->progress.calls);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	json_close(json, '}');
 }
 
 void ranks_write_json(const struct session *session, struct json_out *json)
 {
-	(void)session, (void)json;
+	const struct rank *slowest = NULL;
+
+	if (!session->ranks)
+		return;
+	json_open(json, "rank_groups", '[');
+	VEC_FOR(group, session->ranks->groups) {
+		if (group->outcome != OUTCOME_ALONE)
+			write_group(json, group);
+		if (group->slowest &&
+		    (!slowest || group->slowest->late_share > slowest->late_share))
+			slowest = group->slowest;
+	}
+	json_close(json, ']');
+	if (slowest)
+		write_member(json, "slow_rank", slowest);
+	else
+		json_raw(json, "slow_rank", "null");
+	json_open(json, "hangs", '[');
+	VEC_FOR(hang, session->ranks->hangs)
+		write_hang(json, hang);
+	json_close(json, ']');
 }

@@ -9,6 +9,7 @@ struct queue_view {
 	size_t *senders; /* the submission behind each recent ring entry */
 	uint64_t sent; /* entries, during the recording */
 	uint64_t drained_at; /* `sent` when it was last seen empty */
+	uint64_t finished; /* entries of `sent` that the head has passed */
 	bool in_doubt; /* it is listed in `walk.doubtful` */
 	bool sampled, was_empty, was_graph;
 	uint16_t head, tail;
@@ -103,10 +104,25 @@ static void note_pending(struct walk *walk, const struct queue_view *queue, uint
 	since_ns = MAX(MAX(since_ns, queue->behind_ns), 1);
 	if (!sweep->busy_since_ns || since_ns < sweep->busy_since_ns)
 		sweep->busy_since_ns = since_ns;
+	sweep->head_unknown |= head == NO_SUBMISSION;
 	if (head != NO_SUBMISSION && submissions[head].class == TASK_COLLECTIVE)
 		sweep->collective = MIN(sweep->collective, head);
 	else if (head == NO_SUBMISSION || submissions[head].class != TASK_WAIT)
 		walk->computes = true;
+}
+
+static void note_finished(struct walk *walk, struct queue_view *queue, uint32_t unfinished)
+{
+	size_t *newest = &walk->sweep.finished_collective;
+
+	for (; queue->finished + unfinished < queue->sent; queue->finished++) {
+		size_t passed = sender(queue, queue->sent - queue->finished);
+
+		if (passed != NO_SUBMISSION &&
+		    walk->job->submissions.items[passed].class == TASK_COLLECTIVE &&
+		    (*newest == NO_SUBMISSION || passed > *newest))
+			*newest = passed;
+	}
 }
 
 static void take_sample(struct walk *walk, const struct queue_sample *sample)
@@ -122,6 +138,7 @@ static void take_sample(struct walk *walk, const struct queue_sample *sample)
 		sweep->entries_seen += ring_distance(queue->tail, sample->tail, sample->depth);
 		queue->was_graph = false;
 	}
+	note_finished(walk, queue, pending + lag);
 	sweep->head_moved |= moved;
 	sweep->tail_moved |= grew;
 	if (!pending) {
@@ -194,7 +211,8 @@ int sweeps_walk(const struct job *job, int (*visit)(void *context, const struct 
 			walk.sweep = (struct sweep){ .start_ns = sample->time_ns - sample->read_ns,
 						     .state = SWEEP_EMPTY,
 						     .undelivered = NO_SUBMISSION,
-						     .collective = NO_SUBMISSION };
+						     .collective = NO_SUBMISSION,
+						     .finished_collective = NO_SUBMISSION };
 		}
 		err = advance(&walk, sample->time_ns);
 		if (err)

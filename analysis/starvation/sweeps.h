@@ -24,6 +24,8 @@ struct sweep {
 	bool forwarded; /* its queue has a forwarder */
 	/* A collective at the head of a queue, or NO_SUBMISSION. */
 	size_t collective;
+	size_t finished_collective; /* the newest that a head has just passed, or NO_SUBMISSION */
+	bool head_unknown; /* some head is at a task that was sent before the recording */
 	bool only_communication; /* every pending queue is at a collective or a wait for one */
 	uint32_t entries_seen; /* how far the tails moved */
 };

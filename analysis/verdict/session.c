@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
+#include "analysis/ranks/ranks.h"
 #include "analysis/support/text.h"
 
 static int analyse(struct capture *capture, const struct findings_options *options)
@@ -158,9 +159,10 @@ static int by_rank(const void *a, const void *b)
 
 int session_conclude(struct session *session)
 {
-	int err = 0;
+	int err;
 
 	VEC_SORT(session->jobs, by_rank);
+	err = ranks_conclude(session);
 	session->complete = true;
 	VEC_FOR(capture, session->captures) {
 		session->lost_events += (*capture)->trace->lost_events;
@@ -178,6 +180,8 @@ int session_conclude(struct session *session)
 
 void session_free(struct session *session)
 {
+	ranks_free(session->ranks);
+	session->ranks = NULL;
 	VEC_FOR(capture, session->captures)
 		capture_free(*capture);
 	VEC_FOR(note, session->notes)

@@ -14,6 +14,7 @@ struct capture {
 struct session {
 	VEC(struct capture *) captures;
 	VEC(struct findings *) jobs; /* those of all captures, by rank and then device */
+	struct ranks *ranks; /* NULL until it is concluded */
 	VEC(char *) notes;
 	uint64_t lost_events;
 	bool complete;

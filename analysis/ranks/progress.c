@@ -1,0 +1,172 @@
+#include "analysis/ranks/progress.h"
+
+#include "analysis/starvation/sweeps.h"
+#include "analysis/support/statistics.h"
+
+/* Two samples say nothing of the time between them if it exceeds both of these. */
+#define HOLE_INTERVALS 8
+#define HOLE_STEP_SHARE 0.15
+/* Calls of other threads that may end while a collective is being enqueued. */
+#define MAX_CALLS_BETWEEN 64
+
+struct reading {
+	const struct findings *findings;
+	struct progress *out;
+	uint64_t hole_ns;
+	struct sweep previous;
+	const struct span *beat_call;
+	uint64_t beat_ns;
+	double squares;
+};
+
+static bool is_point_to_point(uint32_t id)
+{
+	return id == CALL_SEND || id == CALL_RECEIVE || id == CALL_SEND_RECEIVE;
+}
+
+static const struct span *call_of(const struct job *job, size_t submission)
+{
+	const struct submission *sent;
+	size_t first;
+
+	if (submission == NO_SUBMISSION)
+		return NULL;
+	sent = &job->submissions.items[submission];
+	first = VEC_COUNT_UNTIL(job->calls, end_ns, sent->time_ns - 1);
+	for (size_t i = first; i < MIN(job->calls.count, first + MAX_CALLS_BETWEEN); i++) {
+		const struct span *call = &job->calls.items[i];
+
+		if (call->thread == sent->thread && call_is_collective(call->code))
+			return call;
+	}
+	return NULL;
+}
+
+static int extend(interval_list *list, struct interval part)
+{
+	struct interval *last = VEC_LAST(*list);
+
+	if (!last || last->end_ns < part.start_ns)
+		return VEC_PUSH(*list, part);
+	last->end_ns = part.end_ns;
+	return 0;
+}
+
+static int add_part(struct reading *reading, const struct sweep *sweep, struct interval part)
+{
+	uint64_t length_ns = part.end_ns - part.start_ns;
+	struct progress *out = reading->out;
+
+	if (!length_ns || sweep->state == SWEEP_UNKNOWN || sweep->head_unknown ||
+	    intervals_cover(&reading->findings->covered, part) < length_ns)
+		return 0;
+	out->seen_ns += length_ns;
+	reading->squares += 2.0 * (double)length_ns * (double)length_ns;
+	if (sweep->only_communication) {
+		out->wait_ns += length_ns;
+		if (extend(&out->waits, part))
+			return -ENOMEM;
+	}
+	return extend(&out->seen, part);
+}
+
+static int add_beat(struct reading *reading, const struct span *call, uint64_t time_ns)
+{
+	struct beat beat = { time_ns, reading->beat_ns };
+	struct beat *last = VEC_LAST(reading->out->beats);
+
+	if (!call || is_point_to_point(call->code))
+		return 0;
+	reading->beat_ns = time_ns;
+	/* Of a collective's many tasks, only the last ends together with the peers'. */
+	if (last && call == reading->beat_call) {
+		last->time_ns = time_ns;
+		return 0;
+	}
+	reading->beat_call = call;
+	return VEC_PUSH(reading->out->beats, beat);
+}
+
+static int read_sweep(void *context, const struct sweep *sweep)
+{
+	struct reading *reading = context;
+	const struct job *job = reading->findings->job;
+	const struct span *head = call_of(job, sweep->collective);
+	uint64_t start_ns = reading->previous.end_ns, middle_ns = (start_ns + sweep->end_ns) / 2;
+	bool is_hole = !start_ns || sweep->end_ns - start_ns > reading->hole_ns;
+	struct progress *out = reading->out;
+	int err = 0;
+
+	if (!is_hole)
+		err = add_part(reading, &reading->previous,
+			       (struct interval){ start_ns, middle_ns })
+			      ?: add_part(reading, sweep,
+					  (struct interval){ middle_ns, sweep->end_ns })
+			      ?: add_beat(reading, call_of(job, sweep->finished_collective),
+					  middle_ns);
+	else if (sweep->head_moved)
+		reading->beat_ns = 0;
+	if (head != out->head_call)
+		out->head_since_ns = sweep->end_ns;
+	out->head_call = head;
+	out->head_unknown = sweep->head_unknown;
+	reading->previous = *sweep;
+	return err;
+}
+
+static int measure_hole(struct reading *reading)
+{
+	number_list intervals = { 0 };
+	uint64_t previous_ns = 0;
+	int err = 0;
+
+	VEC_FOR(sample, reading->findings->job->queue_samples) {
+		if (err || !(sample->flags & QUEUE_ENDS_SWEEP))
+			continue;
+		if (previous_ns)
+			err = VEC_PUSH(intervals, (double)(sample->time_ns - previous_ns));
+		previous_ns = sample->time_ns;
+	}
+	reading->hole_ns = (uint64_t)MIN(MAX(HOLE_INTERVALS * quantile(&intervals, 0.5),
+					     HOLE_STEP_SHARE * reading->findings->median_step_ns),
+					 (double)NS_PER_S);
+	VEC_FREE(intervals);
+	return err;
+}
+
+int progress_measure(const struct findings *findings, struct progress *out)
+{
+	struct reading reading = { .findings = findings, .out = out };
+	int err;
+
+	*out = (struct progress){ 0 };
+	VEC_FOR(call, findings->job->calls) {
+		if (!call_is_collective(call->code))
+			continue;
+		out->calls++;
+		out->last_call = call;
+		out->joins_groups |= !is_point_to_point(call->code);
+	}
+	if (!out->calls && findings->verdict != VERDICT_STUCK)
+		return 0;
+	err = measure_hole(&reading) ?: sweeps_walk(findings->job, read_sweep, &reading);
+	out->blur_ns = reading.squares / (double)MAX(out->seen_ns, 1);
+	return err;
+}
+
+void progress_free(struct progress *progress)
+{
+	VEC_FREE(progress->seen);
+	VEC_FREE(progress->waits);
+	VEC_FREE(progress->beats);
+}
+
+/* Waits that are shorter than a sample are hit by chance; longer ones err only at their ends. */
+double progress_wait_variance(const struct progress *progress, struct interval range,
+			      double wait_ns)
+{
+	size_t beats = VEC_COUNT_UNTIL(progress->beats, time_ns, range.end_ns) -
+		       VEC_COUNT_UNTIL(progress->beats, time_ns, range.start_ns);
+
+	return progress->blur_ns * MIN(wait_ns, progress->blur_ns * (double)(beats + 1) / 2);
+}

@@ -1,0 +1,33 @@
+/* How one job's device went through its collectives. Times are on the job's own clock. */
+#pragma once
+
+#include "analysis/verdict/findings.h"
+
+/* A collective ended, which it does at the same instant on every rank. */
+struct beat {
+	uint64_t time_ns;
+	uint64_t since_ns; /* the beat before; 0 if one may have been missed */
+};
+
+struct progress {
+	interval_list seen; /* covered time in which the task at each queue's head was known */
+	interval_list waits; /* the part of it that was communication wait */
+	uint64_t seen_ns, wait_ns;
+	VEC(struct beat) beats;
+	double blur_ns; /* the time between the two samples around a typical instant */
+	/* Point-to-point calls alone join the stages of a pipeline, which are never alike. */
+	bool joins_groups;
+	size_t calls; /* of communication */
+	const struct span *last_call;
+	/* As the last sample left it. */
+	const struct span *head_call; /* NULL unless a collective was at the head of a queue */
+	uint64_t head_since_ns;
+	bool head_unknown;
+};
+
+int progress_measure(const struct findings *findings, struct progress *out);
+void progress_free(struct progress *progress);
+/* An upper estimate of the sampling variance of a wait of `wait_ns` that was measured in `range`.
+ */
+double progress_wait_variance(const struct progress *progress, struct interval range,
+			      double wait_ns);

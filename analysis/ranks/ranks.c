@@ -1,0 +1,176 @@
+#include "analysis/ranks/ranks.h"
+
+#include <inttypes.h>
+
+/* Part of a step would give a biased share, so a rank must be seen nearly whole or for long. */
+#define SEEN_SHARE 0.8
+#define SEEN_STEPS 4
+
+double rank_wait_share(const struct rank *rank)
+{
+	const struct findings *findings = rank->findings;
+	/* A server's pauses are outside all figures. */
+	double working = (double)findings->active_ns /
+			 (double)MAX(findings->active_ns + findings->no_work_ns, 1);
+
+	return MIN(1, (double)rank->progress.wait_ns /
+			      MAX((double)rank->progress.seen_ns * working, 1));
+}
+
+bool rank_is_measured(const struct rank *rank)
+{
+	const struct findings *findings = rank->findings;
+	double seen_ns = (double)rank->progress.seen_ns;
+
+	return seen_ns > 0 &&
+	       (seen_ns >= SEEN_SHARE * (double)findings->active_ns ||
+		(findings->mean_step_ns > 0 && seen_ns >= SEEN_STEPS * findings->mean_step_ns));
+}
+
+bool rank_may_join(const struct rank *rank, const rank_list *others)
+{
+	VEC_FOR(other, *others) {
+		if ((*other)->launch != rank->launch ||
+		    (rank->number >= 0 && (*other)->number == rank->number))
+			return false;
+	}
+	return rank->world_size != 1;
+}
+
+static const char *variable(const struct job *job, const char *name)
+{
+	char property[64];
+
+	snprintf(property, sizeof(property), PROPERTY_ENV_PREFIX "%s", name);
+	return job_property(job, property);
+}
+
+static int measure(struct findings *findings, struct rank *rank)
+{
+	const struct job *job = findings->job;
+	const char *address = variable(job, "MASTER_ADDR"), *port = variable(job, "MASTER_PORT");
+	int64_t size =
+		property_number(variable(job, "WORLD_SIZE") ?: variable(job, "RANK_SIZE"), 0);
+
+	rank->findings = findings;
+	rank->number = job_rank(job);
+	rank->world_size = MAX(size, 0);
+	rank->has_rendezvous = address && port;
+	/* The first host may know itself by another name, so the address is not compared. */
+	rank->launch =
+		hash_mix(hash_mix(rank->number >= 0, rank->world_size), property_number(port, 0));
+	return progress_measure(findings, &rank->progress)
+		       ?: rank->progress.joins_groups ? sequence_measure(findings, &rank->sequence)
+						      : 0;
+}
+
+/* As for any verdict, the wait must be the rank's larger loss. */
+static void mark_waiting(const struct rank_group *group)
+{
+	if (group->outcome != OUTCOME_SLOW_RANK && group->outcome != OUTCOME_TAKING_TURNS)
+		return;
+	VEC_FOR(member, group->members) {
+		struct findings *findings = (*member)->findings;
+		double share = rank_wait_share(*member);
+
+		if (!(*member)->is_slow && !findings_are_silent(findings) &&
+		    (findings->verdict == VERDICT_COMMUNICATION ||
+		     (share >= VERDICT_THRESHOLD && share > findings->starved_fraction)))
+			findings->verdict = VERDICT_WAITING_FOR_PEER;
+	}
+}
+
+static int64_t count_recorded(const struct ranks *ranks, const struct rank *rank)
+{
+	int64_t count = 0;
+
+	VEC_FOR(other, ranks->all)
+		count += other->launch == rank->launch;
+	return count;
+}
+
+#define RECORD_ALL                                                                                 \
+	"Record all ranks at the same time (`record -a` on each host), and give all captures to "  \
+	"`report`."
+
+static bool has_peer(const struct ranks *ranks, const struct rank *rank)
+{
+	VEC_FOR(other, ranks->all) {
+		if (other != rank && other->leader && other->leader == rank->leader)
+			return true;
+	}
+	return false;
+}
+
+/* Says why a wait in communication could not be laid at anybody's door. */
+static int note_limits(struct session *session, const struct rank *rank)
+{
+	int64_t recorded;
+
+	if (rank->progress.joins_groups && !rank_is_measured(rank) && session->jobs.count > 1 &&
+	    !findings_are_silent(rank->findings))
+		return session_note(
+			session, "Some ranks are compared with no other, as too little is known "
+				 "of the tasks at their queues' heads. That needs queue state, and "
+				 "a recording that outlasts the tasks sent before it.");
+	if (rank->findings->verdict != VERDICT_COMMUNICATION)
+		return 0;
+	recorded = count_recorded(session->ranks, rank);
+	if (recorded < rank->world_size)
+		return session_note(
+			session,
+			"The wait is for communication or a peer: %" PRId64 " of the job's %" PRId64
+			" ranks %s recorded, and one of the rest may be late. " RECORD_ALL,
+			recorded, rank->world_size, recorded == 1 ? "was" : "were");
+	if (recorded == 1)
+		return session_note(session,
+				    "The wait is for communication or a peer, and one rank "
+				    "cannot tell which. " RECORD_ALL);
+	if (has_peer(session->ranks, rank))
+		return 0;
+	return session_note(session,
+			    "Ranks that have no peer with the same operators are compared with "
+			    "none. The stages of a pipeline differ, and wait for each other in its "
+			    "bubbles even when all are healthy.");
+}
+
+int ranks_conclude(struct session *session)
+{
+	struct ranks *ranks = calloc(1, sizeof(*ranks));
+	int err = ranks ? VEC_RESERVE(ranks->all, session->jobs.count) : -ENOMEM;
+
+	ranks_free(session->ranks);
+	session->ranks = ranks;
+	for (size_t i = 0; !err && i < session->jobs.count; i++)
+		err = VEC_PUSH(ranks->all, (struct rank){ 0 })
+			      ?: measure(session->jobs.items[i], &ranks->all.items[i]);
+	if (!err)
+		err = ranks_form_groups(ranks);
+	for (size_t i = 0; !err && i < ranks->groups.count; i++) {
+		err = group_compare(&ranks->groups.items[i]);
+		mark_waiting(&ranks->groups.items[i]);
+	}
+	if (!err)
+		err = ranks_find_hangs(ranks);
+	for (size_t i = 0; !err && i < ranks->all.count; i++)
+		err = note_limits(session, &ranks->all.items[i]);
+	return err;
+}
+
+void ranks_free(struct ranks *ranks)
+{
+	if (!ranks)
+		return;
+	VEC_FOR(rank, ranks->all)
+		progress_free(&rank->progress);
+	VEC_FOR(group, ranks->groups) {
+		VEC_FREE(group->members);
+		VEC_FREE(group->late_steps);
+	}
+	VEC_FOR(hang, ranks->hangs)
+		VEC_FREE(hang->members);
+	VEC_FREE(ranks->all);
+	VEC_FREE(ranks->groups);
+	VEC_FREE(ranks->hangs);
+	free(ranks);
+}
