@@ -5,6 +5,7 @@
 #include "analysis/export/html/plan.h"
 #include "analysis/export/html/summary.h"
 #include "analysis/export/html/timeline.h"
+#include "analysis/ranks/report.h"
 
 /* Enough to deflate well, and few enough to open within a frame or two. */
 #define CELLS_PER_PARCEL 4000
@@ -74,6 +75,23 @@ static int write_job(struct session *session, size_t number, struct json_out *js
 	return err;
 }
 
+static int write_conclusion(const struct session *session, struct json_out *json)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *file = open_memstream(&text, &size);
+	int err;
+
+	if (!file)
+		return -ENOMEM;
+	ranks_print(session, file);
+	err = fclose(file) || !text ? -ENOMEM : 0;
+	if (!err)
+		json_text(json, "conclusion", text);
+	free(text);
+	return err;
+}
+
 static void write_session(const struct session *session, struct json_out *json)
 {
 	json_text(json, "version", MSPROF_VERSION);
@@ -99,6 +117,7 @@ int export_html(struct session *session, FILE *out)
 	fputs((const char *)html_page, out);
 	json_open(&summary.json, NULL, '{');
 	write_session(session, &summary.json);
+	err = write_conclusion(session, &summary.json);
 	json_open(&summary.json, "jobs", '[');
 	for (size_t i = 0; !err && i < session->jobs.count; i++)
 		err = write_job(session, i, &summary.json, out);

@@ -98,7 +98,7 @@ async function start() {
   const summary = await openParcel("summary");
   const hosts = new Set(summary.jobs.map(({ host }) => host).filter(Boolean));
   $("#origin").textContent = [...hosts].join(", ");
-  showText($("#conclusion"), summary.conclusion);
+  showConclusion(summary.conclusion);
   showNotes(summary);
   showText($("#status"), summary.jobs.length ? "" : "No NPU job was recorded.");
   if (!summary.jobs.length) return;

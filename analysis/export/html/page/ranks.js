@@ -4,6 +4,17 @@ const STRIP_HEIGHT = 26;
 
 const jobLabel = (job) => (job.rank < 0 ? `pid ${job.pid}` : `rank ${job.rank}`);
 
+// As in the text report: paragraphs of a sentence and the lines that back it up.
+function showConclusion(text) {
+  const paragraphs = text.split("\n\n").filter(Boolean).map((paragraph) => {
+    const [sentence, ...lines] = paragraph.split("\n");
+    return element("div", "", element("h2", "", sentence),
+      lines.length > 0 && element("pre", "", lines.join("\n")));
+  });
+  $("#conclusion").hidden = !paragraphs.length;
+  $("#conclusion").replaceChildren(...paragraphs);
+}
+
 function drawStrip(canvas, job, tallest) {
   const pen = penFor(canvas, STRIP_HEIGHT);
   const steps = job.steps.index.length;
