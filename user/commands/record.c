@@ -28,6 +28,7 @@ struct recording {
 	struct capture_writer *writer;
 	struct keeper *keeper;
 	struct recorder *recorder;
+	struct delivery delivery;
 	uint64_t started_ns, progress_ns, flushed_ns;
 };
 
@@ -82,6 +83,7 @@ static void store_arguments(const struct record_arguments *arguments, struct jou
 {
 	const struct schedule *schedule = &arguments->keeper.schedule;
 
+	user_metadata_store(&arguments->delivery.metadata, journal);
 	if (arguments->has_schedule)
 		journal_property(
 			journal, 0, PROPERTY_SCHEDULE,
@@ -197,6 +199,15 @@ static const char *reason_to_end(const struct recording *recording,
 	return has_gone_idle(recording, status, now_ns) ? "idle" : NULL;
 }
 
+static int flush(struct recording *recording)
+{
+	int err = capture_writer_flush(recording->writer);
+
+	if (!err && recording->keeper)
+		delivery_announce(&recording->delivery, keeper_status(recording->keeper).cycles);
+	return err;
+}
+
 static int record(struct recording *recording)
 {
 	struct journal *journal = recorder_journal(recording->recorder);
@@ -213,7 +224,7 @@ static int record(struct recording *recording)
 		now_ns = monotonic_ns();
 		if (!err && now_ns >= recording->flushed_ns + FLUSH_NS) {
 			recording->flushed_ns = now_ns;
-			err = capture_writer_flush(recording->writer);
+			err = flush(recording);
 		}
 		status = recorder_status(recording->recorder);
 		why = reason_to_end(recording, &status, now_ns);
@@ -226,6 +237,9 @@ static int record(struct recording *recording)
 		err = keeper_finish(recording->keeper);
 	if (!err)
 		err = capture_writer_finish(recording->writer);
+	if (!err)
+		delivery_announce_end(&recording->delivery,
+				      recording->keeper && keeper_status(recording->keeper).kept);
 	if (err && err != -ENOMEM)
 		return fail("cannot go on writing %s: %s. What it holds can be read; make room, or "
 			    "choose another place with -o",
@@ -260,7 +274,11 @@ static int prepare(struct recording *recording)
 		err = VEC_PUSH(targets->pids, recording->launch.pid);
 	}
 	signals_catch();
-	return err ? err : create_capture(recording);
+	if (!err)
+		err = create_capture(recording);
+	return err ? err
+		   : delivery_start(&arguments->delivery, &arguments->keeper, recording->path,
+				    &recording->delivery);
 }
 
 /* The job is never ours to end, so a signal only ends our wait for it. */
@@ -299,6 +317,7 @@ int command_record(int argc, char **argv)
 	if (!err)
 		err = print_report(&recording);
 	closer_wait();
+	err = delivery_finish(&recording.delivery) ?: err;
 	status = exit_status_of(err);
 	if (attached && recording.launch.pid)
 		status = await_job(&recording.launch) ?: status;

@@ -27,7 +27,7 @@ static const struct argp_option options[] = {
 	{ "application", OPTION_APPLICATION, "CMD", 0, "start this shell command and record it",
 	  1 },
 	{ "output", 'o', "PATH", 0, "the capture, or a folder for it (a new file here)", 1 },
-	{ "force", 'f', NULL, 0, "replace the capture if it exists", 1 },
+	{ "force", 'f', NULL, 0, "replace the capture and its exports if they exist", 1 },
 	{ NULL, 0, NULL, 0, "When to record:", 3 },
 	{ "active", OPTION_ACTIVE, "N", 0,
 	  "keep N steps in each cycle; with no schedule, all is kept", 0 },
@@ -121,12 +121,13 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case ARGP_KEY_INIT:
 		for (int i = 0; i < 3; i++)
 			state->child_inputs[i] = &arguments->recorder;
+		state->child_inputs[3] = &arguments->delivery;
 		break;
 	case 'o':
 		arguments->output = text;
 		break;
 	case 'f':
-		arguments->replaces = true;
+		arguments->replaces = arguments->delivery.request.replaces = true;
 		break;
 	case OPTION_APPLICATION:
 		memcpy(arguments->shell_command, (char *[]){ "/bin/sh", "-c", text, NULL },
@@ -171,6 +172,7 @@ void record_arguments_parse(int argc, char **argv, struct record_arguments *argu
 		{ &target_arguments, 0, "Which jobs:", 2 },
 		{ &probe_arguments, 0, "What to observe:", 5 },
 		{ &driver_arguments, 0, "The driver:", 9 },
+		{ &delivery_argp, 0, "Exports and metadata:", 8 },
 		{ 0 },
 	};
 	const struct argp argp = {
@@ -193,4 +195,5 @@ void record_arguments_parse(int argc, char **argv, struct record_arguments *argu
 void record_arguments_free(struct record_arguments *arguments)
 {
 	recorder_options_free(&arguments->recorder);
+	user_metadata_free(&arguments->delivery.metadata);
 }

@@ -1,12 +1,14 @@
 /* The command line of `record`. */
 #pragma once
 
+#include "user/export/delivery.h"
 #include "user/record/keeper.h"
 #include "user/record/recorder.h"
 
 struct record_arguments {
 	struct recorder_options recorder;
 	struct keeper_options keeper;
+	struct delivery_options delivery;
 	bool has_schedule;
 	char **command; /* NULL unless we start the job */
 	char *shell_command[4];
