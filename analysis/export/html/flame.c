@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analysis/export/device_time.h"
+#include "analysis/export/scene/bands.h"
 #include "analysis/verdict/moments.h"
 
 #define SHOWN_STACKS 2000
