@@ -9,8 +9,23 @@
 #define EARLY_WAKE_NS (100 * MICROSECONDS)
 #define POLLING_SLEEP_NS (300 * MICROSECONDS)
 #define NOTABLE_WAIT_NS (100 * MICROSECONDS)
+#define LONG_HOLD_NS MILLISECONDS
+#define WANTED_NS (500 * MILLISECONDS)
 #define INTERRUPT_REPORT_NS (100 * MICROSECONDS)
 #define RELEASE_THREAD_PREFIX 0x5f657361656c6572ULL /* "release_" */
+
+/* A task keeps its hold on a CPU through the brief turns of others, such as release_thread. */
+struct holder {
+	__u64 since_ns; /* or its last report */
+	__u64 left_ns, grace_ns;
+	__u64 wanted_ns; /* when a watched thread last left this CPU */
+	__u32 tid;
+	/* The last long interrupt, whoever was running. */
+	__u32 interrupt_type, interrupt_number;
+	__u64 interrupt_start_ns, interrupt_end_ns;
+};
+
+SINGLE_VALUE_MAP(holders, BPF_MAP_TYPE_PERCPU_ARRAY, struct holder);
 
 INLINE __u32 read_field(void *ctx, __u16 offset)
 {
@@ -40,7 +55,7 @@ INLINE void emit_off_cpu(void *ctx, __u32 tid, struct thread_state *thread, __u6
 	event.off_cpu.blocked_ns = ready_ns - out_ns;
 	event.off_cpu.runnable_ns = now - ready_ns;
 	event.off_cpu.runnable_high = (now - ready_ns) >> 32;
-	event.off_cpu.rival = thread->preempted ? thread->rival : current_tid();
+	event.off_cpu.rival = thread->rival;
 	event.off_cpu.flags = flags;
 	event.off_cpu.object = NO_FD;
 	if (!thread->preempted) {
@@ -50,6 +65,15 @@ INLINE void emit_off_cpu(void *ctx, __u32 tid, struct thread_state *thread, __u6
 		event.off_cpu.object = wait_object(thread->syscall, thread->syscall_arguments);
 	}
 	emit_since(ctx, &event, sizeof(event), out_ns);
+}
+
+INLINE void end_absence(void *ctx, __u32 tid, struct thread_state *thread, __u64 now, __u8 flags)
+{
+	if (thread->out_ns)
+		emit_off_cpu(ctx, tid, thread, now, flags);
+	thread->out_ns = 0;
+	thread->wake_ns = 0;
+	thread->in_ns = now;
 }
 
 INLINE void emit_cpu_run(void *ctx, __u64 since_ns, __u64 now)
@@ -74,24 +98,75 @@ INLINE bool is_release_thread(void)
 	return name[0] == RELEASE_THREAD_PREFIX;
 }
 
+INLINE __u64 ready_since(const struct thread_state *thread)
+{
+	return thread->preempted ? thread->out_ns : thread->wake_ns;
+}
+
 INLINE bool has_waited(const struct thread_state *thread, __u64 now)
 {
-	__u64 since_ns = thread->preempted ? thread->out_ns : thread->wake_ns;
+	__u64 since_ns = ready_since(thread);
 
 	return thread->out_ns && since_ns && since_ns + NOTABLE_WAIT_NS <= now;
 }
 
-/* Names the task that leaves the CPU if it kept a watched thread waiting. */
-INLINE void report_rival(void *ctx, struct cpu_state *cpu, struct thread_state *next, __u64 now)
+/* Returns whether the task that leaves the CPU, after a turn from `since_ns`, is its holder. */
+INLINE bool update_holder(struct holder *holder, __u32 tid, __u64 since_ns, __u64 now)
 {
-	struct thread_state *waiter = cpu->waiter ? watched(cpu->waiter) : NULL;
+	if (tid != holder->tid && now < holder->left_ns + holder->grace_ns)
+		return false;
+	if (tid != holder->tid || since_ns > holder->left_ns + holder->grace_ns)
+		holder->since_ns = since_ns;
+	holder->tid = tid;
+	holder->left_ns = now;
+	holder->grace_ns = now - since_ns < NOTABLE_WAIT_NS ? now - since_ns : NOTABLE_WAIT_NS;
+	return true;
+}
 
-	if (waiter && (!waiter->out_ns || !waiter->preempted))
-		waiter = NULL;
-	if (!waiter)
-		cpu->waiter = 0;
-	if (cpu->switch_ns + NOTABLE_WAIT_NS <= now && (waiter || (next && has_waited(next, now))))
-		emit_cpu_run(ctx, cpu->switch_ns ? cpu->switch_ns : now - NOTABLE_WAIT_NS, now);
+/*
+ * Names the task that leaves the CPU if it may have kept a watched thread waiting. Where a woken
+ * thread waits is known only once it runs, so any CPU that a watched thread has lately used counts.
+ */
+INLINE void report_rival(void *ctx, struct holder *holder, __u64 turn_ns, bool is_awaited,
+			 bool may_be_awaited)
+{
+	__u64 now = holder->left_ns;
+
+	if (turn_ns < NOTABLE_WAIT_NS && now - holder->since_ns < LONG_HOLD_NS)
+		return;
+	if (is_awaited || (may_be_awaited && holder->since_ns < holder->wanted_ns + WANTED_NS))
+		emit_cpu_run(ctx, holder->since_ns, now);
+	holder->since_ns = now;
+}
+
+INLINE void choose_rival(struct thread_state *thread, __u32 tid, const struct holder *holder)
+{
+	__u64 ready_ns = ready_since(thread);
+
+	if (!thread->preempted)
+		thread->rival = current_tid();
+	if (current_tid() && holder->tid != tid && holder->left_ns >= ready_ns + NOTABLE_WAIT_NS)
+		thread->rival = holder->tid;
+}
+
+/* A thread that is woken during an interrupt cannot have its CPU until that is over. */
+INLINE void report_delaying_interrupt(void *ctx, const struct thread_state *thread, __u32 tid,
+				      const struct holder *holder, __u64 now)
+{
+	__u64 since_ns = ready_since(thread);
+	struct event event;
+
+	if (since_ns < holder->interrupt_start_ns)
+		since_ns = holder->interrupt_start_ns;
+	if (holder->interrupt_end_ns < since_ns + INTERRUPT_REPORT_NS)
+		return;
+	event_begin(&event, EVENT_INTERRUPT, now);
+	event.pid = thread->pid;
+	event.tid = tid;
+	event.interrupt.duration_ns = holder->interrupt_end_ns - since_ns;
+	event.interrupt.type = holder->interrupt_type;
+	event.interrupt.number = holder->interrupt_number;
+	emit(ctx, &event, sizeof(event));
 }
 
 SEC("tracepoint")
@@ -99,17 +174,21 @@ int sched_switch(void *ctx)
 {
 	struct probe_config *settings = single_value(&config);
 	struct cpu_state *cpu = single_value(&cpus);
+	struct holder *holder = single_value(&holders);
 	__u32 previous_tid = current_tid(), next_tid;
 	struct thread_state *previous, *next;
-	__u64 now = bpf_ktime_get_ns();
+	__u64 now = bpf_ktime_get_ns(), since_ns;
 
-	if (!settings || !cpu)
+	if (!settings || !cpu || !holder)
 		return 0;
 	next_tid = read_field(ctx, settings->switch_next);
 	previous = previous_tid ? watched(previous_tid) : NULL;
 	next = next_tid ? watched(next_tid) : NULL;
-	if (previous_tid && (next || cpu->waiter))
-		report_rival(ctx, cpu, next, now);
+	since_ns = cpu->switch_ns ? cpu->switch_ns : now - NOTABLE_WAIT_NS;
+	/* If the CPU falls idle, a waiter can only have left for another, after a long turn. */
+	if (previous_tid && update_holder(holder, previous_tid, since_ns, now))
+		report_rival(ctx, holder, now - since_ns, next && has_waited(next, now),
+			     next_tid || (!previous && now - since_ns >= LONG_HOLD_NS));
 	cpu->switch_ns = now;
 	cpu->interrupt = INTERRUPT_NONE;
 	cpu->nested = 0;
@@ -123,17 +202,16 @@ int sched_switch(void *ctx)
 		previous->wait_flags = state & UNINTERRUPTIBLE ? OFF_CPU_DEEP : 0;
 		previous->rival = next_tid;
 		previous->out_ns = now;
-		if (previous->preempted)
-			cpu->waiter = previous_tid;
-		else if (previous->syscall == SYSCALL_SLEEP && is_release_thread())
+		holder->wanted_ns = now;
+		if (!previous->preempted && previous->syscall == SYSCALL_SLEEP &&
+		    is_release_thread())
 			previous->polling = 1;
 	}
 	if (next) {
-		if (next->out_ns)
-			emit_off_cpu(ctx, next_tid, next, now, 0);
-		next->out_ns = 0;
-		next->wake_ns = 0;
-		next->in_ns = now;
+		if (has_waited(next, now))
+			report_delaying_interrupt(ctx, next, next_tid, holder, now);
+		choose_rival(next, next_tid, holder);
+		end_absence(ctx, next_tid, next, now, 0);
 	}
 	return 0;
 }
@@ -173,7 +251,7 @@ INLINE int enter_interrupt(enum interrupt_type type, __u32 number)
 	}
 	cpu->interrupt = type;
 	cpu->interrupt_number = number;
-	cpu->interrupt_ns = watched(current_tid()) ? bpf_ktime_get_ns() : 0;
+	cpu->interrupt_ns = bpf_ktime_get_ns();
 	return 0;
 }
 
@@ -196,11 +274,26 @@ int timer_enter(void *ctx)
 	return enter_interrupt(INTERRUPT_TIMER, 0);
 }
 
+INLINE void remember_interrupt(const struct cpu_state *cpu, __u8 type, __u64 now)
+{
+	struct holder *holder = single_value(&holders);
+
+	if (!holder)
+		return;
+	holder->interrupt_type = type;
+	holder->interrupt_number = cpu->interrupt_number;
+	/* A softirq that uses up its budget goes on at once, in ksoftirqd. */
+	if (cpu->interrupt_ns > holder->interrupt_end_ns + INTERRUPT_REPORT_NS)
+		holder->interrupt_start_ns = cpu->interrupt_ns;
+	holder->interrupt_end_ns = now;
+}
+
 INLINE int exit_interrupt(void *ctx)
 {
 	struct cpu_state *cpu = single_value(&cpus);
 	struct thread_state *thread;
 	struct event event;
+	__u64 now;
 	__u8 type;
 
 	if (!cpu || !cpu->interrupt)
@@ -211,13 +304,16 @@ INLINE int exit_interrupt(void *ctx)
 	}
 	type = cpu->interrupt;
 	cpu->interrupt = INTERRUPT_NONE;
-	thread = cpu->interrupt_ns ? watched(current_tid()) : NULL;
+	now = bpf_ktime_get_ns();
+	if (now - cpu->interrupt_ns >= INTERRUPT_REPORT_NS)
+		remember_interrupt(cpu, type, now);
+	thread = watched(current_tid());
 	if (!thread)
 		return 0;
-	event_begin(&event, EVENT_INTERRUPT, bpf_ktime_get_ns());
-	thread->interrupted_ns += event.time_ns - cpu->interrupt_ns;
+	thread->interrupted_ns += now - cpu->interrupt_ns;
 	if (thread->interrupted_ns < INTERRUPT_REPORT_NS)
 		return 0;
+	event_begin(&event, EVENT_INTERRUPT, now);
 	event.interrupt.duration_ns = thread->interrupted_ns;
 	event.interrupt.type = type;
 	event.interrupt.number = cpu->interrupt_number;
@@ -246,12 +342,18 @@ int cpu_sample(struct registers *ctx)
 		__u64 frames[EVENT_KERNEL_FRAMES];
 	} record;
 	struct thread_state *thread = watched(current_tid());
-	__u64 address = ctx->ip;
+	__u64 address = ctx->ip, now;
 	long size;
 
-	if (!thread || thread->polling)
+	if (!thread)
 		return 0;
-	event_begin(&record.event, EVENT_SAMPLE, bpf_ktime_get_ns());
+	now = bpf_ktime_get_ns();
+	/* The kernel skipped its switch in. Left so, all of this turn would be unknown. */
+	if (thread->out_ns && thread->in_ns)
+		end_absence(ctx, current_tid(), thread, now, OFF_CPU_UNPAIRED);
+	if (thread->polling)
+		return 0;
+	event_begin(&record.event, EVENT_SAMPLE, now);
 	if ((__s64)address >= 0) {
 		record.event.sample.address = address;
 		emit(ctx, &record.event, sizeof(record.event));

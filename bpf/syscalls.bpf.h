@@ -135,6 +135,7 @@ int syscall_exit(struct bpf_raw_tracepoint_args *ctx)
 	struct probe_config *settings;
 	struct event event;
 	__u64 now, on_cpu_since;
+	bool wants_stack;
 	__u8 class;
 
 	if (!thread)
@@ -174,9 +175,11 @@ int syscall_exit(struct bpf_raw_tracepoint_args *ctx)
 		event_begin(&event, EVENT_CODE_MAPPED, now);
 		emit(ctx, &event, sizeof(event));
 	}
-	if (settings->with_stack && !thread->polling && now - thread->syscall_ns >= STACK_WORTHY_NS)
-		python_observe(ctx, PYTHON_AT_WAIT, now);
+	wants_stack = settings->with_stack && !thread->polling &&
+		      now - thread->syscall_ns >= STACK_WORTHY_NS;
 	thread->syscall = SYSCALL_NONE;
 	thread->syscall_ns = 0;
+	if (wants_stack)
+		python_observe(ctx, PYTHON_AT_WAIT, now);
 	return 0;
 }

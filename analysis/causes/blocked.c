@@ -60,6 +60,28 @@ static bool is_loader(const struct trace *trace, const struct thread *thread)
 	       text_starts_with(trace_text(trace, thread->process_name), "pt_data_");
 }
 
+static uint32_t file_of(const struct absence *absence)
+{
+	bool has_file = absence->class != SYSCALL_FUTEX && (uint32_t)absence->object != NO_FD;
+
+	return has_file ? (uint32_t)absence->object : 0;
+}
+
+/* A packet's softirq runs on top of any task. Only on loopback is that task its sender. */
+static const struct thread *true_waker(const struct trace *trace, const struct absence *wait)
+{
+	const struct thread *waker = trace->threads.items[wait->waker];
+	const char *file = trace_text(trace, file_of(wait));
+	bool is_local = text_starts_with(file, "socket to 127.") ||
+			text_starts_with(file, "socket to ::1 ");
+	bool is_remote = !is_local && text_starts_with(file, "socket to ");
+
+	if (serves_interrupts(trace, waker) ||
+	    (wait->flags & OFF_CPU_SOFTIRQ && !is_local && (is_remote || !waker->watched)))
+		return trace->threads.items[0];
+	return waker;
+}
+
 static bool awaits_request(const struct absence *absence)
 {
 	bool polls = absence->class == SYSCALL_POLL || absence->class == SYSCALL_SELECT;
@@ -112,17 +134,11 @@ static struct slice explain_wait(const struct job_threads *threads, const struct
 	const struct trace *trace = threads->job->trace;
 	const struct absence *absence = &thread->absences.items[index],
 			     *last = final_wait(thread, index);
-	const struct thread *waker = trace->threads.items[last->waker];
+	const struct thread *waker = true_waker(trace, last);
 	bool in_job = thread->pid == threads->job->pid;
-	uint32_t file = absence->class == SYSCALL_FUTEX || (uint32_t)absence->object == NO_FD
-				? 0
-				: (uint32_t)absence->object;
 
 	if (is_gil(threads->job, thread, absence))
 		return with(slice, CAUSE_GIL, SUBJECT_THREAD, waker->index);
-	/* A packet's softirq runs on top of any task; trust it only for the job's own family. */
-	if (last->flags & OFF_CPU_SOFTIRQ && !waker->watched)
-		waker = trace->threads.items[0];
 	if (!waker->index && threads->views[thread->index].consumer)
 		waker = trace->threads.items[threads->producer];
 	if (waker->index && waker->pid == thread->pid) {
@@ -133,15 +149,18 @@ static struct slice explain_wait(const struct job_threads *threads, const struct
 	}
 	if (awaits_request(absence) && !is_loader(trace, waker) && !is_loader(trace, thread))
 		slice.flags = SLICE_AWAITS_WORK;
+	/* The job's wait for another process is for input, however it waits. */
 	if (waker->index)
-		return with(slice, CAUSE_INPUT, SUBJECT_THREAD, waker->index);
+		return with(slice,
+			    in_job || absence->class != SYSCALL_FUTEX ? CAUSE_INPUT : CAUSE_LOCK,
+			    SUBJECT_THREAD, waker->index);
 	if (absence->class == SYSCALL_UNSEEN || absence->class == SYSCALL_OTHER)
 		return with(slice, CAUSE_UNKNOWN, SUBJECT_NONE, 0);
 	if (absence->class == SYSCALL_FUTEX)
 		return with(slice, last->flags & OFF_CPU_OPEN ? CAUSE_LOCK : CAUSE_SLEEP,
 			    SUBJECT_NONE, 0);
 	return with(slice, absence->file_type == FILE_PIPE ? CAUSE_INPUT : CAUSE_IO, SUBJECT_TEXT,
-		    file);
+		    file_of(absence));
 }
 
 static struct slice explain(const struct job_threads *threads, const struct thread *thread,
@@ -151,7 +170,7 @@ static struct slice explain(const struct job_threads *threads, const struct thre
 	struct slice slice = { .start_ns = absence->start_ns,
 			       .end_ns = absence->ready_ns,
 			       .python_stack = absence->python_stack };
-	uint32_t file = (uint32_t)absence->object == NO_FD ? 0 : (uint32_t)absence->object;
+	uint32_t file = file_of(absence);
 	bool on_file = absence->file_type == FILE_REGULAR || absence->file_type == FILE_DRIVER;
 
 	switch (absence->class) {
@@ -168,9 +187,14 @@ static struct slice explain(const struct job_threads *threads, const struct thre
 		if (absence->file_type == FILE_DRIVER)
 			return with(slice, CAUSE_IO, SUBJECT_IOCTL, absence->object >> 32);
 		return with(slice, CAUSE_IO, SUBJECT_TEXT, file);
+	case SYSCALL_PATH:
+		return with_fact(slice, CAUSE_IO, FACT_PATHS);
 	case SYSCALL_WRITE:
 	case SYSCALL_FILE:
-	case SYSCALL_PATH:
+		/* On a disk's file, only a lock's holder wakes a light sleep. */
+		if (!(absence->flags & OFF_CPU_DEEP))
+			slice.peer = true_waker(threads->job->trace, absence)->index;
+		return with(slice, CAUSE_IO, SUBJECT_TEXT, file);
 	case SYSCALL_OPEN:
 	case SYSCALL_CLOSE:
 		return with(slice, CAUSE_IO, SUBJECT_TEXT, file);
@@ -185,4 +209,17 @@ struct slice explain_block(const struct job_threads *threads, const struct threa
 			   size_t absence)
 {
 	return explain(threads, thread, absence, MAX_RELAYS);
+}
+
+uint32_t gil_holder_around(const struct job *job, const struct thread *thread, size_t index)
+{
+	const struct absence *absence = &thread->absences.items[index];
+
+	/* Letting go of the GIL wakes its next holder, which may take the CPU as well. */
+	if (!is_gil(job, thread, absence) && index + 1 < thread->absences.count &&
+	    absence[1].start_ns <= absence->end_ns + RENEWAL_NS)
+		index++;
+	return is_gil(job, thread, &thread->absences.items[index])
+		       ? final_wait(thread, index)->waker
+		       : 0;
 }

@@ -38,6 +38,8 @@ static const char *const facts[] = {
 	[FACT_IDLE_CPU] = "runnable on an idle CPU, as when a hypervisor takes it",
 	[FACT_FORWARDER] = "the driver's forwarder",
 	[FACT_FEEDER] = "the pipeline that calls acltdtSendTensor",
+	[FACT_PATHS] = "calls on paths, such as stat and rename",
+	[FACT_SHORT_CALLS] = "many short calls on files or sockets",
 };
 
 const char *cause_name(enum cause cause)
@@ -59,6 +61,9 @@ static void describe_thread(const struct job *job, uint32_t index, char *out)
 	const struct job *other = trace_job(trace, thread->pid);
 	char role[48] = "";
 
+	/* It was gone before the recorder could ask for its name. */
+	if (!thread->name)
+		name = "a short-lived task";
 	if (thread->pid == job->pid || !thread->pid) {
 		snprintf(out, CULPRIT_SIZE, "%s (%s %u)", name, thread->pid ? "own thread" : "pid",
 			 thread->tid);
@@ -116,14 +121,23 @@ static void describe(const struct job *job, const struct slice *slice, char *out
 
 void culprit_describe(const struct job *job, const struct slice *slice, char out[CULPRIT_SIZE])
 {
+	char peer[CULPRIT_SIZE];
+	size_t length;
+
 	describe(job, slice, out);
+	if (slice->peer && slice->cause == CAUSE_IO) {
+		length = strlen(out);
+		describe_thread(job, slice->peer, peer);
+		snprintf(out + length, CULPRIT_SIZE - length, "%swaiting for %.200s",
+			 length ? ", " : "", peer);
+	}
 	text_trim_partial(out);
 }
 
 static bool is_library_frame(const char *frame, size_t length)
 {
 	static const char *const marks[] = { "site-packages/", "dist-packages/", "lib/python3",
-					     "(<" };
+					     "lib64/python3", "(<" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
 		if (memmem(frame, length, marks[i], strlen(marks[i])))

@@ -58,6 +58,8 @@ enum fact {
 	FACT_IDLE_CPU,
 	FACT_FORWARDER,
 	FACT_FEEDER,
+	FACT_PATHS,
+	FACT_SHORT_CALLS,
 };
 
 #define SLICE_FOLLOW 0x1 /* the subject, a thread, is the one to explain */
@@ -69,6 +71,7 @@ struct slice {
 	uint32_t subject; /* the culprit */
 	uint32_t python_stack;
 	uint32_t kernel_stack;
+	uint32_t peer; /* for io, the thread at the file's other end */
 	uint8_t cause, subject_type, flags;
 	uint16_t cpu; /* for preempted */
 };

@@ -1,98 +1,172 @@
 /* Names who or what kept a runnable thread off the CPU. */
 #include "analysis/causes/threads.h"
+#include "analysis/support/text.h"
 
 /* The probes name every rival of a longer wait; for a shorter one, the first or last will do. */
 #define NOTABLE_WAIT_NS (100 * NS_PER_US)
 /* Leaving the deepest idle state takes less than this. */
 #define IDLE_EXIT_NS NS_PER_MS
 #define SHORTEST_THROTTLE_NS (500 * NS_PER_US)
+/* A rival runs on after its victim has moved to another CPU, and is reported only then. */
+#define RUNS_BEYOND 64
+
+/* One wait for a CPU, which is explained from its start on. */
+struct wait {
+	const struct job *job;
+	const struct thread *thread;
+	slice_list *layer;
+	struct slice slice; /* what all its parts share */
+	uint64_t done_ns;
+	uint64_t throttled_ns; /* the most that is left to blame on `cgroup` */
+	uint32_t cgroup, gil_holder;
+};
+
+static uint64_t waited_ns(const struct absence *absence)
+{
+	return absence->end_ns - absence->ready_ns;
+}
+
+static uint64_t longest_wait_ending(const struct thread *thread, const struct throttle *growth)
+{
+	uint64_t longest_ns = 0;
+
+	for (size_t i = VEC_COUNT_UNTIL(thread->absences, end_ns, growth->start_ns);
+	     i < thread->absences.count && thread->absences.items[i].end_ns <= growth->end_ns; i++)
+		longest_ns = MAX(longest_ns, waited_ns(&thread->absences.items[i]));
+	return longest_ns;
+}
 
 /*
  * Throttling has no tracepoint. A cgroup's counter grows when a throttled spell ends, so a wait
- * that ends near such growth was that spell, up to the amount of the growth.
+ * that ends near such growth was that spell, unless a far longer one ends there too.
  */
-static uint64_t throttled_part(const struct job *job, struct interval wait, uint32_t *cgroup)
+static void find_throttling(struct wait *wait, const struct absence *absence)
 {
-	uint64_t part_ns = 0;
+	const struct job *job = wait->job;
+	uint64_t most_ns = 0;
 
-	for (size_t i = VEC_COUNT_UNTIL(job->throttles, end_ns, wait.start_ns);
-	     i < job->throttles.count && job->throttles.items[i].start_ns < wait.end_ns; i++) {
-		part_ns += job->throttles.items[i].throttled_ns;
-		*cgroup = job->throttles.items[i].cgroup;
+	for (size_t i = VEC_COUNT_UNTIL(job->throttles, end_ns, absence->ready_ns);
+	     i < job->throttles.count && job->throttles.items[i].start_ns < absence->end_ns; i++) {
+		const struct throttle *growth = &job->throttles.items[i];
+
+		if (waited_ns(absence) * 3 < longest_wait_ending(wait->thread, growth))
+			continue;
+		wait->throttled_ns += growth->throttled_ns;
+		if (growth->throttled_ns > most_ns) {
+			most_ns = growth->throttled_ns;
+			wait->cgroup = growth->cgroup;
+		}
 	}
-	return MIN(part_ns, wait.end_ns - wait.start_ns);
 }
 
-static int add_rival(slice_list *layer, struct slice slice, uint32_t rival, uint64_t start_ns,
-		     uint64_t end_ns)
+static int add(struct wait *wait, uint64_t end_ns, enum cause cause, enum subject_type type,
+	       uint32_t subject)
 {
-	slice.start_ns = start_ns;
-	slice.end_ns = end_ns;
-	slice.cause = CAUSE_PREEMPTED;
-	slice.subject_type = SUBJECT_THREAD;
-	slice.subject = rival;
-	/* Waking an idle CPU is part of whatever call or code it belongs to. */
-	if (start_ns >= end_ns || (!rival && end_ns - start_ns < IDLE_EXIT_NS))
+	struct slice slice = wait->slice;
+
+	if (end_ns <= wait->done_ns)
 		return 0;
-	if (!rival) {
-		slice.cause = CAUSE_UNKNOWN;
-		slice.subject_type = SUBJECT_FACT;
-		slice.subject = FACT_IDLE_CPU;
-	}
-	return LAYER_ADD(*layer, slice);
+	slice.start_ns = wait->done_ns;
+	slice.end_ns = wait->done_ns = end_ns;
+	slice.cause = cause;
+	slice.subject_type = type;
+	slice.subject = subject;
+	return LAYER_ADD(*wait->layer, slice);
 }
 
-static int add_rivals(const struct trace *trace, const struct absence *absence, struct slice slice,
-		      slice_list *layer)
+static int add_throttled(struct wait *wait, uint64_t end_ns)
 {
-	uint64_t done_ns = slice.start_ns;
-	uint32_t rival = absence->rival;
-	size_t i = slice.end_ns - slice.start_ns < NOTABLE_WAIT_NS
-			   ? SIZE_MAX
-			   : VEC_COUNT_UNTIL(trace->cpu_runs, end_ns, done_ns);
+	uint64_t part_ns = MIN(wait->throttled_ns, end_ns - wait->done_ns);
 
-	for (; i < trace->cpu_runs.count && trace->cpu_runs.items[i].end_ns <= absence->end_ns;
+	wait->throttled_ns -= part_ns;
+	return add(wait, wait->done_ns + part_ns, CAUSE_THROTTLED, SUBJECT_TEXT, wait->cgroup);
+}
+
+/* `is_sure`: the rival was seen to run for all of this time. */
+static int add_rival(struct wait *wait, uint64_t end_ns, uint32_t index, bool is_sure)
+{
+	const struct trace *trace = wait->job->trace;
+	const struct thread *rival = trace->threads.items[index];
+
+	if (end_ns <= wait->done_ns)
+		return 0;
+	/* While another of its threads runs there, a process is not throttled. */
+	if (!(is_sure && rival->pid == wait->thread->pid) && add_throttled(wait, end_ns))
+		return -ENOMEM;
+	if (index && index == wait->gil_holder)
+		return add(wait, end_ns, CAUSE_GIL, SUBJECT_THREAD, index);
+	if (index)
+		return add(wait, end_ns,
+			   serves_interrupts(trace, rival) ? CAUSE_INTERRUPTS : CAUSE_PREEMPTED,
+			   SUBJECT_THREAD, index);
+	if (end_ns - wait->done_ns >= IDLE_EXIT_NS)
+		return add(wait, end_ns, CAUSE_UNKNOWN, SUBJECT_FACT, FACT_IDLE_CPU);
+	/* Waking an idle CPU is part of whatever call or code it belongs to. */
+	wait->done_ns = end_ns;
+	return 0;
+}
+
+static int add_rivals(struct wait *wait, const struct absence *absence)
+{
+	const struct trace *trace = wait->job->trace;
+	size_t i = waited_ns(absence) < NOTABLE_WAIT_NS
+			   ? SIZE_MAX
+			   : VEC_COUNT_UNTIL(trace->cpu_runs, end_ns, absence->ready_ns);
+
+	for (size_t beyond = 0;
+	     i < trace->cpu_runs.count && beyond < RUNS_BEYOND && wait->done_ns < absence->end_ns;
 	     i++) {
 		const struct cpu_run *run = &trace->cpu_runs.items[i];
-		uint64_t start_ns = MIN(MAX(run->start_ns, done_ns), slice.end_ns);
-		uint64_t end_ns = MIN(run->end_ns, slice.end_ns);
 
-		if (run->cpu != absence->cpu)
+		beyond += run->end_ns > absence->end_ns;
+		if (run->cpu != wait->slice.cpu)
 			continue;
-		if (add_rival(layer, slice, rival, done_ns, start_ns) ||
-		    add_rival(layer, slice, run->thread, start_ns, end_ns))
+		if (run->start_ns >= absence->end_ns || run->thread == wait->thread->index)
+			break;
+		if (add_rival(wait, run->start_ns, absence->rival, false) ||
+		    add_rival(wait, MIN(run->end_ns, absence->end_ns), run->thread, true))
 			return -ENOMEM;
-		done_ns = MAX(done_ns, end_ns);
 	}
-	return add_rival(layer, slice, rival, done_ns, slice.end_ns);
+	return add_rival(wait, absence->end_ns, absence->rival, false);
 }
 
-static bool is_yielding(const struct thread *thread, struct interval wait)
+/* A preempted thread waits where it ran, until another CPU comes free and fetches it. */
+static uint16_t waiting_cpu(const struct trace *trace, const struct thread *thread,
+			    const struct absence *absence)
+{
+	bool stayed = absence > thread->absences.items && absence->ready_ns == absence->start_ns &&
+		      absence[-1].cpu != absence->cpu &&
+		      !text_starts_with(thread_name(trace, absence->rival), "migration/");
+
+	return stayed ? absence[-1].cpu : absence->cpu;
+}
+
+static bool is_yielding(const struct thread *thread, uint64_t time_ns)
 {
 	const span_list *streaks = &thread->spans[SPAN_YIELDS];
-	size_t next = streaks->count ? VEC_COUNT_UNTIL(*streaks, end_ns, wait.start_ns) : 0;
+	size_t next = streaks->count ? VEC_COUNT_UNTIL(*streaks, end_ns, time_ns) : 0;
 
-	return next < streaks->count && streaks->items[next].start_ns <= wait.start_ns;
+	return next < streaks->count && streaks->items[next].start_ns <= time_ns;
 }
 
 int explain_runnable(const struct job *job, const struct thread *thread, slice_list *layer)
 {
-	VEC_FOR(absence, thread->absences) {
-		struct interval wait = { absence->ready_ns, absence->end_ns };
-		struct slice slice = { .start_ns = wait.start_ns,
-				       .end_ns = wait.end_ns,
-				       .cpu = absence->cpu };
-		struct slice throttled = { .end_ns = wait.end_ns,
-					   .cause = CAUSE_THROTTLED,
-					   .subject_type = SUBJECT_TEXT };
+	for (size_t i = 0; i < thread->absences.count; i++) {
+		const struct absence *absence = &thread->absences.items[i];
+		struct wait wait = {
+			.job = job,
+			.thread = thread,
+			.layer = layer,
+			.slice.cpu = waiting_cpu(job->trace, thread, absence),
+			.slice.flags =
+				is_yielding(thread, absence->ready_ns) ? SLICE_AWAITS_WORK : 0,
+			.done_ns = absence->ready_ns,
+			.gil_holder = gil_holder_around(job, thread, i),
+		};
 
-		if (is_yielding(thread, wait))
-			slice.flags = SLICE_AWAITS_WORK;
-		if (wait.end_ns - wait.start_ns >= SHORTEST_THROTTLE_NS)
-			slice.end_ns -= throttled_part(job, wait, &throttled.subject);
-		throttled.start_ns = slice.end_ns;
-		if (add_rivals(job->trace, absence, slice, layer) ||
-		    (throttled.start_ns < throttled.end_ns && LAYER_ADD(*layer, throttled)))
+		if (waited_ns(absence) >= SHORTEST_THROTTLE_NS)
+			find_throttling(&wait, absence);
+		if (add_rivals(&wait, absence))
 			return -ENOMEM;
 	}
 	return 0;

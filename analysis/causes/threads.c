@@ -1,9 +1,17 @@
 #include "analysis/causes/threads.h"
 
+#include "analysis/support/text.h"
 #include "hal/abi/symbols.h"
 
 /* TASK_QUEUE_ENABLE=2 spins for about 1 ms; without it acl_thread blocks at once. */
 #define SPIN_NS (200 * NS_PER_US)
+
+bool serves_interrupts(const struct trace *trace, const struct thread *thread)
+{
+	const char *name = trace_text(trace, thread->name);
+
+	return text_starts_with(name, "ksoftirqd/") || text_starts_with(name, "irq/");
+}
 
 static bool reads_eventfd(const struct absence *absence)
 {
@@ -109,7 +117,7 @@ void job_threads_free(struct job_threads *threads)
 		VEC_FREE(threads->views[i].slices);
 	free(threads->views);
 	threads->views = NULL;
-	map_free(&threads->memory_facts);
+	map_free(&threads->kernel_facts);
 }
 
 struct thread_view *job_threads_view(struct job_threads *threads, uint32_t thread)

@@ -17,7 +17,7 @@ struct job_threads {
 	const struct job *job;
 	struct thread_view *views; /* as trace.threads */
 	uint32_t producer; /* the thread that drives the job */
-	struct map memory_facts; /* kernel stack -> 1 + enum fact, or UINT64_MAX */
+	struct map kernel_facts; /* kernel stack -> 1 + enum fact, or UINT64_MAX */
 };
 
 int job_threads_init(struct job_threads *threads, const struct job *job);
@@ -28,6 +28,10 @@ struct thread_view *job_threads_view(struct job_threads *threads, uint32_t threa
 /* Why a thread was blocked. Its times are the absence's blocked part. */
 struct slice explain_block(const struct job_threads *threads, const struct thread *thread,
 			   size_t absence);
+/* Who had the GIL, if the thread waited for it in this absence or right after; else 0. */
+uint32_t gil_holder_around(const struct job *job, const struct thread *thread, size_t absence);
+/* ksoftirqd or a threaded IRQ handler, which do an interrupt's work as a task. */
+bool serves_interrupts(const struct trace *trace, const struct thread *thread);
 /* Appends to a layer why a thread was runnable but not running. */
 int explain_runnable(const struct job *job, const struct thread *thread, slice_list *layer);
 /* Fills a view's slices by the one table of precedence. */

@@ -6,12 +6,15 @@
 #define SAMPLE_REACH_NS (4 * NS_PER_S / SAMPLE_HZ)
 /* aclopCompileAndExecute is also the plain launch of an operator that is compiled already. */
 #define SHORTEST_COMPILE_NS NS_PER_MS
-#define NOT_MEMORY UINT64_MAX
+/* A consumer that sleeps for less than this is polling its queue. */
+#define POLLING_NAP_NS NS_PER_MS
+#define NO_FACT UINT64_MAX
 
 struct painter {
 	struct job_threads *threads;
 	const struct job *job;
 	const struct thread *thread;
+	slice_list samples, samples_in_calls; /* layers */
 	slice_list layer;
 };
 
@@ -26,7 +29,7 @@ static int add(struct painter *painter, const struct span *span, enum cause caus
 							 .subject_type = type });
 }
 
-static uint64_t find_memory_fact(const char *stack)
+static uint64_t find_kernel_fact(const char *stack)
 {
 	/* The more specific first: reclaim and compaction happen inside page faults. */
 	static const struct {
@@ -38,68 +41,129 @@ static uint64_t find_memory_fact(const char *stack)
 		{ "over_high", FACT_RECLAIM },	      { "task_numa_", FACT_NUMA_MIGRATION },
 		{ "numa_page", FACT_NUMA_MIGRATION }, { "migrate_misplaced", FACT_NUMA_MIGRATION },
 		{ "page_fault", FACT_PAGE_FAULTS },   { "handle_mm_fault", FACT_PAGE_FAULTS },
-		{ "do_mem_abort", FACT_PAGE_FAULTS },
+		{ "do_mem_abort", FACT_PAGE_FAULTS }, { "vfs_", FACT_SHORT_CALLS },
+		{ "sys_send", FACT_SHORT_CALLS },     { "sys_recv", FACT_SHORT_CALLS },
+		{ "sys_open", FACT_SHORT_CALLS },
 	};
 
+	/* That is how a producer wakes its consumer. */
+	if (strstr(stack, "eventfd"))
+		return NO_FACT;
 	for (size_t i = 0; i < ARRAY_SIZE(frames); i++) {
 		if (strstr(stack, frames[i].frame))
 			return 1 + frames[i].fact;
 	}
-	return NOT_MEMORY;
+	return NO_FACT;
 }
 
-static struct slice sample_slice(const struct thread *thread, const struct sample *sample)
+static const struct span *slow_syscall_at(const struct thread *thread, uint64_t time_ns)
 {
-	uint64_t before_ns = sample > thread->samples.items
-				     ? (sample->time_ns - sample[-1].time_ns) / 2
-				     : UINT64_MAX;
-	uint64_t after_ns = sample < VEC_LAST(thread->samples)
-				    ? (sample[1].time_ns - sample->time_ns + 1) / 2
-				    : UINT64_MAX;
+	const span_list *calls = &thread->spans[SPAN_SYSCALL];
+	size_t next = VEC_COUNT_UNTIL(*calls, end_ns, time_ns);
 
-	return (struct slice){
-		.start_ns = sample->time_ns - MIN(MIN(before_ns, SAMPLE_REACH_NS), sample->time_ns),
-		.end_ns = sample->time_ns + MIN(after_ns, SAMPLE_REACH_NS),
+	return next < calls->count && calls->items[next].start_ns <= time_ns ? &calls->items[next]
+									     : NULL;
+}
+
+/* Shortens the slice before, so that the two meet halfway between their samples. */
+static int add_sample(slice_list *layer, const struct sample *sample, uint64_t previous_ns,
+		      struct interval within)
+{
+	struct slice *last = VEC_LAST(*layer);
+	struct slice slice = {
+		.start_ns = MAX(within.start_ns,
+				sample->time_ns - MIN(SAMPLE_REACH_NS, sample->time_ns)),
+		.end_ns = MIN(within.end_ns, sample->time_ns + SAMPLE_REACH_NS),
 		.subject = sample->collecting ? sample->collecting : sample->function,
 		.python_stack = sample->python_stack,
 		.kernel_stack = sample->kernel_stack,
 		.cause = sample->collecting ? CAUSE_GC : CAUSE_HOST_CODE,
 		.subject_type = sample->collecting ? SUBJECT_GENERATION : SUBJECT_TEXT,
 	};
+
+	if (last && last->end_ns > slice.start_ns)
+		last->end_ns = slice.start_ns = previous_ns + (sample->time_ns - previous_ns) / 2;
+	return VEC_PUSH(*layer, slice);
+}
+
+/* A slow system call is timed exactly, so a sample in it speaks for nothing outside it. */
+static int spread_samples(struct painter *painter)
+{
+	uint64_t in_call_ns = 0, outside_ns = 0;
+	int err = 0;
+
+	VEC_FOR(sample, painter->thread->samples) {
+		const struct span *call = slow_syscall_at(painter->thread, sample->time_ns);
+
+		if (call) {
+			err = add_sample(&painter->samples_in_calls, sample, in_call_ns,
+					 (struct interval){ call->start_ns, call->end_ns });
+			in_call_ns = sample->time_ns;
+		} else {
+			err = add_sample(&painter->samples, sample, outside_ns,
+					 (struct interval){ 0, UINT64_MAX });
+			outside_ns = sample->time_ns;
+		}
+		if (err)
+			break;
+	}
+	return err;
 }
 
 static int sampled_code(struct painter *painter)
 {
-	VEC_FOR(sample, painter->thread->samples) {
-		if (LAYER_ADD(painter->layer, sample_slice(painter->thread, sample)))
+	VEC_FOR(slice, painter->samples) {
+		if (LAYER_ADD(painter->layer, *slice))
 			return -ENOMEM;
 	}
 	return 0;
 }
 
-static int sampled_memory(struct painter *painter)
+static int add_kernel_work(struct painter *painter, const slice_list *samples, bool with_io)
 {
-	VEC_FOR(sample, painter->thread->samples) {
-		struct slice slice = sample_slice(painter->thread, sample);
+	VEC_FOR(sampled, *samples) {
+		struct slice slice = *sampled;
 		uint64_t *fact;
 
-		if (!sample->kernel_stack)
+		if (!slice.kernel_stack)
 			continue;
-		fact = map_insert(&painter->threads->memory_facts, sample->kernel_stack);
+		fact = map_insert(&painter->threads->kernel_facts, slice.kernel_stack);
 		if (!fact)
 			return -ENOMEM;
 		if (!*fact)
-			*fact = find_memory_fact(
-				trace_text(painter->job->trace, sample->kernel_stack));
-		if (*fact == NOT_MEMORY)
-			continue;
-		slice.cause = CAUSE_MEMORY;
+			*fact = find_kernel_fact(
+				trace_text(painter->job->trace, slice.kernel_stack));
 		slice.subject_type = SUBJECT_FACT;
 		slice.subject = *fact - 1;
-		if (LAYER_ADD(painter->layer, slice))
+		slice.cause = slice.subject == FACT_SHORT_CALLS ? CAUSE_IO : CAUSE_MEMORY;
+		if (*fact != NO_FACT && (with_io || slice.cause != CAUSE_IO) &&
+		    LAYER_ADD(painter->layer, slice))
 			return -ENOMEM;
 	}
 	return 0;
+}
+
+static int sampled_kernel(struct painter *painter)
+{
+	return add_kernel_work(painter, &painter->samples, true);
+}
+
+static int memory_in_syscalls(struct painter *painter)
+{
+	return add_kernel_work(painter, &painter->samples_in_calls, false);
+}
+
+/* However a consumer polls, it is waiting for the producer. */
+static void follow_if_consumer(const struct painter *painter, struct slice *poll)
+{
+	const struct job_threads *threads = painter->threads;
+
+	if (!threads->views[painter->thread->index].consumer || !threads->producer)
+		return;
+	poll->cause = CAUSE_LOCK;
+	poll->flags = SLICE_FOLLOW;
+	poll->subject_type = SUBJECT_THREAD;
+	poll->subject = threads->producer;
 }
 
 static int yield_polling(struct painter *painter)
@@ -108,8 +172,10 @@ static int yield_polling(struct painter *painter)
 		if (add(painter, streak, CAUSE_INPUT, SUBJECT_FACT, FACT_YIELD_POLLING))
 			return -ENOMEM;
 	}
-	VEC_FOR(slice, painter->layer)
+	VEC_FOR(slice, painter->layer) {
 		slice->flags = SLICE_AWAITS_WORK;
+		follow_if_consumer(painter, slice);
+	}
 	return 0;
 }
 
@@ -122,6 +188,10 @@ static int slow_syscalls(struct painter *painter)
 			continue;
 		if (call->code == SYSCALL_MMAP || call->code == SYSCALL_MEMORY)
 			err = add(painter, call, CAUSE_MEMORY, SUBJECT_FACT, FACT_MAPPING);
+		else if (call->code == SYSCALL_PATH)
+			err = add(painter, call, CAUSE_IO, SUBJECT_FACT, FACT_PATHS);
+		else if (call->code == SYSCALL_READ && call->file_type == FILE_PIPE)
+			err = add(painter, call, CAUSE_INPUT, SUBJECT_TEXT, call->name);
 		else
 			err = add(painter, call, CAUSE_IO, SUBJECT_TEXT, call->name);
 	}
@@ -134,12 +204,17 @@ static int blocks(struct painter *painter)
 
 	for (size_t i = 0; i < thread->absences.count; i++) {
 		const struct absence *absence = &thread->absences.items[i];
+		uint64_t blocked_ns = absence->ready_ns - absence->start_ns;
+		struct slice slice;
 
 		/* For these two, only the call's own span knows the file. */
-		if (absence->class == SYSCALL_OPEN || absence->class == SYSCALL_CLOSE)
+		if (!blocked_ns || absence->class == SYSCALL_OPEN ||
+		    absence->class == SYSCALL_CLOSE)
 			continue;
-		if (absence->ready_ns > absence->start_ns &&
-		    LAYER_ADD(painter->layer, explain_block(painter->threads, thread, i)))
+		slice = explain_block(painter->threads, thread, i);
+		if (slice.cause == CAUSE_SLEEP && blocked_ns < POLLING_NAP_NS)
+			follow_if_consumer(painter, &slice);
+		if (LAYER_ADD(painter->layer, slice))
 			return -ENOMEM;
 	}
 	return 0;
@@ -234,7 +309,7 @@ static int unpaired(struct painter *painter)
 {
 	VEC_FOR(absence, painter->thread->absences) {
 		if (absence->flags & OFF_CPU_UNPAIRED &&
-		    add_unknown(painter, absence->start_ns, absence->end_ns, FACT_UNPAIRED))
+		    add_unknown(painter, absence->ready_ns, absence->end_ns, FACT_UNPAIRED))
 			return -ENOMEM;
 	}
 	return 0;
@@ -262,18 +337,20 @@ int paint_timeline(struct job_threads *threads, const struct thread *thread, sli
 {
 	/* Each overrules those before it. */
 	static int (*const precedence[])(struct painter *) = {
-		sampled_code, probed_functions, yield_polling, slow_syscalls, sampled_memory,
-		unobserved,   blocks,		driver_ioctls, full_rings,    runtime_calls,
-		interrupts,   runnable,		unpaired,      losses,
+		sampled_code,	    probed_functions, sampled_kernel, yield_polling, slow_syscalls,
+		memory_in_syscalls, unobserved,	      blocks,	      driver_ioctls, full_rings,
+		runtime_calls,	    runnable,	      interrupts,     unpaired,	     losses,
 	};
 	struct painter painter = { .threads = threads, .job = threads->job, .thread = thread };
-	int err = 0;
+	int err = spread_samples(&painter);
 
 	for (size_t i = 0; !err && i < ARRAY_SIZE(precedence); i++) {
 		err = precedence[i](&painter);
 		if (!err)
 			err = LAYER_PAINT(*slices, painter.layer);
 	}
+	VEC_FREE(painter.samples);
+	VEC_FREE(painter.samples_in_calls);
 	VEC_FREE(painter.layer);
 	return err;
 }

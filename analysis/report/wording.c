@@ -4,8 +4,9 @@
 #include <stdio.h>
 
 #include "analysis/support/text.h"
+#include "analysis/verdict/culprits.h"
 
-#define HOTTEST_FUNCTIONS 3
+#define LISTED_CULPRITS 3
 
 void say(struct sentence *sentence, const char *format, ...)
 {
@@ -106,48 +107,56 @@ static void say_culprit(struct sentence *sentence, const char *format, const str
 		say(sentence, format, culprit);
 }
 
-static void say_hottest(struct sentence *sentence, const struct findings *findings)
+static void say_largest(struct sentence *sentence, const struct findings *findings,
+			const struct blame *top)
 {
 	size_t named = 0;
 
 	VEC_FOR(blame, findings->culprits.blames) {
-		if (blame->slice.cause == CAUSE_HOST_CODE && blame->slice.subject &&
-		    named++ < HOTTEST_FUNCTIONS)
-			say_culprit(sentence, named > 1 ? ", %s" : "%s", findings->job,
-				    &blame->slice);
+		const struct slice *slice = &blame->slice;
+
+		if (slice->cause != top->slice.cause ||
+		    (!slice->subject && slice->subject_type != SUBJECT_FACT))
+			continue;
+		if (named == LISTED_CULPRITS || (named && blame->ns * 20 < top->ns))
+			return;
+		say_culprit(sentence, named++ ? ", %s" : "%s", findings->job, slice);
 	}
 }
 
 static void say_behind(struct sentence *sentence, const struct findings *findings, enum cause cause)
 {
-	VEC_FOR(blame, findings->behind.blames) {
-		if (blame->slice.flags != cause || blame->slice.cause == CAUSE_UNKNOWN)
-			continue;
-		if (blame->slice.cause == CAUSE_HOST_CODE)
-			say(sentence, ", itself busy running");
-		else
-			say(sentence, ", itself held up by %s", cause_name(blame->slice.cause));
-		say_culprit(sentence, ": %s", findings->job, &blame->slice);
+	const struct blame *behind = blame_behind_culprit(findings, cause);
+
+	if (!behind)
 		return;
-	}
+	if (behind->slice.cause == CAUSE_HOST_CODE)
+		say(sentence, ", itself busy running");
+	else
+		say(sentence, ", itself held up by %s", cause_name(behind->slice.cause));
+	say_culprit(sentence, ": %s", findings->job, &behind->slice);
 }
 
 struct sentence word_culprit(const struct findings *findings, enum cause cause)
 {
-	const struct blame *top = blame_top(&findings->culprits, cause);
+	const struct blame *top = blame_main_culprit(findings, cause);
+	size_t namesakes = top ? blame_namesakes(findings, top) : 0;
 	struct sentence sentence = { 0 };
 
 	if (cause == CAUSE_SLEEP || cause == CAUSE_SYNC)
 		sentence = word_where(findings, cause);
 	if (!top || sentence.length)
 		return sentence;
-	if (cause == CAUSE_HOST_CODE)
-		say_hottest(&sentence, findings);
+	if (cause == CAUSE_HOST_CODE || cause == CAUSE_MEMORY || cause == CAUSE_ALLOC ||
+	    cause == CAUSE_INTERRUPTS)
+		say_largest(&sentence, findings, top);
 	else if (cause == CAUSE_SLEEP)
 		say(&sentence, "a timed sleep in %s",
 		    thread_name(findings->job->trace, top->thread));
 	else
 		say_culprit(&sentence, "%s", findings->job, &top->slice);
+	if (namesakes && cause != CAUSE_INTERRUPTS)
+		say(&sentence, " and %zu more of that name", namesakes);
 	if (sentence.length)
 		say_behind(&sentence, findings, cause);
 	return sentence;

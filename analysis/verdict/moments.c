@@ -69,6 +69,10 @@ static void refine(struct walk *walk, struct moment *moment)
 			walk->drain = *slice;
 		walk->drained_before = moment->submission;
 		walk->lead_ns += length_ns - moment->starved_ns;
+	} else if (slice->cause == CAUSE_PREEMPTED && walk->lead_ns >= 1 &&
+		   walk->drained_before == moment->submission) {
+		/* A polling sync yields its CPU, and that is still time spent waiting in it. */
+		walk->lead_ns += length_ns - moment->starved_ns;
 	} else if (slice->cause == CAUSE_HOST_CODE && walk->lead_ns >= 1 &&
 		   moment->starved_ns * 2 > length_ns) {
 		if (moment->starved_ns > walk->lead_ns) {

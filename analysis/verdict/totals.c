@@ -135,7 +135,9 @@ static int add_starved(struct tally *tally, const struct moment *moment)
 	if (!err && slice->python_stack)
 		err = blame_add(&findings->places, key_pair(slice->cause, slice->python_stack),
 				&step, moment->starved_ns);
-	if (!err && slice->cause == CAUSE_INPUT && slice->subject_type == SUBJECT_THREAD)
+	if (!err && slice->subject_type == SUBJECT_THREAD &&
+	    (slice->cause == CAUSE_INPUT || slice->cause == CAUSE_LOCK ||
+	     slice->cause == CAUSE_GIL))
 		err = blame_behind(tally, slice->subject, moment);
 	if (!err && slice->cause == CAUSE_FORWARDER)
 		err = blame_behind(tally, tally->forwarder, moment);
