@@ -1,12 +1,404 @@
 /* What to try for each cause, from what was seen. It is only ever printed. */
+#include <stdio.h>
+
+#include "analysis/causes/cpu_placement.h"
 #include "analysis/report/wording.h"
 #include "analysis/support/text.h"
+#include "analysis/verdict/culprits.h"
+
+/* From here on, where a thread runs is worth a word. */
+#define REMOTE_SHARE 0.25
+#define MIGRATIONS_A_SECOND 50
+#define INTERRUPT_SHARE 0.1
+#define NO_CPU CPU_SETSIZE
+#define SMALL_LAUNCH_NS (500 * NS_PER_US)
+
+struct advice {
+	struct sentence sentence;
+	const struct findings *findings;
+	const struct trace *trace;
+	const struct slice *slice; /* of the main culprit */
+	const char *victim; /* the thread that was held up */
+	uint32_t victim_tid;
+	char culprit[CULPRIT_SIZE]; /* may be empty */
+};
+
+#define ADVISE(advice, ...) say(&(advice)->sentence, __VA_ARGS__)
+
+static const char *variable(const struct advice *advice, const char *property)
+{
+	const char *value = job_property(advice->findings->job, property);
+
+	return value ? value : "";
+}
+
+#define VARIABLE_IS(advice, name, value)                                                           \
+	(strcmp(variable(advice, PROPERTY_ENV_PREFIX name), value) == 0)
+
+static bool is_fact(const struct slice *slice, enum fact fact)
+{
+	return slice->subject_type == SUBJECT_FACT && slice->subject == fact;
+}
+
+/* The thread that a slice blames; nobody if it blames something else. */
+static const struct thread *blamed_thread(const struct advice *advice, const struct slice *slice)
+{
+	return advice->trace->threads
+		.items[slice->subject_type == SUBJECT_THREAD ? slice->subject : 0];
+}
+
+static void tell(struct advice *advice, const char *happened, const char *preposition)
+{
+	struct sentence where = word_where(advice->findings, advice->slice->cause);
+
+	ADVISE(advice, "%s %s", advice->victim, happened);
+	if (preposition && advice->culprit[0])
+		ADVISE(advice, " %s %s", preposition, advice->culprit);
+	if (where.length)
+		ADVISE(advice, ", in %s", where.text);
+	ADVISE(advice, ". ");
+}
+
+static void suggest_stacks(struct advice *advice)
+{
+	if (!trace_property(advice->trace, PROPERTY_WITH_STACK))
+		ADVISE(advice, "Record with --with-stack to see the line. ");
+}
+
+static struct cpu_placement placement_of(const struct advice *advice)
+{
+	struct cpu_placement placement;
+
+	cpu_placement_measure(&advice->findings->threads, &advice->findings->covered, &placement);
+	return placement;
+}
+
+/* Returns whether there is a better CPU than `taken` to move the thread to. */
+static bool suggest_idle_cpus(struct advice *advice, uint32_t tid, uint16_t taken)
+{
+	struct cpu_placement placement = placement_of(advice);
+	cpu_set_t cpus;
+	bool is_near;
+
+	CPU_CLR(taken, &placement.idle_cpus);
+	is_near = cpu_placement_free_cpus(&placement, &cpus);
+	if (CPU_COUNT(&cpus))
+		ADVISE(advice, "%s %s%s %s idle; bind it there: `taskset -pc %s %u`. ",
+		       CPU_COUNT(&cpus) > 1 ? "CPUs" : "CPU", cpu_list_words(&cpus).text,
+		       is_near ? " on this NPU's NUMA node" : "",
+		       CPU_COUNT(&cpus) > 1 ? "were" : "was", cpu_list_words(&cpus).text, tid);
+	else if (placement.knows_idle)
+		ADVISE(advice, "No other CPU was idle. ");
+	return CPU_COUNT(&cpus) > 0;
+}
+
+static void suggest_fewer_threads(struct advice *advice, const struct thread *rival)
+{
+	const struct thread_view *view = &advice->findings->threads.views[rival->index];
+	const char *pool = variable(advice, PROPERTY_ENV_PREFIX "OMP_NUM_THREADS");
+
+	if (view->spins)
+		ADVISE(advice, "With TASK_QUEUE_ENABLE=2 that thread spins, and needs a core of "
+			       "its own; else use TASK_QUEUE_ENABLE=1. ");
+	else if (view->on_path)
+		ADVISE(advice, "CPU_AFFINITY_CONF=2 gives each of the two a core. ");
+	else
+		ADVISE(advice,
+		       "If that is a thread pool, shrink it (OMP_NUM_THREADS is %s) and set "
+		       "OMP_WAIT_POLICY=passive. ",
+		       *pool ? pool : "unset");
+	if (*variable(advice, PROPERTY_ENV_PREFIX "OMP_PROC_BIND"))
+		ADVISE(advice, "OMP_PROC_BIND is set, which can pin a whole job to one CPU. ");
+}
+
+static void advise_preempted(struct advice *advice)
+{
+	const struct thread *rival = blamed_thread(advice, advice->slice);
+	char happened[48];
+	bool can_move;
+
+	snprintf(happened, sizeof(happened), "was preempted on CPU %u", advice->slice->cpu);
+	tell(advice, happened, "by");
+	can_move = suggest_idle_cpus(advice, advice->victim_tid, advice->slice->cpu);
+	if (rival->pid == advice->findings->job->pid)
+		suggest_fewer_threads(advice, rival);
+	else if (rival->pid && trace_job(advice->trace, rival->pid))
+		ADVISE(advice, "Give each NPU job cores of its own, as with "
+			       "CPU_AFFINITY_CONF=1,npu<N>:<first>-<last>. ");
+	else if (!can_move && rival->index)
+		ADVISE(advice,
+		       "Keep that process off CPU %u with taskset or a cpuset, or let it run only "
+		       "when the job does not: `chrt --idle -p 0 %u`. ",
+		       advice->slice->cpu, rival->tid);
+}
+
+static void advise_throttled(struct advice *advice)
+{
+	tell(advice, "was stopped by the CPU quota", "of cgroup");
+	ADVISE(advice, "Raise or remove the quota (cpu.max, cpu.cfs_quota_us, or the pod's CPU "
+		       "limit), or spend less of it: size OMP_NUM_THREADS to the quota and set "
+		       "OMP_WAIT_POLICY=passive. ");
+	if (VARIABLE_IS(advice, "TASK_QUEUE_ENABLE", "2"))
+		ADVISE(advice, "TASK_QUEUE_ENABLE=2 spins away quota too; try 1. ");
+}
+
+static void advise_interrupts(struct advice *advice)
+{
+	const char *hard = "IRQ ";
+
+	tell(advice, "was interrupted", "by");
+	if (text_starts_with(advice->culprit, hard))
+		ADVISE(advice,
+		       "Write CPUs that the job does not use to /proc/irq/%lu/smp_affinity_list, "
+		       "and keep irqbalance from undoing it. ",
+		       strtoul(advice->culprit + strlen(hard), NULL, 10));
+	else
+		ADVISE(advice, "Steer that work away from the job's CPUs: see /proc/softirqs, and "
+			       "the device's smp_affinity_list and rps_cpus. ");
+	suggest_idle_cpus(advice, advice->victim_tid, NO_CPU);
+}
+
+static void advise_memory(struct advice *advice)
+{
+	const struct slice *slice = advice->slice;
+
+	tell(advice, "lost time", "to");
+	if (is_fact(slice, FACT_NUMA_MIGRATION))
+		ADVISE(advice, "Bind the job's memory with `numactl --membind`, or try `sysctl "
+			       "kernel.numa_balancing=0`. ");
+	else if (is_fact(slice, FACT_COMPACTION))
+		ADVISE(advice, "Try `echo defer > /sys/kernel/mm/transparent_hugepage/defrag`. ");
+	else if (is_fact(slice, FACT_RECLAIM) || is_fact(slice, FACT_MEMORY_WAIT))
+		ADVISE(advice, "Raise the cgroup's memory limit (memory.high, memory.max or "
+			       "memory.limit_in_bytes), or keep checkpoints and data out of the "
+			       "page cache. ");
+	else
+		ADVISE(advice, "Reuse large host buffers from step to step, or have malloc keep "
+			       "them: raise MALLOC_MMAP_THRESHOLD_ and MALLOC_TRIM_THRESHOLD_. ");
+}
+
+static void advise_io(struct advice *advice)
+{
+	tell(advice, "was in I/O", "on");
+	if (advice->slice->subject_type == SUBJECT_IOCTL)
+		ADVISE(advice, "Create streams, events and buffers once, outside the step. ");
+	else if (advice->slice->peer)
+		ADVISE(advice, "The other end is too slow: write less, or hand the writing to a "
+			       "background thread, as logging.handlers.QueueHandler does. ");
+	else
+		ADVISE(advice, "Do it less often, on a local disk, or in a background thread. ");
+	if (VARIABLE_IS(advice, "ASCEND_GLOBAL_LOG_LEVEL", "0") ||
+	    VARIABLE_IS(advice, "ASCEND_GLOBAL_LOG_LEVEL", "1"))
+		ADVISE(advice, "CANN's verbose log is on; set ASCEND_GLOBAL_LOG_LEVEL=3. ");
+}
+
+static void advise_input(struct advice *advice)
+{
+	const struct blame *behind = blame_behind_culprit(advice->findings, CAUSE_INPUT);
+
+	tell(advice, "waited for input", "from");
+	switch (behind ? behind->slice.cause : CAUSE_UNKNOWN) {
+	case CAUSE_PREEMPTED:
+		ADVISE(advice,
+		       "The worker itself waited for CPU %u, so more workers will not "
+		       "help; check its mask with taskset. ",
+		       behind->slice.cpu);
+		suggest_idle_cpus(advice, advice->trace->threads.items[behind->thread]->tid,
+				  behind->slice.cpu);
+		break;
+	case CAUSE_THROTTLED:
+		ADVISE(advice, "The worker itself was throttled; raise the CPU quota. ");
+		break;
+	case CAUSE_LOCK:
+		ADVISE(advice, "The workers wait for a lock, so more of them will not help; do "
+			       "less while holding it. ");
+		break;
+	case CAUSE_IO:
+		ADVISE(advice, "The worker itself was in I/O; put the data on a faster disk, or "
+			       "raise the DataLoader's num_workers and prefetch_factor. ");
+		break;
+	default:
+		ADVISE(advice, "If that is a DataLoader, raise num_workers and prefetch_factor, "
+			       "and set persistent_workers=True. ");
+	}
+}
+
+static void advise_gil(struct advice *advice)
+{
+	tell(advice, "waited for the GIL", "held by");
+	ADVISE(advice, "Move that thread's Python work to another process. Meanwhile, "
+		       "sys.setswitchinterval(0.0005) shortens each wait. ");
+}
+
+static void advise_lock(struct advice *advice)
+{
+	tell(advice, "waited on a lock or condition", "for");
+	ADVISE(advice, "Have that thread do its slow work outside the lock, or a step ahead. ");
+	suggest_stacks(advice);
+}
+
+static void advise_gc(struct advice *advice)
+{
+	tell(advice, "ran Python's garbage collector", "on");
+	ADVISE(advice, "Call gc.freeze() after set-up, and collect less often with "
+		       "gc.set_threshold(), or gc.disable() and collect on all ranks at once. ");
+}
+
+static void advise_sleep(struct advice *advice)
+{
+	tell(advice, "slept", NULL);
+	ADVISE(advice, "Remove the sleep, or wait for the event that it polls for. ");
+	suggest_stacks(advice);
+}
+
+static void advise_sync(struct advice *advice)
+{
+	const struct findings *findings = advice->findings;
+	double syncs = 0;
+
+	tell(advice, "was refilling a queue that had been drained", "by");
+	VEC_FOR(step, findings->steps)
+		syncs += step->syncs;
+	if (findings->step_source != STEPS_NONE && syncs >= 2 * (double)findings->steps.count)
+		ADVISE(advice, "A step has %.0f syncs. ", syncs / (double)findings->steps.count);
+	if (VARIABLE_IS(advice, "ASCEND_LAUNCH_BLOCKING", "1")) {
+		ADVISE(advice, "Unset ASCEND_LAUNCH_BLOCKING, which syncs after every launch. ");
+		return;
+	}
+	ADVISE(advice, "Look for .item(), .cpu(), or a tensor in a print or an if, and read such "
+		       "values a step later or less often. ");
+	suggest_stacks(advice);
+}
+
+static void advise_copy(struct advice *advice)
+{
+	tell(advice, "was in a blocking copy", "by");
+	ADVISE(advice, "Copy from pinned memory (pin_memory=True) with non_blocking=True. ");
+}
+
+static void advise_alloc(struct advice *advice)
+{
+	tell(advice, "was allocating or freeing device memory", "in");
+	ADVISE(advice, "Remove calls of empty_cache() from the step, and try "
+		       "PYTORCH_NPU_ALLOC_CONF=expandable_segments:True. ");
+}
+
+static void advise_compile(struct advice *advice)
+{
+	tell(advice, "was compiling operators", "in");
+	ADVISE(advice, "Install CANN's binary kernels package, call "
+		       "torch.npu.set_compile_mode(jit_compile=False), and pad inputs to few "
+		       "shapes. ");
+}
+
+static void advise_forwarder(struct advice *advice)
+{
+	ADVISE(advice, "the job had sent its tasks, but they had not reached the NPU. Keep busy "
+		       "and real-time threads off the CPUs of the driver's dev<N>_sq_task and of "
+		       "unbound workqueues (/sys/devices/virtual/workqueue/cpumask). ");
+}
+
+static void suggest_binding(struct advice *advice)
+{
+	struct cpu_placement placement = placement_of(advice);
+	double seconds = (double)advice->findings->active_ns / NS_PER_S;
+
+	for (size_t i = 0; i < placement.thread_count; i++) {
+		const struct thread_placement *placed = &placement.threads[i];
+		const char *name = thread_name(advice->trace, placed->thread);
+
+		if (placed->remote_share >= REMOTE_SHARE) {
+			ADVISE(advice,
+			       "%s spent %s of its time off this NPU's NUMA node; start the job "
+			       "under `numactl --cpunodebind=%d`. ",
+			       name, percent_words(placed->remote_share).text,
+			       placement.device_node);
+			break;
+		}
+		if ((double)placed->migrations >= MIGRATIONS_A_SECOND * seconds) {
+			ADVISE(advice,
+			       "%s changed CPU %.0f times a second; CPU_AFFINITY_CONF=2 binds it. ",
+			       name, (double)placed->migrations / seconds);
+			break;
+		}
+	}
+	if ((double)placement.interrupts_on_dispatch >
+	    INTERRUPT_SHARE * (double)placement.driver_interrupts)
+		ADVISE(advice, "Ascend's interrupts land on the dispatch core; move "
+			       "sq_send_trigger_irq and cq_update_irq with smp_affinity_list. ");
+}
+
+static void advise_host_code(struct advice *advice)
+{
+	const struct findings *findings = advice->findings;
+
+	tell(advice, "was simply running", "mostly in");
+	if (findings->active_ns < findings->submissions * SMALL_LAUNCH_NS)
+		ADVISE(advice,
+		       "It launches a task every %s; launch fewer, with graph mode, fused "
+		       "operators or a larger batch. ",
+		       duration_words((double)findings->active_ns / (double)findings->submissions)
+			       .text);
+	else
+		ADVISE(advice, "Move that work to a loader's workers or to the NPU, or queue "
+			       "device work before it. ");
+	if (VARIABLE_IS(advice, "TASK_QUEUE_ENABLE", "0"))
+		ADVISE(advice, "TASK_QUEUE_ENABLE=1 or 2 moves launching to a second thread. ");
+	suggest_binding(advice);
+	suggest_stacks(advice);
+}
+
+static void advise_unknown(struct advice *advice)
+{
+	ADVISE(advice, "not explained%s%s. ", advice->culprit[0] ? ": " : "", advice->culprit);
+	if (is_fact(advice->slice, FACT_LOST_EVENTS))
+		ADVISE(advice, "Record again with larger buffers or fewer jobs. ");
+	else if (is_fact(advice->slice, FACT_IDLE_CPU))
+		ADVISE(advice, "Check steal time in `top`, and any CPU quota that is set outside "
+			       "this container. ");
+}
+
+static void say_gain(struct advice *advice, const struct cause_total *total)
+{
+	const struct findings *findings = advice->findings;
+	double share = (double)total->ns / (double)MAX(findings->active_ns, 1);
+
+	if (findings->step_source == STEPS_NONE)
+		ADVISE(advice, "Could win back up to %s of the time.", percent_words(share).text);
+	else
+		ADVISE(advice, "Could win back up to %s a step (%s).",
+		       duration_words(share * findings->mean_step_ns).text,
+		       percent_words(share).text);
+}
 
 struct sentence word_advice(const struct findings *findings, const struct cause_total *total)
 {
-	struct sentence sentence = { 0 };
+	static void (*const advisers[CAUSES])(struct advice *) = {
+		[CAUSE_HOST_CODE] = advise_host_code, [CAUSE_PREEMPTED] = advise_preempted,
+		[CAUSE_THROTTLED] = advise_throttled, [CAUSE_INTERRUPTS] = advise_interrupts,
+		[CAUSE_MEMORY] = advise_memory,	      [CAUSE_IO] = advise_io,
+		[CAUSE_INPUT] = advise_input,	      [CAUSE_GIL] = advise_gil,
+		[CAUSE_LOCK] = advise_lock,	      [CAUSE_GC] = advise_gc,
+		[CAUSE_SLEEP] = advise_sleep,	      [CAUSE_SYNC] = advise_sync,
+		[CAUSE_COPY] = advise_copy,	      [CAUSE_ALLOC] = advise_alloc,
+		[CAUSE_COMPILE] = advise_compile,     [CAUSE_FORWARDER] = advise_forwarder,
+		[CAUSE_UNKNOWN] = advise_unknown,
+	};
+	const struct blame *top = blame_main_culprit(findings, total->cause);
+	struct advice advice = { .findings = findings, .trace = findings->job->trace };
 
-	say(&sentence, "Could win back up to %s of the time.",
-	    percent_words((double)total->ns / (double)findings->active_ns).text);
-	return sentence;
+	if (!top || !advisers[total->cause])
+		return advice.sentence;
+	advice.slice = &top->slice;
+	advice.victim = top->thread ? thread_name(advice.trace, top->thread) : "the job";
+	advice.victim_tid = advice.trace->threads.items[top->thread]->tid;
+	culprit_describe(findings->job, advice.slice, advice.culprit);
+	ADVISE(&advice, "%s of the starved time: ",
+	       percent_words((double)total->ns / (double)MAX(findings->starved_ns, 1)).text);
+	advisers[total->cause](&advice);
+	if (total->cause != CAUSE_UNKNOWN)
+		say_gain(&advice, total);
+	else
+		advice.sentence.text[--advice.sentence.length] = '\0';
+	return advice.sentence;
 }

@@ -19,14 +19,18 @@
 #define PROPERTY_RECORDER_CPU "recorder_cpu_fraction" /* of one core */
 #define PROPERTY_PROBE_PREFIX "probe." /* and the number of a --probe */
 #define PROPERTY_NODE_PREFIX "node_cpus." /* and a NUMA node */
-#define PROPERTY_CPU_IDLE "cpu_idle_percent" /* for each CPU, joined by commas */
-#define PROPERTY_DRIVER_IRQ_CPUS "driver_irq_cpus" /* where Ascend's interrupts landed */
+/* These three hold a count for each CPU, joined by commas, and take one of the two endings. */
+#define PROPERTY_IDLE_TICKS "cpu_idle_ticks"
+#define PROPERTY_BUSY_TICKS "cpu_busy_ticks"
+#define PROPERTY_DRIVER_IRQS "driver_irqs"
+#define PROPERTY_AT_START ".start"
+#define PROPERTY_AT_END ".end"
 
 /* Of a job. */
 #define PROPERTY_NAME "name"
 #define PROPERTY_CONTAINER "container"
 #define PROPERTY_POD "pod"
-#define PROPERTY_AFFINITY "affinity" /* of its submitting thread */
+#define PROPERTY_AFFINITY_PREFIX "affinity." /* and the id of its first or a submitting thread */
 #define PROPERTY_ENV_PREFIX "env."
 #define PROPERTY_NO_SEND_PROBE "no_send_probe" /* from this time on */
 #define PROPERTY_PROBE_COST "probe_cost_fraction" /* estimated, of its busiest thread's time */

@@ -1,4 +1,7 @@
 /* Stores who each thread is, and what it was still doing at the end. */
+#include <stdio.h>
+
+#include "analysis/causes/cpu_placement.h"
 #include "user/record/state.h"
 
 #define FIRST_CHECK_NS (20 * NS_PER_MS)
@@ -17,6 +20,19 @@ static void store(struct recorder *recorder, pid_t tid, const struct known_threa
 	event.thread.process_name = journal_text(&recorder->journal, name);
 	event.thread.watched = thread->watched;
 	journal_add(&recorder->journal, &event, NULL);
+}
+
+static void store_affinity(struct recorder *recorder, pid_t pid, pid_t tid)
+{
+	const struct process *process = process_find(recorder, pid);
+	cpu_set_t cpus;
+	char name[32];
+
+	if (!process || !process->is_job || (tid != pid && tid != process->submitter) ||
+	    sched_getaffinity(tid, sizeof(cpus), &cpus))
+		return;
+	snprintf(name, sizeof(name), PROPERTY_AFFINITY_PREFIX "%d", tid);
+	journal_property(&recorder->journal, pid, name, "%s", cpu_list_words(&cpus).text);
 }
 
 /* `pid` is 0 and `name` is NULL where the caller does not know them. */
@@ -54,6 +70,8 @@ void thread_introduce(struct recorder *recorder, pid_t tid, pid_t pid, bool watc
 	if (thread->name != before.name || thread->pid != before.pid ||
 	    thread->watched != before.watched)
 		store(recorder, tid, thread, name);
+	if (thread->watched)
+		store_affinity(recorder, thread->pid, tid);
 }
 
 void thread_forget(struct recorder *recorder, pid_t tid)
