@@ -58,6 +58,8 @@ const char *const vendor_variables[] = {
 	"RANK",
 	"LOCAL_RANK",
 	"WORLD_SIZE",
+	"MASTER_ADDR",
+	"MASTER_PORT",
 	"RANK_ID",
 	"RANK_SIZE",
 	"DEVICE_ID",

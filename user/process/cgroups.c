@@ -2,17 +2,31 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "user/process/proc_files.h"
 
 #define CONTAINER_ID_LENGTH 64
 #define POD_ID_LENGTH 36
 
+/* A container that no engine has named goes by its PID namespace, as `lsns` shows it. */
+static void name_namespace(pid_t pid, char container[CGROUP_ID_SIZE])
+{
+	struct stat ours, theirs;
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/ns/pid", pid);
+	if (stat("/proc/self/ns/pid", &ours) == 0 && stat(path, &theirs) == 0 &&
+	    ours.st_ino != theirs.st_ino)
+		snprintf(container, CGROUP_ID_SIZE, "ns%llu", (unsigned long long)theirs.st_ino);
+}
+
 void cgroup_container(pid_t pid, char container[CGROUP_ID_SIZE], char pod[CGROUP_ID_SIZE])
 {
 	char text[8192];
 
 	container[0] = pod[0] = '\0';
+	name_namespace(pid, container);
 	read_text_file(text, sizeof(text), "/proc/%d/cgroup", pid);
 	/* Docker, containerd, CRI-O, Podman and iSulad all put a 64-digit id in the path. */
 	for (const char *at = text; *at;) {

@@ -1,10 +1,9 @@
 #include <stdio.h>
 
-#include "analysis/trace/trace.h"
 #include "hal/live/queue_files.h"
 #include "user/process/descriptors.h"
 #include "user/python/process.h"
-#include "user/record/state.h"
+#include "user/record/census.h"
 
 #define QUOTA_POLL_NS (10 * NS_PER_MS)
 
@@ -28,25 +27,6 @@ static bool is_forked_worker(struct recorder *recorder, pid_t pid)
 	       process_has_driver_open(status.parent) && !owns_queues(recorder, pid);
 }
 
-static int take_rank(void *context, const char *name, const char *value)
-{
-	int *rank = context;
-
-	if (*rank < 0 || strcmp(name, "RANK") == 0)
-		*rank = (int)property_number(value, -1);
-	return 0;
-}
-
-static bool is_selected(const struct targets *targets, pid_t pid)
-{
-	int rank = -1;
-
-	if (!targets->ranks.count)
-		return true;
-	process_variables(pid, (const char *const[]){ "RANK", "RANK_ID", NULL }, take_rank, &rank);
-	return pid_list_has(&targets->ranks, rank);
-}
-
 static bool maps_library(const struct maps *maps, const char *library)
 {
 	VEC_FOR(mapping, maps->mappings) {
@@ -67,10 +47,10 @@ void process_examine(struct recorder *recorder, struct process *process)
 		return;
 	if (maps_library(&maps, RUNTIME_950_LIBRARY))
 		process->chip = CHIP_950;
-	if (!process->has_hal && maps_library(&maps, HAL_LIBRARY) &&
+	if (!process->has_hal && census_may_be_job(&maps) &&
 	    !is_forked_worker(recorder, process->pid)) {
 		process->has_hal = true;
-		process->is_excluded = !is_selected(&options->targets, process->pid);
+		process->is_excluded = !census_selects_rank(&options->targets, process->pid);
 	}
 	if (process->has_hal && !process->is_excluded && recorder->programs)
 		journal_check(&recorder->journal,

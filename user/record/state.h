@@ -86,7 +86,7 @@ struct recorder {
 	struct process *recent_process;
 	struct map thread_by_tid; /* -> struct known_thread *, which it owns */
 	struct map interrupt_names;
-	struct map strangers; /* pids that were seen to be no job -> when to look again */
+	struct map strangers; /* census.c: pids that were seen to be no job */
 	unsigned peer_lookups;
 	uint64_t started_ns, started_cpu_ns, next_chores_ns;
 	struct recorder_status status; /* the totals of jobs that have gone */
