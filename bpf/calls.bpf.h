@@ -8,7 +8,7 @@
 #include "bpf/python.bpf.h"
 #include "bpf/sends.bpf.h"
 
-#define WRAPPER_NS (10 * MILLISECONDS)
+#define WRAPPER_NS MILLISECONDS
 
 INLINE bool is_sync(__u64 id)
 {
@@ -76,7 +76,7 @@ int call_exit(struct registers *ctx)
 		}
 	}
 	/* Likewise where one form of a call is a thin wrapper around another. */
-	if (thread->calls[0].id == call.id &&
+	if (call.id < CALL_USER && thread->calls[0].id == call.id &&
 	    call.start_ns - thread->calls[0].start_ns < WRAPPER_NS)
 		return 0;
 	thread->polling = 0;

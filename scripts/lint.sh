@@ -12,7 +12,7 @@ all_files() {
 sort_file() {
 	case $1 in
 	*.bpf.c) bpf_sources+=("$1") ;;
-	*.c) c_sources+=("$1") ;;
+	*.c | *.cc) c_sources+=("$1") ;;
 	*.h) headers+=("$1") ;;
 	*.sh | .ci/run) shell_scripts+=("$1") ;;
 	*/test_*.py | */conftest.py) python_tests+=("$1") ;;

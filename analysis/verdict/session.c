@@ -6,7 +6,7 @@
 #include "analysis/ranks/ranks.h"
 #include "analysis/support/text.h"
 
-static int analyse(struct capture *capture, const struct findings_options *options)
+int capture_analyse(struct capture *capture, const struct findings_options *options)
 {
 	VEC_FOR(job, capture->trace->jobs) {
 		struct findings *findings;
@@ -39,7 +39,7 @@ int capture_load(const char *path, const struct findings_options *options, struc
 		err = capture_read(file, trace_sink(capture->trace), &capture->condition);
 	fclose(file);
 	if (!err)
-		err = analyse(capture, options);
+		err = capture_analyse(capture, options);
 	if (err) {
 		capture_free(capture);
 		return err;

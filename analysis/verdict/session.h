@@ -22,6 +22,8 @@ struct session {
 
 /* Reads and analyses one file; safe in parallel. Errors: capture_read()'s, findings_make()'s. */
 int capture_load(const char *path, const struct findings_options *options, struct capture **out);
+/* The second half of that, for a capture whose trace was filled by other means. */
+int capture_analyse(struct capture *capture, const struct findings_options *options);
 void capture_free(struct capture *capture); /* accepts NULL */
 
 /* Takes over the capture, also on failure. Start from a zeroed session. */

@@ -1,0 +1,17 @@
+# Each fuzz_*.c is a libFuzzer target. Other builds only compile them, so that they cannot rot.
+file(GLOB TARGETS CONFIGURE_DEPENDS fuzz_*.c)
+add_custom_target(fuzzers)
+foreach(source ${TARGETS})
+  get_filename_component(name ${source} NAME_WE)
+  if(MSPROF_SANITIZE AND CMAKE_C_COMPILER_ID MATCHES Clang)
+    add_executable(${name} ${source})
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT ${source})
+  endif()
+  target_link_libraries(${name} PRIVATE user)
+  add_dependencies(fuzzers ${name})
+endforeach()
+
+add_executable(dump_events dump_events.c)
+target_link_libraries(dump_events PRIVATE analysis)
