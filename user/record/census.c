@@ -83,16 +83,25 @@ bool census_is_barred(pid_t pid)
 	return readlink(path, target, sizeof(target)) < 0 && errno == EACCES;
 }
 
-static bool descends_from(pid_t pid, const pid_list *heads)
+static bool is_head(struct recorder *recorder, pid_t pid)
 {
+	const struct process *process = process_find(recorder, pid);
+
+	return process && process->is_head && !process->gone_ns;
+}
+
+/* With -p, those under the named processes; else all but our own. */
+static bool is_in_reach(struct recorder *recorder, pid_t pid)
+{
+	bool has_heads = recorder->options->targets.pids.count;
 	struct process_status status;
 
-	for (int i = 0; i < MAX_ANCESTORS && !pid_list_has(heads, pid); i++) {
-		if (process_status_read(pid, &status))
-			return false;
+	for (int i = 0; i < MAX_ANCESTORS && process_status_read(pid, &status) == 0; i++) {
+		if (has_heads ? is_head(recorder, pid) : pid == getpid())
+			return has_heads;
 		pid = status.parent;
 	}
-	return pid_list_has(heads, pid);
+	return !has_heads;
 }
 
 static bool is_known(struct recorder *recorder, pid_t pid)
@@ -102,22 +111,12 @@ static bool is_known(struct recorder *recorder, pid_t pid)
 	return process && !process->gone_ns && (process->has_hal || process->is_job);
 }
 
-static bool is_wanted(const struct targets *targets, pid_t pid)
-{
-	pid_t self = getpid();
-
-	if (targets->pids.count ? !descends_from(pid, &targets->pids)
-				: descends_from(pid, &(pid_list){ .items = &self, .count = 1 }))
-		return false;
-	return census_selects_rank(targets, pid);
-}
-
 static bool is_new_job(struct recorder *recorder, pid_t pid)
 {
 	struct maps maps;
 	bool is_job;
 
-	if (!is_wanted(&recorder->options->targets, pid))
+	if (!is_in_reach(recorder, pid) || !census_selects_rank(&recorder->options->targets, pid))
 		return false;
 	if (maps_read(pid, &maps) == 0) {
 		is_job = census_may_be_job(&maps);

@@ -184,6 +184,8 @@ int discovery_start(struct recorder *recorder)
 		watch_forwarders(recorder);
 	if (targets->pids.count)
 		watch_family(recorder, &targets->pids);
+	VEC_FOR(process, recorder->processes)
+		(*process)->is_head = pid_list_has(&targets->pids, (*process)->pid);
 	if (targets->is_held && recorder->programs &&
 	    process_find(recorder, targets->pids.items[0]))
 		probe_expected(recorder, process_find(recorder, targets->pids.items[0]));

@@ -252,8 +252,7 @@ struct recorder_status recorder_status(const struct recorder *recorder)
 		status.submissions += process->submissions;
 		if (process->gone_ns)
 			continue;
-		status.has_targets |= process->is_job ||
-				      pid_list_has(&recorder->options->targets.pids, process->pid);
+		status.has_targets |= process->is_job || process->is_head;
 		status.jobs += process->is_job;
 		status.activity_ns = MAX(status.activity_ns, process->activity_ns);
 	}

@@ -43,6 +43,7 @@ struct process {
 	uint64_t start_time;
 	bool is_job;
 	bool is_target; /* it or a descendant may become a job */
+	bool is_head; /* the user named it; a later owner of its pid is a stranger */
 	bool is_excluded; /* by --ranks */
 	bool needs_look; /* at its maps */
 	bool has_hal;
