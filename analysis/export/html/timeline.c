@@ -5,9 +5,9 @@
 #include "analysis/report/wording.h"
 #include "analysis/verdict/moments.h"
 
-/* A reading of the queues is drawn back to the one before, but no further than this. */
-#define QUEUE_READING_HOLDS_NS (10 * NS_PER_MS)
-/* A culprit gets a lane from this share of the starved time on. */
+/* A reading of the queues is drawn this far to each side, so that a lack of readings shows. */
+#define READING_REACH_NS NS_PER_MS
+/* A thread that the job waited for gets a lane from this share of the starved time on. */
 #define CULPRIT_SHARE 0.02
 
 static void choose_thread(struct timeline_writer *writer, uint32_t thread)
@@ -40,6 +40,7 @@ void timeline_writer_init(struct timeline_writer *writer, struct findings *findi
 		const struct job *owner;
 
 		if (blame->slice.subject_type != SUBJECT_THREAD || views[thread].on_path ||
+		    blame->slice.cause == CAUSE_PREEMPTED ||
 		    blame->ns < CULPRIT_SHARE * (double)findings->starved_ns)
 			continue;
 		/* Only its own job's view knows the syncs of another job's thread. */
@@ -136,32 +137,38 @@ static int write_moments(struct timeline_writer *writer)
 	return err;
 }
 
+static uint64_t reach_back(uint64_t time_ns)
+{
+	return time_ns - MIN(time_ns, READING_REACH_NS);
+}
+
 static int write_queue_depth(struct timeline_writer *writer)
 {
 	const struct job *job = writer->findings->job;
+	const struct queue_sample *samples = job->queue_samples.items;
 	struct lane *lane = &writer->lane;
-	size_t at = VEC_COUNT_UNTIL(job->queue_samples, time_ns, lane->extent.start_ns);
+	size_t at = VEC_COUNT_UNTIL(job->queue_samples, time_ns, reach_back(lane->extent.start_ns));
+	size_t end = VEC_COUNT_UNTIL(job->queue_samples, time_ns,
+				     lane->extent.end_ns + READING_REACH_NS);
 	uint64_t pending = 0;
 	int err = 0;
 
-	while (at && !(job->queue_samples.items[at - 1].flags & QUEUE_ENDS_SWEEP) &&
-	       job->queue_samples.items[at - 1].time_ns + QUEUE_READING_HOLDS_NS >
-		       lane->extent.start_ns)
+	/* Back to the start of the sweep, which reads each queue once at most. */
+	for (size_t i = 0;
+	     i < job->queues.count && at && !(samples[at - 1].flags & QUEUE_ENDS_SWEEP); i++)
 		at--;
-	for (; !err && at < job->queue_samples.count; at++) {
-		const struct queue_sample *sample = &job->queue_samples.items[at];
-		uint64_t since_ns = sample->time_ns - MIN(sample->time_ns, QUEUE_READING_HOLDS_NS);
+	for (; !err && at < end; at++) {
+		const struct queue_sample *sample = &samples[at];
+		struct slice reading = { reach_back(sample->time_ns),
+					 sample->time_ns + READING_REACH_NS,
+					 .cause = CELL_MEASURED };
 
 		if (!(sample->flags & QUEUE_PARKED))
 			pending += (sample->tail + sample->depth - sample->head) % sample->depth;
 		if (!(sample->flags & QUEUE_ENDS_SWEEP))
 			continue;
-		err = lane_extend(
-			lane, (struct slice){ since_ns, sample->time_ns, .cause = CELL_MEASURED },
-			(double)pending);
+		err = lane_extend(lane, reading, (double)pending);
 		pending = 0;
-		if (sample->time_ns >= lane->extent.end_ns)
-			break;
 	}
 	write_lane(writer, lane, "queue", "Queue depth");
 	return err;

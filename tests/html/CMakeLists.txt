@@ -1,0 +1,2 @@
+add_executable(made_up_capture made_up_capture.c)
+target_link_libraries(made_up_capture PRIVATE analysis)
