@@ -1,0 +1,113 @@
+"""The recorder's and the report's own speed, memory and capture size.
+
+sudo PYTHONPATH=tests python3 tests/bench/recorder.py
+"""
+
+import os
+import statistics
+import subprocess
+import time
+from pathlib import Path
+
+from sim.harness import Host
+from sim.product import PRODUCT, Run
+from sim.system import BUILD
+
+NO_LIMIT = ["--max-overhead", 100]
+
+
+def cpu_seconds(pid: int) -> float:
+    """Of the process and its children, which include the helper for the counters."""
+    tasks = list(Path(f"/proc/{pid}/task").iterdir())
+    own = sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
+    children = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, check=False)
+    return own + sum(cpu_seconds(int(child)) for child in children.stdout.split())
+
+
+def memory_mb(pid: int, field: str) -> float:
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
+
+
+def seconds_until(recording: Run, start: float, is_there: str) -> float:
+    while is_there not in recording.stderr + recording.stdout:
+        time.sleep(0.002)
+    return time.monotonic() - start
+
+
+def start_up(host: Host) -> None:
+    job = host.start("train")
+    times = []
+    for _ in range(7):
+        start = time.monotonic()
+        recording = Run(
+            "record", "-p", job.pid, "--active", 1, "-o", host.folder, *host.driver_options
+        )
+        live = seconds_until(recording, start, "Recording")
+        verdict = seconds_until(recording, start, "-bound")
+        recording.process.wait()
+        times.append((live, verdict, time.monotonic() - start))
+    job.stop()
+    live, verdict, gone = (statistics.median(column) for column in zip(*times, strict=True))
+    print(
+        f"--active 1 on 50 ms steps: Recording after {live:.2f} s, the verdict after {verdict:.2f} s, exit after {gone:.2f} s"
+    )
+
+
+def steady(host: Host, task_queue: int) -> None:
+    job = host.start("loop", task_queue=task_queue)
+    recording = host.start_recording("-p", job.pid, *NO_LIMIT)
+    pid = recording.process.pid
+    time.sleep(1)
+    before, start = cpu_seconds(pid), time.monotonic()
+    rate = job.launch_rate(5)
+    cores = (cpu_seconds(pid) - before) / (time.monotonic() - start)
+    # The buffers count as file pages.
+    heap = memory_mb(pid, "RssAnon")
+    result = recording.interrupt()
+    job.stop()
+    size = recording.capture.stat().st_size / result.job["submissions"] if recording.capture else 0
+    print(
+        f"TASK_QUEUE_ENABLE={task_queue}, {rate:,.0f} launches/s: {cores:.1%} of a core, {heap:.0f} MB beside the buffers, {size:.1f} bytes a submission"
+    )
+
+
+def report_seconds(capture: Path) -> float:
+    start = time.monotonic()
+    subprocess.run([PRODUCT, "report", capture], stdout=subprocess.DEVNULL, check=True)
+    return time.monotonic() - start
+
+
+def count_events(capture: Path) -> int:
+    counter = BUILD / "tests" / "bench" / "count_events"
+    with capture.open("rb") as file:
+        return int(subprocess.check_output([counter], stdin=file))
+
+
+def flat_out(host: Host, steps: int) -> None:
+    job = host.start(
+        "loop", "--rate", 0, "--device-us", 0, "--steps", steps, gate=True, task_queue=0
+    )
+    capture = host.folder / f"{steps}.msbpf"
+    result = host.record("-p", job.pid, *NO_LIMIT, release=[job], capture=capture)
+    events = count_events(capture)
+    rate = events / (result.job["active_ns"] / 1e9)
+    speed = events / min(report_seconds(capture) for _ in range(3))
+    missing = job.wait().submissions - result.job["submissions"]
+    print(
+        f"{events:,} events at {rate:,.0f}/s: {result.report['lost_events']} lost, {missing} submissions missing; report reads {speed / 1e6:.1f} million events/s"
+    )
+
+
+def main() -> None:
+    print(f"On {os.cpu_count()} CPUs, against the simulator:")
+    with Host() as host:
+        start_up(host)
+        for task_queue in (0, 1):
+            steady(host, task_queue)
+        for steps in (10_000, 100_000):
+            flat_out(host, steps)
+
+
+if __name__ == "__main__":
+    main()
