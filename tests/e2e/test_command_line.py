@@ -35,9 +35,7 @@ def as_nobody(host, *arguments):
 def test_a_started_job_is_seen_from_its_first_task(host, form):
     job = host.prepare("train", "--steps", 6, "--step-ms", 10, python="/usr/bin/python3")
     command = (
-        ["--", *job.command]
-        if form == "words"
-        else ["--application", "exec " + shlex.join(job.command)]
+        ["--", *job.command] if form == "words" else ["--application", shlex.join(job.command)]
     )
     result = host.record(*command, env=SUDO)
     assert result.status == 0, result.stderr

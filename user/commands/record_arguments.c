@@ -1,5 +1,7 @@
 #include "user/commands/record_arguments.h"
 
+#include <unistd.h>
+
 #include "user/cli/recorder_arguments.h"
 #include "user/cli/values.h"
 
@@ -88,6 +90,12 @@ static uint64_t positive_duration(const char *option, const char *text)
 	return ns;
 }
 
+/* Unlike Debian's sh, bash becomes a simple command, which so inherits the probes made ready. */
+static char *shell(void)
+{
+	return access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh";
+}
+
 static void check(struct record_arguments *arguments)
 {
 	const struct targets *targets = &arguments->recorder.targets;
@@ -130,7 +138,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		arguments->replaces = arguments->delivery.request.replaces = true;
 		break;
 	case OPTION_APPLICATION:
-		memcpy(arguments->shell_command, (char *[]){ "/bin/sh", "-c", text, NULL },
+		memcpy(arguments->shell_command, (char *[]){ shell(), "-c", text, NULL },
 		       sizeof(arguments->shell_command));
 		arguments->command = arguments->shell_command;
 		break;

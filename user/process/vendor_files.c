@@ -9,20 +9,37 @@
 
 typedef void (*visitor)(void *context, const char *name, const char *open_path);
 
+static void visit_matches(const char *pattern, const char *library, visitor visit, void *context)
+{
+	glob_t found;
+
+	if (glob(pattern, 0, NULL, &found))
+		return;
+	/* CANN ships empty libraries of the same names to link against. */
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		if (!strstr(found.gl_pathv[i], "/stub/") && !strstr(found.gl_pathv[i], "/devlib/"))
+			visit(context, library, found.gl_pathv[i]);
+	}
+	globfree(&found);
+}
+
 static void visit_installed(const char *root, const char *library, visitor visit, void *context)
 {
-	static const char *const folders[] = { "driver/lib64/driver", "lib64", "*/lib64",
-					       "ascend-toolkit/latest/lib64" };
+	static const char *const folders[] = {
+		"driver/lib64/driver",		 ".", "lib*", "*/lib64", "*/*/lib64",
+		"ascend-toolkit/*/*-linux/lib64"
+	};
+	const char *path = getenv("LD_LIBRARY_PATH");
 	char pattern[PATH_MAX];
-	glob_t found;
 
 	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
 		snprintf(pattern, sizeof(pattern), "%s/%s/%s", root, folders[i], library);
-		if (glob(pattern, 0, NULL, &found))
-			continue;
-		for (size_t at = 0; at < found.gl_pathc; at++)
-			visit(context, library, found.gl_pathv[at]);
-		globfree(&found);
+		visit_matches(pattern, library, visit, context);
+	}
+	for (size_t length; path && *path; path += length + (path[length] == ':')) {
+		length = strcspn(path, ":");
+		snprintf(pattern, sizeof(pattern), "%.*s/%s", (int)length, path, library);
+		visit_matches(pattern, library, visit, context);
 	}
 }
 

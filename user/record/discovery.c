@@ -1,8 +1,8 @@
-#include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 
 #include "user/cli/messages.h"
+#include "user/process/vendor_files.h"
 #include "user/record/census.h"
 #include "user/record/cgroup_members.h"
 
@@ -60,47 +60,26 @@ int discovery_check(const struct recorder_options *options)
 	return err;
 }
 
-/* A job may send its first task before we could react to the mapping of its libraries. */
-static void probe_early(struct recorder *recorder, struct process *process, const char *pattern)
+struct early_probing {
+	struct recorder *recorder;
+	struct process *process;
+};
+
+static void probe_early(void *context, const char *name, const char *path)
 {
-	glob_t found;
+	const struct early_probing *early = context;
+	struct recorder *recorder = early->recorder;
 
-	if (glob(pattern, GLOB_NOSORT, NULL, &found))
-		return;
-	for (size_t i = 0; i < found.gl_pathc; i++) {
-		const char *path = found.gl_pathv[i];
-
-		if (!strstr(path, "/stub/") && !strstr(path, "/devlib/"))
-			journal_check(&recorder->journal,
-				      placement_add_file(&process->placement, recorder->programs,
-							 &recorder->options->plan, path, path));
-	}
-	globfree(&found);
+	journal_check(&recorder->journal,
+		      placement_add_file(&early->process->placement, recorder->programs,
+					 &recorder->options->plan, name, path));
 }
 
+/* A job may send its first task before we could react to the mapping of its libraries. */
 static void probe_expected(struct recorder *recorder, struct process *process)
 {
-	static const char *const folders[] = {
-		"driver/lib64/driver",
-		"lib64",
-		"*/lib64",
-		"ascend-toolkit/latest/lib64",
-	};
-	const char *variable = getenv("LD_LIBRARY_PATH");
-	char pattern[PATH_MAX];
-
-	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
-		snprintf(pattern, sizeof(pattern), "%s/%s/lib*.so", recorder->options->ascend_root,
-			 folders[i]);
-		probe_early(recorder, process, pattern);
-	}
-	while (variable && *variable) {
-		size_t length = strcspn(variable, ":");
-
-		snprintf(pattern, sizeof(pattern), "%.*s/lib*.so", (int)length, variable);
-		probe_early(recorder, process, pattern);
-		variable += length + (variable[length] == ':');
-	}
+	vendor_files_visit(recorder->options->ascend_root, 0, probe_early,
+			   &(struct early_probing){ recorder, process });
 }
 
 /* The driver's forwarders are outside the job, but can starve it. */

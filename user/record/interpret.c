@@ -175,6 +175,9 @@ static bool interpret(struct recorder *recorder, struct process *process, struct
 	case EVENT_QUEUE:
 		watch_queue(recorder, process, event);
 		return true;
+	case EVENT_JOB_DEVICE:
+		process->has_host_device = true;
+		return true;
 	case EVENT_FILE_OPEN:
 		file_opened(recorder, process, event->file.fd,
 			    text_of(event, data, text, sizeof(text)));

@@ -75,14 +75,16 @@ static int store_variable(void *context, const char *name, const char *value)
 	return 0;
 }
 
-static void describe_job(struct journal *journal, pid_t pid)
+static void describe_job(struct journal *journal, struct process *process)
 {
+	pid_t pid = process->pid;
 	char container[CGROUP_ID_SIZE], pod[CGROUP_ID_SIZE];
 	struct process_status status;
 
 	if (process_status_read(pid, &status) == 0)
 		journal_property(journal, pid, PROPERTY_NAME, "%s", status.name);
 	cgroup_container(pid, container, pod);
+	process->is_contained = container[0];
 	if (container[0])
 		journal_property(journal, pid, PROPERTY_CONTAINER, "%s", container);
 	if (pod[0])
@@ -123,7 +125,7 @@ void job_begin(struct recorder *recorder, struct process *process)
 	process->attached_ns = process->activity_ns = monotonic_ns();
 	recorder->status.jobs_ever++;
 	journal_add(journal, &event, NULL);
-	describe_job(journal, process->pid);
+	describe_job(journal, process);
 	check_send_probes(recorder, process);
 	if (process->python)
 		python_process_is_job(process->python);
@@ -223,6 +225,17 @@ static void note_gaps(struct recorder *recorder, const struct process *process)
 	}
 }
 
+/* Where the driver did not say: outside a container, the job's number for it is the host's. */
+static void store_own_device(struct recorder *recorder, const struct process *process)
+{
+	struct event event = { .kind = EVENT_JOB_DEVICE, .pid = process->pid };
+
+	event.job_device.host_device = process->last_queue >> 16;
+	if (process->submissions && !process->has_host_device && !process->is_contained &&
+	    event.job_device.host_device != DEVICE_UNKNOWN)
+		journal_add(&recorder->journal, &event, NULL);
+}
+
 void job_end(struct recorder *recorder, struct process *process)
 {
 	overhead_store(recorder, process);
@@ -233,5 +246,5 @@ void job_end(struct recorder *recorder, struct process *process)
 			     "No queue state could be read under %s/trs_core, so starvation has "
 			     "only wide bounds. Check --driver-procfs and the driver's version.",
 			     recorder->options->driver_procfs);
-	journal_check(&recorder->journal, queue_sampler_remove(recorder->sampler, process->pid));
+	store_own_device(recorder, process);
 }

@@ -22,8 +22,10 @@ static struct process *process_add(struct recorder *recorder, pid_t pid)
 		return NULL;
 	}
 	/* The pid has been given to a new process. */
-	if (old && !old->gone_ns)
+	if (old && !old->gone_ns) {
 		old->gone_ns = monotonic_ns();
+		journal_check(&recorder->journal, queue_sampler_remove(recorder->sampler, pid));
+	}
 	process->pid = process->placement.pid = pid;
 	process->start_time = process_status_read(pid, &status) ? 0 : status.start_time;
 	if (recorder->programs)
@@ -104,8 +106,24 @@ void process_notice(struct recorder *recorder, const struct event *event)
 	}
 	if (event->kind == EVENT_SEND)
 		notice_send(recorder, process, event);
+	else if (event->kind == EVENT_TASK_EXIT)
+		process->is_ending |= event->pid == event->tid;
 	else if (event->kind != EVENT_TASK_NEW)
 		process->needs_look = true;
+}
+
+static void check_alive(struct recorder *recorder, struct process *process)
+{
+	struct process_status status;
+
+	if (process->gone_ns || (process_status_read(process->pid, &status) == 0 && !status.ended &&
+				 status.start_time == process->start_time))
+		return;
+	process->gone_ns = monotonic_ns();
+	/* The sampler goes by pid, which may soon be another's. */
+	if (process->is_job)
+		journal_check(&recorder->journal,
+			      queue_sampler_remove(recorder->sampler, process->pid));
 }
 
 void processes_update(struct recorder *recorder)
@@ -114,6 +132,8 @@ void processes_update(struct recorder *recorder)
 	for (size_t i = 0; i < recorder->processes.count; i++) {
 		struct process *process = recorder->processes.items[i];
 
+		if (process->is_ending)
+			check_alive(recorder, process);
 		if (process->needs_look && !process->gone_ns)
 			process_examine(recorder, process);
 		if (!process->is_job)
@@ -150,11 +170,7 @@ void processes_reap(struct recorder *recorder)
 
 	VEC_FOR(item, recorder->processes) {
 		struct process *process = *item;
-		struct process_status status;
-
-		if (!process->gone_ns && (process_status_read(process->pid, &status) ||
-					  status.ended || status.start_time != process->start_time))
-			process->gone_ns = monotonic_ns();
+		check_alive(recorder, process);
 		if (process->gone_ns && process->gone_ns < recorder->journal.now_ns)
 			retire(recorder, process);
 		else

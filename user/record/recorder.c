@@ -49,7 +49,8 @@ static int receive(void *context, const struct event *event, const void *data)
 	struct recorder *recorder = context;
 
 	if (event->kind == EVENT_SEND || event->kind == EVENT_TASK_NEW ||
-	    event->kind == EVENT_TASK_EXEC || event->kind == EVENT_CODE_MAPPED)
+	    event->kind == EVENT_TASK_EXEC || event->kind == EVENT_TASK_EXIT ||
+	    event->kind == EVENT_CODE_MAPPED)
 		process_notice(recorder, event);
 	return merge_add(recorder->merge, event, data);
 }

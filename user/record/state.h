@@ -47,6 +47,8 @@ struct process {
 	bool is_excluded; /* by --ranks */
 	bool needs_look; /* at its maps */
 	bool has_hal;
+	bool is_ending; /* its first thread has exited */
+	bool has_host_device, is_contained;
 	uint64_t gone_ns; /* 0 while it runs */
 	enum chip_family chip;
 	struct placement placement;
