@@ -53,7 +53,6 @@ struct registers {
 
 struct cpu_state {
 	__u64 switch_ns, interrupt_ns;
-	__u32 waiter; /* a watched thread that was preempted here */
 	__u32 interrupt_number;
 	__u8 interrupt; /* the outermost one */
 	__u8 nested; /* hard interrupts or timers on top of it */

@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "analysis/ranks/report.h"
+#include "analysis/report/placement.h"
 #include "analysis/report/report.h"
 #include "analysis/report/wording.h"
 #include "analysis/support/json_out.h"
@@ -212,6 +213,7 @@ static void write_job(struct json_out *json, const struct findings *findings, co
 	write_gaps(json, findings);
 	write_operators(json, findings, op);
 	write_probes(json, findings);
+	placement_write_json(findings, json);
 	if (findings_are_silent(findings))
 		write_waits(json, findings);
 	write_steps(json, findings);

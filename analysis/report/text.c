@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analysis/ranks/report.h"
+#include "analysis/report/placement.h"
 #include "analysis/report/report.h"
 #include "analysis/report/wording.h"
 #include "analysis/support/text.h"
@@ -269,6 +270,7 @@ static int print_detail(struct findings *findings, FILE *out)
 	print_gaps(findings, out);
 	print_operators(findings, NULL, out);
 	print_probes(findings, out);
+	placement_print(findings, out);
 	return err;
 }
 

@@ -11,6 +11,7 @@
 
 #define MAX_HISTORY ((size_t)1 << 21) /* three steps must fit in it */
 #define BATCH ((size_t)1 << 17) /* items between two looks at a stream that nobody polls */
+#define MANY_ITEMS 10000
 #define FIRST_BATCH (4 * BATCH) /* there is no hurry then, and more items teach better */
 #define REVIEW_ITEMS ((size_t)1 << 15) /* the least that is kept for a review */
 #define REVIEW_STEPS 8
@@ -392,6 +393,11 @@ bool step_finder_take(struct step_finder *finder, uint64_t *boundary_ns)
 	}
 	*boundary_ns = finder->boundaries.items[finder->taken++];
 	return true;
+}
+
+bool step_finder_sees_no_period(const struct step_finder *finder)
+{
+	return finder->doubt == no_period && items_seen(finder) >= MANY_ITEMS;
 }
 
 const char *step_finder_doubt(const struct step_finder *finder)

@@ -47,5 +47,7 @@ int step_finder_finish(struct step_finder *finder);
  */
 bool step_finder_take(struct step_finder *finder, uint64_t *boundary_ns);
 
+/* Whether many items have come in which nothing repeats, not even a layer. */
+bool step_finder_sees_no_period(const struct step_finder *finder);
 /* Why no steps are published or what is doubtful about them, as a sentence; else NULL. */
 const char *step_finder_doubt(const struct step_finder *finder);

@@ -310,6 +310,11 @@ enum step_source stepper_source(const struct stepper *stepper)
 	return stepper->cutter == BY_OPERATOR ? STEPS_OPERATOR : STEPS_MARKER;
 }
 
+bool stepper_sees_no_period(const struct stepper *stepper)
+{
+	return stepper->cutter == BY_REPETITION && step_finder_sees_no_period(stepper->finder);
+}
+
 const char *stepper_doubt(const struct stepper *stepper)
 {
 	if (stepper->cutter == BY_REPETITION)

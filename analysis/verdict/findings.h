@@ -97,7 +97,8 @@ struct findings {
 	VEC(struct cause_total) causes; /* largest first; sums to starved_ns */
 	struct blame_table culprits;
 	struct blame_table places; /* by Python stack */
-	/* What held up the culprits of `input` and `forwarder`; `slice.flags` is which of the two.
+	/* What held up culprits that are threads; `slice.flags` is the cause that they are blamed
+	 * for.
 	 */
 	struct blame_table behind;
 	VEC(struct operator_total) operators; /* most frequent first */

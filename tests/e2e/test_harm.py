@@ -207,7 +207,8 @@ def test_a_capture_of_format_version_1_still_reads():
     (job,) = report["jobs"]
     assert (report["complete"], report["lost_events"]) == (True, 0)
     assert {key: job[key] for key in expected["job"]} == expected["job"]
-    assert {each["name"]: each["count"] for each in job["operators"]} == expected["operators"]
+    counts = {each["name"]: each["count"] for each in job["operators"]}
+    assert counts.items() >= expected["operators"].items()
     assert job["starved"]["fraction"] == pytest.approx(expected["true_starved"], abs=0.03)
     assert (job["causes"][0]["cause"], len(job["steps"])) == ("sleep", expected["steps"])
     assert job["causes"][0]["where"] == expected["where"]

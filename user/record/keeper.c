@@ -12,6 +12,8 @@
 /* How much of the past the odds are learnt from, and the least that they need. */
 #define MEMORY_NS (4 * NS_PER_S)
 #define LEARNING_NS (700 * NS_PER_MS)
+/* Even a step of minutes shows layers within this time. */
+#define NO_PERIOD_NS (15 * NS_PER_S)
 #define MAX_LEAD_IN_NS NS_PER_S
 #define MAX_BACKLOG_BYTES (256U << 20)
 
@@ -283,6 +285,18 @@ static int finish_job(struct keeper *keeper, struct kept_job *kept)
 	return err;
 }
 
+static bool has_waited_enough(const struct keeper *keeper, const struct kept_job *kept)
+{
+	uint64_t waited_ns =
+		keeper->now_ns - MIN(keeper->now_ns, MAX(kept->working_since_ns, kept->decided_ns));
+
+	if (backlog_bytes(keeper->backlog) > MAX_BACKLOG_BYTES)
+		return true;
+	return kept->working_since_ns &&
+	       (waited_ns > keeper->options->step_timeout_ns ||
+		(waited_ns > NO_PERIOD_NS && stepper_sees_no_period(kept->stepper)));
+}
+
 static int poll_job(struct keeper *keeper, struct kept_job *kept)
 {
 	const struct job *job = kept->job;
@@ -295,12 +309,18 @@ static int poll_job(struct keeper *keeper, struct kept_job *kept)
 	err = stepper_poll(kept->stepper, keeper->now_ns);
 	if (!err)
 		err = take_steps(keeper, kept);
-	if (!err && (has_ended(kept) || backlog_bytes(keeper->backlog) > MAX_BACKLOG_BYTES ||
-		     (kept->working_since_ns && MAX(kept->working_since_ns, kept->decided_ns) +
-								keeper->options->step_timeout_ns <
-							keeper->now_ns)))
-		err = finish_job(keeper, kept);
-	return err;
+	return !err && (has_ended(kept) || has_waited_enough(keeper, kept))
+		       ? finish_job(keeper, kept)
+		       : err;
+}
+
+static bool uses_collectives(const struct job *job)
+{
+	VEC_FOR(op, job->ops) {
+		if (text_starts_with(op->type, "Hccl"))
+			return true;
+	}
+	return false;
 }
 
 /* Up to when no job can still want to keep anything. */
@@ -309,19 +329,14 @@ static uint64_t horizon_of(const struct keeper *keeper)
 	uint64_t horizon_ns = keeper->now_ns;
 
 	VEC_FOR(kept, keeper->jobs) {
-		bool communicates = false;
-
-		if (kept->is_finished || is_over(keeper, kept))
-			continue;
-		VEC_FOR(op, kept->job->ops)
-			communicates |= text_starts_with(op->type, "Hccl");
 		/* A silent job's last seconds tell whether it is idle or stuck. */
-		horizon_ns =
-			MIN(horizon_ns, (kept->working_since_ns
-						 ? MAX(kept->decided_ns, MEMORY_NS)
-						 : keeper->now_ns - MIN(keeper->now_ns, MEMORY_NS) +
-							   MARGIN_NS) -
-						(communicates ? MAX_LEAD_IN_NS : MARGIN_NS));
+		uint64_t open_ns = kept->working_since_ns ? kept->decided_ns : keeper->now_ns;
+		uint64_t reach_ns = !kept->working_since_ns	  ? MEMORY_NS
+				    : uses_collectives(kept->job) ? MAX_LEAD_IN_NS
+								  : MARGIN_NS;
+
+		if (!kept->is_finished && !is_over(keeper, kept))
+			horizon_ns = MIN(horizon_ns, open_ns - MIN(open_ns, reach_ns));
 	}
 	return horizon_ns;
 }

@@ -70,6 +70,9 @@ static int start_probes(struct recorder *recorder)
 	/* If this fails, so will the job's uprobes, and that is reported. */
 	if (!err)
 		trap_cost_measure(recorder->programs, &recorder->traps);
+	/* Reading the kernel's symbols takes 50 ms of CPU, better spent before the first step. */
+	if (!err && wanted.scheduler)
+		symbolizer_kernel(recorder->symbolizer, UINT64_MAX);
 	return err ? err
 		   : buffers_open(programs_map(recorder->programs, "events"), options->buffer_bytes,
 				  receive, recorder, &recorder->buffers);
