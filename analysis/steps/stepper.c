@@ -8,6 +8,7 @@
 
 /* Time for a collective's call to return and claim its tasks. */
 #define SETTLE_NS (5 * NS_PER_MS)
+#define NEGLIGIBLE_PARTS 16
 /* The finder's ops below this stand for calls. */
 #define CALL_OPS CALL_USER
 
@@ -30,7 +31,7 @@ struct stepper {
 	VEC(uint32_t) told_names; /* for each op, the name that the finder has */
 	VEC(uint64_t) boundaries;
 	size_t taken;
-	uint64_t item_ns; /* of the last item */
+	uint64_t first_item_ns, item_ns;
 	uint64_t pending_ns; /* a boundary unless a later one takes its place */
 	size_t submissions_since; /* the last --step-op match */
 	size_t longest_since;
@@ -139,6 +140,8 @@ static int add_item(struct stepper *stepper, struct step_item item)
 {
 	item.wait_ns = MIN(item.wait_ns, item.time_ns - stepper->item_ns);
 	stepper->item_ns = item.time_ns;
+	if (!stepper->first_item_ns)
+		stepper->first_item_ns = item.time_ns;
 	return stepper->cutter == BY_REPETITION ? step_finder_add(stepper->finder, &item) : 0;
 }
 
@@ -288,8 +291,24 @@ int stepper_finish(struct stepper *stepper)
 	return err ? err : collect_inferred(stepper);
 }
 
+/* The wait that opens the first step was not seen, so that step is whole only if it has none. */
+static void settle_first_step(struct stepper *stepper)
+{
+	uint64_t *boundaries = stepper->boundaries.items;
+
+	if (stepper->cutter != BY_REPETITION || stepper->taken || stepper->boundaries.count < 2 ||
+	    boundaries[0] >= stepper->first_item_ns)
+		return;
+	if ((stepper->first_item_ns - boundaries[0]) * NEGLIGIBLE_PARTS >
+	    boundaries[1] - boundaries[0])
+		stepper->taken++;
+	else
+		boundaries[0] = stepper->first_item_ns - 1;
+}
+
 bool stepper_take(struct stepper *stepper, struct interval *step)
 {
+	settle_first_step(stepper);
 	if (stepper->taken + 1 >= stepper->boundaries.count) {
 		VEC_DROP_FRONT(stepper->boundaries, stepper->taken);
 		stepper->taken = 0;

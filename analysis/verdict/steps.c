@@ -76,12 +76,7 @@ static int cover_run(struct findings *findings)
 	/* So that the first submission lies inside (start, end]. */
 	run.start_ns -= run.start_ns > 0;
 	if (findings->steps.count) {
-		struct step *first = findings->steps.items;
-
-		/* Before the first submission nothing is known, unless the job marked it itself. */
-		if (findings->step_source == STEPS_INFERRED && first->end_ns > run.start_ns)
-			first->start_ns = MAX(first->start_ns, run.start_ns);
-		run.start_ns = MIN(run.start_ns, first->start_ns);
+		run.start_ns = MIN(run.start_ns, findings->steps.items[0].start_ns);
 		run.end_ns = MAX(run.end_ns, VEC_LAST(findings->steps)->end_ns);
 	}
 	err = cover(findings, run);

@@ -46,6 +46,14 @@ def test_the_main_job(host, shape, verdict, headline):
         assert section in result.stdout
 
 
+def test_attaching_in_a_stall_still_keeps_a_whole_step(host):
+    job = host.start("train", "--step-ms", 5, "--stall-ms", 500)
+    job.wait_for_steps(1)
+    result = host.record("-p", job.pid, "--active", 1)
+    (step,) = result.job["steps"]
+    assert step["host_ns"]["sleep"] == pytest.approx(500e6, rel=0.02)
+
+
 @pytest.mark.parametrize("chip", ["910B", "950", "310P"])
 @pytest.mark.parametrize(
     ("shape", "verdict"),
@@ -58,7 +66,8 @@ def test_starved_share(make_host, chip, shape, verdict):
     truth = job.wait()
     check_sums(result.job)
     assert result.job["verdict"] == verdict
-    assert len(result.job["steps"]) == 24
+    # The stall that opens the first step comes before anything that shows the step.
+    assert len(result.job["steps"]) == 24 - (shape == STALLED)
     assert result.job["starved"]["fraction"] == pytest.approx(
         true_fraction(truth, result.job), abs=0.04
     )

@@ -74,6 +74,8 @@ def score(name: str, seed: int = 0) -> Score:
     # The first step's start is not in the stream, so compare the ends.
     true_ends = [step.end_ns for step in truth.steps]
     ends = [step["end_ns"] for step in steps]
+    if truth.tasks[0].sent_ns < steps[0]["start_ns"]:
+        ends.insert(0, steps[0]["start_ns"])
     cuts, true_cuts = cuts_of(ends, truth), cuts_of(true_ends, truth)
     tolerance = max(1, truth.submissions // len(true_ends) // 50)
     right = sum(has_near(cuts, cut, tolerance) for cut in true_cuts)
@@ -110,7 +112,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=100, help="an even one gives operator names")
     arguments = parser.parse_args()
     print(
-        "| Stream | Steps: true, found | F1 | Mean step error | Starved: true, found | `--active 1` |"
+        "| Stream | Boundaries: true, found | F1 | Mean step error | Starved: true, found | `--active 1` |"
     )
     print("|---|---|---|---|---|---|")
     scores = []
