@@ -1,4 +1,4 @@
-/* The layers of the software stack that the vendor files each call under. */
+/* What the vendor files each call and task under. */
 #pragma once
 
 #include "analysis/trace/trace.h"
@@ -23,5 +23,13 @@ struct level {
 extern const struct level levels[LEVELS];
 
 const struct level *call_level(uint32_t call_id);
-/* A launch, or another task. */
-const struct level *submission_level(const struct submission *submission);
+
+static inline bool submission_is_launch(const struct submission *submission)
+{
+	return submission->class == TASK_KERNEL || submission->class == TASK_COLLECTIVE;
+}
+
+/* "AI_CORE" and so on, or "N/A" where the task's header does not tell. */
+const char *submission_core(const struct job *job, const struct submission *submission);
+/* Where headers name no stream, its queue stands for it. */
+uint32_t submission_stream(const struct job *job, const struct submission *submission);

@@ -21,7 +21,7 @@ struct ranks {
 
 struct rank_file {
 	const struct ascend_rank *rank;
-	int (*write)(const struct ascend_rank *rank, FILE *out); /* NULL: it stays empty */
+	ascend_writer *write;
 };
 
 static int fill(const void *context, FILE *out)
@@ -32,7 +32,7 @@ static int fill(const void *context, FILE *out)
 }
 
 static int write_file(const struct folder *folder, const char *name, const struct ascend_rank *rank,
-		      int (*write)(const struct ascend_rank *rank, FILE *out))
+		      ascend_writer *write)
 {
 	return folder_write(folder, name, fill, &(struct rank_file){ rank, write });
 }
@@ -74,26 +74,15 @@ static void name_folder(const struct findings *findings, const struct export_req
 
 static int write_outputs(const struct folder *folder, const struct ascend_rank *rank)
 {
-	static const struct {
-		const char *name;
-		int (*write)(const struct ascend_rank *rank, FILE *out);
-		bool (*applies)(const struct findings *findings); /* NULL: always */
-	} files[] = {
-		{ "trace_view.json", ascend_trace_view, NULL },
-		{ "step_trace_time.csv", ascend_step_trace_time, NULL },
-		{ "api_statistic.csv", ascend_api_statistic, NULL },
-		/* The vendor's sign that the folder is complete. */
-		{ "analyse.done", NULL, NULL },
-	};
+	struct ascend_file files[ASCEND_FILES];
+	size_t count = ascend_output_files(rank->findings, files);
 	struct folder outputs;
 	int err = folder_add(folder, OUTPUT_FOLDER, &outputs);
 
 	if (err)
 		return err;
-	for (size_t i = 0; !err && i < ARRAY_SIZE(files); i++) {
-		if (!files[i].applies || files[i].applies(rank->findings))
-			err = write_file(&outputs, files[i].name, rank, files[i].write);
-	}
+	for (size_t i = 0; !err && i < count; i++)
+		err = write_file(&outputs, files[i].name, rank, files[i].write);
 	if (err)
 		folder_undo(folder, OUTPUT_FOLDER, &outputs);
 	close(outputs.fd);

@@ -9,17 +9,25 @@ struct ascend_rank {
 	bool pretty;
 };
 
-/* These return 0 or -errno. The caller checks `out` for write errors. */
-int ascend_trace_view(const struct ascend_rank *rank, FILE *out);
-int ascend_step_trace_time(const struct ascend_rank *rank, FILE *out);
-int ascend_api_statistic(const struct ascend_rank *rank, FILE *out);
-int ascend_profiler_info(const struct ascend_rank *rank, FILE *out);
-int ascend_profiler_metadata(const struct ascend_rank *rank, FILE *out);
+/* Returns 0 or -errno. The caller checks `out` for write errors. */
+typedef int ascend_writer(const struct ascend_rank *rank, FILE *out);
+
+ascend_writer ascend_profiler_info, ascend_profiler_metadata;
+
+struct ascend_file {
+	const char *name;
+	ascend_writer *write; /* NULL: it stays empty */
+};
+
+#define ASCEND_FILES 16
+
+/* Lists what ASCEND_PROFILER_OUTPUT holds for this job, in the order to write it. */
+size_t ascend_output_files(const struct findings *findings, struct ascend_file out[ASCEND_FILES]);
+
+/* The parts of that list. */
+ascend_writer ascend_trace_view, ascend_step_trace_time, ascend_api_statistic;
+ascend_writer ascend_kernel_details, ascend_op_statistic;
+size_t ascend_counter_files(const struct findings *findings, struct ascend_file *out);
 
 /* The job's first device, or -1. */
-static inline int ascend_device(const struct job *job)
-{
-	if (job->host_devices.count)
-		return job->host_devices.items[0];
-	return job->first_device == DEVICE_UNKNOWN ? -1 : job->first_device;
-}
+int ascend_device(const struct job *job);

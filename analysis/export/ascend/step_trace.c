@@ -18,7 +18,8 @@ struct row {
 struct table {
 	const struct findings *findings;
 	struct row *rows; /* for each step, or one for a job that has none */
-	bool communicates, receives;
+	bool hides_overlap; /* queue samples show a collective only while nothing else runs */
+	bool receives; /* and do not tell a receive from the others */
 };
 
 static void add_band(void *context, const struct band *band)
@@ -56,7 +57,7 @@ static double preparing_ns(const struct job *job, struct interval step)
 {
 	for (size_t i = VEC_COUNT_UNTIL(job->submissions, time_ns, step.start_ns);
 	     i < job->submissions.count && job->submissions.items[i].time_ns <= step.end_ns; i++) {
-		if (submission_level(&job->submissions.items[i]) == &levels[LEVEL_NODE])
+		if (submission_is_launch(&job->submissions.items[i]))
 			return (double)(job->submissions.items[i].time_ns - step.start_ns);
 	}
 	return NAN;
@@ -67,7 +68,8 @@ static void write_row(struct csv *csv, const struct table *table, const struct r
 {
 	const struct job *job = table->findings->job;
 	double computing_ns = (double)row->by_kind[BAND_COMPUTING];
-	double waiting_ns = (double)row->by_kind[BAND_COMMUNICATION];
+	double communication_ns = (double)row->by_kind[BAND_COMMUNICATION];
+	double waiting_ns = (double)row->by_kind[BAND_NOT_OVERLAPPED];
 	double free_ns = (double)row->by_kind[BAND_FREE];
 
 	csv_count(csv, ascend_device(job));
@@ -77,9 +79,8 @@ static void write_row(struct csv *csv, const struct table *table, const struct r
 		csv_raw(csv, "");
 	csv_microseconds(csv, computing_ns);
 	csv_microseconds(csv, waiting_ns);
-	/* Queue samples show a collective only while nothing else runs, and not which it is. */
-	csv_microseconds(csv, table->communicates ? NAN : 0);
-	csv_microseconds(csv, waiting_ns);
+	csv_microseconds(csv, table->hides_overlap ? NAN : communication_ns - waiting_ns);
+	csv_microseconds(csv, communication_ns);
 	csv_microseconds(csv, free_ns);
 	csv_microseconds(csv, computing_ns + waiting_ns + free_ns);
 	csv_microseconds(csv, table->receives ? NAN : 0);
@@ -116,9 +117,10 @@ int ascend_step_trace_time(const struct ascend_rank *rank, FILE *out)
 	int err = table.rows ? bands_walk(findings, add_band, &table) : -ENOMEM;
 
 	VEC_FOR(call, findings->job->calls) {
-		table.communicates |= call_is_collective(call->code);
+		table.hides_overlap |= call_is_collective(call->code);
 		table.receives |= call->code == CALL_RECEIVE;
 	}
+	table.hides_overlap &= !bands_are_measured(findings);
 	if (!err) {
 		write_header(&csv);
 		write_rows(&csv, &table);

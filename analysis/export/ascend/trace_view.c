@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "analysis/export/ascend/ascend.h"
-#include "analysis/export/ascend/lanes.h"
+#include "analysis/export/ascend/vendor_counters.h"
 #include "analysis/export/levels.h"
 #include "analysis/export/scene/scene.h"
 #include "analysis/report/wording.h"
@@ -13,6 +13,8 @@ struct view {
 	struct labels labels;
 	struct lanes lanes;
 	uint32_t flows;
+	const struct series *series; /* the one that `track` is of */
+	struct track track;
 	struct chrome out;
 };
 
@@ -74,16 +76,20 @@ static void draw_step(struct view *view, const struct item *item)
 	chrome_end(&view->out);
 }
 
+static int64_t connection_of(const struct view *view, const struct submission *sent)
+{
+	return 1 + (sent - view->findings->job->submissions.items);
+}
+
 static void draw_submission(struct view *view, const struct item *item)
 {
 	const struct submission *sent = item->submission;
 	const struct job *job = view->findings->job;
-	const struct level *level = submission_level(sent);
 
-	begin_slice(view, item, own_lane(view, PROCESS_CANN, item), NULL, level->prefix,
-		    level == &levels[LEVEL_NODE] ? "launch" : "send");
+	begin_slice(view, item, own_lane(view, PROCESS_CANN, item), NULL, "",
+		    submission_is_launch(sent) ? "Node@launch" : "Driver@send");
 	chrome_text(&view->out, "item_id", text_of(view, item->name));
-	chrome_integer(&view->out, "connection_id", 1 + (sent - job->submissions.items));
+	chrome_integer(&view->out, "connection_id", connection_of(view, sent));
 	chrome_integer(&view->out, "queue", job->queues.items[sent->queue].id);
 	chrome_end(&view->out);
 }
@@ -195,6 +201,41 @@ static void draw_loss(struct view *view, const struct item *item)
 		   "lost events");
 }
 
+static void draw_task(struct view *view, const struct item *item)
+{
+	const struct submission *sent = item->submission;
+	const struct job *job = view->findings->job;
+	struct lane stream = lane_numbered(&view->lanes, PROCESS_HARDWARE, "Stream",
+					   submission_stream(job, sent));
+
+	begin_slice(view, item, stream, NULL, "", text_of(view, item->name));
+	chrome_text(&view->out, "Task Type",
+		    submission_is_launch(sent) ? submission_core(job, sent)
+					       : job->ops.items[sent->op].type);
+	chrome_integer(&view->out, "Task Id", sent->task_id);
+	chrome_integer(&view->out, "connection_id", connection_of(view, sent));
+	chrome_end(&view->out);
+	view->flows++;
+	draw_flow_end(view, 's', "HostToDevice", own_lane(view, PROCESS_CANN, item), sent->time_ns);
+	draw_flow_end(view, 'f', "HostToDevice", stream, item->start_ns);
+}
+
+static void draw_counter(struct view *view, const struct item *item)
+{
+	const struct track *track = &view->track;
+
+	if (view->series != item->counter.series) {
+		view->series = item->counter.series;
+		view->track = track_of(view->findings->job, item->counter.device, view->series);
+	}
+	chrome_begin(&view->out, 'C', "", track->name,
+		     lane_of_process(&view->lanes, track->process));
+	chrome_time(&view->out, item->start_ns);
+	chrome_args(&view->out);
+	chrome_number(&view->out, track->key, item->counter.value / track->unit);
+	chrome_end(&view->out);
+}
+
 static void draw(void *context, const struct item *item)
 {
 	static void (*const draws[ITEM_KINDS])(struct view *, const struct item *) = {
@@ -209,6 +250,8 @@ static void draw(void *context, const struct item *item)
 		[ITEM_QUEUE_DEPTH] = draw_queue_depth,
 		[ITEM_BAND] = draw_band,
 		[ITEM_LOSS] = draw_loss,
+		[ITEM_TASK] = draw_task,
+		[ITEM_COUNTER] = draw_counter,
 	};
 
 	draws[item->kind](context, item);

@@ -41,6 +41,10 @@ static void add_job(struct filler *filler)
 		STORE_ROW(filler->store, TABLE_RANK_DEVICE_MAP, INTEGER(job_rank(job)),
 			  INTEGER(*device), INTEGER(filler->job));
 	}
+	VEC_FOR(device, findings->starvation.counters.devices) {
+		STORE_ROW(filler->store, TABLE_NPU_INFO, INTEGER(device->id),
+			  unless_empty(device->identity.name), INTEGER(filler->job));
+	}
 }
 
 static void add_properties(struct filler *filler, const property_list *properties)

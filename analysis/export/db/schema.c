@@ -18,6 +18,20 @@ const struct table db_tables[TABLES] = {
 	[TABLE_CANN_API] = { "CANN_API",
 			     "startNs INTEGER, endNs INTEGER, type INTEGER, globalTid INTEGER, "
 			     "connectionId INTEGER PRIMARY KEY, name INTEGER, jobId INTEGER" },
+	[TABLE_TASK] = { "TASK",
+			 "startNs INTEGER, endNs INTEGER, deviceId INTEGER, "
+			 "connectionId INTEGER, globalTaskId INTEGER, globalPid INTEGER, "
+			 "taskType INTEGER, streamId INTEGER, taskId INTEGER, jobId INTEGER" },
+	[TABLE_COMPUTE_TASK_INFO] = { "COMPUTE_TASK_INFO",
+				      "name INTEGER, globalTaskId INTEGER PRIMARY KEY, "
+				      "taskType INTEGER, opType INTEGER" },
+	[TABLE_NPU_INFO] = { "NPU_INFO", "id INTEGER, name TEXT, jobId INTEGER" },
+	[TABLE_AICORE_FREQ] = { "AICORE_FREQ", "deviceId INTEGER, timestampNs INTEGER, freq "
+					       "INTEGER, jobId INTEGER" },
+	[TABLE_HBM] = { "HBM", "deviceId INTEGER, timestampNs INTEGER, bandwidth NUMERIC, "
+			       "hbmId INTEGER, type INTEGER, jobId INTEGER" },
+	[TABLE_NPU_MEM] = { "NPU_MEM", "type INTEGER, ddr NUMERIC, hbm NUMERIC, "
+				       "timestampNs INTEGER, deviceId INTEGER, jobId INTEGER" },
 	[TABLE_NOTE] = { "NOTE", "text TEXT" },
 	[TABLE_JOB] = { "JOB",
 			"id INTEGER PRIMARY KEY, host TEXT, pid INTEGER, name TEXT, rank INTEGER, "
@@ -47,4 +61,6 @@ const struct table db_tables[TABLES] = {
 	[TABLE_QUEUE_DEPTH] = { "QUEUE_DEPTH", "jobId INTEGER, timestampNs INTEGER, "
 					       "queueId INTEGER, pending INTEGER" },
 	[TABLE_LOSS] = { "LOSS", SPAN },
+	[TABLE_COUNTER] = { "COUNTER", SPAN ", deviceId INTEGER, name INTEGER, part INTEGER, "
+					    "source INTEGER, value REAL" },
 };

@@ -70,6 +70,48 @@ static void add_band(struct filler *filler, const struct item *item)
 			  INTEGER(item->is_estimate), step);
 }
 
+static struct cell label_cell(struct filler *filler, const char *text)
+{
+	return INTEGER(labels_add(&filler->labels, text));
+}
+
+static void add_task(struct filler *filler, const struct item *item)
+{
+	const struct job *job = filler->findings->job;
+	const struct submission *sent = item->submission;
+	struct cell id = INTEGER(filler->last_connection + 1 + (sent - job->submissions.items));
+
+	STORE_ROW(filler->store, TABLE_TASK, TIMES(filler, item),
+		  INTEGER(job->host_devices.items[0]), id, id, INTEGER(job->pid),
+		  label_cell(filler, job->ops.items[sent->op].type),
+		  INTEGER(submission_stream(job, sent)), INTEGER(sent->task_id),
+		  INTEGER(filler->job));
+	if (sent->class == TASK_KERNEL)
+		STORE_ROW(filler->store, TABLE_COMPUTE_TASK_INFO, INTEGER(item->name), id,
+			  label_cell(filler, submission_core(job, sent)), INTEGER(item->name));
+}
+
+static void add_counter(struct filler *filler, const struct item *item)
+{
+	const struct series *series = item->counter.series;
+	struct cell device = INTEGER(item->counter.device->id), job = INTEGER(filler->job);
+	struct cell time = time_cell(filler, item->end_ns), value = REAL(item->counter.value);
+	bool is_part = series->part != WHOLE_DEVICE;
+	bool reads = strcmp(series->name, COUNTER_HBM_READ) == 0;
+
+	STORE_ROW(filler->store, TABLE_COUNTER, SPAN(filler, item), device, INTEGER(item->name),
+		  is_part ? INTEGER(series->part) : NO_CELL,
+		  label_cell(filler, counter_origin_name(series->origin)), value);
+	if (strcmp(series->name, COUNTER_AICORE_MHZ) == 0)
+		STORE_ROW(filler->store, TABLE_AICORE_FREQ, device, time, value, job);
+	if (is_part && (reads || strcmp(series->name, COUNTER_HBM_WRITE) == 0))
+		STORE_ROW(filler->store, TABLE_HBM, device, time, value, INTEGER(series->part),
+			  label_cell(filler, reads ? "read" : "write"), job);
+	if (strcmp(series->name, COUNTER_HBM_USED) == 0)
+		STORE_ROW(filler->store, TABLE_NPU_MEM, label_cell(filler, "device"), NO_CELL,
+			  value, time, device, job);
+}
+
 static void add_item(void *context, const struct item *item)
 {
 	struct filler *filler = context;
@@ -81,7 +123,8 @@ static void add_item(void *context, const struct item *item)
 		add_step(filler, item);
 		break;
 	case ITEM_SUBMISSION:
-		add_api(filler, item, submission_level(item->submission),
+		add_api(filler, item,
+			&levels[submission_is_launch(item->submission) ? LEVEL_NODE : LEVEL_DRIVER],
 			item->submission - job->submissions.items);
 		break;
 	case ITEM_CALL:
@@ -113,6 +156,12 @@ static void add_item(void *context, const struct item *item)
 		break;
 	case ITEM_BAND:
 		add_band(filler, item);
+		break;
+	case ITEM_TASK:
+		add_task(filler, item);
+		break;
+	case ITEM_COUNTER:
+		add_counter(filler, item);
 		break;
 	default:
 		STORE_ROW(store, TABLE_LOSS, SPAN(filler, item));

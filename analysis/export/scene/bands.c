@@ -22,6 +22,7 @@ struct layout {
 	const struct findings *findings;
 	void (*visit)(void *context, const struct band *band);
 	void *context;
+	bool is_measured;
 	struct pool pool;
 	struct band growing[BAND_KINDS];
 	double fraction_ns; /* what rounding has left over */
@@ -105,6 +106,50 @@ static void add_work(struct layout *layout, uint64_t free_from_ns)
 	add_plain(layout, BAND_COMPUTING, now_ns, work.end_ns);
 }
 
+bool bands_are_measured(const struct findings *findings)
+{
+	/* The tasks of a graph are never submitted, so they would look like free time. */
+	VEC_FOR(call, findings->job->calls) {
+		if (call->code == CALL_REPLAY)
+			return false;
+	}
+	return findings->starvation.task_times.tasks.count && !findings->starvation.graph_movements;
+}
+
+/* Whether a union holds the time just after `now_ns`. Lowers `*until_ns` to when that changes. */
+static bool holds(const interval_list *list, uint64_t now_ns, uint64_t *until_ns)
+{
+	size_t next = VEC_COUNT_UNTIL(*list, end_ns, now_ns);
+	bool inside = next < list->count && list->items[next].start_ns <= now_ns;
+
+	if (next < list->count)
+		*until_ns = MIN(*until_ns,
+				inside ? list->items[next].end_ns : list->items[next].start_ns);
+	return inside;
+}
+
+static void add_measured(struct layout *layout)
+{
+	const struct task_times *times = &layout->findings->starvation.task_times;
+	struct interval extent = layout->pool.extent;
+
+	for (uint64_t now_ns = extent.start_ns, until_ns; now_ns < extent.end_ns;
+	     now_ns = until_ns) {
+		bool computes, communicates;
+
+		until_ns = extent.end_ns;
+		computes = holds(&times->computing, now_ns, &until_ns);
+		communicates = holds(&times->communication, now_ns, &until_ns);
+		if (communicates)
+			add_plain(layout, BAND_COMMUNICATION, now_ns, until_ns);
+		add_plain(layout,
+			  computes	 ? BAND_COMPUTING
+			  : communicates ? BAND_NOT_OVERLAPPED
+					 : BAND_FREE,
+			  now_ns, until_ns);
+	}
+}
+
 static void drain(struct layout *layout)
 {
 	struct pool *pool = &layout->pool;
@@ -118,8 +163,14 @@ static void drain(struct layout *layout)
 			pool->is_estimate ? wanted_ns - (double)lengths_ns[i] : layout->fraction_ns;
 		now_ns -= lengths_ns[i];
 	}
-	add_work(layout, now_ns);
-	add_plain(layout, BAND_FREE, now_ns, pool->extent.end_ns);
+	if (layout->is_measured && !pool->is_estimate &&
+	    overlap_ns(pool->extent.start_ns, pool->extent.end_ns,
+		       layout->findings->starvation.task_times.window)) {
+		add_measured(layout);
+	} else {
+		add_work(layout, now_ns);
+		add_plain(layout, BAND_FREE, now_ns, pool->extent.end_ns);
+	}
 	for (size_t i = 0; i < pool->count; now_ns += lengths_ns[i++])
 		add_band(layout, BAND_STARVED, pool->shares[i].path, now_ns,
 			 now_ns + lengths_ns[i]);
@@ -173,7 +224,10 @@ static int add_moment(void *context, const struct moment *moment)
 int bands_walk(struct findings *findings, void (*visit)(void *context, const struct band *band),
 	       void *context)
 {
-	struct layout layout = { .findings = findings, .visit = visit, .context = context };
+	struct layout layout = { .findings = findings,
+				 .visit = visit,
+				 .context = context,
+				 .is_measured = bands_are_measured(findings) };
 	int err = 0;
 
 	VEC_FOR(range, findings->covered) {

@@ -28,6 +28,8 @@ struct band {
 
 /* As the vendor's Overlap Analysis calls it, where that has it. */
 const char *band_name(enum band_kind kind);
+/* Then all but BAND_STARVED follow the vendor's definitions, by which copies and waits are free. */
+bool bands_are_measured(const struct findings *findings);
 int bands_walk(struct findings *findings, void (*visit)(void *context, const struct band *band),
 	       void *context);
 

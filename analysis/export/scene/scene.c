@@ -179,6 +179,8 @@ int scene_walk(struct findings *findings, const struct item_visitor *visitor)
 		[ITEM_QUEUE_DEPTH] = show_queue_depths,
 		[ITEM_BAND] = show_bands,
 		[ITEM_LOSS] = show_losses,
+		[ITEM_TASK] = show_tasks,
+		[ITEM_COUNTER] = show_counters,
 	};
 	struct stage stage = { findings, findings->job, findings->job->trace, .visitor = visitor };
 

@@ -16,6 +16,8 @@ enum item_kind {
 	ITEM_QUEUE_DEPTH,
 	ITEM_BAND,
 	ITEM_LOSS,
+	ITEM_TASK, /* a submission, as the device ran it */
+	ITEM_COUNTER,
 	ITEM_KINDS,
 };
 
@@ -39,6 +41,11 @@ struct item {
 			uint16_t id, pending;
 		} queue;
 		const struct band *band;
+		struct {
+			const struct device *device;
+			const struct series *series;
+			double value;
+		} counter;
 	};
 };
 

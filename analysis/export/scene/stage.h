@@ -37,3 +37,7 @@ void show_ioctls(struct stage *stage);
 void show_states(struct stage *stage);
 void show_wakeups(struct stage *stage);
 void show_cpu_runs(struct stage *stage);
+
+/* In device.c. */
+void show_tasks(struct stage *stage);
+void show_counters(struct stage *stage);

@@ -1,0 +1,65 @@
+"""How long each export of a large capture takes, and how much memory.
+
+    PYTHONPATH=tests python3 tests/bench/exports.py [FORMAT...] [--events N] [--folder DIR]
+
+The capture is an imagined job with a wake-up before every launch, which gives the most output for
+an event. `report --json` reads and analyses the same capture and writes next to nothing, so the
+ratio to it is what the export adds. The outputs need about 5 GB.
+"""
+
+import argparse
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from sim.product import PRODUCT
+from sim.system import BUILD
+
+FORMATS = ("ascend", "db", "html", "folded")
+TRIAL_STEPS = 1000
+HOST_US = 50
+
+
+def make_capture(path: Path, steps: int) -> int:
+    """Returns how many events it has."""
+    command = [BUILD / "tests/export/make_capture", path, steps, 0, HOST_US, ""]
+    return int(subprocess.check_output([str(word) for word in command]))
+
+
+def measure(*arguments: object) -> tuple[float, float, float]:
+    """Seconds on the clock and on the CPU, and the peak of resident memory in MB."""
+    started = time.monotonic()
+    command = [str(word) for word in (PRODUCT, *arguments)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"{' '.join(command)} failed")
+    return time.monotonic() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("formats", nargs="*", default=FORMATS)
+    parser.add_argument("--events", type=int, default=10_000_000)
+    parser.add_argument("--folder", type=Path, help="where the outputs go for a moment")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory(dir=options.folder) as scratch:
+        capture = Path(scratch, "large.msbpf")
+        # The trial's names and properties count too, so it overrates a step a little.
+        steps = int(1.001 * options.events * TRIAL_STEPS / make_capture(capture, TRIAL_STEPS))
+        print(f"{make_capture(capture, steps):,} events in {steps:,} steps")
+        row = "{:8}{:7.1f} s{:7.1f} s on the CPU{:6.0f} MB".format
+        baseline = measure("report", "--json", capture)
+        print(row("report", *baseline), flush=True)
+        for name in options.formats:
+            with tempfile.TemporaryDirectory(dir=scratch) as output:
+                figures = measure("export", capture, "--format", name, "-o", output)
+                size = sum(path.stat().st_size for path in Path(output).rglob("*"))
+            ratio = figures[1] / baseline[1]
+            print(f"{row(name, *figures)}{ratio:6.1f}x the report's CPU{size / 1e6:7.0f} MB written")
+
+
+if __name__ == "__main__":
+    main()
