@@ -159,7 +159,7 @@ def test_unwritable_output_and_missing_command(host, tmp_path):
         ("record -p 1 -a", ["only one"]),
         ("record", ["-p PID"]),
         ("report x --steps 5-3", ["--steps", "3-5"]),
-        ("report", ["needs a capture"]),
+        ("report", ["capture is needed"]),
         ("frobnicate", ["--help"]),
     ],
 )

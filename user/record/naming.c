@@ -76,6 +76,7 @@ void naming_sent(struct recorder *recorder, struct process *process, struct even
 		return;
 	}
 	send->send.name = name;
+	naming->tells_tasks_apart = true;
 	has_news(recorder, naming);
 }
 

@@ -3,8 +3,9 @@
 #include "user/record/state.h"
 
 #define WINDOW_NS NS_PER_S
-/* Without the send probe there are no steps or operators, so a mere burst must not cost it. */
-#define WINDOWS_BEFORE_SENDS 5
+/* A burst sheds nothing, and the probes that steps depend on are given longer still. */
+#define WINDOWS_OVER 2
+#define WINDOWS_OVER_FOR_STEPS 5
 #define WORTH_SHEDDING 0.05
 
 /* A probe's own work and its cold caches, as multiples of a bare trap; from tests/bench. */
@@ -133,9 +134,12 @@ static void shed_excess(struct recorder *recorder, struct process *process, doub
 	left_ns = total_ns = MIN(total_ns, length_ns);
 	overhead->windows_over = total_ns > limit_ns ? overhead->windows_over + 1 : 0;
 	for (int cost = 0; left_ns > limit_ns && cost < COST_FIXED; cost++) {
+		bool makes_steps = cost >= COST_MARKS ||
+				   (cost == COST_NAMES && process->naming.tells_tasks_apart);
+
 		if (overhead->is_shed[cost] ||
 		    overhead->window_ns[cost] < WORTH_SHEDDING * total_ns ||
-		    (cost >= COST_SYNCS && overhead->windows_over < WINDOWS_BEFORE_SENDS))
+		    overhead->windows_over < (makes_steps ? WINDOWS_OVER_FOR_STEPS : WINDOWS_OVER))
 			continue;
 		shed(recorder, process, cost, total_ns / length_ns);
 		left_ns -= overhead->window_ns[cost];

@@ -19,6 +19,7 @@ struct naming {
 	uint64_t news_ns; /* when the probe last taught something */
 	uint64_t sends_since_news;
 	bool dropped, wanted;
+	bool tells_tasks_apart; /* some have no address, so the steps depend on their names */
 	bool is_shed; /* for its cost, and so for good */
 };
 
