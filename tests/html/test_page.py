@@ -74,10 +74,15 @@ def drag(page, section, start, end):
 
 def test_a_recording_shows_the_reports_figures(show, tmp_path):
     with Host() as host:
-        job = host.start("train", "--steps", 8, "--step-ms", 10, "--stall-ms", 60, gate=True)
-        result = host.record("-p", job.pid, release=[job])
-        report = result.job
+        train = ("train", "--steps", 10, "--step-ms", 5, "--all-reduce-us", 500, "--stall-ms")
+        jobs = [
+            host.start(*train, stall_ms, gate=True, rank=rank, device=rank, world_size=2)
+            for rank, stall_ms in enumerate((0, 80))
+        ]
+        result = host.record("-p", ",".join(str(job.pid) for job in jobs), release=jobs)
+        report, (group,) = result.report["jobs"][1], result.report["rank_groups"]
         page = show(export(tmp_path / "run.html", result.capture))
+    expect(page.locator("#conclusion h2")).to_have_text(group["summary"])
     expect(page.locator("h1")).to_have_text(report["summary"])
     first = page.locator("#causes li").first
     expect(first).to_contain_text(report["causes"][0]["cause"])
@@ -87,7 +92,7 @@ def test_a_recording_shows_the_reports_figures(show, tmp_path):
     for lane in ("NPU starved", "Queue depth", "Submissions", "acl_thread"):
         expect(page.locator("#timeline canvas")).to_contain_text(lane)
     shown = page.locator("section:visible").evaluate_all("all => all.map(section => section.id)")
-    assert shown[:4] == ["verdict", "steps", "timeline", "flame"]
+    assert shown[:6] == ["conclusion", "verdict", "steps", "timeline", "flame", "ranks"]
 
 
 def test_a_click_opens_a_step_that_can_be_zoomed(show, made_up):

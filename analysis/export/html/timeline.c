@@ -142,6 +142,19 @@ static uint64_t reach_back(uint64_t time_ns)
 	return time_ns - MIN(time_ns, READING_REACH_NS);
 }
 
+/* Readings within reach of each other meet halfway. */
+static int add_reading(struct lane *lane, uint64_t previous_ns, uint64_t time_ns, uint64_t pending)
+{
+	struct slice reading = { MAX(reach_back(time_ns), (previous_ns + time_ns) / 2),
+				 time_ns + READING_REACH_NS, .cause = CELL_MEASURED };
+	struct cell *last = VEC_LAST(lane->cells);
+
+	if (last)
+		last->slice.end_ns =
+			MIN(last->slice.end_ns, MAX(reading.start_ns, last->slice.start_ns + 1));
+	return lane_extend(lane, reading, (double)pending);
+}
+
 static int write_queue_depth(struct timeline_writer *writer)
 {
 	const struct job *job = writer->findings->job;
@@ -150,7 +163,7 @@ static int write_queue_depth(struct timeline_writer *writer)
 	size_t at = VEC_COUNT_UNTIL(job->queue_samples, time_ns, reach_back(lane->extent.start_ns));
 	size_t end = VEC_COUNT_UNTIL(job->queue_samples, time_ns,
 				     lane->extent.end_ns + READING_REACH_NS);
-	uint64_t pending = 0;
+	uint64_t pending = 0, previous_ns = 0;
 	int err = 0;
 
 	/* Back to the start of the sweep, which reads each queue once at most. */
@@ -159,15 +172,13 @@ static int write_queue_depth(struct timeline_writer *writer)
 		at--;
 	for (; !err && at < end; at++) {
 		const struct queue_sample *sample = &samples[at];
-		struct slice reading = { reach_back(sample->time_ns),
-					 sample->time_ns + READING_REACH_NS,
-					 .cause = CELL_MEASURED };
 
 		if (!(sample->flags & QUEUE_PARKED))
 			pending += (sample->tail + sample->depth - sample->head) % sample->depth;
 		if (!(sample->flags & QUEUE_ENDS_SWEEP))
 			continue;
-		err = lane_extend(lane, reading, (double)pending);
+		err = add_reading(lane, previous_ns, sample->time_ns, pending);
+		previous_ns = sample->time_ns;
 		pending = 0;
 	}
 	write_lane(writer, lane, "queue", "Queue depth");

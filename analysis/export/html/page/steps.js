@@ -86,18 +86,20 @@ class StepChart {
     pen.save();
     pen.rect(STEPS.left, 0, view.width, STEPS.height);
     pen.clip();
-    for (const bar of this.bars) this.drawBar(pen, bar, base, scale);
+    for (const bar of this.bars) this.drawBar(pen, bar, base, scale, false);
+    const chosen = this.barAt(this.chosen);
+    if (chosen) this.drawBar(pen, chosen, base, scale, true);
     pen.restore();
     this.explain();
   }
 
-  drawBar(pen, { first, end, step }, base, scale) {
+  drawBar(pen, { first, end, step }, base, scale, outlined) {
     const left = Math.round(this.view.x(first));
     const room = Math.round(this.view.x(end)) - left;
     const gap = room < 4 ? 0 : clamp(Math.round(room / 8), 1, STEPS.widestGap);
     const x = left + Math.floor(gap / 2);
     const width = room - gap;
-    if (this.chosen >= first && this.chosen < end) {
+    if (outlined) {
       const height = this.job.steps.active[step] * scale;
       box(pen, "ink", x - 2, base - height - 2, width + 4, height + 7);
     }
@@ -121,13 +123,13 @@ class StepChart {
       : "";
   }
 
-  stepAt(at) {
-    return this.bars.find(({ first, end }) => at >= first && at < end)?.step;
+  barAt(at) {
+    return this.bars.find(({ first, end }) => at >= first && at < end);
   }
 
   describe(at) {
     const { job } = this;
-    const step = this.stepAt(at);
+    const step = this.barAt(at)?.step;
     if (step === undefined) return null;
     const mark = this.byHost ? "" : about(job);
     return [
@@ -139,7 +141,7 @@ class StepChart {
   }
 
   choose(at) {
-    const step = this.stepAt(at);
+    const step = this.barAt(at)?.step;
     if (step !== undefined) this.onChoose(step);
   }
 }
