@@ -31,7 +31,7 @@ function drawStrip(canvas, job, tallest) {
 
 function rankRow(job) {
   const [main] = job.causes;
-  const matters = main && job.high >= LOSS_THAT_MATTERS;
+  const matters = main && job.high >= LOSS_THAT_MATTERS && job.starved > job.communication;
   return [
     element("span", "", element("b", "", jobLabel(job)), element("div", "muted", job.host ?? "")),
     badge(job),
@@ -46,7 +46,7 @@ function rankRow(job) {
 function showRanks(jobs, chosen, onChoose) {
   $("#ranks").hidden = jobs.length < 2;
   if (jobs.length < 2) return;
-  const headings = ["Job", "Verdict", "Median step", "Starved", "Time", "Steps", "Main cause"];
+  const headings = ["Job", "Verdict", "Median step", "Starved", "Time", "Steps", "Starved by"];
   const tallest = Math.max(1, largest(jobs.map((job) => largest(job.steps.active))));
   const rows = fillTable($("#ranks table"), headings, jobs.map(rankRow));
   const kinds = new Set(jobs.flatMap((job) => job.causes.map(({ cause }) => cause)));
