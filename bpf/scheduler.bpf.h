@@ -76,6 +76,14 @@ INLINE void end_absence(void *ctx, __u32 tid, struct thread_state *thread, __u64
 	thread->in_ns = now;
 }
 
+/* If the kernel skipped the current thread's switch in, all of its turn would be unknown. */
+INLINE void notice_running(void *ctx, struct thread_state *thread, __u64 now)
+{
+	/* A thread starts out as absent, since the recorder cannot know better. */
+	if (thread->out_ns && thread->in_ns)
+		end_absence(ctx, current_tid(), thread, now, OFF_CPU_UNPAIRED);
+}
+
 INLINE void emit_cpu_run(void *ctx, __u64 since_ns, __u64 now)
 {
 	struct {
@@ -195,9 +203,7 @@ int sched_switch(void *ctx)
 	if (previous) {
 		__u32 state = read_field(ctx, settings->switch_state);
 
-		/* A thread starts out as absent, since the recorder cannot know better. */
-		if (previous->out_ns && previous->in_ns)
-			emit_off_cpu(ctx, previous_tid, previous, now, OFF_CPU_UNPAIRED);
+		notice_running(ctx, previous, now);
 		previous->preempted = !(state & BLOCKED_STATES);
 		previous->wait_flags = state & UNINTERRUPTIBLE ? OFF_CPU_DEEP : 0;
 		previous->rival = next_tid;
@@ -348,9 +354,7 @@ int cpu_sample(struct registers *ctx)
 	if (!thread)
 		return 0;
 	now = bpf_ktime_get_ns();
-	/* The kernel skipped its switch in. Left so, all of this turn would be unknown. */
-	if (thread->out_ns && thread->in_ns)
-		end_absence(ctx, current_tid(), thread, now, OFF_CPU_UNPAIRED);
+	notice_running(ctx, thread, now);
 	if (thread->polling)
 		return 0;
 	event_begin(&record.event, EVENT_SAMPLE, now);

@@ -1,7 +1,7 @@
 /* System calls of watched threads. Only the driver's ioctls and slow calls are emitted. */
 #pragma once
 
-#include "bpf/python.bpf.h"
+#include "bpf/scheduler.bpf.h"
 #include "bpf/sends.bpf.h"
 
 #define SLOW_SYSCALL_NS (30 * MICROSECONDS)
@@ -147,6 +147,7 @@ int syscall_exit(struct bpf_raw_tracepoint_args *ctx)
 		return 0;
 	}
 	now = bpf_ktime_get_ns();
+	notice_running(ctx, thread, now);
 	if (class == SYSCALL_YIELD)
 		thread->last_yield_ns = now;
 	else if (class == SYSCALL_IOCTL)

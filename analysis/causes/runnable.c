@@ -2,8 +2,6 @@
 #include "analysis/causes/threads.h"
 #include "analysis/support/text.h"
 
-/* The probes name every rival of a longer wait; for a shorter one, the first or last will do. */
-#define NOTABLE_WAIT_NS (100 * NS_PER_US)
 /* Leaving the deepest idle state takes less than this. */
 #define IDLE_EXIT_NS NS_PER_MS
 #define SHORTEST_THROTTLE_NS (500 * NS_PER_US)
@@ -19,6 +17,7 @@ struct wait {
 	uint64_t done_ns;
 	uint64_t throttled_ns; /* the most that is left to blame on `cgroup` */
 	uint32_t cgroup, gil_holder;
+	bool is_unpaired; /* its end was not seen, so only a rival's turn proves that it went on */
 };
 
 static uint64_t waited_ns(const struct absence *absence)
@@ -90,6 +89,8 @@ static int add_rival(struct wait *wait, uint64_t end_ns, uint32_t index, bool is
 
 	if (end_ns <= wait->done_ns)
 		return 0;
+	if (wait->is_unpaired && !is_sure && !wait->throttled_ns)
+		return add(wait, end_ns, CAUSE_UNKNOWN, SUBJECT_FACT, FACT_UNPAIRED);
 	/* While another of its threads runs there, a process is not throttled. */
 	if (!(is_sure && rival->pid == wait->thread->pid) && add_throttled(wait, end_ns))
 		return -ENOMEM;
@@ -130,6 +131,20 @@ static int add_rivals(struct wait *wait, const struct absence *absence)
 	return add_rival(wait, absence->end_ns, absence->rival, false);
 }
 
+static int explain_wait(struct wait *wait, const struct absence *absence)
+{
+	bool had_blocked = absence->class != SYSCALL_NONE || absence->flags & OFF_CPU_DEEP;
+
+	/* Without its wake-up, it may have been blocked for any part of the time. */
+	if (wait->is_unpaired && had_blocked && absence->ready_ns == absence->start_ns)
+		return add(wait, absence->end_ns, CAUSE_UNKNOWN, SUBJECT_FACT, FACT_UNPAIRED);
+	if (woke_promptly(absence))
+		return 0;
+	if (waited_ns(absence) >= SHORTEST_THROTTLE_NS)
+		find_throttling(wait, absence);
+	return add_rivals(wait, absence);
+}
+
 /* A preempted thread waits where it ran, until another CPU comes free and fetches it. */
 static uint16_t waiting_cpu(const struct trace *trace, const struct thread *thread,
 			    const struct absence *absence)
@@ -161,12 +176,11 @@ int explain_runnable(const struct job *job, const struct thread *thread, slice_l
 			.slice.flags =
 				is_yielding(thread, absence->ready_ns) ? SLICE_AWAITS_WORK : 0,
 			.done_ns = absence->ready_ns,
+			.is_unpaired = absence->flags & OFF_CPU_UNPAIRED,
 			.gil_holder = gil_holder_around(job, thread, i),
 		};
 
-		if (waited_ns(absence) >= SHORTEST_THROTTLE_NS)
-			find_throttling(&wait, absence);
-		if (add_rivals(&wait, absence))
+		if (explain_wait(&wait, absence))
 			return -ENOMEM;
 	}
 	return 0;

@@ -4,6 +4,16 @@
 #include "analysis/causes/cause.h"
 #include "analysis/trace/trace.h"
 
+/* The probes name every rival of a longer wait; for a shorter one, the first or last will do. */
+#define NOTABLE_WAIT_NS (100 * NS_PER_US)
+
+/* The little that it then waited for a CPU is the cost of blocking, and nobody's preemption. */
+static inline bool woke_promptly(const struct absence *absence)
+{
+	return absence->ready_ns > absence->start_ns &&
+	       absence->end_ns - absence->ready_ns < NOTABLE_WAIT_NS;
+}
+
 struct thread_view {
 	bool on_path; /* it submits, syncs or feeds a thread that does */
 	bool consumer; /* it submits what another thread queued, as acl_thread does */

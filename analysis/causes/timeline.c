@@ -214,6 +214,8 @@ static int blocks(struct painter *painter)
 		slice = explain_block(painter->threads, thread, i);
 		if (slice.cause == CAUSE_SLEEP && blocked_ns < POLLING_NAP_NS)
 			follow_if_consumer(painter, &slice);
+		if (woke_promptly(absence) && !(slice.flags & SLICE_FOLLOW))
+			slice.end_ns = absence->end_ns;
 		if (LAYER_ADD(painter->layer, slice))
 			return -ENOMEM;
 	}
@@ -305,16 +307,6 @@ static int add_unknown(struct painter *painter, uint64_t start_ns, uint64_t end_
 		   SUBJECT_FACT, fact);
 }
 
-static int unpaired(struct painter *painter)
-{
-	VEC_FOR(absence, painter->thread->absences) {
-		if (absence->flags & OFF_CPU_UNPAIRED &&
-		    add_unknown(painter, absence->ready_ns, absence->end_ns, FACT_UNPAIRED))
-			return -ENOMEM;
-	}
-	return 0;
-}
-
 static int unobserved(struct painter *painter)
 {
 	const struct trace *trace = painter->job->trace;
@@ -339,7 +331,7 @@ int paint_timeline(struct job_threads *threads, const struct thread *thread, sli
 	static int (*const precedence[])(struct painter *) = {
 		sampled_code,	    probed_functions, sampled_kernel, yield_polling, slow_syscalls,
 		memory_in_syscalls, unobserved,	      blocks,	      driver_ioctls, full_rings,
-		runtime_calls,	    runnable,	      interrupts,     unpaired,	     losses,
+		runtime_calls,	    runnable,	      interrupts,     losses,
 	};
 	struct painter painter = { .threads = threads, .job = threads->job, .thread = thread };
 	int err = spread_samples(&painter);

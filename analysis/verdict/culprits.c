@@ -1,5 +1,8 @@
 #include "analysis/verdict/culprits.h"
 
+/* A worker is expected to run, so a smaller delay is the greater news. */
+#define RUNNING_WEIGHT 0.33
+
 /* 0 unless it blames a thread whose name is known. */
 static uint32_t blamed_name(const struct findings *findings, const struct blame *blame,
 			    enum cause cause)
@@ -61,7 +64,8 @@ const struct blame *blame_behind_culprit(const struct findings *findings, enum c
 			continue;
 		if (!largest[held_by])
 			largest[held_by] = blame;
-		total_ns[held_by] += blame->ns;
+		total_ns[held_by] +=
+			held_by == CAUSE_HOST_CODE ? blame->ns * RUNNING_WEIGHT : blame->ns;
 		if (total_ns[held_by] > total_ns[most])
 			most = held_by;
 	}
