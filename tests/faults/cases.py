@@ -1,0 +1,118 @@
+"""The faults that are planted, and what the report must say of each."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import NamedTuple
+
+
+class Fault(NamedTuple):
+    cause: str
+    culprit: str  # a regular expression
+    planted: str  # a measure of planted.py, or else the name of the job's notes
+
+
+@dataclasses.dataclass(frozen=True)
+class Case:
+    job: str  # the arguments of programs/job.py
+    faults: tuple[Fault, ...] = ()  # with none, the job is device-bound
+    neighbour: str | None = None  # of programs/neighbour.py
+    peer: str | None = None  # the arguments of a second job
+    cpu_quota: float | None = None
+    memory_mb: int | None = None
+    forwarder_us: int | None = None
+
+
+def _stall(name: str, cause: str, culprit: str, memory_mb: int | None = None) -> Case:
+    return Case(f"{name}:20", (Fault(cause, culprit, name),), memory_mb=memory_mb)
+
+
+def _both(first: str, second: str, options: str = "") -> Case:
+    faults = CASES[first].faults + CASES[second].faults
+    return Case(f"{faults[0].planted}:30 {faults[1].planted}:12 {options}", faults)
+
+
+def _rival(culprit: str) -> tuple[Fault]:
+    return (Fault("preempted", culprit, "long_gaps"),)
+
+
+# With little lead over the device, so that any delay shows.
+_TIGHT = "--host-us 400 --device-us 500"
+_LOADER = r"^loader \(pid \d+\)"
+_HOLDER = r"^metrics \(own thread \d+\)"
+_GIL = (Fault("gil", r"^tokenizer \(own thread", "long_gaps"),)
+_QUOTA = (Fault("throttled", r"fault-pod-\d+$", "long_gaps"),)
+
+CASES = {
+    "hog": Case(f"{_TIGHT} --bind main", _rival(r"^hog \(pid"), neighbour="hog"),
+    "hog_under_taskset": Case(f"{_TIGHT} --bind all", _rival(r"^hog \(pid"), neighbour="hog"),
+    "roaming": Case(f"roam {_TIGHT} --bind main", _rival("^logshipper"), neighbour="logshipper"),
+    "noisy_daemon": Case(
+        f"{_TIGHT} --bind dispatch", _rival(r"^logshipper \(pid"), neighbour="logshipper"
+    ),
+    "daemon": Case("daemon:20 --bind main", (Fault("preempted", "^logshipper", "daemon"),)),
+    "shared_core": Case(
+        f"{_TIGHT} --bind main",
+        _rival("an NPU job"),
+        peer="python_code:50 --bind main --sync never --device-us 10 --seconds 5",
+    ),
+    "omp_pool": Case(f"spinning_pool {_TIGHT} --bind all", _rival(r"^omp_worker \(own thread")),
+    "quota": Case(_TIGHT, _QUOTA, cpu_quota=0.3),
+    "quota_and_pool": Case(f"spinning_pool {_TIGHT} --bind main", _QUOTA, cpu_quota=0.5),
+    "softirq": Case(
+        f"{_TIGHT} --bind dispatch",
+        (Fault("interrupts", "softirq", "long_gaps"),),
+        neighbour="flood",
+    ),
+    "page_faults": _stall("page_faults", "memory", "page faults"),
+    "reclaim": _stall("reclaim", "memory", "reclaim", memory_mb=48),
+    "fsync": _stall("fsync", "io", r"checkpoint\.pt"),
+    "read_file": _stall("read_file", "io", r"shard\.bin"),
+    "file_lock": _stall("file_lock", "io", r"cache\.lock.*indexer"),
+    "log_pipe": _stall("log_pipe", "io", "pipe.*log_reader"),
+    "log_socket": _stall("log_socket", "io", "socket.*log_reader"),
+    "loader": _stall("loader", "input", f"{_LOADER}.*sleep"),
+    "loader_on_pipe": _stall("loader_on_pipe", "input", _LOADER),
+    "loader_on_tcp": _stall("loader_on_tcp", "input", _LOADER),
+    "loader_with_relay": _stall("loader_with_relay", "input", _LOADER),
+    "loader_on_one_core": _stall("loader_on_one_core", "input", f"{_LOADER}.*preempted: loader"),
+    "loader_behind_lock": _stall("loader_behind_lock", "input", _LOADER),
+    "loader_on_disk": _stall("loader_on_disk", "input", rf"{_LOADER}.*io: .*checkpoint\.pt"),
+    "loader_preempted": _stall("loader_preempted", "input", f"{_LOADER}.*preempted: logshipper"),
+    "loader_in_pool": _stall("loader_in_pool", "input", _LOADER),
+    "subcommand": _stall("subcommand", "input", r"\(pid \d+\).*sleep"),
+    "gil_under_taskset": Case("python_thread --bind all", _GIL),
+    "gil": Case("python_thread", _GIL),
+    "python_lock": _stall("python_lock", "lock", _HOLDER),
+    "pthread_mutex": _stall("pthread_mutex", "lock", _HOLDER),
+    "condition": _stall("condition", "lock", _HOLDER),
+    "gc": _stall("collect", "gc", "generation 2"),
+    "sleep": _stall("sleep", "sleep", "sleep"),
+    "timed_wait": _stall("timed_wait", "sleep", "sleep"),
+    "hidden_syncs": Case(
+        "--sync launch --host-us 2000 --device-us 3000", (Fault("sync", "Synchronize", "all"),)
+    ),
+    "copy": _stall("copy", "copy", "rtMemcpy"),
+    "alloc": _stall("allocate", "alloc", "SVM_ALLOC"),
+    "compile": Case("new_shape:20", (Fault("compile", "aclopCompile", "compile"),)),
+    "forwarder": Case("", (Fault("forwarder", "forwarder", "undelivered"),), forwarder_us=10_000),
+    "graph_update": Case("--graph-updates --host-us 1500", (Fault("graph_update", "", "updates"),)),
+    "launch_bound": Case(
+        "--host-us 200 --device-us 5 --sync never", (Fault("host_code", ".", "all"),)
+    ),
+    "healthy": Case("--device-us 3000"),
+    "healthy_with_native_thread": Case("native_thread --device-us 3000"),
+    "hidden_sleep": Case("sleep:15 --hide --device-us 4000"),
+    "hidden_gc": Case("collect:10 --hide --device-us 6000"),
+    "hidden_loader": Case("loader:15 --hide --device-us 4000"),
+    "hidden_daemon": Case("daemon:15 --hide --device-us 4000 --bind main"),
+    "more_device_work": Case("--all-reduce --device-us 2500", peer="--all-reduce"),
+}
+CASES |= {
+    "loader+fsync": _both("loader", "fsync"),
+    "fsync+loader": _both("fsync", "loader"),
+    "daemon+sleep": _both("daemon", "sleep", "--bind main"),
+    "sleep+daemon": _both("sleep", "daemon", "--bind main"),
+    "lock+page_faults": _both("python_lock", "page_faults"),
+    "copy+gc": _both("copy", "gc"),
+}

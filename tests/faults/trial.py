@@ -1,0 +1,152 @@
+"""Plants one case, records it, and scores the report."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from faults import cgroups
+from faults.cases import Case
+from faults.planted import planted_ns
+from sim.harness import Host, Job
+from sim.product import Result
+from sim.system import BUILD, spawn
+
+PROGRAMS = Path(__file__).parent / "programs"
+QUEUE_MODES = {"off": 0, "on": 1, "spinning": 2}
+TOLERANCE = 0.15
+HEALTHY = "device_bound"
+NICENESS = -15
+
+
+def _threads(pid: int) -> list[int]:
+    return [int(task.name) for task in Path(f"/proc/{pid}/task").iterdir()]
+
+
+def _favour(pid: int) -> None:
+    """Puts a session's leader ahead of whatever else runs, which would be a fault of its own."""
+    for tid in _threads(pid):
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.setpriority(os.PRIO_PROCESS, tid, NICENESS)
+    # Where the kernel groups tasks by session, only the group's niceness counts.
+    with contextlib.suppress(OSError):
+        Path(f"/proc/{pid}/autogroup").write_text(str(NICENESS))
+
+
+def _start_neighbour(stack: contextlib.ExitStack, name: str, environment: dict[str, str]) -> None:
+    private = ["unshare", "--net", "--mount"] if name == "flood" else []
+    process = spawn(
+        [*private, sys.executable, PROGRAMS / "neighbour.py", name],
+        env={**os.environ, **environment},
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+    )
+    stack.enter_context(process)
+    stack.callback(process.kill)
+    if not process.stdout or process.stdout.readline() != "ready\n":
+        raise cgroups.Unavailable(f"{name} could not start")
+    _favour(process.pid)
+
+
+def _limits(stack: contextlib.ExitStack, case: Case) -> list[object]:
+    if case.cpu_quota:
+        return cgroups.enter(stack.enter_context(cgroups.cpu_quota(case.cpu_quota)))
+    if case.memory_mb:
+        return cgroups.enter(stack.enter_context(cgroups.memory_limit(case.memory_mb)))
+    return []
+
+
+def plant(case: Case, queue: str, capture: Path) -> dict[str, int]:
+    """Returns the job's pid and, for each cause, the nanoseconds that were planted."""
+    cpus = sorted(os.sched_getaffinity(0))[:2]
+    if len(cpus) < 2:
+        raise cgroups.Unavailable("the faults need two CPUs")
+    with contextlib.ExitStack() as stack:
+        disk = stack.enter_context(tempfile.TemporaryDirectory(dir=BUILD))
+        environment = {"FAULT_CPUS": f"{cpus[0]},{cpus[1]}", "FAULT_DISK": disk}
+        limits = _limits(stack, case)
+        host = stack.enter_context(Host())
+
+        def start(arguments: str, rank: int, task_queue: int) -> Job:
+            return host.start(
+                PROGRAMS / "job.py",
+                *arguments.split(),
+                wrapper=limits,
+                gate=True,
+                env=environment,
+                task_queue=task_queue,
+                forwarder_us=case.forwarder_us,
+                device=rank,
+                rank=rank,
+                world_size=2 if case.peer else 1,
+            )
+
+        jobs = [start(case.job, 0, QUEUE_MODES[queue])]
+        if case.peer:
+            jobs.append(start(case.peer, 1, 0))
+        pids = ",".join(str(job.pid) for job in jobs)
+        recording = host.start_recording("-p", pids, capture=capture, start_new_session=True)
+        for pid in (host.driver.pid, recording.process.pid, *(job.pid for job in jobs)):
+            _favour(pid)
+        if case.neighbour:
+            # As on a real host, the profiler and the hardware are not victims too.
+            for tid in (*_threads(host.driver.pid), *_threads(recording.process.pid)):
+                with contextlib.suppress(ProcessLookupError):
+                    os.sched_setaffinity(tid, cpus[1:])
+            _start_neighbour(stack, case.neighbour, environment)
+        for job in jobs:
+            job.release()
+        truth = jobs[0].wait()
+        result = recording.interrupt()
+        if result.status:
+            raise RuntimeError(f"record failed:\n{result.stderr}")
+        return {"pid": truth.pid} | {
+            fault.cause: planted_ns(jobs[0], fault.planted) for fault in case.faults
+        }
+
+
+@dataclasses.dataclass
+class Score:
+    expected: str  # the first cause, or HEALTHY
+    named: str
+    wrong: list[str]  # verdicts, causes and culprits
+    errors: dict[str, float]  # of each cause's time, as a fraction of what was planted
+
+    @property
+    def complaints(self) -> list[str]:
+        return self.wrong + [
+            f"{cause} is off by {error:+.0%}"
+            for cause, error in self.errors.items()
+            if abs(error) > TOLERANCE
+        ]
+
+
+def _causes(job: dict[str, Any]) -> list[dict[str, Any]]:
+    """Graph updates are reported apart from the starved time; here they compete with it."""
+    updates = {"cause": "graph_update", "ns": job["graph_update_ns"], "culprit": ""}
+    return sorted([*job["causes"], updates], key=lambda cause: -cause["ns"])
+
+
+def score(case: Case, planted: dict[str, int], capture: Path) -> Score:
+    (job,) = (job for job in Result(0, "", "", capture).report["jobs"] if job["pid"] == planted["pid"])
+    causes = _causes(job)
+    named = HEALTHY if job["verdict"] == HEALTHY else causes[0]["cause"]
+    result = Score(case.faults[0].cause if case.faults else HEALTHY, named, [], {})
+    if (job["verdict"] == "host_bound") != (result.expected not in (HEALTHY, "graph_update")) or (
+        (named == HEALTHY) != (result.expected == HEALTHY)
+    ):
+        result.wrong.append(f"the verdict is {job['summary']}")
+    faults = sorted(case.faults, key=lambda fault: -planted[fault.cause])
+    for fault, cause in zip(faults, causes, strict=False):
+        if cause["cause"] != fault.cause or not re.search(fault.culprit, cause["culprit"]):
+            result.wrong.append(f"{cause['cause']} ({cause['culprit']}) in place of {fault.cause}")
+        found_ns = sum(each["ns"] for each in causes if each["cause"] == fault.cause)
+        result.errors[fault.cause] = found_ns / max(planted[fault.cause], 1) - 1
+    return result
