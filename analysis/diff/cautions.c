@@ -18,7 +18,9 @@ static void check_jobs(const struct pair *pair, struct sentence *caution)
 				return;
 			if (!run_steps(run) || last->verdict == VERDICT_STUCK)
 				say(caution,
-				    "The job %s the change is %s. Record it while it works.",
+				    "The job %s the change did not run properly (%s). Record it "
+				    "while "
+				    "it works.",
 				    side_name(side), word_verdict(last).text);
 			else if (last->step_source == STEPS_NONE)
 				say(caution,
@@ -31,17 +33,22 @@ static void check_jobs(const struct pair *pair, struct sentence *caution)
 	}
 }
 
-static void check_work(const struct pair *pair, struct sentence *caution)
+bool pair_differs_in_work(const struct pair *pair)
 {
 	double before = pair_first(pair, BEFORE)->typical_submissions;
 	double after = pair_first(pair, AFTER)->typical_submissions;
 
-	if (pair->has_steps && fabs(after - before) > WORK_TOLERANCE * fmax(before, after))
+	return pair->has_steps && fabs(after - before) > WORK_TOLERANCE * fmax(before, after);
+}
+
+static void check_work(const struct pair *pair, struct sentence *caution)
+{
+	if (pair_differs_in_work(pair))
 		say(caution,
-		    "A step has %.0f submissions before and %.0f after. Unless your change did "
-		    "that, "
+		    "A step has %u submissions before and %u after. Unless your change did that, "
 		    "the steps are not the same work: cut both alike with --step-op.",
-		    before, after);
+		    pair_first(pair, BEFORE)->typical_submissions,
+		    pair_first(pair, AFTER)->typical_submissions);
 }
 
 static void check_spread(const struct pair *pair, struct sentence *caution)

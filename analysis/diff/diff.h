@@ -74,3 +74,5 @@ static inline const struct findings *pair_first(const struct pair *pair, int sid
 }
 
 size_t pair_steps(const struct pair *pair, int side);
+/* In submissions per step, so that its steps may not be comparable. */
+bool pair_differs_in_work(const struct pair *pair);

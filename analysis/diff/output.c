@@ -56,6 +56,8 @@ static struct sentence word_pair(const struct pair *pair)
 			break;
 		}
 	}
+	if (pair_differs_in_work(pair))
+		say(&sentence, "; but the steps may not be the same work");
 	return sentence;
 }
 
