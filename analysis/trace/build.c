@@ -140,7 +140,7 @@ static int add_submission(struct job *job, struct thread *thread, const struct e
 				    : KEY_NO_ADDRESS | key_pair(task.type, event->send.name);
 	int64_t op = op_for(job, key,
 			    (struct op){ .address = task.address,
-					 .type = type ? type : "task",
+					 .type = type ? type : UNKNOWN_TASK_TYPE,
 					 .name = event->send.name });
 	int64_t queue = queue_for(job, event->send.device, event->send.queue);
 

@@ -24,6 +24,8 @@ struct submission {
 	uint8_t class; /* enum task_class */
 };
 
+#define UNKNOWN_TASK_TYPE "task"
+
 /* A kind of task: one kernel, or all tasks of a type that has no address. */
 struct op {
 	uint64_t address;

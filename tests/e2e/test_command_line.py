@@ -1,9 +1,11 @@
 """Starting jobs, files and their owners, and what is said of wrong input."""
 
+import json
 import os
 import shlex
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 
@@ -195,3 +197,30 @@ def test_doctor(host):
     unprivileged = as_nobody(host, "doctor")
     assert unprivileged.returncode == 1
     assert "sudo" in unprivileged.stdout
+
+
+def test_the_bundle_holds_evidence_and_no_secrets(host, tmp_path):
+    script = shutil.copy(host.folder / "jobs" / "train.py", tmp_path / "hush-job.py")
+    python = tmp_path / "hush-python"
+    python.symlink_to("/usr/bin/python3")
+    stall = ["--stall-ms", 10, "--stall-kind", "copy", "--sync", "device"]
+    host.start(script, *stall, python=python, env={"TOKEN": "hush-token", "HCCL_ALGO": "hush"})
+    path = tmp_path / "bundle.json"
+    assert run("doctor", "--bundle", path, "--task-time", *host.driver_options).status == 0
+    text = path.read_text()
+    for secret in ("hush", "aclnn", f'"{socket.gethostname()}"'):
+        assert secret not in text
+    bundle = json.loads(text)
+    results = {check["name"]: check["result"] for check in bundle["checks"]}
+    for name in (
+        "uprobes",
+        "queue files",
+        "sends against tails",
+        "heads against syncs",
+        "ioctl numbers",
+    ):
+        assert results[name] == "ok"
+    assert any("hw info" in line for line in bundle["summary_text"])
+    assert "halSqTaskSend" in {each["symbol"] for each in bundle["symbols"]}
+    assert "SVM_MEMCPY" in {each["name"] for each in bundle["jobs"][0]["ioctls"]}
+    says(run("doctor", "--bundle", path), 1, "File exists")

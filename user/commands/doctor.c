@@ -1,10 +1,45 @@
 #include <stdio.h>
 
+#include "user/cli/invoker.h"
 #include "user/cli/messages.h"
 #include "user/cli/recorder_arguments.h"
+#include "user/cli/signals.h"
 #include "user/cli/values.h"
 #include "user/commands/commands.h"
-#include "user/doctor/checks.h"
+#include "user/doctor/bundle.h"
+
+struct arguments {
+	struct recorder_options recorder;
+	const char *bundle;
+};
+
+enum {
+	OPTION_BUNDLE = 256,
+	OPTION_TASK_TIME
+};
+
+static const struct argp_option options[] = {
+	{ "bundle", OPTION_BUNDLE, "FILE", 0,
+	  "also record running jobs for 2 s, and write a file to send to us", 0 },
+	{ "task-time", OPTION_TASK_TIME, "on|off", OPTION_ARG_OPTIONAL,
+	  "also try the profiling channels, which are exclusive", 0 },
+	{ 0 },
+};
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+	struct arguments *arguments = state->input;
+
+	if (key == ARGP_KEY_INIT)
+		state->child_inputs[0] = &arguments->recorder;
+	else if (key == OPTION_BUNDLE)
+		arguments->bundle = text;
+	else if (key == OPTION_TASK_TIME)
+		arguments->recorder.counters.task_time = option_switch("--task-time", text);
+	else
+		return ARGP_ERR_UNKNOWN;
+	return 0;
+}
 
 static bool print_checks(const check_list *checks)
 {
@@ -28,23 +63,51 @@ static bool print_checks(const check_list *checks)
 	return can_record;
 }
 
+static int write_bundle(const struct arguments *arguments, int fd, check_list *checks)
+{
+	FILE *out = fdopen(fd, "w");
+
+	if (!out)
+		return -errno;
+	bundle_write(&arguments->recorder, checks, out);
+	return ferror(out) | fclose(out) ? -errno : 0;
+}
+
+static int cannot_write(const char *path, int err)
+{
+	return fail("cannot write %s: %s; give --bundle another name", path, strerror(-err));
+}
+
 int command_doctor(int argc, char **argv)
 {
 	const struct argp argp = {
+		.options = options,
+		.parser = parse_option,
 		.children = (const struct argp_child[]){ { &driver_arguments, 0, NULL, 0 }, { 0 } },
 		.doc = "Lists what this host supports, what each gap costs and how to mend it.",
 	};
-	struct recorder_options options;
+	struct arguments arguments = { 0 };
 	check_list checks = { 0 };
-	bool can_record;
+	int fd, err;
 
-	recorder_options_init(&options);
-	parse_arguments(&argp, 0, argc, argv, &options);
+	recorder_options_init(&arguments.recorder);
+	parse_arguments(&argp, 0, argc, argv, &arguments);
+	fd = arguments.bundle ? invoker_create_file(arguments.bundle, false) : 0;
+	if (fd < 0)
+		return exit_status_of(cannot_write(arguments.bundle, fd));
+	signals_catch();
 	check_kernel(&checks);
-	check_driver(&options, &checks);
-	can_record = print_checks(&checks);
+	check_driver(&arguments.recorder, &checks);
+	err = arguments.bundle ? write_bundle(&arguments, fd, &checks) : 0;
+	if (err)
+		err = cannot_write(arguments.bundle, err);
+	else if (arguments.bundle)
+		progress("Wrote %s. It is plain JSON: read it before you send it.",
+			 arguments.bundle);
+	if (!print_checks(&checks))
+		err = ALREADY_TOLD;
 	checks_free(&checks);
-	recorder_options_free(&options);
+	recorder_options_free(&arguments.recorder);
 	closer_wait();
-	return can_record ? EXIT_DONE : EXIT_FAILED;
+	return exit_status_of(err);
 }
