@@ -29,9 +29,7 @@ INLINE __u64 copy_frame(const struct python_offsets *offsets, __u64 frame, __u8 
 	__u64 caller;
 
 	read_memory(copy, offsets->frame_size, frame);
-	caller = python_word(copy, offsets->frame_previous);
-	out->instruction = python_word(copy, offsets->frame_instruction);
-	out->code = python_word(copy, offsets->frame_code);
+	caller = python_frame_take(offsets, copy, out);
 	read_memory(copy, PYTHON_CODE_HEAD, out->code);
 	out->fingerprint = python_fingerprint(
 		offsets, copy, read_word(python_word(copy, offsets->code_name) + PYTHON_TEXT_HASH));

@@ -87,6 +87,15 @@ static inline __attribute__((always_inline)) __u64 python_word(const __u8 *objec
 	return *(const __u64 *)(object + offset);
 }
 
+/* Takes all but the fingerprint from a copy of a frame, and returns the frame's caller. */
+static inline __attribute__((always_inline)) __u64
+python_frame_take(const struct python_offsets *offsets, const __u8 *frame, struct python_frame *out)
+{
+	out->instruction = python_word(frame, offsets->frame_instruction);
+	out->code = python_word(frame, offsets->frame_code);
+	return python_word(frame, offsets->frame_previous);
+}
+
 /*
  * Tells a code object from a later one at the same address. The parts of a freed one are often
  * reused along with it, so their addresses are not enough: `name_hash` depends on the name's text.

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "user/python/frames.h"
+
 #define TYPE_IS_BYTES (1 << 27)
 #define TYPE_IS_TEXT (1 << 28)
 #define TEXT_IS_COMPACT 0x20
@@ -84,13 +86,10 @@ static int read_lines(const struct memory *memory, uint64_t object, struct line_
 static bool read_head(const struct memory *memory, const struct python_offsets *offsets,
 		      const struct python_frame *frame, uint8_t *head)
 {
-	uint64_t name_hash;
+	uint32_t fingerprint;
 
-	if (memory_read(memory, frame->code, head, PYTHON_CODE_HEAD) ||
-	    python_word(head, 0) - 1 >= MAX_REFERENCES)
-		return false;
-	name_hash = memory_word(memory, python_word(head, offsets->code_name) + PYTHON_TEXT_HASH);
-	return python_fingerprint(offsets, head, name_hash) == frame->fingerprint;
+	return python_code_fingerprint(memory, offsets, frame->code, head, &fingerprint) == 0 &&
+	       fingerprint == frame->fingerprint && python_word(head, 0) - 1 < MAX_REFERENCES;
 }
 
 /* From 3.12 on a frame may hold None, or a stub that has its name for a file. */

@@ -9,6 +9,9 @@ struct memory {
 	void *context;
 };
 
+/* The `read` of a live process, whose context points to its pid. It stops nothing. */
+int memory_read_process(void *pid, uint64_t address, void *out, size_t size);
+
 static inline int memory_read(const struct memory *memory, uint64_t address, void *out, size_t size)
 {
 	return memory->read(memory->context, address, out, size);

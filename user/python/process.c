@@ -2,10 +2,10 @@
 
 #include <bpf/bpf.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "user/process/proc_files.h"
+#include "user/python/frames.h"
 #include "user/python/interpreter.h"
 #include "user/python/stacks.h"
 
@@ -21,7 +21,7 @@ struct image {
 	bool has_build, is_checked, is_announced;
 	uint64_t slot_offset; /* 0 until the probes can follow its threads */
 	uint64_t retry_ns, retry_interval_ns;
-	struct map threads; /* that need no further look */
+	struct map threads; /* tid -> the slot that holds its state */
 	struct python_stacks stacks;
 };
 
@@ -29,21 +29,11 @@ struct python_process {
 	pid_t pid;
 	bool is_job;
 	int interpreters_fd, threads_fd;
+	const struct programs *programs;
 	struct journal *journal;
 	struct memory memory;
 	struct image image;
 };
-
-/* Unlike /proc/PID/mem, this never reaches a device's memory through a stray pointer. */
-static int read_process(void *context, uint64_t address, void *out, size_t size)
-{
-	const struct python_process *python = context;
-	struct iovec local = { out, size };
-	struct iovec remote = { (void *)address, size }; // NOLINT(*-int-to-ptr)
-	ssize_t got = process_vm_readv(python->pid, &local, 1, &remote, 1, 0);
-
-	return got < 0 ? -errno : (size_t)got == size ? 0 : -EFAULT;
-}
 
 struct python_process *python_process_new(pid_t pid, const struct programs *programs,
 					  struct journal *journal)
@@ -55,8 +45,9 @@ struct python_process *python_process_new(pid_t pid, const struct programs *prog
 	python->pid = pid;
 	python->interpreters_fd = programs_map(programs, "pythons");
 	python->threads_fd = programs_map(programs, "python_threads");
+	python->programs = programs;
 	python->journal = journal;
-	python->memory = (struct memory){ read_process, python };
+	python->memory = (struct memory){ memory_read_process, &python->pid };
 	return python;
 }
 
@@ -105,7 +96,7 @@ static void follow_thread(struct python_process *python, pid_t tid)
 		return;
 	thread.state_slot = thread.robust_list + python->image.slot_offset;
 	tell_probes(python, python->threads_fd, tid, &thread);
-	journal_check(python->journal, map_set(&python->image.threads, tid, 1));
+	journal_check(python->journal, map_set(&python->image.threads, tid, thread.state_slot));
 }
 
 static void find_threads(struct python_process *python)
@@ -198,14 +189,44 @@ void python_process_is_job(struct python_process *python)
 	look(python);
 }
 
-static void name_frames(struct python_process *python, struct event *event, const void *data)
+static uint32_t name_frames(struct python_process *python, const struct python_frame *frames,
+			    size_t count, uint64_t now_ns)
 {
 	char text[PYTHON_STACK_SIZE];
 
-	event->python.python_stack = journal_text(
-		python->journal, python_stack_text(&python->image.stacks, data,
-						   event->data_size / sizeof(struct python_frame),
-						   event->time_ns, text));
+	return journal_text(python->journal,
+			    python_stack_text(&python->image.stacks, frames, count, now_ns, text));
+}
+
+/* Whether it has been blocked, or in a probed call, ever since the journal's last event. */
+static bool still_waits(const struct python_process *python, pid_t tid)
+{
+	uint64_t now_ns = python->journal->now_ns;
+	struct thread_state state;
+
+	return programs_thread_state(python->programs, tid, &state) &&
+	       ((state.out_ns && state.out_ns <= now_ns && !state.preempted) ||
+		(state.calls[0].start_ns && state.calls[0].start_ns <= now_ns));
+}
+
+void python_process_take_open_stacks(struct python_process *python)
+{
+	MAP_FOR(slot, python->image.threads) {
+		struct event event = { .kind = EVENT_PYTHON,
+				       .time_ns = python->journal->now_ns,
+				       .pid = python->pid,
+				       .tid = slot->key,
+				       .python.moment = PYTHON_AT_WAIT };
+		struct python_frame frames[PYTHON_MAX_FRAMES];
+		size_t count =
+			python_frames_copy(&python->memory, &python->image.build.layout->offsets,
+					   memory_word(&python->memory, slot->value), frames);
+
+		if (!count || !still_waits(python, (pid_t)event.tid))
+			continue;
+		event.python.python_stack = name_frames(python, frames, count, event.time_ns);
+		journal_add(python->journal, &event, NULL);
+	}
 }
 
 void python_process_interpret(struct python_process *python, struct event *event, const void *data)
@@ -215,7 +236,9 @@ void python_process_interpret(struct python_process *python, struct event *event
 	switch (event->kind) {
 	case EVENT_PYTHON:
 		if (image->is_checked)
-			name_frames(python, event, data);
+			event->python.python_stack = name_frames(
+				python, data, event->data_size / sizeof(struct python_frame),
+				event->time_ns);
 		break;
 	case EVENT_TASK_EXEC:
 		forget_image(python);

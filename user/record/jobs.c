@@ -241,6 +241,8 @@ void job_end(struct recorder *recorder, struct process *process)
 	overhead_store(recorder, process);
 	if (recorder->programs)
 		note_gaps(recorder, process);
+	if (process->python && recorder->options->with_stack && !process->gone_ns)
+		python_process_take_open_stacks(process->python);
 	if (recorder->sampler && !process->queue_samples)
 		journal_note(&recorder->journal, process->pid,
 			     "No queue state could be read under %s/trs_core, so starvation has "
