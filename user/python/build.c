@@ -47,7 +47,7 @@ static const char *variant_of(struct elf_file *elf, uint32_t version)
 {
 	if (has_symbol(elf, "_Py_DecRefShared"))
 		return ", free-threaded";
-	if (has_symbol(elf, "_Py_NegativeRefcount") || has_symbol(elf, "_Py_ForgetReference"))
+	if (has_symbol(elf, "_Py_NegativeRefcount"))
 		return ", a debug build";
 	return (version >> 4 & 0xf) == FINAL_RELEASE ? "" : ", a pre-release";
 }
