@@ -116,13 +116,6 @@ INLINE void observe(void *ctx, __u32 walker, void *walker_program, __u64 now)
 	walk->event.python.moment = walker == WALKER_SAMPLE ? PYTHON_AT_SAMPLE : PYTHON_AT_WAIT;
 	walk->event.python.collecting = collecting;
 	walk->frame = settings->with_stack ? innermost_frame(&python->offsets, state) : 0;
-	if (walker == WALKER_SYSCALL) {
-		/* The caller's last steps, which a tail call would skip. */
-		struct thread_state *caller = watched(tid);
-
-		if (caller)
-			caller->syscall_ns = caller->syscall = SYSCALL_NONE;
-	}
 	if (walk->frame)
 		bpf_tail_call(ctx, walker_program, 0);
 	if (collecting)

@@ -33,7 +33,9 @@ def observations(capture: Path) -> list[Observation]:
     rows = [line.split("\t") for line in text.splitlines()]
     names = {row[1]: row[2] for row in rows if row[0] == "thread"}
     return [
-        Observation(moment, int(tid), names[tid], int(ns), int(gc), stack.split(";") if stack else [])
+        Observation(
+            moment, int(tid), names[tid], int(ns), int(gc), stack.split(";") if stack else []
+        )
         for moment, tid, ns, gc, stack in (row for row in rows if row[0] != "thread")
     ]
 

@@ -40,7 +40,7 @@ def commonest(values):
 
 @every_python
 def test_generations_gil_and_stacks(host, python):
-    job = start(host, python, 2, "gc0", "gc1", "gc2", "gil", "compute", "deep")
+    job = start(host, python, 2, "gc0", "gc1", "gc2", "gil", "compute", "deep", "construct")
     result = record(host, job, "--with-stack")
     spans = job.wait().notes
     seen = observations(result.capture)
@@ -59,6 +59,13 @@ def test_generations_gil_and_stacks(host, python):
     assert commonest(one.stack[:-1] for one in computing) == under_step(at("compute", "compute"))
     deepest = max((one.stack for one in during(spans["deep"], main)), key=len)
     assert deepest[4:] == [*[at("descend", "descend")] * 101, at("sleep", "sleep")]
+    assert max((one.stack for one in during(spans["construct"], main)), key=len) == under_step(
+        at("construct", "call the class"),
+        at("__init__", "construct"),
+        at("<lambda>", "call from C"),
+        at("__init__", "construct"),
+        at("sleep", "sleep"),
+    )
     assert any(one.moment == "wait" and at("train_step", "sync") in one.stack for one in main)
     assert {one.thread for one in seen}.isdisjoint({"acl_thread", "release_thread"})
 

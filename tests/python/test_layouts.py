@@ -12,7 +12,9 @@ from sim.system import spawn
 
 pytestmark = [
     pytest.mark.timeout(func_only=True),
-    pytest.mark.parametrize("python", [name for name in KNOWN if name != "embedded"], indirect=True),
+    pytest.mark.parametrize(
+        "python", [name for name in KNOWN if name != "embedded"], indirect=True
+    ),
 ]
 
 

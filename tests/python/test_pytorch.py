@@ -80,5 +80,7 @@ def test_openmp_work_counts_with_the_line_that_started_it(host, python):
     # With few cores, the OpenMP threads really do take each other's.
     assert first_cause(result, job)["cause"] in ("host_code", "preempted")
     augment = frame("augment", TRAIN, "augment")
-    assert {entry["cause"]: entry["where"] for entry in result.job["causes"]}["host_code"] == augment
+    assert {entry["cause"]: entry["where"] for entry in result.job["causes"]}[
+        "host_code"
+    ] == augment
     assert {one.tid for one in observations(result.capture) if augment in one.stack} == {job.pid}

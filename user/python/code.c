@@ -82,24 +82,30 @@ static int read_lines(const struct memory *memory, uint64_t object, struct line_
 	return memory_read(memory, object + PYTHON_BYTES_DATA, out->bytes, size) ? -ESTALE : 0;
 }
 
-/* Returns whether the object is alive, and is the one that the probe saw. */
-static bool read_head(const struct memory *memory, const struct python_offsets *offsets,
+/* Returns whether it is a live code object, and the one that the probe saw. */
+static bool read_head(const struct memory *memory, const struct python_build *build,
 		      const struct python_frame *frame, uint8_t *head)
 {
 	uint32_t fingerprint;
 
-	return python_code_fingerprint(memory, offsets, frame->code, head, &fingerprint) == 0 &&
-	       fingerprint == frame->fingerprint && python_word(head, 0) - 1 < MAX_REFERENCES;
+	return python_code_fingerprint(memory, &build->layout->offsets, frame->code, head,
+				       &fingerprint) == 0 &&
+	       fingerprint == frame->fingerprint && python_word(head, 0) - 1 < MAX_REFERENCES &&
+	       python_word(head, PYTHON_OBJECT_TYPE) == build->code_type;
 }
 
-/* From 3.12 on a frame may hold None, or a stub that has its name for a file. */
-static bool is_shim(const struct python_build *build, const uint8_t *head)
+/* From 3.13 on, a call from C leaves a frame whose code is None, which is immortal. */
+static bool is_none(const struct memory *memory, const struct python_build *build, uint64_t object)
 {
-	const struct python_offsets *offsets = &build->layout->offsets;
+	return build->layout->minor >= 13 && (int32_t)memory_word(memory, object) < 0 &&
+	       memory_word(memory, object) < MAX_REFERENCES &&
+	       memory_word(memory, object + PYTHON_OBJECT_TYPE) != build->code_type;
+}
 
-	return python_word(head, PYTHON_OBJECT_TYPE) != build->code_type ||
-	       (build->layout->minor >= 12 &&
-		python_word(head, offsets->code_name) == python_word(head, offsets->code_file));
+/* What 3.12 leaves instead, and what 3.13 puts under an inlined __init__. */
+static bool is_stub(const struct python_code *code)
+{
+	return strcmp(code->file, "<shim>") == 0 || strcmp(code->file, "__init__") == 0;
 }
 
 int python_code_read(const struct memory *memory, const struct python_build *build,
@@ -110,10 +116,8 @@ int python_code_read(const struct memory *memory, const struct python_build *bui
 	int err;
 
 	*out = (struct python_code){ 0 };
-	if (!read_head(memory, offsets, frame, head))
-		return -ESTALE;
-	if (is_shim(build, head))
-		return 0;
+	if (!read_head(memory, build, frame, head))
+		return is_none(memory, build, frame->code) ? 0 : -ESTALE;
 	memcpy(&out->lines.first_line, head + offsets->code_first_line, sizeof(int32_t));
 	err = read_str(memory, build->layout, python_word(head, offsets->code_name), &out->name);
 	if (!err)
@@ -122,9 +126,9 @@ int python_code_read(const struct memory *memory, const struct python_build *bui
 	if (!err)
 		err = read_lines(memory, python_word(head, offsets->code_lines), &out->lines);
 	/* If it is still alive, so were its parts while they were read. */
-	if (!err && !read_head(memory, offsets, frame, head))
+	if (!err && !read_head(memory, build, frame, head))
 		err = -ESTALE;
-	if (err)
+	if (err || is_stub(out))
 		python_code_free(out);
 	return err;
 }

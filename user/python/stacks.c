@@ -115,10 +115,13 @@ static const char *frame_text(struct known_code *known, const struct python_layo
 static char *prepend(char *start, const char *frame)
 {
 	size_t length = strlen(frame);
+	bool is_last = !*start;
+	char *begin = start - length - !is_last;
 
-	if (*start)
-		*--start = ';';
-	return memcpy(start - length, frame, length);
+	memcpy(begin, frame, length + 1);
+	if (!is_last)
+		begin[length] = ';';
+	return begin;
 }
 
 const char *python_stack_text(struct python_stacks *stacks, const struct python_frame *frames,

@@ -1,6 +1,6 @@
 """Launches as fast as Python can, from deep in a stack, with a sync after every 100 launches.
 
-    nested.py DEPTH
+nested.py DEPTH
 """
 
 import sys

@@ -93,13 +93,30 @@ def sleep() -> None:
 
 def without_gil() -> Stall:
     """Runs native code while another thread has the GIL."""
+
+    def half_busy() -> None:
+        npu.host_work(2000)
+        time.sleep(0.002)
+
     sys.setswitchinterval(0.0001)
-    in_background(lambda: (npu.host_work(2000), time.sleep(0.002)))
+    in_background(half_busy)
     return lambda: npu.native_work(STALL_US)
 
 
 def descend(depth: int) -> None:
     return descend(depth - 1) if depth else sleep()  # descend
+
+
+class Layer:
+    def __init__(self, stall: Stall) -> None:
+        stall()  # construct
+
+
+def construct() -> None:
+    """Calls a class until the interpreter inlines that, and once from C."""
+    stalls: list[Stall] = [int] * 100
+    for stall in [*stalls, lambda: list(map(Layer, [sleep]))]:  # call from C
+        Layer(stall)  # call the class
 
 
 def generated() -> Stall:
@@ -131,7 +148,12 @@ def worker() -> Stall:
 
 
 def in_new_thread() -> None:
-    thread = threading.Thread(target=lambda: [sleep(), sleep(), sleep(), compute()])
+    def work() -> None:
+        for _ in range(3):
+            sleep()
+        compute()
+
+    thread = threading.Thread(target=work)
     thread.start()
     thread.join()
 
@@ -154,6 +176,7 @@ STALLS: dict[str, Callable[[], Stall]] = {
     "without_gil": without_gil,
     "deep": lambda: lambda: descend(100),
     "too_deep": lambda: lambda: descend(300),
+    "construct": lambda: construct,
     "generated": generated,
     "worker": worker,
     "new_thread": lambda: in_new_thread,

@@ -1,0 +1,66 @@
+/* The input's first byte picks a version of CPython, and the rest is the job's memory. */
+#include <errno.h>
+
+#include "tests/fuzz/fuzz.h"
+#include "user/python/frames.h"
+#include "user/python/interpreter.h"
+#include "user/python/stacks.h"
+
+struct image {
+	const uint8_t *bytes;
+	size_t size;
+};
+
+/* The image repeats through half of the address space, so that random pointers lead on. */
+static int read_image(void *context, uint64_t address, void *out, size_t size)
+{
+	const struct image *image = context;
+
+	if ((int64_t)address <= 0)
+		return -EFAULT;
+	for (size_t done = 0, part; done < size; done += part) {
+		size_t at = (address + done) % image->size;
+
+		part = MIN(size - done, image->size - at);
+		memcpy((uint8_t *)out + done, image->bytes + at, part);
+	}
+	return 0;
+}
+
+static void check_stack(struct python_stacks *stacks, const struct python_frame *frames,
+			size_t count, uint64_t now_ns)
+{
+	char buffer[PYTHON_STACK_SIZE];
+	const char *text = python_stack_text(stacks, frames, count, now_ns, buffer);
+	size_t separators = 0;
+
+	/* No name may pass for further frames. */
+	for (; *text; text++)
+		separators += *text == ';';
+	if (separators > count)
+		abort();
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct image image = { data + 1, size - 1 };
+	struct memory memory = { read_image, &image };
+	struct python_build build = { .runtime = 8, .runtime_size = size };
+	struct python_stacks stacks = { .memory = &memory, .build = &build };
+	struct python_frame frames[PYTHON_MAX_FRAMES];
+	struct python_interpreter interpreter;
+	size_t count;
+
+	if (size < 2 * sizeof(uint64_t))
+		return 0;
+	build.layout = python_layout(9 + data[0] % 5);
+	count = python_frames_copy(&memory, &build.layout->offsets, 1, frames);
+	build.code_type = count ? memory_word(&memory, frames[0].code + PYTHON_OBJECT_TYPE) : 0;
+	python_interpreter_find(&memory, &build, &interpreter);
+	python_state_slot_find(&memory, &build, 1);
+	/* The second time, what was remembered is too old and is read again. */
+	check_stack(&stacks, frames, count, 0);
+	check_stack(&stacks, frames, count, 9 * NS_PER_S);
+	python_stacks_free(&stacks);
+	return 0;
+}
