@@ -12,9 +12,10 @@
 struct reading {
 	const struct findings *findings;
 	struct progress *out;
-	uint64_t hole_ns;
+	uint64_t hole_ns, from_ns;
 	struct sweep previous;
 	const struct span *beat_call;
+	size_t beat_task;
 	uint64_t beat_ns;
 	double squares;
 };
@@ -57,8 +58,8 @@ static int add_part(struct reading *reading, const struct sweep *sweep, struct i
 	uint64_t length_ns = part.end_ns - part.start_ns;
 	struct progress *out = reading->out;
 
-	if (!length_ns || sweep->state == SWEEP_UNKNOWN || sweep->head_unknown ||
-	    intervals_cover(&reading->findings->covered, part) < length_ns)
+	if (!length_ns || part.start_ns < reading->from_ns || sweep->state == SWEEP_UNKNOWN ||
+	    sweep->head_unknown || intervals_cover(&reading->findings->covered, part) < length_ns)
 		return 0;
 	out->seen_ns += length_ns;
 	reading->squares += 2.0 * (double)length_ns * (double)length_ns;
@@ -70,20 +71,23 @@ static int add_part(struct reading *reading, const struct sweep *sweep, struct i
 	return extend(&out->seen, part);
 }
 
-static int add_beat(struct reading *reading, const struct span *call, uint64_t time_ns)
+static int add_beat(struct reading *reading, size_t task, uint64_t time_ns)
 {
+	const struct span *call = call_of(reading->findings->job, task);
+	bool continues = call == reading->beat_call && task > reading->beat_task;
 	struct beat beat = { time_ns, reading->beat_ns };
 	struct beat *last = VEC_LAST(reading->out->beats);
 
 	if (!call || is_point_to_point(call->code))
 		return 0;
 	reading->beat_ns = time_ns;
+	reading->beat_call = call;
+	reading->beat_task = task;
 	/* Of a collective's many tasks, only the last ends together with the peers'. */
-	if (last && call == reading->beat_call) {
+	if (last && continues) {
 		last->time_ns = time_ns;
 		return 0;
 	}
-	reading->beat_call = call;
 	return VEC_PUSH(reading->out->beats, beat);
 }
 
@@ -102,11 +106,11 @@ static int read_sweep(void *context, const struct sweep *sweep)
 			       (struct interval){ start_ns, middle_ns })
 			      ?: add_part(reading, sweep,
 					  (struct interval){ middle_ns, sweep->end_ns })
-			      ?: add_beat(reading, call_of(job, sweep->finished_collective),
+			      ?: add_beat(reading, sweep->finished_collective,
 					  middle_ns);
 	else if (sweep->head_moved)
 		reading->beat_ns = 0;
-	if (head != out->head_call)
+	if (head != out->head_call || sweep->head_moved)
 		out->head_since_ns = sweep->end_ns;
 	out->head_call = head;
 	out->head_unknown = sweep->head_unknown;
@@ -134,9 +138,22 @@ static int measure_hole(struct reading *reading)
 	return err;
 }
 
+/* The first kept step may begin before the sampling does, and the rest of it is not typical. */
+static uint64_t first_whole_step(const struct findings *findings)
+{
+	const struct job *job = findings->job;
+
+	if (job->kept_steps.count && job->queue_samples.count && findings->steps.count > 1 &&
+	    findings->steps.items[0].start_ns < job->queue_samples.items[0].time_ns)
+		return findings->steps.items[1].start_ns;
+	return 0;
+}
+
 int progress_measure(const struct findings *findings, struct progress *out)
 {
-	struct reading reading = { .findings = findings, .out = out };
+	struct reading reading = { .findings = findings,
+				   .out = out,
+				   .from_ns = first_whole_step(findings) };
 	int err;
 
 	*out = (struct progress){ 0 };
@@ -150,6 +167,8 @@ int progress_measure(const struct findings *findings, struct progress *out)
 	if (!out->calls && findings->verdict != VERDICT_STUCK)
 		return 0;
 	err = measure_hole(&reading) ?: sweeps_walk(findings->job, read_sweep, &reading);
+	out->covered_ns = intervals_cover(&findings->covered,
+					  (struct interval){ reading.from_ns, UINT64_MAX });
 	out->blur_ns = reading.squares / (double)MAX(out->seen_ns, 1);
 	return err;
 }

@@ -13,6 +13,7 @@ struct progress {
 	interval_list seen; /* covered time in which the task at each queue's head was known */
 	interval_list waits; /* the part of it that was communication wait */
 	uint64_t seen_ns, wait_ns;
+	uint64_t covered_ns; /* that could have been seen */
 	VEC(struct beat) beats;
 	double blur_ns; /* the time between the two samples around a typical instant */
 	/* Point-to-point calls alone join the stages of a pipeline, which are never alike. */

@@ -23,7 +23,7 @@ bool rank_is_measured(const struct rank *rank)
 	double seen_ns = (double)rank->progress.seen_ns;
 
 	return seen_ns > 0 &&
-	       (seen_ns >= SEEN_SHARE * (double)findings->active_ns ||
+	       (seen_ns >= SEEN_SHARE * (double)rank->progress.covered_ns ||
 		(findings->mean_step_ns > 0 && seen_ns >= SEEN_STEPS * findings->mean_step_ns));
 }
 
@@ -96,7 +96,12 @@ static int64_t count_recorded(const struct ranks *ranks, const struct rank *rank
 static bool has_peer(const struct ranks *ranks, const struct rank *rank)
 {
 	VEC_FOR(other, ranks->all) {
-		if (other != rank && other->leader && other->leader == rank->leader)
+		bool is_like = other->leader
+				       ? other->leader == rank->leader
+				       : other->progress.joins_groups &&
+						 sequences_match(other->sequence, rank->sequence);
+
+		if (other != rank && is_like)
 			return true;
 	}
 	return false;
@@ -109,10 +114,10 @@ static int note_limits(struct session *session, const struct rank *rank)
 
 	if (rank->progress.joins_groups && !rank_is_measured(rank) && session->jobs.count > 1 &&
 	    !findings_are_silent(rank->findings))
-		return session_note(
-			session, "Some ranks are compared with no other, as too little is known "
-				 "of the tasks at their queues' heads. That needs queue state, and "
-				 "a recording that outlasts the tasks sent before it.");
+		return session_note(session,
+				    "Some ranks are compared with no other, as the tasks at the "
+				    "heads of their queues were seen for too short a time. That "
+				    "needs the driver's queue state; record more steps.");
 	if (rank->findings->verdict != VERDICT_COMMUNICATION)
 		return 0;
 	recorded = count_recorded(session->ranks, rank);

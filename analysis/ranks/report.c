@@ -62,7 +62,9 @@ void ranks_print(const struct session *session, FILE *out)
 	VEC_FOR(hang, session->ranks->hangs)
 		print_hang(hang, out);
 	VEC_FOR(group, session->ranks->groups) {
-		if (group->outcome != OUTCOME_ALONE)
+		/* That nobody was slow would only distract from a hang. */
+		if (group->outcome > OUTCOME_BALANCED ||
+		    (group->outcome == OUTCOME_BALANCED && !group->members.items[0]->is_in_hang))
 			print_group(group, out);
 	}
 }

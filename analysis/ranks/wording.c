@@ -59,8 +59,9 @@ struct sentence word_group(const struct rank_group *group)
 		if (group->slow_count > 1)
 			say(&sentence, ", with %zu more about as slow,", group->slow_count - 1);
 		say(&sentence,
-		    " keeps the rest of %zu ranks waiting for an estimated %s of the time.", count,
-		    percent_words(group->slowest->late_share).text);
+		    " keeps the others waiting for an estimated %s of the time (%zu ranks "
+		    "compared).",
+		    percent_words(group->slowest->late_share).text, count);
 	} else if (group->outcome == OUTCOME_TAKING_TURNS) {
 		say(&sentence,
 		    "No one slow rank: %zu ranks take turns at being late, which keeps the rest "

@@ -1,17 +1,24 @@
 #include "analysis/starvation/sweeps.h"
 
+#include "analysis/starvation/earlier_tasks.h"
+
 /* More than the deepest ring holds. */
 #define REMEMBERED_ENTRIES 8192
 /* No forwarder stays behind for this long: we counted a send that failed. */
 #define MAX_LAG_NS (2 * NS_PER_S)
+/* A schedule stores less than this on either side of its kept steps. */
+#define KEPT_MARGIN_NS (2 * NS_PER_MS)
 
 struct queue_view {
 	size_t *senders; /* the submission behind each recent ring entry */
 	uint64_t sent; /* entries, during the recording */
 	uint64_t drained_at; /* `sent` when it was last seen empty */
-	uint64_t finished; /* entries of `sent` that the head has passed */
+	int64_t finished; /* entries of `sent` that the head has passed; below 0, it has yet to */
+	struct earlier_tasks earlier;
+	bool knows_earlier;
+	const struct kept_step *resumed; /* `walk.resumed` when it was last sampled */
 	bool in_doubt; /* it is listed in `walk.doubtful` */
-	bool sampled, was_empty, was_graph;
+	bool sampled, is_anchored, was_empty, was_graph;
 	uint16_t head, tail;
 	uint32_t origin; /* ring position of our entry 0 */
 	uint64_t caught_up_ns, behind_ns;
@@ -24,6 +31,9 @@ struct walk {
 	struct queue_view *queues;
 	VEC(uint16_t) doubtful; /* queues that were sent to since they were last seen empty */
 	size_t submitted, number;
+	size_t kept; /* steps that have begun */
+	const struct kept_step *resumed; /* the first of the current cycle's */
+	uint64_t unbroken_ns; /* no send is missing between a later one and now */
 	struct sweep sweep;
 	bool computes; /* some head in this sweep is neither a collective nor a wait */
 };
@@ -58,6 +68,40 @@ static size_t sender(const struct queue_view *queue, uint64_t back)
 	return queue->senders[(queue->sent - back) % REMEMBERED_ENTRIES];
 }
 
+static bool is_recorded(const struct walk *walk, size_t submission)
+{
+	return submission != NO_SUBMISSION &&
+	       walk->job->submissions.items[submission].time_ns >= walk->unbroken_ns;
+}
+
+/* The sender of an entry or, if that was not recorded, one that is like it. */
+static size_t task_at(const struct walk *walk, const struct queue_view *queue, uint64_t back)
+{
+	size_t task = sender(queue, back);
+
+	return is_recorded(walk, task)
+		       ? task
+		       : earlier_task_like(&queue->earlier, (int64_t)queue->sent - (int64_t)back);
+}
+
+/* The entries of the newest send, if a full ring is still refusing it. */
+static uint32_t refused_entries(const struct job *job, const struct queue_view *queue,
+				uint64_t time_ns)
+{
+	size_t newest = sender(queue, 1), next;
+	const struct submission *sent;
+	const span_list *streaks;
+
+	if (newest == NO_SUBMISSION)
+		return 0;
+	sent = &job->submissions.items[newest];
+	streaks = &job->trace->threads.items[sent->thread]->spans[SPAN_RING_FULL];
+	next = VEC_COUNT_UNTIL(*streaks, end_ns, time_ns);
+	return next < streaks->count && streaks->items[next].start_ns <= sent->time_ns
+		       ? sent->entries
+		       : 0;
+}
+
 static uint32_t ring_distance(uint32_t from, uint32_t to, uint32_t depth)
 {
 	return (to + depth - from % depth) % depth;
@@ -67,17 +111,18 @@ static uint32_t ring_distance(uint32_t from, uint32_t to, uint32_t depth)
  * How many entries the host has sent that the hardware's tail does not show. That tail is never
  * ahead of the host's, so the sample in which it is furthest on anchors our count in the ring.
  */
-static uint32_t lag_of(struct queue_view *queue, const struct queue_sample *sample)
+static uint32_t lag_of(const struct job *job, struct queue_view *queue,
+		       const struct queue_sample *sample)
 {
 	uint32_t host_tail = (queue->origin + queue->sent) % sample->depth;
 	uint32_t lag = ring_distance(sample->tail, host_tail, sample->depth);
 
-	if (!queue->sampled || !lag || lag > queue->sent || lag > sample->depth * 7U / 8 ||
+	if (!queue->is_anchored || !lag || lag > queue->sent || lag > sample->depth * 7U / 8 ||
 	    sample->time_ns > queue->caught_up_ns + MAX_LAG_NS) {
-		queue->origin =
-			ring_distance(queue->sent % sample->depth, sample->tail, sample->depth);
+		lag = refused_entries(job, queue, sample->time_ns);
+		queue->origin = ring_distance((queue->sent - lag) % sample->depth, sample->tail,
+					      sample->depth);
 		queue->caught_up_ns = sample->time_ns;
-		return 0;
 	}
 	return lag;
 }
@@ -95,7 +140,7 @@ static void note_pending(struct walk *walk, const struct queue_view *queue, uint
 {
 	const struct submission *submissions = walk->job->submissions.items;
 	struct sweep *sweep = &walk->sweep;
-	size_t head = sender(queue, pending + lag), no_older = sender(queue, pending);
+	size_t head = task_at(walk, queue, pending + lag), no_older = sender(queue, pending);
 	/* What is older than the recording has been there since its start. */
 	uint64_t since_ns = no_older != NO_SUBMISSION ? submissions[no_older].time_ns
 			    : pending > queue->sent   ? walk->job->trace->first_ns
@@ -115,8 +160,10 @@ static void note_finished(struct walk *walk, struct queue_view *queue, uint32_t 
 {
 	size_t *newest = &walk->sweep.finished_collective;
 
-	for (; queue->finished + unfinished < queue->sent; queue->finished++) {
-		size_t passed = sender(queue, queue->sent - queue->finished);
+	if (!queue->is_anchored)
+		queue->finished = (int64_t)queue->sent - unfinished;
+	for (; queue->finished + unfinished < (int64_t)queue->sent; queue->finished++) {
+		size_t passed = task_at(walk, queue, queue->sent - queue->finished);
 
 		if (passed != NO_SUBMISSION &&
 		    walk->job->submissions.items[passed].class == TASK_COLLECTIVE &&
@@ -129,7 +176,7 @@ static void take_sample(struct walk *walk, const struct queue_sample *sample)
 {
 	struct queue_view *queue = &walk->queues[sample->queue];
 	uint32_t pending = ring_distance(sample->head, sample->tail, sample->depth);
-	uint32_t lag = lag_of(queue, sample);
+	uint32_t lag = lag_of(walk->job, queue, sample);
 	bool moved = queue->sampled && sample->head != queue->head;
 	bool grew = queue->sampled && sample->tail != queue->tail;
 	struct sweep *sweep = &walk->sweep;
@@ -157,7 +204,7 @@ static void take_sample(struct walk *walk, const struct queue_sample *sample)
 		sweep->graph_moved |= moved;
 		walk->computes = true;
 	}
-	queue->sampled = true;
+	queue->sampled = queue->is_anchored = true;
 	queue->head = sample->head;
 	queue->tail = sample->tail;
 	queue->sweep = walk->number;
@@ -192,6 +239,41 @@ static void end_sweep(struct walk *walk, uint64_t end_ns)
 	sweep->only_communication = sweep->collective != NO_SUBMISSION && !walk->computes;
 }
 
+/* A schedule drops the sends between its cycles, so our count of entries starts afresh. */
+static void follow_schedule(struct walk *walk, struct queue_view *queue, uint64_t time_ns)
+{
+	const struct kept_step *steps = walk->job->kept_steps.items;
+
+	for (; walk->kept < walk->job->kept_steps.count &&
+	       steps[walk->kept].start_ns <= time_ns + KEPT_MARGIN_NS;
+	     walk->kept++) {
+		uint64_t paused_ns = walk->kept ? steps[walk->kept - 1].end_ns + KEPT_MARGIN_NS : 0;
+
+		if (paused_ns > steps[walk->kept].start_ns)
+			continue;
+		walk->resumed = &steps[walk->kept];
+		walk->unbroken_ns = paused_ns;
+	}
+	if (queue->resumed == walk->resumed)
+		return;
+	queue->resumed = walk->resumed;
+	queue->knows_earlier = queue->is_anchored = false;
+}
+
+static int learn_earlier_tasks(struct walk *walk, const struct queue_sample *sample)
+{
+	struct queue_view *queue = &walk->queues[sample->queue];
+	uint32_t pending = ring_distance(sample->head, sample->tail, sample->depth);
+
+	follow_schedule(walk, queue, sample->time_ns);
+	if (queue->knows_earlier || !pending || !walk->job->queues.items[sample->queue].fed ||
+	    is_recorded(walk, sender(queue, pending)))
+		return 0;
+	queue->knows_earlier = true;
+	return earlier_tasks_learn(walk->job, sample->queue, walk->resumed, walk->submitted,
+				   queue->sent, &queue->earlier);
+}
+
 int sweeps_walk(const struct job *job, int (*visit)(void *context, const struct sweep *sweep),
 		void *context)
 {
@@ -214,7 +296,7 @@ int sweeps_walk(const struct job *job, int (*visit)(void *context, const struct 
 						     .collective = NO_SUBMISSION,
 						     .finished_collective = NO_SUBMISSION };
 		}
-		err = advance(&walk, sample->time_ns);
+		err = advance(&walk, sample->time_ns) ?: learn_earlier_tasks(&walk, sample);
 		if (err)
 			break;
 		take_sample(&walk, sample);
@@ -224,8 +306,10 @@ int sweeps_walk(const struct job *job, int (*visit)(void *context, const struct 
 			err = visit(context, &walk.sweep);
 		}
 	}
-	for (size_t i = 0; i < job->queues.count; i++)
+	for (size_t i = 0; i < job->queues.count; i++) {
 		free(walk.queues[i].senders);
+		VEC_FREE(walk.queues[i].earlier.period);
+	}
 	free(walk.queues);
 	VEC_FREE(walk.doubtful);
 	return err;

@@ -22,10 +22,10 @@ struct sweep {
 	/* If empty: the oldest submission that the hardware has yet to get, or NO_SUBMISSION. */
 	size_t undelivered;
 	bool forwarded; /* its queue has a forwarder */
-	/* A collective at the head of a queue, or NO_SUBMISSION. */
+	/* A collective at the head of a queue, or NO_SUBMISSION. See also earlier_tasks.h. */
 	size_t collective;
 	size_t finished_collective; /* the newest that a head has just passed, or NO_SUBMISSION */
-	bool head_unknown; /* some head is at a task that was sent before the recording */
+	bool head_unknown; /* some head is at a task that was not recorded, nor one like it */
 	bool only_communication; /* every pending queue is at a collective or a wait for one */
 	uint32_t entries_seen; /* how far the tails moved */
 };
