@@ -58,7 +58,7 @@ def main() -> None:
                 figures = measure("export", capture, "--format", name, "-o", output)
                 size = sum(path.stat().st_size for path in Path(output).rglob("*"))
             ratio = figures[1] / baseline[1]
-            print(f"{row(name, *figures)}{ratio:6.1f}x the report's CPU{size / 1e6:7.0f} MB written")
+            print(f"{row(name, *figures)}{ratio:6.1f}x as much{size / 1e6:7.0f} MB written")
 
 
 if __name__ == "__main__":

@@ -25,6 +25,7 @@ struct layout {
 	bool is_measured;
 	struct pool pool;
 	struct band growing[BAND_KINDS];
+	uint64_t displaced_ns; /* of collectives, to be drawn at the next one's edge */
 	double fraction_ns; /* what rounding has left over */
 };
 
@@ -53,14 +54,16 @@ static void add_band(struct layout *layout, enum band_kind kind, struct path_ste
 {
 	struct band *last = &layout->growing[kind];
 	const struct pool *pool = &layout->pool;
+	bool is_collective = kind == BAND_COMMUNICATION || kind == BAND_NOT_OVERLAPPED;
+	bool is_estimate = pool->is_estimate || (is_collective && !layout->is_measured);
 
 	if (start_ns == end_ns)
 		return;
 	if (last->path.slice.end_ns != start_ns || last->step != pool->step ||
-	    last->is_estimate != pool->is_estimate || last->path.thread != path.thread ||
+	    last->is_estimate != is_estimate || last->path.thread != path.thread ||
 	    !slices_agree(&last->path.slice, &path.slice)) {
 		pass_on(layout, last);
-		*last = (struct band){ path, kind, pool->is_estimate, pool->step };
+		*last = (struct band){ path, kind, is_estimate, pool->step };
 		last->path.slice.start_ns = start_ns;
 	}
 	last->path.slice.end_ns = end_ns;
@@ -79,22 +82,36 @@ static void add_collective(struct layout *layout, uint64_t start_ns, uint64_t en
 	add_plain(layout, BAND_NOT_OVERLAPPED, start_ns, end_ns);
 }
 
-/* Collectives keep their own times, unless starved time has been moved over them. */
+/* Their samples blur the edges of collectives, which may so reach into starved time. */
+static bool add_displaced(struct layout *layout, struct interval work)
+{
+	const interval_list *collectives = &layout->findings->starvation.communication;
+	uint64_t due_ns = intervals_cover(collectives, layout->pool.extent);
+	bool continues = layout->growing[BAND_COMMUNICATION].path.slice.end_ns == work.start_ns;
+	uint64_t paid_ns = MIN(due_ns + layout->displaced_ns, work.end_ns - work.start_ns);
+
+	if (layout->displaced_ns ? !due_ns && !continues
+				 : due_ns == intervals_cover(collectives, work))
+		return false;
+	layout->displaced_ns += due_ns - paid_ns;
+	if (continues) {
+		add_collective(layout, work.start_ns, work.start_ns + paid_ns);
+		add_plain(layout, BAND_COMPUTING, work.start_ns + paid_ns, work.end_ns);
+	} else {
+		add_plain(layout, BAND_COMPUTING, work.start_ns, work.end_ns - paid_ns);
+		add_collective(layout, work.end_ns - paid_ns, work.end_ns);
+	}
+	return true;
+}
+
 static void add_work(struct layout *layout, uint64_t free_from_ns)
 {
 	const interval_list *collectives = &layout->findings->starvation.communication;
 	struct interval work = { layout->pool.extent.start_ns, free_from_ns };
-	uint64_t displaced_ns = intervals_cover(
-		collectives, (struct interval){ free_from_ns, layout->pool.extent.end_ns });
 	uint64_t now_ns = work.start_ns;
 
-	if (displaced_ns) {
-		now_ns = work.end_ns - MIN(work.end_ns - work.start_ns,
-					   displaced_ns + intervals_cover(collectives, work));
-		add_plain(layout, BAND_COMPUTING, work.start_ns, now_ns);
-		add_collective(layout, now_ns, work.end_ns);
+	if (add_displaced(layout, work))
 		return;
-	}
 	for (size_t i = VEC_COUNT_UNTIL(*collectives, end_ns, now_ns);
 	     i < collectives->count && collectives->items[i].start_ns < work.end_ns; i++) {
 		uint64_t start_ns = MAX(collectives->items[i].start_ns, now_ns);
