@@ -11,6 +11,8 @@
 #define NEGLIGIBLE_PARTS 16
 /* The finder's ops below this stand for calls. */
 #define CALL_OPS CALL_USER
+#define READ_BACK_OP 0
+#define DEVICE_TO_HOST 2
 
 /* In rising order of trust. */
 enum cutter {
@@ -190,6 +192,8 @@ static int take_call(struct stepper *stepper, const struct span *call)
 		return stepper->item_ns + SETTLE_NS * 100 < call->end_ns
 			       ? cut(stepper, BY_FEED, call->end_ns)
 			       : 0;
+	if (call->code == CALL_COPY && call->arguments[1] == DEVICE_TO_HOST)
+		item.op = READ_BACK_OP;
 	if (call->code == CALL_REPLAY)
 		item.kind = STEP_ITEM_REPLAY;
 	else if (call->code == CALL_COPY)

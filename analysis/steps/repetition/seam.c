@@ -110,8 +110,14 @@ static double claim_in_run(const struct ring *ring, size_t place)
 	if (after_wait && kind_copies(ring->items[place].kind) &&
 	    kind_computes(ring->items[ring_add(ring, place, 1)].kind))
 		claim *= AFTER_WAIT_FACTOR * AFTER_WAIT_FACTOR;
-	/* The time before a sync is mostly the device's, whether or not that was seen. */
-	return ring->items[place].kind == STEP_ITEM_SYNC ? claim / 1e3 : claim;
+	/*
+	 * The time before a sync is mostly the device's, whether or not that was seen. But
+	 * torch_npu also syncs before it copies a step's input, just after the wait for that input.
+	 */
+	if (ring->items[place].kind != STEP_ITEM_SYNC || after_wait ||
+	    ring->items[ring_add(ring, place, 1)].kind == STEP_ITEM_BLOCKING_COPY)
+		return claim;
+	return claim / 1e3;
 }
 
 /*
