@@ -4,5 +4,5 @@
 
 typedef VEC(double) number_list;
 
-/* Sorts the list. `share` is 0.5 for the median; an empty list gives 0. */
+/* Reorders the list. `share` is 0.5 for the median; an empty list gives 0. */
 double quantile(number_list *numbers, double share);

@@ -126,3 +126,11 @@ def test_the_input_wait_opens_the_step_though_a_sync_and_a_copy_follow_it(host, 
             == 0
         )
         assert step["host_ns"]["sleep"] > 19e6
+
+
+def test_a_hung_job_does_not_hold_up_the_schedule_of_another(host):
+    hung = host.start("train", *QUICK, "--steps", 1, "--then", "hang", gate=True, device=1)
+    healthy = host.start("train", *QUICK)
+    options = ["-p", f"{healthy.pid},{hung.pid}", "--active", 5, "--idle-timeout", 2.5]
+    jobs = host.record(*options, release=[hung]).report["jobs"]
+    assert [job["verdict"] for job in jobs] == ["host_bound", "stuck"]

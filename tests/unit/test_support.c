@@ -6,6 +6,7 @@
 
 #include "analysis/support/intervals.h"
 #include "analysis/support/map.h"
+#include "analysis/support/statistics.h"
 #include "analysis/support/text.h"
 #include "user/probes/buffers.h"
 
@@ -51,6 +52,26 @@ static void test_map_agrees_with_an_array(void **state)
 		assert_int_equal(map_get(&map, key), expected[key]);
 	}
 	map_free(&map);
+}
+
+static void test_quantiles_in_any_order(void **state)
+{
+	unsigned seed = 1;
+
+	(void)state;
+	for (size_t count = 1; count < SPAN; count++) {
+		double numbers[SPAN];
+		number_list list = { numbers, count, SPAN };
+
+		for (size_t i = 0; i < count; i++) {
+			size_t other = rand_r(&seed) % (i + 1);
+
+			numbers[i] = other < i ? numbers[other] : 0;
+			numbers[other] = (double)i;
+		}
+		assert_float_equal(quantile(&list, 0.5), 0.5 * (double)(count - 1), 1e-3);
+		assert_float_equal(quantile(&list, 0.99), 0.99 * (double)(count - 1), 1e-3);
+	}
 }
 
 struct stroke {
@@ -116,6 +137,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_text_stays_text),
+		cmocka_unit_test(test_quantiles_in_any_order),
 		cmocka_unit_test(test_map_agrees_with_an_array),
 		cmocka_unit_test(test_layers_agree_with_painting_each_moment),
 		cmocka_unit_test(test_buffers_keep_to_their_budget),

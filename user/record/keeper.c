@@ -30,7 +30,7 @@ struct kept_job {
 	uint64_t steps, kept;
 	uint64_t decided_ns;
 	VEC(uint64_t) cycle_ends;
-	uint64_t working_since_ns, odds_ns;
+	uint64_t working_since_ns, worked_ns, odds_ns;
 	bool is_whole; /* everything from `decided_ns` on is kept */
 	bool is_finished; /* it has ended, or we have stopped waiting for its steps */
 	bool in_sweep, keeps_sweep;
@@ -285,12 +285,25 @@ static int finish_job(struct keeper *keeper, struct kept_job *kept)
 	return err;
 }
 
+static bool holds_up_others(const struct keeper *keeper, const struct kept_job *kept)
+{
+	uint64_t timeout_ns = keeper->options->idle_timeout_ns;
+
+	if (!timeout_ns || !kept->worked_ns || kept->worked_ns + timeout_ns > keeper->now_ns)
+		return false;
+	VEC_FOR(other, keeper->jobs) {
+		if (other->kept && is_over(keeper, other))
+			return true;
+	}
+	return false;
+}
+
 static bool has_waited_enough(const struct keeper *keeper, const struct kept_job *kept)
 {
 	uint64_t waited_ns =
 		keeper->now_ns - MIN(keeper->now_ns, MAX(kept->working_since_ns, kept->decided_ns));
 
-	if (backlog_bytes(keeper->backlog) > MAX_BACKLOG_BYTES)
+	if (backlog_bytes(keeper->backlog) > MAX_BACKLOG_BYTES || holds_up_others(keeper, kept))
 		return true;
 	return kept->working_since_ns &&
 	       (waited_ns > keeper->options->step_timeout_ns ||
@@ -306,6 +319,8 @@ static int poll_job(struct keeper *keeper, struct kept_job *kept)
 		return 0;
 	if (!kept->working_since_ns && (job->submissions.count || job->calls.count))
 		kept->working_since_ns = keeper->now_ns;
+	if (job->submissions.count)
+		kept->worked_ns = VEC_LAST(job->submissions)->time_ns;
 	err = stepper_poll(kept->stepper, keeper->now_ns);
 	if (!err)
 		err = take_steps(keeper, kept);
