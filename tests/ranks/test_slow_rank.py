@@ -40,7 +40,9 @@ def blame(report):
     return slow and (slow["rank"], slow["reason"], slow["cause"])
 
 
-@pytest.mark.parametrize("extent", [("--duration", 1.5), ("--active", 1), ("--active", 4)])
+@pytest.mark.parametrize(
+    "extent", [("--duration", 1.5), ("--active", 1, "--skip-first", 1), ("--active", 4)]
+)
 def test_host_stalled_rank(host, extent):
     start_ranks(host, (), STALL, ())
     report = host.record("-a", *extent).report
