@@ -65,9 +65,20 @@ target_link_libraries(npu-driver PRIVATE sim_model PkgConfig::FUSE)
 
 sim_library(sim_session npu_sim lib . SOURCES libs/session.c libs/truth.c LINK sim_model)
 
-vendor_library(ascend_hal ${DRIVER_DIR} SOURCES libs/hal.c LINK sim_session)
+add_library(sim_rig OBJECT management/rig.c management/gauges.c)
+add_library(sim_channels OBJECT management/hal_info.c management/channels.c management/records.c)
+set_target_properties(sim_rig sim_channels PROPERTIES POSITION_INDEPENDENT_CODE ON)
+set(HAL_PARTS sim_channels sim_rig sim_session ${CMAKE_DL_LIBS})
+
+# As on a real host, these two need a library that no search path of theirs leads to.
+vendor_variant(sim_c_sec c_sec Ascend/driver/lib64/common .
+  SOURCES $<TARGET_OBJECTS:sim_rig> LINK sim_model ${CMAKE_DL_LIBS})
+vendor_variant(sim_dcmi dcmi ${DRIVER_DIR} . SOURCES management/dcmi.c LINK sim_c_sec)
+vendor_variant(sim_dsmi drvdsmi_host ${DRIVER_DIR} . SOURCES management/dsmi.c LINK sim_c_sec)
+
+vendor_library(ascend_hal ${DRIVER_DIR} SOURCES libs/hal.c LINK ${HAL_PARTS})
 vendor_variant(sim_ascend_hal_hidden ascend_hal ${DRIVER_DIR} variants/hidden
-  SOURCES libs/hal.c LINK sim_session)
+  SOURCES libs/hal.c LINK ${HAL_PARTS})
 target_compile_definitions(sim_ascend_hal_hidden PRIVATE HIDE_SEND_SYMBOLS)
 
 vendor_library(runtime ${CANN_DIR} SOURCES libs/runtime.c libs/stream.c libs/sqe.c

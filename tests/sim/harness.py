@@ -24,6 +24,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from sim.counters import Counters
 from sim.product import Result, Run
 from sim.system import BUILD, TIMEOUT, mount_tmpfs, spawn, unmount, wait_until
 from sim.truth import Truth, read_header, request_stop
@@ -192,6 +193,7 @@ class Host:
             self._start_driver(chip, mode or usual_mode, depth or usual_depth, devices)
             self._cleanup = self._cleanup.pop_all()  # success: keep it all until close()
         self.ascend_root = self.folder / "Ascend"
+        self.counters = Counters(self.folder)
         self.procfs = self.folder / "driver" / "proc"
         self.driver_options = ["--ascend-root", self.ascend_root, "--driver-procfs", self.procfs]
 

@@ -42,6 +42,7 @@ uint32_t model_claim_timeline(struct model *model, uint32_t process)
 		if (atomic_compare_exchange_strong(&timeline->process, &nobody, process)) {
 			timeline->tail = 0;
 			timeline->fixed = 0;
+			timeline->device = model->processes[process].device;
 			return id;
 		}
 	}

@@ -50,6 +50,9 @@ struct task_ref {
 	uint64_t index;
 };
 
+#define UNIT_CUBE 1
+#define UNIT_VECTOR 2
+
 /* What the device does with a task: real hardware learns this by running it. */
 struct work {
 	uint64_t duration_ns;
@@ -57,6 +60,11 @@ struct work {
 	uint32_t graph; /* the queue whose head moves while this runs */
 	uint16_t group, rank; /* a collective */
 	uint64_t round;
+	/* For the counters. A task's further entries have none of this. */
+	uint32_t task_id;
+	uint16_t stream_id;
+	uint8_t units;
+	bool is_task;
 };
 
 struct slot {
@@ -69,6 +77,7 @@ struct slot {
 /* Tasks that run one after another. One thread at a time may add to it. */
 struct timeline {
 	_Atomic uint32_t process;
+	uint32_t device;
 	_Atomic uint64_t tail;
 	_Atomic uint64_t fixed; /* tasks before this have their end */
 	struct slot slots[HISTORY];

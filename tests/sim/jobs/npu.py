@@ -22,6 +22,7 @@ import os
 import time
 from collections.abc import Iterator
 from ctypes import c_bool, c_char_p, c_int, c_uint32, c_uint64, c_void_p
+from pathlib import Path
 from typing import Any
 
 HANG = math.inf
@@ -208,6 +209,13 @@ def note(name: str) -> Iterator[None]:
     start = time.monotonic_ns()
     yield
     _lib.truth_note(name.encode(), start, time.monotonic_ns())
+
+
+def burst(milliseconds: float, factor: float) -> None:
+    """From now on and for so long, all memory and link rates are `factor` times as high."""
+    start = time.monotonic_ns()
+    with (Path(os.environ["NPU_SIM_HOST"]) / "bursts").open("a") as bursts:
+        print(start, start + _ns(milliseconds * 1000), factor, file=bursts)
 
 
 def gate() -> None:

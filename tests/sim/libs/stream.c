@@ -170,6 +170,17 @@ static void send_command(const struct stream *stream, const struct sqe_fields *f
 	require(hal_senders.message(runtime.device, &message), "halSqMsgSend");
 }
 
+static void label_work(struct work *work, const struct sqe_fields *fields)
+{
+	work->is_task = true;
+	work->task_id = fields->task_id;
+	work->stream_id = fields->stream_id;
+	if (fields->kind == TASK_VECTOR)
+		work->units = UNIT_VECTOR;
+	else if (fields->kind == TASK_CUBE || fields->kind == TASK_FFTS_PLUS || work->graph)
+		work->units = UNIT_CUBE;
+}
+
 struct task_ref stream_submit(struct stream *stream, struct sqe_fields fields, uint32_t sqe_count,
 			      const struct next_task *task)
 {
@@ -180,6 +191,7 @@ struct task_ref stream_submit(struct stream *stream, struct sqe_fields fields, u
 	fields.stream_id = STREAM_OF(stream->sq_id);
 	fields.task_id = take_task_id(stream);
 	session_next_task = *task;
+	label_work(&session_next_task.work, &fields);
 	if (runtime.model->chip == CHIP_310P)
 		send_command(stream, &fields);
 	else
