@@ -39,6 +39,17 @@ const struct device *counters_device(const struct counters *counters, uint16_t i
 	return NULL;
 }
 
+const struct device *job_only_device(const struct job *job, const struct counters *counters)
+{
+	return job->host_devices.count == 1 ? counters_device(counters, job->host_devices.items[0])
+					    : NULL;
+}
+
+uint32_t device_stream_id(const struct device *device, int32_t stream)
+{
+	return stream & (device->identity.expands_stream_ids > 0 ? 0x7fff : 0x7ff);
+}
+
 const struct series *device_series_part(const struct device *device, const char *name, int64_t part)
 {
 	for (size_t i = 0; device && i < device->series.count; i++) {

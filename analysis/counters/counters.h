@@ -4,6 +4,9 @@
 #include "analysis/trace/trace.h"
 #include "hal/abi/device_records.h"
 
+/* Of a capture: --profile-memory was given. */
+#define PROPERTY_PROFILE_MEMORY "profile_memory"
+
 /* The counters that other code asks for. Those of --aic-metrics are in hal/abi/pmu.c. */
 #define COUNTER_AICORE "aicore_percent"
 #define COUNTER_VECTOR "vector_percent"
@@ -96,9 +99,14 @@ void counters_free(struct counters *counters);
 
 /* These give NULL where there is none, and accept NULL. */
 const struct device *counters_device(const struct counters *counters, uint16_t id);
+/* A submission does not say which of several devices it went to, as the host counts them. */
+const struct device *job_only_device(const struct job *job, const struct counters *counters);
 const struct series *device_series(const struct device *device, const char *name);
 const struct series *device_series_part(const struct device *device, const char *name,
 					int64_t part);
+
+/* A stream's id as the device's task log gives it. */
+uint32_t device_stream_id(const struct device *device, int32_t stream);
 
 #define ALL_TIME ((struct interval){ 0, UINT64_MAX })
 

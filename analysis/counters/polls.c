@@ -6,6 +6,8 @@
 #define MOST_BYTES 4e12
 /* A value speaks for the time since the one before, unless polls were missed in between. */
 #define MOST_PERIODS 4
+/* The driver may answer from a store that is this old. */
+#define STALE_NS (300 * NS_PER_MS)
 #define LONGEST_PERIOD_NS (60 * NS_PER_S)
 
 static const struct meaning {
@@ -75,8 +77,12 @@ static void visit(struct polls *polls, visitor *take)
 static void survey(struct polls *polls, const struct stored_record *poll,
 		   const struct polled_value *polled, double value)
 {
+	uint64_t profiled_ns = polls->reading->profiled_ns;
+
 	polls->answered |= 1U << polled->quantity;
-	polls->nonzero |= (uint32_t)(value != 0) << polled->quantity;
+	if (!meanings[polled->quantity].is_core_share || !profiled_ns ||
+	    poll->record.start_ns > profiled_ns + STALE_NS)
+		polls->nonzero |= (uint32_t)(value != 0) << polled->quantity;
 	if (!polls->last)
 		polls->extent.start_ns = poll->record.start_ns;
 	polls->extent.end_ns = poll->record.end_ns;
@@ -93,7 +99,8 @@ static void doubt(struct polls *polls)
 	/* So it reads in a virtual machine. */
 	if (polls->nonzero & cores && !(polls->nonzero & bandwidth))
 		polls->doubted |= bandwidth;
-	if (reading->is_profiled) {
+	/* Which channels zero the utilisation is not known, except that those of the cores do. */
+	if (reading->samples_cores || (reading->profiled_ns && !(polls->nonzero & cores))) {
 		polls->doubted |= cores;
 	} else if (polls->answered & cores && !(polls->nonzero & cores) &&
 		   reading_saw_launch(reading, polls->extent)) {
@@ -118,7 +125,7 @@ static void keep(struct polls *polls, const struct stored_record *poll,
 	const struct series *series = device_series_part(reading->device, name, part);
 	struct counter_value kept = { at_ns - MIN(at_ns, period_ns), at_ns, value };
 
-	if (polls->doubted >> polled->quantity & 1 && (value == 0 || !reading->is_profiled))
+	if (polls->doubted >> polled->quantity & 1)
 		return;
 	if (series && series->values.count) {
 		uint64_t previous_ns = series->values.items[series->values.count - 1].end_ns;

@@ -27,8 +27,10 @@ void reading_add(struct device_reading *reading, const char *name, int64_t part,
 	if (!*position)
 		*position = device->series.count;
 	series = &device->series.items[*position - 1];
-	if (series->origin == origin)
-		reading->err = LAYER_ADD(series->values, value);
+	if (series->origin != origin)
+		series->values.count = 0;
+	series->origin = origin;
+	reading->err = LAYER_ADD(series->values, value);
 }
 
 void reading_note(struct device_reading *reading, const char *format, ...)
@@ -148,7 +150,9 @@ static int read_device(const struct trace *trace, uint16_t id, struct counters *
 		else
 			reading.err = VEC_PUSH(reading.records, stored);
 	}
+	find_profilers(&reading);
 	read_polls(&reading);
+	read_channels(&reading);
 	VEC_FREE(reading.records);
 	map_free(&reading.series_by_key);
 	return reading.err;

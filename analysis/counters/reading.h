@@ -18,11 +18,12 @@ struct device_reading {
 	struct device *device;
 	VEC(struct stored_record) records;
 	struct map series_by_key; /* -> 1 + its index */
-	bool is_profiled; /* by us or by another tool, which zeroes the polled utilisation */
+	uint64_t profiled_ns; /* from then on somebody held a channel; 0: nobody, that we know of */
+	bool samples_cores;
 	int err; /* the first one sticks */
 };
 
-/* `name` must be a constant. A counter keeps the origin that gave it first, and ignores others. */
+/* `name` must be a constant. What a channel gives replaces all that was polled. */
 void reading_add(struct device_reading *reading, const char *name, int64_t part,
 		 enum counter_origin origin, struct counter_value value);
 /* The same sentence is kept once. */
@@ -32,4 +33,6 @@ void reading_note(struct device_reading *reading, const char *format, ...) PRINT
 bool reading_saw_launch(const struct device_reading *reading, struct interval range);
 
 /* The stages, in order. */
+void find_profilers(struct device_reading *reading);
 void read_polls(struct device_reading *reading);
+void read_channels(struct device_reading *reading);

@@ -1,24 +1,20 @@
 #include "analysis/counters/task_times.h"
 
-/* Stream ids have 11 bits, or 15 where the driver expands them. */
-#define STREAM_MASK 0x7ff
-#define EXPANDED_STREAM_MASK 0x7fff
+#include <math.h>
+
 /* Beyond the clock's own error: how much earlier than its submission a task may seem to start. */
 #define CLOCK_SLACK_NS (500 * NS_PER_US)
 
 static uint64_t key_of(const struct job *job, const struct device *device, int32_t stream,
 		       uint32_t id)
 {
-	uint32_t mask =
-		device->identity.expands_stream_ids > 0 ? EXPANDED_STREAM_MASK : STREAM_MASK;
-
-	return key_pair(job->chip == CHIP_950 ? 0 : stream & mask, id);
+	return key_pair(job->chip == CHIP_950 ? 0 : device_stream_id(device, stream), id);
 }
 
 /* Ids come round again, so a task belongs to the latest submission before it that has its ids. */
 static int match(const struct job *job, const struct device *device, struct task_times *times)
 {
-	uint64_t slack_ns = CLOCK_SLACK_NS + (uint64_t)device->clock_error_ns;
+	uint64_t slack_ns = CLOCK_SLACK_NS + (uint64_t)fmax(device->clock_error_ns, 0);
 	struct map sent = { 0 };
 	size_t next = 0;
 	int err = 0;
@@ -62,11 +58,7 @@ int interval_list_unite(interval_list *list, struct interval added)
 
 int task_times_join(const struct job *job, const struct counters *counters, struct task_times *out)
 {
-	/* A submission does not say which of several devices it went to, as the host counts them.
-	 */
-	const struct device *device =
-		job->host_devices.count == 1 ? counters_device(counters, job->host_devices.items[0])
-					     : NULL;
+	const struct device *device = job_only_device(job, counters);
 	int err;
 
 	*out = (struct task_times){ 0 };

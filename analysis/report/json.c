@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "analysis/counters/report.h"
 #include "analysis/ranks/report.h"
 #include "analysis/report/placement.h"
 #include "analysis/report/report.h"
@@ -87,6 +88,7 @@ static void write_step(struct json_out *json, const struct findings *findings,
 			write_ns(json, cause_name(cause), step->host_ns[cause]);
 	}
 	json_close(json, '}');
+	counters_write_step(findings, step, json);
 	if (step->slow)
 		json_text(json, "slow", word_slow_step(findings, step).text);
 	json_close(json, '}');
@@ -182,10 +184,11 @@ static void write_identity(struct json_out *json, const struct job *job)
 	json_close(json, ']');
 }
 
-static void write_job(struct json_out *json, const struct findings *findings, const char *op)
+static int write_job(struct json_out *json, const struct findings *findings, const char *op)
 {
 	const struct job *job = findings->job;
 	bool measured = findings->active_ns;
+	int err;
 
 	json_open(json, NULL, '{');
 	write_identity(json, job);
@@ -216,13 +219,17 @@ static void write_job(struct json_out *json, const struct findings *findings, co
 	placement_write_json(findings, json);
 	if (findings_are_silent(findings))
 		write_waits(json, findings);
+	err = counters_write_job(findings, json);
 	write_steps(json, findings);
 	json_close(json, '}');
+	return err;
 }
 
 int report_json(struct session *session, const struct report_options *options, FILE *out)
 {
 	struct json_out json = { .file = out, .indented_levels = 4 };
+	session_counters counters;
+	int err = session_counters_read(session, &counters);
 
 	json_open(&json, NULL, '{');
 	json_integer(&json, "schema", SCHEMA);
@@ -234,10 +241,11 @@ int report_json(struct session *session, const struct report_options *options, F
 	json_close(&json, ']');
 	json_open(&json, "jobs", '[');
 	VEC_FOR(findings, session->jobs)
-		write_job(&json, *findings, options->op);
+		err = write_job(&json, *findings, options->op) ?: err;
 	json_close(&json, ']');
-	json_raw(&json, "devices", "[]");
+	counters_write_devices(session, &counters, &json);
+	session_counters_free(&counters);
 	ranks_write_json(session, &json);
 	json_close(&json, '}');
-	return 0;
+	return err;
 }

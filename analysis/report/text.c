@@ -1,6 +1,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "analysis/counters/limit.h"
+#include "analysis/counters/report.h"
 #include "analysis/ranks/report.h"
 #include "analysis/report/placement.h"
 #include "analysis/report/report.h"
@@ -44,6 +46,7 @@ static void print_summary(const struct findings *findings, FILE *out)
 {
 	bool exact = findings->starvation.source == SOURCE_TASK_LOG,
 	     proofs = findings->starvation.source == SOURCE_SYNCS;
+	struct device_limit limit = device_limit_find(findings);
 
 	fprintf(out, "  %" PRIu64 " submissions in %s", findings->submissions,
 		TIME(findings->active_ns));
@@ -61,6 +64,8 @@ static void print_summary(const struct findings *findings, FILE *out)
 		percent_words(findings->starved_low).text,
 		percent_words(findings->starved_high).text,
 		starvation_source_name(findings->starvation.source));
+	if (limit.name)
+		print_wrapped(out, "  limited by", 13, limit.reason.text);
 	if (findings->communication_ns)
 		fprintf(out, "  communication wait %s\n", TIME(findings->communication_ns));
 	if (findings->graph_update_ns)
@@ -271,7 +276,7 @@ static int print_detail(struct findings *findings, FILE *out)
 	print_operators(findings, NULL, out);
 	print_probes(findings, out);
 	placement_print(findings, out);
-	return err;
+	return err ?: counters_print_detail(findings, out);
 }
 
 static void print_cost(const struct job *job, FILE *out)
@@ -311,7 +316,8 @@ static int print_job(struct findings *findings, const struct report_options *opt
 int report_text(struct session *session, const struct report_options *options, FILE *out)
 {
 	size_t detailed = 0;
-	int err = 0;
+	session_counters counters;
+	int err = session_counters_read(session, &counters);
 
 	ranks_print(session, out);
 	if (!session->jobs.count)
@@ -333,6 +339,8 @@ int report_text(struct session *session, const struct report_options *options, F
 			fputc('\n', out);
 		err = print_job(*findings, options, out);
 	}
+	counters_print_devices(session, &counters, out);
+	session_counters_free(&counters);
 	if (session->notes.count)
 		fprintf(out, "\nNotes\n");
 	VEC_FOR(note, session->notes)

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/counters/evidence.h"
 #include "analysis/starvation/sweeps.h"
 #include "analysis/starvation/sync_proofs.h"
 
@@ -303,9 +304,7 @@ int starvation_measure(const struct job *job, struct starvation *out)
 		borrow_odds(job, out);
 	}
 	if (!err)
-		err = counters_read_job(job, &out->counters);
-	if (!err)
-		err = task_times_join(job, &out->counters, &out->task_times);
+		err = starvation_ask_device(job, out);
 	VEC_FREE(reading.guesses);
 	VEC_FREE(reading.busy);
 	VEC_FREE(reading.idle);
@@ -353,7 +352,9 @@ void starved_sum_bounds(const struct starved_sum *sum, const struct starvation *
 
 	*low_ns = sum->proven_ns;
 	*high_ns = sum->proven_ns + sum->unproven_ns;
-	if (starvation->source == SOURCE_SYNCS)
+	if (starvation->source == SOURCE_COUNTERS)
+		counted_bounds(sum, starvation, low_ns, high_ns);
+	if (starvation->source <= SOURCE_COUNTERS)
 		return;
 	age_histogram_totals(&sum->open, open);
 	for (unsigned bin = 0; bin < AGE_BINS; bin++) {

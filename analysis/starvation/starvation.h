@@ -48,6 +48,11 @@ struct starvation {
 	size_t graph_movements;
 	struct counters counters; /* of the job's devices */
 	struct task_times task_times;
+	/* With SOURCE_COUNTERS, as shares of the coarse evidence: what counts, and how far it may
+	 * err. */
+	struct {
+		double trust, below, above;
+	} counted;
 };
 
 int starvation_measure(const struct job *job, struct starvation *out);

@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "analysis/counters/limit.h"
+
 /* Pending work that stands still for both of these is a hang, however the recording ended. */
 #define HANG_NS (2 * NS_PER_S)
 #define HANG_STEPS 10
@@ -27,6 +29,8 @@ int findings_make(const struct job *job, const struct findings_options *options,
 		err = findings_compare_steps(findings);
 	if (!err)
 		err = findings_judge(findings);
+	if (!err)
+		err = findings_note_counters(findings);
 	if (err) {
 		findings_free(findings);
 		return err;

@@ -4,6 +4,7 @@
 
 #include "user/cli/messages.h"
 #include "user/cli/values.h"
+#include "user/counters/arguments.h"
 #include "user/record/recorder.h"
 
 #define MAX_RANK 1048576
@@ -131,6 +132,13 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	return 0;
 }
 
+static error_t parse_probe_option(int key, char *text, struct argp_state *state)
+{
+	if (key == ARGP_KEY_INIT)
+		state->child_inputs[0] = state->input;
+	return parse_option(key, text, state);
+}
+
 const struct argp target_arguments = {
 	.options =
 		(const struct argp_option[]){
@@ -180,5 +188,10 @@ const struct argp probe_arguments = {
 			  "the most memory for all CPUs' event buffers (256MB)", 0 },
 			{ 0 },
 		},
-	.parser = parse_option,
+	.parser = parse_probe_option,
+	.children =
+		(const struct argp_child[]){
+			{ &counter_arguments, 0, "Device counters:", 0 },
+			{ 0 },
+		},
 };

@@ -58,6 +58,7 @@ bool service_start_thread(void *(*run)(void *), void *argument, pthread_t *threa
 void service_for_each(struct npu_list *npus, void *(*run)(void *npu))
 {
 	uint64_t chosen = service.board->orders.options.devices ?: UINT64_MAX;
+	bool takes_all = chosen == UINT64_MAX;
 	pthread_t threads[ARRAY_SIZE(npus->items)];
 	size_t count = 0;
 
@@ -66,9 +67,7 @@ void service_for_each(struct npu_list *npus, void *(*run)(void *npu))
 			count += service_start_thread(run, npu, &threads[count]);
 		chosen &= ~(1ULL << npu->id);
 	}
-	/* With "all", the bits that are left reach to the top. */
-	if (chosen && service.board->orders.options.devices &&
-	    ~service.board->orders.options.devices)
+	if (chosen && !takes_all)
 		service_say(MESSAGE_TROUBLE,
 			    "--sys-devices: there is no NPU %d here; give physical ids, the N of "
 			    "/dev/davinciN.",
@@ -129,9 +128,14 @@ void service_say(uint16_t message, const char *format, ...)
 }
 
 /* _exit skips the libraries' destructors, which may block like any of their calls. */
-static void *work(void *orders)
+static void *work(void *context)
 {
-	poller_run(orders);
+	const struct helper_orders *orders = context;
+
+	if (orders->opens_channels)
+		collector_run(orders);
+	else
+		poller_run(orders);
 	_exit(0);
 }
 

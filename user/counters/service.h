@@ -14,6 +14,7 @@ int service_main(void);
 
 /* The two jobs of a helper. Each returns when its threads have. */
 void poller_run(const struct helper_orders *orders);
+void collector_run(const struct helper_orders *orders);
 
 /* For those jobs, from any thread. */
 

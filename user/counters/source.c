@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "analysis/counters/counters.h"
 #include "analysis/report/wording.h"
 #include "hal/live/polling.h"
 #include "user/counters/helper.h"
@@ -80,6 +81,19 @@ static void start_poller(struct counter_source *source)
 		note_failures(source, "are missing; `msprof-bpf doctor` tells more");
 }
 
+static void start_collector(struct counter_source *source)
+{
+	struct helper_orders orders = source->orders;
+	int err;
+
+	orders.opens_channels = true;
+	err = helper_start(&orders, &source->collector);
+	if (err)
+		journal_warning(source->journal, 0,
+				"No profiling channel is opened: its process did not start (%s).",
+				strerror(-err));
+}
+
 int counter_source_start(const struct recorder_options *options, struct journal *journal,
 			 struct counter_source **out)
 {
@@ -96,6 +110,10 @@ int counter_source_start(const struct recorder_options *options, struct journal 
 	source->lacks_procfs = access(path, F_OK);
 	if (options->counters.poll_hz)
 		start_poller(source);
+	if (counter_options_need_channels(&options->counters))
+		start_collector(source);
+	if (options->counters.profiles_memory)
+		journal_property(journal, 0, PROPERTY_PROFILE_MEMORY, "1");
 	*out = source;
 	return 0;
 }
@@ -210,6 +228,21 @@ static void drain_poller(struct counter_source *source, uint64_t silence_ns, uin
 	}
 }
 
+static void drain_collector(struct counter_source *source, uint64_t deadline_ns, uint64_t stuck_ns)
+{
+	bool has_ended = store_all(source, source->collector, deadline_ns);
+	char why[VENDOR_TEXT_SIZE];
+
+	if (has_ended ? helper_has_crashed(source->collector, why)
+		      : helper_is_stuck(source->collector, stuck_ns, why))
+		journal_note(source->journal, 0,
+			     "Counters from profiling channels are missing or end early: %s.", why);
+	if (has_ended) {
+		helper_free(source->collector);
+		source->collector = NULL;
+	}
+}
+
 void counter_source_drain(struct counter_source *source, bool (*is_job)(void *context, pid_t pid),
 			  void *context)
 {
@@ -217,6 +250,8 @@ void counter_source_drain(struct counter_source *source, bool (*is_job)(void *co
 		return;
 	source->is_job = is_job;
 	source->context = context;
+	if (source->collector)
+		drain_collector(source, 0, STUCK_NS);
 	if (source->poller) {
 		drain_poller(source, SILENCE_NS, STUCK_NS);
 		if (!source->poller)
@@ -241,6 +276,14 @@ void counter_source_stop(struct counter_source *source)
 {
 	if (!source)
 		return;
+	if (source->collector) {
+		if (!source->job_devices && !source->options->counters.devices)
+			journal_note(source->journal, 0,
+				     "No profiling channel was opened, as no job's device became "
+				     "known; name the devices with --sys-devices.");
+		helper_ask_to_stop(source->collector);
+		drain_collector(source, monotonic_ns() + LAST_BYTES_NS, STUCK_AT_THE_END_NS);
+	}
 	if (source->poller)
 		drain_poller(source, source->has_values ? SILENCE_NS : 0,
 			     source->has_values ? STUCK_NS / 2 : STUCK_AT_THE_END_NS);

@@ -1,0 +1,189 @@
+#include "analysis/counters/limit.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#define LOWERED_FREQUENCY 0.9
+/* Neither memory nor a link gets much nearer to its nominal rate than this. */
+#define SATURATED 0.7
+#define DOMINANT 0.5
+/* PCIe 4.0 with 16 lanes, where sysfs does not tell. */
+#define USUAL_PCIE_MB_PER_S 31500
+
+double job_counter(const struct findings *findings, const char *name, const interval_list *ranges)
+{
+	bool is_own = strcmp(name, COUNTER_PROCESS_MEMORY) == 0;
+	double sum = 0, count = 0;
+
+	VEC_FOR(device, findings->starvation.counters.devices) {
+		double mean = series_mean_over(
+			device_series_part(device, name,
+					   is_own ? (int64_t)findings->job->pid : WHOLE_DEVICE),
+			ranges);
+
+		sum += isnan(mean) ? 0 : mean;
+		count += !isnan(mean);
+	}
+	return count > 0 ? sum / count : NAN;
+}
+
+static double mean(const struct findings *findings, const char *name)
+{
+	return job_counter(findings, name, &findings->covered);
+}
+
+static const char *check_frequency(const struct findings *findings, struct sentence *reason)
+{
+	int32_t rated = findings->starvation.counters.devices.items[0].identity.rated_mhz;
+	double mhz = mean(findings, COUNTER_AICORE_MHZ);
+
+	if (!(mhz < LOWERED_FREQUENCY * rated))
+		return NULL;
+	say(reason,
+	    "a lowered frequency: the AI Cores ran at %.0f of their %d MHz. Check the device's "
+	    "cooling and power limit",
+	    mhz, rated);
+	return "frequency";
+}
+
+static const char *check_pcie(const struct findings *findings, struct sentence *reason)
+{
+	int32_t link = findings->starvation.counters.devices.items[0].identity.pcie_mb_per_s;
+	double rate = fmax(mean(findings, COUNTER_PCIE_H2D), mean(findings, COUNTER_PCIE_D2H));
+	double share = rate / 1e6 / (link > 0 ? link : USUAL_PCIE_MB_PER_S);
+
+	if (!(share >= SATURATED))
+		return NULL;
+	say(reason, "PCIe: it carried %s one way, %s of %s. Keep data on the device, or send less",
+	    counter_words(COUNTER_PCIE_H2D, rate).text, percent_words(share).text,
+	    link > 0 ? "the link" : "a usual link");
+	return "pcie";
+}
+
+static const char *check_memory(const struct findings *findings, struct sentence *reason)
+{
+	double hbm = mean(findings, COUNTER_HBM_BANDWIDTH) / 100;
+	double share = fmax(hbm, mean(findings, COUNTER_DDR_BANDWIDTH) / 100);
+
+	if (!(share >= SATURATED))
+		return NULL;
+	say(reason,
+	    "%s bandwidth, of which %s was in use. Fuse operators, use larger batches or narrower "
+	    "types",
+	    share == hbm ? "HBM" : "DDR", percent_words(share).text);
+	return share == hbm ? "hbm_bandwidth" : "ddr_bandwidth";
+}
+
+/* The share of all time in which a pipe of one type of core worked. */
+static double pipe_share(const struct findings *findings, const char *cores, const char *ratio)
+{
+	return mean(findings, cores) / 100 * mean(findings, ratio);
+}
+
+static const char *check_cores(const struct findings *findings, struct sentence *reason)
+{
+	double cube = pipe_share(findings, COUNTER_AICORE, "aic_mac_ratio");
+	double vector = fmax(pipe_share(findings, COUNTER_VECTOR, "aiv_vec_ratio"),
+			     pipe_share(findings, COUNTER_AICORE, "aic_vec_ratio"));
+	double loading = fmax(pipe_share(findings, COUNTER_AICORE, "aic_mte2_ratio"),
+			      pipe_share(findings, COUNTER_VECTOR, "aiv_mte2_ratio"));
+	bool has_pipes = !isnan(cube) || !isnan(vector), is_cube;
+
+	if (!has_pipes) {
+		vector = mean(findings, COUNTER_VECTOR) / 100;
+		cube = mean(findings, COUNTER_CUBE) / 100;
+		/* Where there are vector cores, "AI Core" means the cube cores. */
+		if (isnan(cube) && !isnan(vector))
+			cube = mean(findings, COUNTER_AICORE) / 100;
+	}
+	/* Loads overlap the arithmetic, so they are the limit only where that has little to do. */
+	if (loading >= SATURATED && !(fmax(cube, vector) >= DOMINANT)) {
+		say(reason,
+		    "memory bandwidth: the cores were loading data for %s of the time. Fuse "
+		    "operators, or use narrower types",
+		    percent_words(loading).text);
+		return "hbm_bandwidth";
+	}
+	if (!(fmax(cube, vector) >= DOMINANT))
+		return NULL;
+	is_cube = fmax(cube, vector) == cube;
+	say(reason, "the %s %s, busy for %s of the time", is_cube ? "cube" : "vector",
+	    has_pipes ? "units" : "cores", percent_words(fmax(cube, vector)).text);
+	if (!has_pipes)
+		say(reason, ". --aic-metrics PipeUtilization shows whether they compute or load");
+	return is_cube ? "cube" : "vector";
+}
+
+struct device_limit device_limit_find(const struct findings *findings)
+{
+	static const char *(*const checks[])(const struct findings *,
+					     struct sentence *) = { check_frequency, check_pcie,
+								    check_memory, check_cores };
+	struct device_limit limit = { 0 };
+
+	if (findings->verdict != VERDICT_DEVICE_BOUND ||
+	    !findings->starvation.counters.devices.count)
+		return limit;
+	for (size_t i = 0; !limit.name && i < ARRAY_SIZE(checks); i++)
+		limit.name = checks[i](findings, &limit.reason);
+	if (!limit.name) {
+		limit.name = "unknown";
+		say(&limit.reason, "nothing that the counters show. Its kernels may be small; "
+				   "--profiler-level 2 looks closer");
+	}
+	return limit;
+}
+
+int findings_note_counters(struct findings *findings)
+{
+	const struct starvation *starvation = &findings->starvation;
+	const struct device *device = job_only_device(findings->job, &starvation->counters);
+	int err = 0;
+
+	VEC_FOR(note, starvation->counters.notes)
+		err = err ?: findings_note(findings, "%s", *note);
+	if (!err && starvation->source == SOURCE_COUNTERS)
+		err = findings_note(findings,
+				    "The queues were not sampled, so the starved time comes from "
+				    "the device's utilisation and from syncs. It is coarse: idle "
+				    "cores may also mean copies, communication or small kernels.");
+	if (!err && device && device->tasks.count && starvation->source != SOURCE_TASK_LOG)
+		err = findings_note(findings,
+				    "The task log timed %zu of %zu submissions, too few to settle "
+				    "the starved time by itself.",
+				    starvation->task_times.tasks.count,
+				    findings->job->submissions.count);
+	return err;
+}
+
+struct words counter_words(const char *name, double value)
+{
+	static const struct {
+		const char *ending, *unit;
+		double scale, step; /* between prefixes, if it takes any */
+	} units[] = {
+		{ "_bytes_per_s", "B/s", 1, 1000 }, { "_bytes_per_busy_s", "B/s", 1, 1000 },
+		{ "_per_s", "/s", 1, 1000 },	    { "_bytes", "B", 1, 1024 },
+		{ "_percent", "%", 1, 0 },	    { "_ratio", "%", 100, 0 },
+		{ "_mhz", " MHz", 1, 0 },	    { "_watts", " W", 1, 0 },
+		{ "_celsius", " C", 1, 0 },	    { "_ns", " ns", 1, 0 },
+	};
+	struct words words = { "-" };
+
+	for (size_t i = 0; !isnan(value) && i < ARRAY_SIZE(units); i++) {
+		const char *ending = strstr(name, units[i].ending);
+		int prefix = 0;
+
+		if (!ending || strcmp(ending, units[i].ending) != 0)
+			continue;
+		value *= units[i].scale;
+		for (; units[i].step && fabs(value) >= units[i].step && prefix < 5; prefix++)
+			value /= units[i].step;
+		snprintf(words.text, sizeof(words.text), "%.*f%s%.*s%s%s",
+			 prefix && fabs(value) < 100, value, units[i].step ? " " : "", prefix > 0,
+			 &" KMGTP"[prefix], prefix && units[i].step == 1024 ? "i" : "",
+			 units[i].unit);
+		break;
+	}
+	return words;
+}

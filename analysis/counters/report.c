@@ -1,0 +1,155 @@
+#include "analysis/counters/report.h"
+
+#include "hal/abi/ioctls.h"
+
+static bool is_noted(const struct session *session, const char *text)
+{
+	VEC_FOR(note, session->notes) {
+		if (strstr(*note, text))
+			return true;
+	}
+	return false;
+}
+
+int session_counters_read(struct session *session, session_counters *out)
+{
+	int err;
+
+	*out = (session_counters){ 0 };
+	err = VEC_RESERVE(*out, session->captures.count);
+	for (size_t i = 0; !err && i < session->captures.count; i++) {
+		struct counters *counters = &out->items[out->count++];
+
+		err = counters_read(session->captures.items[i]->trace, counters);
+		VEC_FOR(note, counters->notes) {
+			if (!err && !is_noted(session, *note))
+				err = session_note(session, "%s", *note);
+		}
+	}
+	return err;
+}
+
+void session_counters_free(session_counters *counters)
+{
+	VEC_FOR(each, *counters)
+		counters_free(each);
+	VEC_FREE(*counters);
+}
+
+static int by_total(const void *a, const void *b)
+{
+	return COMPARE(((const struct operator_time *)b)->total_ns,
+		       ((const struct operator_time *)a)->total_ns);
+}
+
+static int add_task(operator_times *times, struct map *by_name, const char *name, uint64_t ns)
+{
+	uint64_t *position = map_insert(by_name, hash_bytes(name, strlen(name)));
+	struct operator_time *time;
+
+	if (!position || (!*position && VEC_PUSH(*times, (struct operator_time){ 0 })))
+		return -ENOMEM;
+	if (!*position)
+		*position = times->count;
+	time = &times->items[*position - 1];
+	if (!time->count++) {
+		snprintf(time->name, sizeof(time->name), "%s", name);
+		text_trim_partial(time->name);
+	}
+	time->total_ns += ns;
+	time->longest_ns = MAX(time->longest_ns, ns);
+	return 0;
+}
+
+int operator_times_list(const struct findings *findings, operator_times *out)
+{
+	const struct job *job = findings->job;
+	struct map by_name = { 0 };
+	char buffer[OP_NAME_SIZE];
+	int err = 0;
+
+	*out = (operator_times){ 0 };
+	VEC_FOR(task, findings->starvation.task_times.tasks) {
+		const struct submission *sent = &job->submissions.items[task->submission];
+
+		if (!err &&
+		    intervals_cover(&findings->covered,
+				    (struct interval){ sent->time_ns - 1, sent->time_ns + 1 }))
+			err = add_task(out, &by_name, op_name(job, sent->op, buffer),
+				       task->end_ns - task->start_ns);
+	}
+	map_free(&by_name);
+	VEC_SORT(*out, by_total);
+	return err;
+}
+
+struct device_time job_device_time(const struct findings *findings)
+{
+	struct device_time sum = { 0 };
+
+	VEC_FOR(range, findings->covered) {
+		struct device_time time =
+			task_times_within(&findings->starvation.task_times, *range);
+
+		sum.computing_ns += time.computing_ns;
+		sum.communication_ns += time.communication_ns;
+		sum.not_overlapped_ns += time.not_overlapped_ns;
+		sum.free_ns += time.free_ns;
+	}
+	return sum;
+}
+
+static int by_time(const void *a, const void *b)
+{
+	return COMPARE(((const struct memory_change *)a)->start_ns,
+		       ((const struct memory_change *)b)->start_ns);
+}
+
+static int add_change(memory_changes *changes, const struct findings *findings,
+		      const struct span *ioctl)
+{
+	const struct ioctl_command *command = ioctl_find(ioctl->code);
+
+	if (!command || (command->effect != IOCTL_ALLOC && command->effect != IOCTL_FREE) ||
+	    ioctl->result ||
+	    !intervals_cover(&findings->covered,
+			     (struct interval){ ioctl->start_ns, ioctl->end_ns }))
+		return 0;
+	return VEC_PUSH(*changes, (struct memory_change){ ioctl->start_ns, ioctl->end_ns,
+							  ioctl->arguments[1], ioctl->arguments[0],
+							  command->effect == IOCTL_FREE });
+}
+
+/* A free names only the address. */
+static int size_frees(memory_changes *changes)
+{
+	struct map sizes = { 0 };
+	int err = 0;
+
+	VEC_FOR(change, *changes) {
+		if (change->frees && !change->bytes)
+			change->bytes = map_get(&sizes, change->address);
+		if (change->frees)
+			map_remove(&sizes, change->address);
+		else if (!err && change->address)
+			err = map_set(&sizes, change->address, change->bytes);
+	}
+	map_free(&sizes);
+	return err;
+}
+
+int memory_changes_list(const struct findings *findings, memory_changes *out)
+{
+	const struct job *job = findings->job;
+	int err = 0;
+
+	*out = (memory_changes){ 0 };
+	VEC_FOR(thread, job->trace->threads) {
+		if ((*thread)->pid != job->pid)
+			continue;
+		VEC_FOR(ioctl, (*thread)->spans[SPAN_IOCTL])
+			err = err ?: add_change(out, findings, ioctl);
+	}
+	VEC_SORT(*out, by_time);
+	return err ?: size_frees(out);
+}

@@ -1,0 +1,49 @@
+/* The counters' parts of the report, as text and as JSON. */
+#pragma once
+
+#include "analysis/support/json_out.h"
+#include "analysis/support/text.h"
+#include "analysis/verdict/session.h"
+
+/* The devices of every capture, in the session's order. */
+typedef VEC(struct counters) session_counters;
+
+/* Also adds to the session's notes those that no job has brought. Free `out` in any case. */
+int session_counters_read(struct session *session, session_counters *out);
+void session_counters_free(session_counters *counters);
+
+void counters_write_devices(const struct session *session, const session_counters *counters,
+			    struct json_out *json);
+/* These add keys to an open object. */
+int counters_write_job(const struct findings *findings, struct json_out *json);
+void counters_write_step(const struct findings *findings, const struct step *step,
+			 struct json_out *json);
+
+/* Those that a job used, or all where there is no job. */
+void counters_print_devices(const struct session *session, const session_counters *counters,
+			    FILE *out);
+int counters_print_detail(const struct findings *findings, FILE *out);
+
+/* What both forms share. */
+
+struct operator_time {
+	char name[128];
+	uint64_t count, total_ns, longest_ns;
+};
+
+typedef VEC(struct operator_time) operator_times;
+
+/* Of the tasks that were timed, longest first. The caller frees the list in any case. */
+int operator_times_list(const struct findings *findings, operator_times *out);
+struct device_time job_device_time(const struct findings *findings);
+
+struct memory_change {
+	uint64_t start_ns, end_ns;
+	uint64_t address, bytes; /* 0 where unknown */
+	bool frees;
+};
+
+typedef VEC(struct memory_change) memory_changes;
+
+/* The driver's allocations and frees, by time. The caller frees the list in any case. */
+int memory_changes_list(const struct findings *findings, memory_changes *out);
