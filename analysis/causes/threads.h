@@ -39,7 +39,7 @@ struct thread_view *job_threads_view(struct job_threads *threads, uint32_t threa
 struct slice explain_block(const struct job_threads *threads, const struct thread *thread,
 			   size_t absence);
 /* Who had the GIL, if the thread waited for it in this absence or right after; else 0. */
-uint32_t gil_holder_around(const struct job *job, const struct thread *thread, size_t absence);
+uint32_t gil_holder_around(const struct job *job, const struct thread *thread, size_t index);
 /* ksoftirqd or a threaded IRQ handler, which do an interrupt's work as a task. */
 bool serves_interrupts(const struct trace *trace, const struct thread *thread);
 /* Appends to a layer why a thread was runnable but not running. */

@@ -104,7 +104,8 @@ static void suggest_fewer_threads(struct advice *advice, const struct thread *ri
 		ADVISE(advice, "CPU_AFFINITY_CONF=2 gives each of the two a core. ");
 	else
 		ADVISE(advice,
-		       "If that is a thread pool, shrink it (OMP_NUM_THREADS is %s) and set "
+		       "If that is a thread pool, shrink it (OMP_NUM_THREADS was %s at the start) "
+		       "and set "
 		       "OMP_WAIT_POLICY=passive. ",
 		       *pool ? pool : "unset");
 	if (*variable(advice, PROPERTY_ENV_PREFIX "OMP_PROC_BIND"))
@@ -158,10 +159,25 @@ static void advise_interrupts(struct advice *advice)
 	suggest_idle_cpus(advice, advice->victim_tid, NO_CPU);
 }
 
+/* Page faults come with every other trouble, so they are the one to cure only if alone. */
+static const struct slice *deepest_memory_trouble(const struct advice *advice)
+{
+	const struct blame *top = blame_top(&advice->findings->culprits, CAUSE_MEMORY);
+
+	VEC_FOR(blame, advice->findings->culprits.blames) {
+		if (blame->slice.cause == CAUSE_MEMORY && blame->ns * 4 >= top->ns &&
+		    !is_fact(&blame->slice, FACT_PAGE_FAULTS) &&
+		    !is_fact(&blame->slice, FACT_MAPPING))
+			return &blame->slice;
+	}
+	return advice->slice;
+}
+
 static void advise_memory(struct advice *advice)
 {
-	const struct slice *slice = advice->slice;
+	const struct slice *slice = deepest_memory_trouble(advice);
 
+	culprit_describe(advice->findings->job, slice, advice->culprit);
 	tell(advice, "lost time", "to");
 	if (is_fact(slice, FACT_NUMA_MIGRATION))
 		ADVISE(advice, "Bind the job's memory with `numactl --membind`, or try `sysctl "
@@ -332,7 +348,7 @@ static void advise_host_code(struct advice *advice)
 {
 	const struct findings *findings = advice->findings;
 
-	tell(advice, "was simply running", "mostly in");
+	tell(advice, "was simply running", "code, mostly");
 	if (findings->active_ns < findings->submissions * SMALL_LAUNCH_NS)
 		ADVISE(advice,
 		       "It launches a task every %s; launch fewer, with graph mode, fused "

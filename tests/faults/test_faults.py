@@ -6,12 +6,18 @@ import pytest
 
 from faults.cases import CASES
 from faults.cgroups import Unavailable
-from faults.trial import plant, score
+from faults.trial import plant, reported_job, score
 from sim.harness import Host
-from sim.product import Result
 
 # Wide enough for a busy machine, where the job also suffers what nobody planted.
 TOLERANCE = 0.6
+
+
+def plant_or_skip(name, queue, capture):
+    try:
+        return plant(CASES[name], queue, capture)
+    except Unavailable as reason:
+        pytest.skip(str(reason))
 
 
 @pytest.mark.parametrize(
@@ -44,11 +50,7 @@ TOLERANCE = 0.6
 )
 def test_names_the_planted_fault(name, queue, tmp_path):
     capture = tmp_path / "fault.msbpf"
-    try:
-        planted = plant(CASES[name], queue, capture)
-    except Unavailable as reason:
-        pytest.skip(str(reason))
-    result = score(CASES[name], planted, capture)
+    result = score(CASES[name], plant_or_skip(name, queue, capture), capture)
     assert result.wrong == []
     assert result.errors == pytest.approx(dict.fromkeys(result.errors, 0), abs=TOLERANCE)
 
@@ -78,11 +80,7 @@ def test_probe_times_and_blames_a_native_function(tmp_path):
 
 def test_advice_names_the_cpu_and_the_threads_mask(tmp_path):
     capture = tmp_path / "fault.msbpf"
-    try:
-        plant(CASES["daemon"], "off", capture)
-    except Unavailable as reason:
-        pytest.skip(str(reason))
-    job = Result(0, "", "", capture).job
+    job = reported_job(capture, plant_or_skip("daemon", "off", capture)["pid"])
     home = min(os.sched_getaffinity(0))
     assert f"was preempted on CPU {home} by logshipper" in job["causes"][0]["advice"]
     (thread,) = job["placement"]["threads"]

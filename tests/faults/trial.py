@@ -134,8 +134,13 @@ def _causes(job: dict[str, Any]) -> list[dict[str, Any]]:
     return sorted([*job["causes"], updates], key=lambda cause: -cause["ns"])
 
 
+def reported_job(capture: Path, pid: int) -> dict[str, Any]:
+    (job,) = (job for job in Result(0, "", "", capture).report["jobs"] if job["pid"] == pid)
+    return dict(job)
+
+
 def score(case: Case, planted: dict[str, int], capture: Path) -> Score:
-    (job,) = (job for job in Result(0, "", "", capture).report["jobs"] if job["pid"] == planted["pid"])
+    job = reported_job(capture, planted["pid"])
     causes = _causes(job)
     named = HEALTHY if job["verdict"] == HEALTHY else causes[0]["cause"]
     result = Score(case.faults[0].cause if case.faults else HEALTHY, named, [], {})

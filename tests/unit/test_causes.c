@@ -88,6 +88,17 @@ static void block(enum tid tid, uint64_t end_ns, enum syscall_class class, uint8
 			    .off_cpu = { FAULT_NS, NO_FD, .class = class, .flags = flags } });
 }
 
+/* The daemon had the CPU meanwhile, which matters only if the thread was known to want it. */
+static void unpaired_after(enum syscall_class class, uint64_t end_ns)
+{
+	hold_cpu(DAEMON, end_ns, FAULT_NS);
+	add(end_ns, MAIN,
+	    (struct event){
+		    .kind = EVENT_OFF_CPU,
+		    .cpu = HOME_CPU,
+		    .off_cpu = { 0, NO_FD, FAULT_NS, .class = class, .flags = OFF_CPU_UNPAIRED } });
+}
+
 /* Each of the faults below fills FAULT_NS up to `end_ns`, and is given its case's `detail`. */
 static void in_kernel(uint64_t end_ns, const char *stack)
 {
@@ -108,9 +119,13 @@ static void swapped_out(uint64_t end_ns, const char *detail)
 static void unpaired(uint64_t end_ns, const char *detail)
 {
 	(void)detail;
-	block(MAIN, end_ns, SYSCALL_SLEEP, OFF_CPU_UNPAIRED);
-	VEC_LAST(story.events)->off_cpu.blocked_ns = 0;
-	VEC_LAST(story.events)->off_cpu.runnable_ns = FAULT_NS;
+	unpaired_after(SYSCALL_SLEEP, end_ns);
+}
+
+static void stopped(uint64_t end_ns, const char *detail)
+{
+	(void)detail;
+	block(MAIN, end_ns, SYSCALL_NONE, 0);
 }
 
 static void lost(uint64_t end_ns, const char *detail)
@@ -147,8 +162,8 @@ static void behind_daemon(uint64_t end_ns, const char *detail)
 
 static void unseen_return(uint64_t end_ns, const char *detail)
 {
-	behind_daemon(end_ns, detail);
-	VEC_LAST(story.events)->off_cpu.flags = OFF_CPU_UNPAIRED;
+	(void)detail;
+	unpaired_after(SYSCALL_NONE, end_ns);
 }
 
 static void fetched_by_another_cpu(uint64_t end_ns, const char *detail)
@@ -299,6 +314,7 @@ static void test_names_cause_culprit_and_cure(void **state)
 		{ consumer_yields, NULL, "sleep", "a timed sleep in python", "--with-stack" },
 		{ stolen_cpu, NULL, "unknown", "idle CPU", "steal time" },
 		{ unpaired, NULL, "unknown", "skipped", "not explained" },
+		{ stopped, NULL, "unknown", "a signal", "not explained" },
 		{ lost, NULL, "unknown", "lost events", "larger buffers" },
 	};
 

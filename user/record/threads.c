@@ -1,12 +1,12 @@
 /* Stores who each thread is, and what it was still doing at the end. */
 #include <stdio.h>
 
-#include "analysis/causes/cpu_placement.h"
 #include "user/record/state.h"
 
 #define FIRST_CHECK_NS (20 * NS_PER_MS)
 #define LAST_CHECK_NS (5 * NS_PER_S)
 #define MAX_STRANGERS 8192
+#define AFFINITY_LINE "\nCpus_allowed_list:\t"
 
 static void store(struct recorder *recorder, pid_t tid, const struct known_thread *thread,
 		  const char *name)
@@ -25,14 +25,18 @@ static void store(struct recorder *recorder, pid_t tid, const struct known_threa
 static void store_affinity(struct recorder *recorder, pid_t pid, pid_t tid)
 {
 	const struct process *process = process_find(recorder, pid);
-	cpu_set_t cpus;
-	char name[32];
+	char name[32], status[8192];
+	const char *cpus;
 
-	if (!process || !process->is_job || (tid != pid && tid != process->submitter) ||
-	    sched_getaffinity(tid, sizeof(cpus), &cpus))
+	if (!process || !process->is_job || (tid != pid && tid != process->submitter))
 		return;
+	read_text_file(status, sizeof(status), "/proc/%d/task/%d/status", pid, tid);
+	cpus = strstr(status, AFFINITY_LINE);
+	if (!cpus)
+		return;
+	cpus += strlen(AFFINITY_LINE);
 	snprintf(name, sizeof(name), PROPERTY_AFFINITY_PREFIX "%d", tid);
-	journal_property(&recorder->journal, pid, name, "%s", cpu_list_words(&cpus).text);
+	journal_property(&recorder->journal, pid, name, "%.*s", (int)strcspn(cpus, "\n"), cpus);
 }
 
 /* `pid` is 0 and `name` is NULL where the caller does not know them. */

@@ -22,10 +22,6 @@ def _run(action: Callable[[], object]) -> None:
     repeat_for(LIFETIME_MS, action)
 
 
-def _run_in_bursts(action: Callable[[], object]) -> None:
-    _run(lambda: (repeat_for(15, action), time.sleep(0.012)))
-
-
 def hog() -> None:
     """An ordinary busy process, with the same priority as the job."""
     bind(HOME_CPU)
@@ -35,7 +31,12 @@ def hog() -> None:
 def logshipper() -> None:
     bind(HOME_CPU)
     take_priority()
-    _run_in_bursts(lambda: None)
+
+    def burst() -> None:
+        repeat_for(15, lambda: None)
+        time.sleep(0.012)
+
+    _run(burst)
 
 
 def flood() -> None:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ctypes
 import fcntl
+import functools
 import gc
 import itertools
 import mmap
@@ -203,7 +204,7 @@ def _queue_loader(load: Stall, workers: int = 2, name: str = "loader") -> tuple[
     for request in requests:
         start_process(name, _in_turn(request.get, load, lambda: samples.put(bytes(1000))))
     return (
-        lambda: [request.put(None) for request in requests],
+        _in_turn(*(functools.partial(request.put, None) for request in requests)),
         lambda: [samples.get(timeout=5) for _ in requests],
     )
 
