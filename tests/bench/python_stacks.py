@@ -2,8 +2,9 @@
 
     sudo PYTHONPATH=tests python3 tests/bench/python_stacks.py [DEPTH...] [--rounds N]
 
-The job is wholly host-bound and has the last CPU to itself. Each round measures its rate under the
-default probes, with stacks, and under the default probes again.
+The job is wholly host-bound and has the last CPU to itself. Each round times its steps under the
+default probes, with stacks, and under the default probes again. As a busy machine drowns that
+ratio, it also times one stack, as what it adds to a sync, and multiplies by their number.
 """
 
 import argparse
@@ -15,31 +16,49 @@ from pathlib import Path
 from overhead import CPUS, PINNED, SETTLE_SECONDS, WINDOW_SECONDS
 
 from sim.harness import Host, Job
+from sim.truth import Span
 
 JOB = Path(__file__).resolve().parents[1] / "python" / "jobs" / "nested.py"
+SAMPLE_HZ = 199
 
 
-def traced_rate(host: Host, job: Job, *options: str) -> float:
+def traced_window(host: Host, job: Job, *options: str) -> Span:
     recording = host.start_recording("-p", job.pid, "--max-overhead", 100, *options)
     time.sleep(SETTLE_SECONDS)
-    rate = job.launch_rate(WINDOW_SECONDS)
+    start_ns = time.monotonic_ns()
+    time.sleep(WINDOW_SECONDS)
+    window = Span(start_ns, time.monotonic_ns())
     if recording.interrupt().status:
         raise RuntimeError(recording.stderr)
-    return rate
+    return window
 
 
-def measure(python: str, depth: int, rounds: int) -> tuple[float, list[float]]:
-    """The rate under the default probes, and each round's further slowdown."""
+def durations(spans: list[Span], windows: list[Span]) -> list[int]:
+    return [span.ns for start, end in windows for span in spans if start <= span.start_ns < end]
+
+
+def measure(python: str, depth: int, rounds: int) -> str:
     with Host() as host:
         job = host.start(
             JOB, depth, python=python, wrapper=PINNED, task_queue=0, release_thread=False
         )
-        default, slowdowns = [traced_rate(host, job)], []
-        for _ in range(rounds):
-            with_stack = traced_rate(host, job, "--with-stack")
-            default.append(traced_rate(host, job))
-            slowdowns.append(statistics.mean(default[-2:]) / with_stack - 1)
-        return statistics.median(default), slowdowns
+        turns = [(), *[("--with-stack",), ()] * rounds]
+        windows = [traced_window(host, job, *options) for options in turns]
+        truth = job.stop()
+    steps = [statistics.mean(durations(truth.steps, [window])) for window in windows]
+    triples = zip(steps[::2], steps[1::2], steps[2::2], strict=False)
+    slowdowns = [2 * stacks / (before + after) - 1 for before, stacks, after in triples]
+    low, median, high = statistics.quantiles(slowdowns, n=4)
+    step_ns = statistics.median(steps[::2])
+    plain_ns, stacked_ns = (
+        statistics.median(durations(truth.notes["sync"], windows[first::2])) for first in (0, 1)
+    )
+    stack_ns = stacked_ns - plain_ns
+    estimate = stack_ns * (SAMPLE_HZ / 1e9 + 1 / step_ns)
+    return (
+        f"| {depth} | {step_ns / 1e6:.1f} ms | {median:.1%} | {low:.1%} to {high:.1%} "
+        f"| {stack_ns / 1e3:.0f} µs | {estimate:.1%} |"
+    )
 
 
 def main() -> None:
@@ -49,11 +68,10 @@ def main() -> None:
     parser.add_argument("--python", default="/usr/bin/python3")
     arguments = parser.parse_args()
     os.sched_setaffinity(0, {min(CPUS)})
-    print("| Frames | Launches, default probes | More with stacks | Quartiles |\n|---|---|---|---|")
+    print("| Frames | Step | More with stacks | Quartiles | One stack | Estimate |")
+    print("|---|---|---|---|---|---|")
     for depth in arguments.depths:
-        rate, slowdowns = measure(arguments.python, depth, arguments.rounds)
-        low, median, high = statistics.quantiles(slowdowns, n=4)
-        print(f"| {depth} | {rate:,.0f}/s | {median:.1%} | {low:.1%} to {high:.1%} |", flush=True)
+        print(measure(arguments.python, depth, arguments.rounds), flush=True)
 
 
 if __name__ == "__main__":

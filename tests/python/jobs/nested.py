@@ -15,7 +15,8 @@ def layer(operator: npu.Operator, depth: int) -> None:
     for _ in range(100):
         sum(number * number for number in range(1000))
         operator()
-    npu.synchronize()
+    with npu.note("sync"):
+        npu.synchronize()
 
 
 npu.init()
