@@ -267,6 +267,9 @@ struct event {
 			__u64 address, size;
 		} python_runtime;
 		struct {
+			__u64 probed_ns; /* from when all its probes were live */
+		} job;
+		struct {
 			__u32 host_device; /* as the driver's procfs numbers it */
 		} job_device;
 		__u32 words[8];

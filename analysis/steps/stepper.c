@@ -76,7 +76,7 @@ static int cut(struct stepper *stepper, enum cutter cutter, uint64_t time_ns)
 {
 	if (cutter > stepper->cutter && !stepper->has_given) {
 		stepper->cutter = cutter;
-		stepper->boundaries.count = 0;
+		stepper->boundaries.count = stepper->taken = 0;
 	}
 	if (cutter != stepper->cutter)
 		return 0;
@@ -295,24 +295,31 @@ int stepper_finish(struct stepper *stepper)
 	return err ? err : collect_inferred(stepper);
 }
 
-/* The wait that opens the first step was not seen, so that step is whole only if it has none. */
-static void settle_first_step(struct stepper *stepper)
+/*
+ * A step is whole only if the probes were live for all of it. The wait that opens the very first
+ * one was not seen in any case, so that one must have next to none.
+ */
+static void skip_partial_steps(struct stepper *stepper)
 {
-	uint64_t *boundaries = stepper->boundaries.items;
+	uint64_t *next;
 
-	if (stepper->cutter != BY_REPETITION || stepper->taken || stepper->boundaries.count < 2 ||
-	    boundaries[0] >= stepper->first_item_ns)
+	while (stepper->taken < stepper->boundaries.count &&
+	       stepper->boundaries.items[stepper->taken] < stepper->job->probed_ns)
+		stepper->taken++;
+	if (stepper->cutter != BY_REPETITION || stepper->taken + 1 >= stepper->boundaries.count)
 		return;
-	if ((stepper->first_item_ns - boundaries[0]) * NEGLIGIBLE_PARTS >
-	    boundaries[1] - boundaries[0])
+	next = &stepper->boundaries.items[stepper->taken];
+	if (next[0] >= stepper->first_item_ns)
+		return;
+	if ((stepper->first_item_ns - next[0]) * NEGLIGIBLE_PARTS > next[1] - next[0])
 		stepper->taken++;
 	else
-		boundaries[0] = stepper->first_item_ns - 1;
+		next[0] = stepper->first_item_ns - 1;
 }
 
 bool stepper_take(struct stepper *stepper, struct interval *step)
 {
-	settle_first_step(stepper);
+	skip_partial_steps(stepper);
 	if (stepper->taken + 1 >= stepper->boundaries.count) {
 		VEC_DROP_FRONT(stepper->boundaries, stepper->taken);
 		stepper->taken = 0;

@@ -67,6 +67,7 @@ static int add_job(struct trace *trace, const struct event *event)
 	job->trace = trace;
 	job->pid = event->pid;
 	job->attached_ns = event->time_ns;
+	job->probed_ns = event->job.probed_ns;
 	job->first_device = DEVICE_UNKNOWN;
 	trace->recent_job = NULL;
 	return map_set(&trace->job_by_pid, job->pid, trace->jobs.count - 1);

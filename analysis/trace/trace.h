@@ -128,6 +128,7 @@ struct job {
 	struct trace *trace;
 	uint32_t pid;
 	uint64_t attached_ns;
+	uint64_t probed_ns; /* before this, some of its calls may have been missed */
 	enum chip_family chip;
 	uint16_t first_device; /* as the job numbers it */
 	property_list properties;

@@ -98,6 +98,7 @@ int command_doctor(int argc, char **argv)
 	signals_catch();
 	check_kernel(&checks);
 	check_driver(&arguments.recorder, &checks);
+	check_counters(&arguments.recorder, &checks);
 	err = arguments.bundle ? write_bundle(&arguments, fd, &checks) : 0;
 	if (err)
 		err = cannot_write(arguments.bundle, err);

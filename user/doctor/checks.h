@@ -26,4 +26,5 @@ const char *check_result_name(enum check_result result);
 void checks_free(check_list *checks);
 
 void check_kernel(check_list *checks);
+void check_counters(const struct recorder_options *options, check_list *checks);
 void check_driver(const struct recorder_options *options, check_list *checks);

@@ -6,6 +6,7 @@
 #include "analysis/support/map.h"
 #include "analysis/support/text.h"
 #include "user/probes/sites.h"
+#include "user/process/proc_files.h"
 
 /* Probing one file. */
 struct work {
@@ -158,6 +159,7 @@ static int place_file(struct work *work, const struct probe_plan *plan, const ch
 		if (wanted >> number & 1)
 			err = place_user_probe(work, plan, number);
 	}
+	work->placement->placed_ns = monotonic_ns();
 	elf_file_free(work->elf);
 	map_free(&work->placed);
 	return err;
@@ -186,10 +188,14 @@ int placement_add_mapped(struct placement *placement, const struct programs *pro
 	char path[MAPPING_PATH_SIZE];
 	int err = 0;
 
-	VEC_FOR(mapping, maps->mappings) {
-		mapping_path(maps, mapping, path);
-		if (!err)
+	/* The HAL last, so that whatever explains a send is live by the time one is seen. */
+	for (int is_hal = 0; is_hal < 2; is_hal++) {
+		VEC_FOR(mapping, maps->mappings) {
+			if (err || mapping_is(mapping, HAL_LIBRARY) != is_hal)
+				continue;
+			mapping_path(maps, mapping, path);
 			err = placement_add_file(placement, programs, plan, mapping->path, path);
+		}
 	}
 	return err;
 }

@@ -121,6 +121,7 @@ void job_begin(struct recorder *recorder, struct process *process)
 	struct event event = { .kind = EVENT_JOB, .pid = process->pid };
 	struct journal *journal = &recorder->journal;
 
+	event.job.probed_ns = process->placement.placed_ns;
 	process->is_job = true;
 	process->attached_ns = process->activity_ns = monotonic_ns();
 	recorder->status.jobs_ever++;
