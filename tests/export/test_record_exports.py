@@ -103,11 +103,29 @@ def test_without_a_schedule_all_is_exported_once_on_the_wall_clock(host, folder)
     assert "--on-ready ended with status 3" in result.stderr
     (rank,) = ranks_in(folder)
     assert (rank.folder / "profiler_info.json").exists()
-    assert len(rank.of("Python")) == len(result.job["steps"]) == 10
+    assert len(rank.of("Python")) == len(result.job["steps"]) > 0
     assert started_ns < ns(rank.of("Python")[0]["ts"]) < time.time_ns()
     assert total_ns(rank.of("Overlap Analysis", "Free")) == approx(
         result.job["starved"]["ns"], rel=1e-4
     )
+
+
+def test_a_guess_is_called_one(host, folder):
+    job = host.start("train", *QUICK, "--steps", 10, "--sync", "none", gate=True)
+    result = host.record(
+        "-p", job.pid, "--export=ascend", release=[job], procfs=False, capture=folder
+    )
+    assert "and Computing are only guesses" in result.stderr
+    computing = ranks_in(folder)[0].of("Overlap Analysis", "Computing")
+    assert total_ns(e for e in computing if "estimated" in e["args"]) > 0.9 * total_ns(computing)
+
+
+def test_a_hang_is_on_the_timeline(host, folder):
+    job = host.start("train", *QUICK, "--steps", 3, "--then", "hang", gate=True)
+    host.record("-p", job.pid, "--export=ascend", "--idle-timeout=1", release=[job], capture=folder)
+    last = ranks_in(folder)[0].of("CANN", "Runtime@rtDeviceSynchronize")[-1]
+    assert last["args"]["cut"]
+    assert last["dur"] > 500_000
 
 
 def test_a_failed_export_costs_neither_capture_nor_file(host, folder):

@@ -12,6 +12,7 @@
 
 #define OUTPUT_FOLDER "ASCEND_PROFILER_OUTPUT"
 #define MAX_HOST_NAME 64
+#define WIDE_BOUNDS 0.3
 
 struct ranks {
 	const struct session *session;
@@ -118,6 +119,23 @@ static int write_rank(void *context, size_t index)
 	return err;
 }
 
+/* The vendor's tools would say nothing of either. */
+static void warn_of_misreadings(const struct session *session, const struct findings *findings)
+{
+	const struct job *job = findings->job;
+
+	if (session->jobs.count > 1 && job_rank(job) < 0)
+		warn_user("pid %u has neither RANK nor RANK_ID in its environment, so "
+			  "`msprof-analyze cluster` will leave it out",
+			  job->pid);
+	if (findings->starved_high - findings->starved_low > WIDE_BOUNDS)
+		warn_user("pid %u was starved for anything from %s to %s of the time, so its Free "
+			  "(%s) and Computing are only guesses; `report` says what was missing",
+			  job->pid, percent_words(findings->starved_low).text,
+			  percent_words(findings->starved_high).text,
+			  percent_words(findings->starved_fraction).text);
+}
+
 int rank_folders_write(struct session *session, const struct folder *parent,
 		       const struct export_request *request)
 {
@@ -127,11 +145,7 @@ int rank_folders_write(struct session *session, const struct folder *parent,
 		return fail("%s holds no NPU job, so there is no rank to export; `report` shows "
 			    "what it has",
 			    session->captures.items[0]->path);
-	VEC_FOR(findings, session->jobs) {
-		if (session->jobs.count > 1 && job_rank((*findings)->job) < 0)
-			warn_user("pid %u has neither RANK nor RANK_ID in its environment, so "
-				  "`msprof-analyze cluster` will leave it out",
-				  (*findings)->job->pid);
-	}
+	VEC_FOR(findings, session->jobs)
+		warn_of_misreadings(session, *findings);
 	return parallel_for(session->jobs.count, request->workers, write_rank, &ranks);
 }

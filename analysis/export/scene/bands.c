@@ -170,7 +170,7 @@ static void add_measured(struct layout *layout)
 static void drain(struct layout *layout)
 {
 	struct pool *pool = &layout->pool;
-	uint64_t lengths_ns[MAX_SHARES], now_ns = pool->extent.end_ns;
+	uint64_t lengths_ns[MAX_SHARES] = { 0 }, now_ns = pool->extent.end_ns;
 
 	for (size_t i = 0; i < pool->count; i++) {
 		double wanted_ns = pool->shares[i].ns + layout->fraction_ns;
