@@ -68,3 +68,12 @@ def test_compare_holds_both_sides(cluster, tmp_path):
     for job in jobs:
         assert approx(job["active_ns"] / 1e6, abs=0.002) in cells
         assert approx(job["starved"]["ns"] / 1e6, abs=0.002) in cells
+
+
+def test_compare_reads_the_measured_kernels(recorded, tmp_path):
+    _, report, rank = recorded
+    analyze(tmp_path, "compare", "-bp", rank.folder, "-d", rank.folder, "--enable_kernel_compare")
+    cells = [float(v) for v in re.findall("<v>(.*?)</v>", workbook(tmp_path, "worksheets/sheet1"))]
+    longest = report["jobs"][0]["device_operators"][0]
+    assert longest["name"] in workbook(tmp_path, "sharedStrings")
+    assert approx(longest["device_ns"] / 1e3, abs=0.1) in cells

@@ -2,11 +2,13 @@
 
 import os
 import stat
+from pathlib import Path
 
 import pytest
 from exported import NOBODY, SUDO, make_capture, ranks_in, report_jobs, succeed
 
-from sim.product import run
+from sim.product import Run, run
+from sim.system import wait_until
 
 FILE_FORMATS = ["db", "html", "folded"]
 STRANGER = 12345
@@ -102,6 +104,15 @@ def test_a_failed_write_leaves_everything_as_it_was(capture, tmp_path, name):
     refused(*command, wrapper=limit, saying="File too large")
     assert list(tmp_path.iterdir()) == [old]
     assert old.read_text() == "old"
+
+
+def test_a_killed_export_leaves_no_half_file(tmp_path):
+    capture = make_capture(tmp_path / "long.msbpf", steps=2000)
+    export = Run("export", capture, "--format", "db", "-o", tmp_path / "out")
+    io = Path(f"/proc/{export.process.pid}/io")
+    wait_until(lambda: "wchar: 0\n" not in io.read_text(), "the first write")
+    export.kill()
+    assert {path.name for path in tmp_path.iterdir()} - {"out"} == {capture.name}
 
 
 def test_a_folder_stands_for_the_captures_below_it(tmp_path):

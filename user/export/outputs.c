@@ -117,7 +117,7 @@ static int publish(const struct folder *folder, const char *draft, const char *n
 	return !err && renameat(folder->fd, draft, folder->fd, name) ? -errno : err;
 }
 
-static int fill(int fd, int (*write)(const void *context, FILE *file), const void *context)
+static int fill(int fd, file_writer *write, const void *context)
 {
 	FILE *file = fdopen(fd, "w");
 	int err;
@@ -132,10 +132,41 @@ static int fill(int fd, int (*write)(const void *context, FILE *file), const voi
 	return fclose(file) && !err ? -errno : err;
 }
 
-int folder_write(const struct folder *folder, const char *name,
-		 int (*write)(const void *context, FILE *file), const void *context)
+/* A file with no name leaves nothing behind if we are killed. Not every file system has them. */
+static int create_nameless(const struct folder *folder)
 {
-	int err = check_free(folder, name), fd;
+	int fd = access("/proc/self/fd", X_OK)
+			 ? -1
+			 : openat(folder->fd, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+
+	if (fd >= 0)
+		invoker_own(fd);
+	return fd;
+}
+
+static int write_draft(const struct folder *folder, const char *draft, file_writer *write,
+		       const void *context)
+{
+	int nameless = create_nameless(folder), fd, err;
+	char path[32];
+
+	if (nameless < 0) {
+		fd = invoker_create_file_at(folder->fd, draft);
+		return fd < 0 ? fd : fill(fd, write, context);
+	}
+	fd = fcntl(nameless, F_DUPFD_CLOEXEC, 0);
+	err = fd < 0 ? -errno : fill(fd, write, context);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", nameless);
+	if (!err && linkat(AT_FDCWD, path, folder->fd, draft, AT_SYMLINK_FOLLOW))
+		err = -errno;
+	close(nameless);
+	return err;
+}
+
+int folder_write(const struct folder *folder, const char *name, file_writer *write,
+		 const void *context)
+{
+	int err = check_free(folder, name);
 	char draft[64];
 	uint64_t token;
 
@@ -144,10 +175,7 @@ int folder_write(const struct folder *folder, const char *name,
 	if (err)
 		return tell(folder->path, name, err);
 	snprintf(draft, sizeof(draft), ".msprof-bpf-%016" PRIx64 ".part", token);
-	fd = invoker_create_file_at(folder->fd, draft);
-	if (fd < 0)
-		return tell(folder->path, name, fd);
-	err = fill(fd, write, context);
+	err = write_draft(folder, draft, write, context);
 	if (!err)
 		err = publish(folder, draft, name);
 	if (err)

@@ -21,6 +21,8 @@ int folder_add(const struct folder *parent, const char *name, struct folder *out
 /* Removes a folder that folder_add() has made, with its files. */
 void folder_undo(const struct folder *parent, const char *name, const struct folder *folder);
 
-/* `write` gets an empty file that can also be read, and returns 0 or -errno. */
+/* Gets an empty file that can also be read, and returns 0 or -errno. */
+typedef int file_writer(const void *context, FILE *file);
+
 int folder_write(const struct folder *folder, const char *name,
-		 int (*write)(const void *context, FILE *file), const void *context);
+		 file_writer *write, const void *context);

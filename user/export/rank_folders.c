@@ -142,8 +142,8 @@ int rank_folders_write(struct session *session, const struct folder *parent,
 	struct ranks ranks = { session, parent, request };
 
 	if (!session->jobs.count)
-		return fail("%s holds no NPU job, so there is no rank to export; `report` shows "
-			    "what it has",
+		return fail("%s holds no NPU job, so there is no rank to export; its counters "
+			    "go into the db format",
 			    session->captures.items[0]->path);
 	VEC_FOR(findings, session->jobs)
 		warn_of_misreadings(session, *findings);

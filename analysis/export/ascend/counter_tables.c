@@ -85,37 +85,55 @@ static int write_ddr(const struct ascend_rank *rank, FILE *out)
 
 static bool is_pcie_traffic(const struct series *series)
 {
-	return is_called(series, COUNTER_PCIE_H2D) || is_called(series, COUNTER_PCIE_D2H);
+	return text_starts_with(series->name, "pcie_");
 }
 
-static void write_pcie_row(struct csv *csv, const struct findings *findings,
-			   const struct series *series)
+static void write_range(struct csv *csv, const struct findings *findings,
+			const struct series *series, double unit)
 {
-	struct interval extent = scene_extent(findings);
-	double least = NAN;
+	double least = NAN, most = NAN;
 
 	VEC_FOR(value, series->values) {
-		if (overlap_ns(value->start_ns, value->end_ns, extent))
-			least = fmin(least, value->value);
+		if (findings->covered.count &&
+		    !intervals_cover(&findings->covered,
+				     (struct interval){ value->start_ns, value->end_ns }))
+			continue;
+		least = fmin(least, value->value);
+		most = fmax(most, value->value);
 	}
-	csv_raw(csv, is_called(series, COUNTER_PCIE_H2D) ? "Host_to_device(MB/s)"
-							 : "Device_to_host(MB/s)");
-	csv_number(csv, least / BYTES_PER_MB);
-	csv_number(csv, series_peak(series, extent) / BYTES_PER_MB);
-	csv_number(csv, mean_of(findings, series) / BYTES_PER_MB);
-	csv_end_row(csv);
+	csv_number(csv, least / unit);
+	csv_number(csv, most / unit);
+	csv_number(csv, mean_of(findings, series) / unit);
 }
 
 static int write_pcie(const struct ascend_rank *rank, FILE *out)
 {
+	static const struct {
+		const char *name, *counter;
+		double unit;
+	} modes[] = {
+		{ "Tx_p_avg(MB/s)", "pcie_tx_p_bytes_per_s", BYTES_PER_MB },
+		{ "Tx_np_avg(MB/s)", "pcie_tx_np_bytes_per_s", BYTES_PER_MB },
+		{ "Tx_cpl_avg(MB/s)", "pcie_tx_cpl_bytes_per_s", BYTES_PER_MB },
+		{ "Tx_latency_avg(us)", "pcie_tx_latency_ns", NS_PER_US },
+		{ "Rx_p_avg(MB/s)", "pcie_rx_p_bytes_per_s", BYTES_PER_MB },
+		{ "Rx_np_avg(MB/s)", "pcie_rx_np_bytes_per_s", BYTES_PER_MB },
+		{ "Rx_cpl_avg(MB/s)", "pcie_rx_cpl_bytes_per_s", BYTES_PER_MB },
+		{ "Host_to_device(MB/s)", COUNTER_PCIE_H2D, BYTES_PER_MB },
+		{ "Device_to_host(MB/s)", COUNTER_PCIE_D2H, BYTES_PER_MB },
+	};
 	struct csv csv = begin_table(out, "Device_id,Mode,Min,Max,Avg");
 
 	VEC_FOR(device, rank->findings->starvation.counters.devices) {
-		VEC_FOR(series, device->series) {
-			if (!is_pcie_traffic(series))
+		for (size_t i = 0; i < ARRAY_SIZE(modes); i++) {
+			const struct series *series = device_series(device, modes[i].counter);
+
+			if (!series)
 				continue;
 			csv_count(&csv, device->id);
-			write_pcie_row(&csv, rank->findings, series);
+			csv_raw(&csv, modes[i].name);
+			write_range(&csv, rank->findings, series, modes[i].unit);
+			csv_end_row(&csv);
 		}
 	}
 	return 0;
@@ -123,8 +141,11 @@ static int write_pcie(const struct ascend_rank *rank, FILE *out)
 
 static bool is_core_metric(const struct series *series)
 {
+	const char *name = series->name;
+
 	return series->part == WHOLE_DEVICE &&
-	       (text_starts_with(series->name, "aic_") || text_starts_with(series->name, "aiv_"));
+	       (text_starts_with(name, "aic_") || text_starts_with(name, "aiv_") ||
+		is_called(series, COUNTER_L2_HITS));
 }
 
 /* The devices of one job were all given the same group of metrics. */

@@ -44,16 +44,21 @@ void csv_count(struct csv *csv, int64_t value)
 		fprintf(csv->file, "%" PRId64, value);
 }
 
-void csv_number(struct csv *csv, double value)
+static void write_decimal(struct csv *csv, double value, int decimals)
 {
 	csv_raw(csv, isfinite(value) ? "" : UNKNOWN);
 	if (isfinite(value))
-		fprintf(csv->file, "%.3f", value);
+		fprintf(csv->file, "%.*f", decimals, value);
+}
+
+void csv_number(struct csv *csv, double value)
+{
+	write_decimal(csv, value, value > 0 && value < 1 ? 6 : 3);
 }
 
 void csv_microseconds(struct csv *csv, double ns)
 {
-	csv_number(csv, ns / NS_PER_US);
+	write_decimal(csv, ns / NS_PER_US, 3);
 }
 
 void csv_timestamp(struct csv *csv, uint64_t epoch_ns)

@@ -16,7 +16,7 @@ void csv_text(struct csv *csv, const char *text);
 void csv_raw(struct csv *csv, const char *cells);
 /* A negative one gives N/A. */
 void csv_count(struct csv *csv, int64_t value);
-/* With three decimals; NaN gives N/A. */
+/* In both, NaN gives N/A. */
 void csv_number(struct csv *csv, double value);
 void csv_microseconds(struct csv *csv, double ns);
 /* The vendor's tab after it keeps a spreadsheet from rounding it. */

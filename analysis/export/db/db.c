@@ -144,6 +144,10 @@ int export_db(struct session *session, FILE *out)
 		add_totals(&filler);
 		err = fill_timeline(&filler);
 	}
+	VEC_FOR(capture, session->captures) {
+		if (!err && !(*capture)->jobs.count)
+			err = fill_counters(&filler, (*capture)->trace);
+	}
 	if (!err)
 		err = add_session(&filler, session);
 	store_err = store_finish(filler.store);

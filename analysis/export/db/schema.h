@@ -58,3 +58,5 @@ struct filler {
 
 /* Adds the rows of the job's timeline, and its threads. Returns 0 or -ENOMEM. */
 int fill_timeline(struct filler *filler);
+/* Adds the counters of a capture that has no job. */
+int fill_counters(struct filler *filler, const struct trace *trace);

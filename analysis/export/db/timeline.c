@@ -4,6 +4,11 @@
 #include "analysis/export/db/schema.h"
 #include "analysis/export/levels.h"
 
+static struct cell job_cell(const struct filler *filler)
+{
+	return filler->findings ? INTEGER(filler->job) : NO_CELL;
+}
+
 static struct cell time_cell(const struct filler *filler, uint64_t time_ns)
 {
 	return INTEGER(time_ns + filler->epoch_offset_ns);
@@ -22,7 +27,7 @@ static struct cell unless_zero(uint64_t value)
 
 /* As the columns of the same names. */
 #define TIMES(filler, item) time_cell(filler, (item)->start_ns), time_cell(filler, (item)->end_ns)
-#define SPAN(filler, item) INTEGER((filler)->job), TIMES(filler, item)
+#define SPAN(filler, item) job_cell(filler), TIMES(filler, item)
 #define THREAD_SPAN(filler, item) SPAN(filler, item), thread_cell(filler, (item)->thread)
 #define EXPLANATION(item)                                                                          \
 	unless_zero((item)->culprit), unless_zero((item)->where), INTEGER((item)->is_estimate)
@@ -32,7 +37,7 @@ static void add_step(struct filler *filler, const struct item *item)
 	const struct step *step = item->step;
 
 	STORE_ROW(filler->store, TABLE_STEP_TIME, INTEGER(step->index), TIMES(filler, item),
-		  INTEGER(filler->job));
+		  job_cell(filler));
 	STORE_ROW(filler->store, TABLE_STEP, SPAN(filler, item), INTEGER(step->index),
 		  INTEGER(step->submissions), INTEGER(step->syncs),
 		  INTEGER(llround(step->starved_ns)), INTEGER(step->communication_ns),
@@ -41,7 +46,7 @@ static void add_step(struct filler *filler, const struct item *item)
 		int64_t starved_ns = llroundf(step->starved_by_cause[cause]);
 
 		if (step->host_ns[cause] || starved_ns)
-			STORE_ROW(filler->store, TABLE_STEP_CAUSE, INTEGER(filler->job),
+			STORE_ROW(filler->store, TABLE_STEP_CAUSE, job_cell(filler),
 				  INTEGER(step->index), TEXT(cause_name(cause)),
 				  INTEGER(step->host_ns[cause]), INTEGER(starved_ns));
 	}
@@ -52,7 +57,7 @@ static void add_api(struct filler *filler, const struct item *item, const struct
 {
 	STORE_ROW(filler->store, TABLE_CANN_API, TIMES(filler, item), INTEGER(level->number),
 		  thread_cell(filler, item->thread), INTEGER(filler->last_connection + 1 + index),
-		  unless_zero(item->name), INTEGER(filler->job));
+		  unless_zero(item->name), job_cell(filler));
 }
 
 static void add_band(struct filler *filler, const struct item *item)
@@ -84,8 +89,7 @@ static void add_task(struct filler *filler, const struct item *item)
 	STORE_ROW(filler->store, TABLE_TASK, TIMES(filler, item),
 		  INTEGER(job->host_devices.items[0]), id, id, INTEGER(job->pid),
 		  label_cell(filler, job->ops.items[sent->op].type),
-		  INTEGER(submission_stream(job, sent)), INTEGER(sent->task_id),
-		  INTEGER(filler->job));
+		  INTEGER(submission_stream(job, sent)), INTEGER(sent->task_id), job_cell(filler));
 	if (sent->class == TASK_KERNEL)
 		STORE_ROW(filler->store, TABLE_COMPUTE_TASK_INFO, INTEGER(item->name), id,
 			  label_cell(filler, submission_core(job, sent)), INTEGER(item->name));
@@ -94,7 +98,7 @@ static void add_task(struct filler *filler, const struct item *item)
 static void add_counter(struct filler *filler, const struct item *item)
 {
 	const struct series *series = item->counter.series;
-	struct cell device = INTEGER(item->counter.device->id), job = INTEGER(filler->job);
+	struct cell device = INTEGER(item->counter.device->id), job = job_cell(filler);
 	struct cell time = time_cell(filler, item->end_ns), value = REAL(item->counter.value);
 	bool is_part = series->part != WHOLE_DEVICE;
 	bool reads = strcmp(series->name, COUNTER_HBM_READ) == 0;
@@ -150,7 +154,7 @@ static void add_item(void *context, const struct item *item)
 		STORE_ROW(store, TABLE_CPU_RUN, THREAD_SPAN(filler, item), INTEGER(item->cpu));
 		break;
 	case ITEM_QUEUE_DEPTH:
-		STORE_ROW(store, TABLE_QUEUE_DEPTH, INTEGER(filler->job),
+		STORE_ROW(store, TABLE_QUEUE_DEPTH, job_cell(filler),
 			  time_cell(filler, item->start_ns), INTEGER(item->queue.id),
 			  INTEGER(item->queue.pending));
 		break;
@@ -176,7 +180,7 @@ static void add_threads(struct filler *filler)
 		const struct thread *thread = *item;
 
 		if (thread->index && filler->thread_seen[thread->index])
-			STORE_ROW(filler->store, TABLE_THREAD, INTEGER(filler->job),
+			STORE_ROW(filler->store, TABLE_THREAD, job_cell(filler),
 				  thread_cell(filler, thread), unless_zero(thread->pid),
 				  INTEGER(thread->tid), TEXT(thread_name(trace, thread->index)));
 	}
@@ -197,4 +201,31 @@ int fill_timeline(struct filler *filler)
 	add_threads(filler);
 	free(filler->thread_seen);
 	return err;
+}
+
+static void add_series(struct filler *filler, const struct device *device,
+		       const struct series *series)
+{
+	uint32_t name = labels_add(&filler->labels, series->name);
+
+	VEC_FOR(value, series->values) {
+		add_counter(filler, &(struct item){ ITEM_COUNTER, value->start_ns, value->end_ns,
+						    .name = name,
+						    .counter = { device, series, value->value } });
+	}
+}
+
+int fill_counters(struct filler *filler, const struct trace *trace)
+{
+	struct counters counters = { 0 };
+	int err = counters_read(trace, &counters);
+
+	filler->findings = NULL;
+	filler->epoch_offset_ns = epoch_offset_ns(trace);
+	VEC_FOR(device, counters.devices) {
+		VEC_FOR(series, device->series)
+			add_series(filler, device, series);
+	}
+	counters_free(&counters);
+	return err ?: filler->labels.err;
 }
