@@ -137,7 +137,8 @@ static int create_nameless(const struct folder *folder)
 {
 	int fd = access("/proc/self/fd", X_OK)
 			 ? -1
-			 : openat(folder->fd, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+			 : openat(folder->fd, ".", O_TMPFILE | O_RDWR | O_CLOEXEC,
+				  S_IRUSR | S_IWUSR);
 
 	if (fd >= 0)
 		invoker_own(fd);

@@ -24,5 +24,5 @@ void folder_undo(const struct folder *parent, const char *name, const struct fol
 /* Gets an empty file that can also be read, and returns 0 or -errno. */
 typedef int file_writer(const void *context, FILE *file);
 
-int folder_write(const struct folder *folder, const char *name,
-		 file_writer *write, const void *context);
+int folder_write(const struct folder *folder, const char *name, file_writer *write,
+		 const void *context);
