@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "analysis/counters/report.h"
+#include "analysis/export/metadata.h"
 #include "analysis/ranks/report.h"
 #include "analysis/report/placement.h"
 #include "analysis/report/report.h"
@@ -211,6 +212,9 @@ static int write_job(struct json_out *json, const struct findings *findings, con
 	json_open(json, "cost", '{');
 	write_fraction(json, "estimated_slowdown", job_property(job, PROPERTY_PROBE_COST));
 	write_fraction(json, "recorder_cores", trace_property(job->trace, PROPERTY_RECORDER_CPU));
+	json_close(json, '}');
+	json_open(json, "metadata", '{');
+	metadata_write(job->trace, json);
 	json_close(json, '}');
 	write_causes(json, findings);
 	write_gaps(json, findings);

@@ -68,6 +68,7 @@ static void parse_detail(struct line line, struct queue_state *queue)
 {
 	if (begins(line, "mode ")) {
 		queue->forwarded = begins(line, "mode uio_t");
+		queue->uses_ioctl = begins(line, "mode kio");
 		queue->channel = (int32_t)number_after(line, " chan ", INT32_MAX);
 	} else if (begins(line, "uio send ok ")) {
 		queue->sent = number_after(line, "send ok ", INT64_MAX);
@@ -128,7 +129,8 @@ bool queue_state_readable(const struct queue_state *queue)
 
 bool queue_looks_parked(const struct queue_state *queue)
 {
-	return queue->head != queue->tail && (queue->head == 0 || queue->sent == 0);
+	return queue->head != queue->tail &&
+	       (queue->head == 0 || (queue->sent == 0 && !queue->uses_ioctl));
 }
 
 bool queue_folder_parse(const char *name, int *pid, int *device)

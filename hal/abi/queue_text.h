@@ -12,6 +12,7 @@ struct queue_state {
 	int32_t head, tail; /* the hardware's own, never the driver's cached ones */
 	int64_t sent; /* entries so far; kio queues do not count them */
 	bool forwarded; /* uio_t */
+	bool uses_ioctl; /* kio */
 };
 
 /* Calls `found` for each hardware queue of a process's `summary`; stops when that returns non-0. */

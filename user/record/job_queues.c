@@ -19,7 +19,7 @@ struct queue {
 	struct queue_file *file;
 	int host_device;
 	uint16_t device; /* as the job numbers it; DEVICE_UNKNOWN until it sends */
-	bool active, fed, listed, is_fresh;
+	bool active, fed, listed, is_fresh, has_run;
 	uint64_t moved_ns;
 };
 
@@ -125,13 +125,22 @@ static bool has_moved(const struct queue_state *before, const struct queue_state
 	return before->head != now->head || before->tail != now->tail;
 }
 
+/* While the job sends elsewhere, a queue that is pending and never moves is no part of its work. */
+static bool is_parked(const struct job_queues *job, const struct queue *queue)
+{
+	/* A graph is launched from another queue, so a job's only one is no graph. */
+	return !queue->fed && job->queues.count > 1 &&
+	       (queue_looks_parked(&queue->state) ||
+		(job->send_ns && !queue->has_run && queue->state.head != queue->state.tail));
+}
+
 static int take_queue(void *context, const struct queue_state *state)
 {
 	struct job_queues *job = context;
 	uint64_t key = key_pair(job->surveyed_device, state->id);
 	const uint64_t *index = map_find(&job->by_id, key);
 	struct queue *queue;
-	bool works;
+	bool moved, works;
 
 	if (!index && (VEC_PUSH(job->queues, (struct queue){ .state = *state,
 							     .host_device = job->surveyed_device,
@@ -146,12 +155,13 @@ static int take_queue(void *context, const struct queue_state *state)
 			queue_file_open(job->procfs, queue->host_device, state->channel,
 					&queue->file);
 	}
-	works = has_moved(&queue->state, state) ||
-		(state->head != state->tail && !queue_looks_parked(state));
+	moved = has_moved(&queue->state, state);
+	queue->has_run |= moved;
 	queue->state = *state;
 	queue->listed = true;
+	works = moved || (state->head != state->tail && !is_parked(job, queue));
 	if (works && queue_state_readable(state) &&
-	    (job->active.count < MAX_UNFED_ACTIVE || !job->send_ns))
+	    (job->active.count < MAX_UNFED_ACTIVE || (moved && !job->send_ns)))
 		activate(job, queue);
 	return 0;
 }
@@ -190,10 +200,9 @@ static void activate_likely(struct job_queues *job)
 	VEC_FOR(queue, job->queues) {
 		if (!queue->listed)
 			continue;
-		if (!queue_looks_parked(&queue->state) ? is_first && job->active.count < FEW_QUEUES
-						       : !has_graph)
+		if (is_parked(job, queue) ? !has_graph : is_first && job->active.count < FEW_QUEUES)
 			activate(job, queue);
-		has_graph |= queue_looks_parked(&queue->state);
+		has_graph |= is_parked(job, queue);
 	}
 }
 
@@ -229,8 +238,7 @@ static void drop_quiet(struct job_queues *job, uint64_t now_ns)
 {
 	for (size_t i = job->active.count; i-- && job->active.count > 1;) {
 		struct queue *queue = &job->queues.items[job->active.items[i]];
-		bool rests = queue->state.head == queue->state.tail ||
-			     (!queue->fed && queue_looks_parked(&queue->state));
+		bool rests = queue->state.head == queue->state.tail || is_parked(job, queue);
 		/* Waking a queue again leaves a hole in the samples, so a few stay on. */
 		bool spare = queue->fed ? job->active.count > FEW_QUEUES
 					: job->send_ns > 0 || job->active.count > FEW_QUEUES;
@@ -255,8 +263,10 @@ static bool refresh(struct job_queues *job, struct queue *queue)
 	}
 	if (!queue_state_readable(&state))
 		return false;
-	if (has_moved(&queue->state, &state))
+	if (has_moved(&queue->state, &state)) {
 		queue->moved_ns = monotonic_ns();
+		queue->has_run = true;
+	}
 	queue->state.head = state.head;
 	queue->state.tail = state.tail;
 	queue->state.depth = state.depth;
@@ -289,10 +299,9 @@ void job_queues_sweep(struct job_queues *job)
 		event.queue.head = queue->state.head;
 		event.queue.tail = queue->state.tail;
 		event.queue.depth = queue->state.depth;
-		event.queue.flags =
-			(queue == last ? QUEUE_ENDS_SWEEP : 0) |
-			(queue->state.forwarded ? QUEUE_FORWARDED : 0) |
-			(!queue->fed && queue_looks_parked(&queue->state) ? QUEUE_PARKED : 0);
+		event.queue.flags = (queue == last ? QUEUE_ENDS_SWEEP : 0) |
+				    (queue->state.forwarded ? QUEUE_FORWARDED : 0) |
+				    (is_parked(job, queue) ? QUEUE_PARKED : 0);
 		if (queue->is_fresh)
 			merge_post(job->merge, &event, NULL, &event.queue.read_ns, start_ns);
 	}
