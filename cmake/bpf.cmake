@@ -5,27 +5,38 @@ if(NOT BPF_CLANG OR NOT BPFTOOL)
   message(FATAL_ERROR "The BPF programs need clang and bpftool: install both packages")
 endif()
 
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
-  set(BPF_ARCH arm64)
-else()
-  set(BPF_ARCH x86)
-endif()
-
-set(BPF_OBJECT ${PROJECT_BINARY_DIR}/probes.bpf.o)
-set(BPF_SKELETON ${PROJECT_BINARY_DIR}/generated/probes.skel.h)
-set(BPF_INCLUDES ${USER_DEPS_INCLUDE_DIRS} /usr/include/${CMAKE_LIBRARY_ARCHITECTURE})
-list(TRANSFORM BPF_INCLUDES PREPEND -I)
+set(BPF_INCLUDES ${USER_DEPS_INCLUDE_DIRS} ${CMAKE_SYSROOT}/usr/include
+                 ${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE})
+list(TRANSFORM BPF_INCLUDES PREPEND -isystem)
 file(GLOB BPF_SOURCES CONFIGURE_DEPENDS bpf/*)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/generated)
 
 # v2 is the newest instruction set that Linux 4.19 runs. `gen object` drops the DWARF.
+function(add_bpf_object architecture object)
+  add_custom_command(
+    OUTPUT ${object}
+    COMMAND ${BPF_CLANG} -target bpf -mcpu=v2 -O2 -g -Wall -Wextra -Werror
+            -fdebug-prefix-map=${PROJECT_SOURCE_DIR}=. -D__TARGET_ARCH_${architecture}
+            -I${PROJECT_SOURCE_DIR} ${BPF_INCLUDES}
+            -c ${PROJECT_SOURCE_DIR}/bpf/probes.bpf.c -o ${object}.dwarf
+    COMMAND ${BPFTOOL} gen object ${object} ${object}.dwarf
+    DEPENDS ${BPF_SOURCES}
+    VERBATIM)
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  set(BPF_ARCH arm64)
+  set(BPF_OTHER_ARCH x86)
+else()
+  set(BPF_ARCH x86)
+  set(BPF_OTHER_ARCH arm64)
+endif()
+
+set(BPF_OBJECT ${PROJECT_BINARY_DIR}/probes.${BPF_ARCH}.bpf.o)
+set(BPF_SKELETON ${PROJECT_BINARY_DIR}/generated/probes.skel.h)
+add_bpf_object(${BPF_ARCH} ${BPF_OBJECT})
 add_custom_command(
-  OUTPUT ${BPF_SKELETON} ${BPF_OBJECT}
-  COMMAND ${BPF_CLANG} -target bpf -mcpu=v2 -O2 -g -Wall -Wextra -Werror
-          -fdebug-prefix-map=${PROJECT_SOURCE_DIR}=. -D__TARGET_ARCH_${BPF_ARCH}
-          -I${PROJECT_SOURCE_DIR} ${BPF_INCLUDES}
-          -c ${PROJECT_SOURCE_DIR}/bpf/probes.bpf.c -o ${BPF_OBJECT}.dwarf
-  COMMAND ${BPFTOOL} gen object ${BPF_OBJECT} ${BPF_OBJECT}.dwarf
+  OUTPUT ${BPF_SKELETON}
   COMMAND ${BPFTOOL} gen skeleton ${BPF_OBJECT} name probes_bpf > ${BPF_SKELETON}
-  DEPENDS ${BPF_SOURCES}
+  DEPENDS ${BPF_OBJECT}
   VERBATIM)

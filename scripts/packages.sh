@@ -21,12 +21,23 @@ debian_packages() {
 	simulator) echo python3 fuse3 libfuse3-dev libcmocka-dev lld ;;
 	test)
 		debian_packages simulator
+		debian_packages package
 		echo python3-venv bpftrace
 		list_entries tests/*/packages.txt
 		;;
+	package) echo lld rpm file ;;
 	lint) echo python3-venv clang-format clang-tidy shellcheck ;;
 	*) return 1 ;;
 	esac
+}
+
+# Usage: target_packages GROUP...  What a cross-build needs of the groups, on Debian.
+target_packages() {
+	local group
+	echo "libgcc-$(gcc -dumpversion)-dev"
+	for group; do
+		debian_packages "$group"
+	done | grep -oE '[^ ]+-dev\b'
 }
 
 openeuler_packages() {
@@ -59,7 +70,7 @@ openeuler_install() {
 	dnf install -y "$@"
 }
 
-# Usage: install_packages GROUP...  The groups are build, simulator, test and lint.
+# Usage: install_packages GROUP...  The groups are build, simulator, package, test and lint.
 install_packages() {
 	local system=debian group names name missing=()
 	if ! command -v apt-get >/dev/null; then

@@ -1,0 +1,32 @@
+#!/bin/busybox sh
+# shellcheck shell=dash
+# The first process of a virtual machine: runs /command, prints its status and powers off.
+export PATH=/usr/bin:/bin:/usr/sbin:/sbin:/applets HOME=/tmp PYTHONPATH=/project/tests:/project/tests/vm/guest
+/bin/busybox mkdir -p /applets /proc /sys /tmp
+/bin/busybox --install -s /applets
+ln -s busybox /bin/sh
+ln -s /bin/busybox /usr/bin/env
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t devtmpfs devtmpfs /dev
+mkdir /dev/shm /dev/pts
+mount -t devpts devpts /dev/pts
+mount -t tmpfs tmpfs /tmp
+mount -t cgroup2 cgroup2 /sys/fs/cgroup
+echo +cpu +memory >/sys/fs/cgroup/cgroup.subtree_control
+ip link set lo up
+for module in /fuse.ko /cuse.ko; do
+	[ ! -f $module ] || insmod $module
+done
+if grep -qw bare /proc/cmdline; then
+	mount -t tmpfs tmpfs /sys/kernel/btf
+	# shellcheck disable=SC3045 # busybox has it
+	ulimit -l 64
+fi
+
+# No job starts in the first seconds of a real host's clock. Idle time costs nothing here.
+sleep 5
+echo "guest kernel: $(uname -rm)"
+cd /project && /bin/sh /command
+echo "guest status: $?, taint: $(cat /proc/sys/kernel/tainted)"
+poweroff -f

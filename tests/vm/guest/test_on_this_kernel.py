@@ -1,0 +1,119 @@
+"""What may differ from kernel to kernel, or needs a machine of its own. Runs in the guest."""
+
+import os
+import signal
+import stat
+from pathlib import Path
+
+import pytest
+from character_devices import CuseHost
+
+from sim import product
+from sim.system import wait_until
+
+# Emulation is slow, so the C job stands in wherever Python is not the point.
+LOOP = ("loop", "--rate", 2000, "--layers", 2)
+QUIET = {"release_thread": False}
+KERNEL = tuple(int(part) for part in os.uname().release.split(".")[:2])
+
+
+def operators(job):
+    return {entry["name"]: entry["count"] for entry in job["operators"]}
+
+
+def has_breakpoints(job):
+    """Whether the job's HAL code differs from its file."""
+    maps = Path(f"/proc/{job.pid}/maps").read_text().splitlines()
+    (line,) = (line for line in maps if "r-xp" in line and "libascend_hal" in line)
+    span, _, offset, *_, path = line.split()
+    start, end = (int(address, 16) for address in span.split("-"))
+    on_disk = Path(path).read_bytes()[int(offset, 16) :][: end - start]
+    with open(f"/proc/{job.pid}/mem", "rb", buffering=0) as memory:
+        return os.pread(memory.fileno(), len(on_disk), start) != on_disk
+
+
+@pytest.fixture
+def host():
+    with CuseHost() as made:
+        yield made
+
+
+def test_one_step_of_a_running_python_job_is_explained(host):
+    job = host.start("train", "--layers", 2, "--step-ms", 10, "--stall-ms", 40, **QUIET)
+    result = host.record("-p", job.pid, "--active", 1)
+    assert result.status == 0, result.stderr
+    (step,) = result.job["steps"]
+    assert step["submissions"] == 20, result.stdout
+    assert result.job["verdict"] == "host_bound"
+    assert result.job["starved"]["source"] == "queue"
+    assert result.job["causes"][0]["cause"] == "sleep"
+    truth = job.stop().starved_fraction(step["start_ns"], step["end_ns"])
+    assert result.job["starved"]["fraction"] == pytest.approx(truth, abs=0.15)
+    assert "/sys/kernel/tracing" not in Path("/proc/mounts").read_text()
+
+
+@pytest.mark.parametrize(("chip", "libraries"), [("910B", None), ("950", "endbr"), ("310P", None)])
+def test_two_jobs_on_the_same_libraries_have_each_launch_counted_once(chip, libraries):
+    with CuseHost(chip, libraries=libraries) as host:
+        jobs = [host.start(*LOOP, "--steps", n, gate=True, device=n, **QUIET) for n in (3, 4)]
+        result = host.record("-p", ",".join(str(job.pid) for job in jobs), release=jobs)
+        assert result.status == 0, result.stderr
+        assert result.report["lost_events"] == 0
+        reported = {entry["pid"]: entry for entry in result.report["jobs"]}
+        for job in jobs:
+            truth = job.wait()
+            assert reported[job.pid]["submissions"] == truth.submissions
+            assert operators(reported[job.pid]) == truth.operators
+
+
+@pytest.mark.parametrize(("major", "is_driver"), [("hisi_davinci_intf", True), ("gadget", False)])
+def test_a_node_of_any_name_is_known_by_its_major(major, is_driver):
+    # With no send symbols and no queue files, only the ioctls can show a submission.
+    with CuseHost(mode="kio", libraries="hidden", node="widget", major=major) as host:
+        assert stat.S_ISCHR((host.folder / "driver/dev/widget").stat().st_mode)
+        # It stays, as a descriptor can be looked up only while its process lives.
+        script = ("train", "--layers", 1, "--step-ms", 5, "--steps", 3, "--then", "idle")
+        job = host.start(*script, gate=True, **QUIET)
+        run = host.start_recording("-p", job.pid, procfs=False)
+        job.release()
+        job.wait_for_steps(3)
+        counted = sum(entry["submissions"] for entry in run.interrupt().report["jobs"])
+        assert counted == (job.submissions if is_driver else 0)
+
+
+def test_a_cgroup_v2_quota_is_named(host):
+    job = host.start(*LOOP, "--steps", 15, gate=True, **QUIET)
+    group = Path("/sys/fs/cgroup/tight")
+    group.mkdir()
+    (group / "cpu.max").write_text("20000 100000")
+    (group / "cgroup.procs").write_text(str(job.pid))
+    result = host.record("-p", job.pid, release=[job])
+    assert result.job["causes"][0]["cause"] == "throttled", result.stdout
+    assert "tight" in result.job["causes"][0]["culprit"]
+
+
+def test_a_killed_recorder_leaves_no_breakpoint(host):
+    job = host.start(*LOOP, gate=True, **QUIET)
+    run = host.start_recording("-p", job.pid)
+    assert has_breakpoints(job)
+    job.release()
+    job.wait_for_steps(1)
+    run.interrupt(signal.SIGKILL)
+    wait_until(lambda: not has_breakpoints(job), "the breakpoints to go")
+    assert job.stop().submissions > 0
+
+
+def test_a_memlock_limit_that_cannot_be_raised_matters_only_before_5_11(host):
+    job = host.start(*LOOP, "--steps", 1, gate=True, **QUIET)
+    limited = ("sh", "-c", 'ulimit -l 64; exec setpriv --bounding-set -sys_resource "$@"', "sh")
+    result = host.record("-p", job.pid, release=[job], wrapper=limited)
+    if KERNEL < (5, 11):
+        assert result.status == 1
+        assert "ulimit -l" in result.stderr
+    else:
+        assert result.job["submissions"] == job.wait().submissions
+
+
+def test_doctor_finds_the_kernel_usable(host):
+    result = product.run("doctor", *host.driver_options)
+    assert result.status == 0, result.stdout + result.stderr
