@@ -44,7 +44,7 @@ def check_files(prefix):
     assert (prefix / "share/doc/msprof-bpf/docs/install.md").exists()
     for file in PROJECT.glob("deploy/*"):
         folder = "lib/systemd/system" if file.suffix == ".service" else "share/msprof-bpf"
-        assert (prefix / folder / file.name).exists()
+        assert "=/usr/local/bin/" not in (prefix / folder / file.name).read_text()
 
 
 def test_a_package_is_whole_and_runs_the_main_job(prefix, machine, check_main_job):
