@@ -5,8 +5,8 @@
 # Fails if it takes no value.
 _msprof_bpf_values() {
 	local line value
-	line=$(grep -m 1 -E -- "^ +(-., )?$2[=,]" <<<"$1") || return 1
-	[[ $line =~ ^\ +(-.,\ )?--[a-z0-9-]+=([^ ]+)\ +(.*) ]] || return 1
+	line=$(grep -m 1 -E -- "^ {2,6}(-[^ ]+, )*$2[=,]" <<<"$1") || return 1
+	[[ $line =~ ^\ +(-[^ ]+,\ )*--[a-z0-9-]+=([^ ]+)\ +(.*) ]] || return 1
 	value=${BASH_REMATCH[2]} line=${BASH_REMATCH[3]}
 	case $value in
 	PID*) echo PID ;;
@@ -34,7 +34,7 @@ _msprof_bpf() {
 		if [[ $option =~ ^--?[a-z0-9-]+$ ]] && words=$(_msprof_bpf_values "$help" "$option"); then
 			:
 		elif [[ $word == -* ]]; then
-			words=$(sed -nE 's/^ {2,6}(-., )?(--[a-z0-9_-]+).*/\2/p' <<<"$help")
+			words=$(grep -oE '^ {2,6}(-[^ ]+, )*-[^ ]+' <<<"$help" | grep -oE -- '--[a-z0-9_-]+')
 		else
 			words=FILE
 		fi

@@ -103,7 +103,8 @@ def test_the_manual_page_has_every_option():
     assert page.stderr == ""
     for command, options in options_by_command().items():
         section = re.search(rf"^{command.upper()}\n(.*?)^\S", page.stdout, re.M | re.S)[1]
-        listed = set(re.findall(r"^ {7}(?:-., )?(--[\w-]+)", section, re.M))
+        headings = " ".join(re.findall(r"^ {7}((?:-\S+,\s+)*-\S+)", section, re.M))
+        listed = set(re.findall(r"--[\w-]+", headings))
         assert listed >= options - {"--help", "--usage", "--version"}
 
 
