@@ -44,7 +44,7 @@ def test_one_step_of_a_running_python_job_is_explained(host):
     assert result.status == 0, result.stderr
     (step,) = result.job["steps"]
     assert step["submissions"] == 20, result.stdout
-    assert result.job["verdict"] == "host_bound"
+    assert result.job["verdict"] == "host_bound", result.stdout
     assert result.job["starved"]["source"] == "queue"
     assert result.job["causes"][0]["cause"] == "sleep"
     truth = job.stop().starved_fraction(step["start_ns"], step["end_ns"])
