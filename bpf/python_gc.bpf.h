@@ -76,18 +76,19 @@ INLINE __u32 python_collecting(struct python_interpreter *python, __u64 state)
 	if (read_memory(&gil, sizeof(gil), python->gil) || gil.last_holder != state)
 		return 0;
 	if (!is_running) {
-		python->calm_switches = gil.switches + 1;
+		python->sure_switches = gil.switches;
 		python->collecting_tid = 0;
 		return 0;
 	}
 	if (python->collecting_tid != tid || python->collection != collection) {
-		/* Marking never lets go of the GIL. Or else nobody has had it since the calm. */
-		if (!marks && python->calm_switches != gil.switches + 1)
+		/* Marking never lets go of the GIL. */
+		if (!marks && python->sure_switches != gil.switches)
 			return 0;
 		python->collecting_tid = tid;
 		python->collection = collection;
 		python->generation = PYTHON_ANY_GENERATION;
 	}
+	python->sure_switches = gil.switches;
 	if (is_counted)
 		python->generation = 1 + generation;
 	return python->generation;

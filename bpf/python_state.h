@@ -49,7 +49,8 @@ struct python_interpreter {
 	/* The rest is the probe's own, and changes only on behalf of the GIL's holder. */
 	__u32 collecting_tid;
 	__u64 collection; /* the number of the one that `collecting_tid` runs */
-	__u64 calm_switches; /* 1 + the GIL's switches when no collection was last seen */
+	__u64 sure_switches; /* while the GIL has had just so many, its holder owns any collection
+			      */
 	__u32 generation;
 };
 

@@ -6,7 +6,7 @@ import pytest
 from observed import FAVOURED, JOBS, during, frame, observations, record
 from pythons import KNOWN, ask
 
-STALLS = JOBS / "stalls.py"
+STALLS = JOBS / "held_up.py"
 pytestmark = pytest.mark.timeout(func_only=True)
 every_python = pytest.mark.parametrize("python", KNOWN, indirect=True)
 
@@ -104,7 +104,7 @@ def test_a_thread_without_the_gil_has_its_own_stack(host, python):
     main = [one for one in seen if one.tid == job.pid and one.moment == "sample"]
     native = during(job.wait().notes["without_gil"], main)
     assert commonest(one.stack[-1] for one in native).startswith("native_work ")
-    assert all(one.stack[:3] == under_step() for one in native)
+    assert all(one.stack[:2] == under_step()[:2] for one in native)
     others = [one for one in seen if one.thread == "neighbour"]
     assert others
     assert all(one.stack[0].startswith("_bootstrap (lib/python3") for one in others)

@@ -7,22 +7,20 @@
 #define SLOT_SEARCH_WORDS 80
 
 /* The collector points to its own first generation, which nothing else does by chance. */
-static bool is_collector(const struct memory *memory, uint64_t address)
+static bool read_collector(const struct memory *memory, uint64_t address,
+			   struct python_collector *out)
 {
-	struct python_collector collector;
-
-	return memory_read(memory, address, &collector, sizeof(collector)) == 0 &&
-	       collector.youngest == address && collector.permanent.first &&
-	       !collector.permanent.threshold && (uint32_t)collector.collecting <= 1;
+	return memory_read(memory, address, out, sizeof(*out)) == 0 && out->youngest == address &&
+	       out->permanent.first && !out->permanent.threshold && (uint32_t)out->collecting <= 1;
 }
 
-static bool is_gil(const struct memory *memory, const struct python_build *build, uint64_t address)
+static bool read_gil(const struct memory *memory, const struct python_build *build,
+		     uint64_t address, struct python_gil *out)
 {
-	struct python_gil gil;
-
 	return address - build->runtime < build->runtime_size &&
-	       memory_read(memory, address, &gil, sizeof(gil)) == 0 && gil.last_holder &&
-	       gil.last_holder % sizeof(uint64_t) == 0 && (uint32_t)gil.locked <= 1 && gil.switches;
+	       memory_read(memory, address, out, sizeof(*out)) == 0 && out->last_holder &&
+	       out->last_holder % sizeof(uint64_t) == 0 && (uint32_t)out->locked <= 1 &&
+	       out->switches;
 }
 
 static bool is_code_type(const struct memory *memory, const struct python_build *build)
@@ -36,6 +34,8 @@ int python_interpreter_find(const struct memory *memory, const struct python_bui
 			    struct python_interpreter *out)
 {
 	const struct python_layout *layout = build->layout;
+	struct python_collector collector;
+	struct python_gil gil;
 	uint64_t interpreter;
 	int err = memory_read(memory, build->runtime + layout->runtime_interpreter, &interpreter,
 			      sizeof(interpreter));
@@ -50,9 +50,12 @@ int python_interpreter_find(const struct memory *memory, const struct python_bui
 		.offsets = layout->offsets,
 	};
 	if (memory_word(memory, interpreter + layout->interpreter_runtime) != build->runtime ||
-	    !is_collector(memory, out->collector) || !is_gil(memory, build, out->gil) ||
-	    !is_code_type(memory, build))
+	    !read_gil(memory, build, out->gil, &gil) ||
+	    !read_collector(memory, out->collector, &collector) || !is_code_type(memory, build))
 		return -EPROTO;
+	/* The GIL was read first. Its first holder owns any collection until a second has had it.
+	 */
+	out->sure_switches = collector.collecting ? 1 : gil.switches;
 	return 0;
 }
 

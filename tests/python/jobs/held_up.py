@@ -1,6 +1,6 @@
 """A training loop that is held up in the ways that its arguments name.
 
-    stalls.py STEPS STALL...   (the stalls take turns)
+    held_up.py STEPS STALL...   (the stalls take turns)
 
 The tests find its lines by the comments that end them.
 """
