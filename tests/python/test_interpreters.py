@@ -89,7 +89,7 @@ def test_first_cause_without_stacks(host, python, stall, name, culprit):
 
 @pytest.mark.parametrize("python", ["system", "conda-3.9", "conda-3.13"], indirect=True)
 def test_only_the_collecting_thread_is_marked(host, python):
-    job = start(host, python, 10, "beside_collection")
+    job = start(host, python, 20, "beside_collection")
     seen = observations(record(host, job, "--with-stack").capture)
     samples = [one for one in seen if one.tid == job.pid and one.moment == "sample"]
     assert any(frame.startswith("__del__") for one in seen for frame in one.stack)

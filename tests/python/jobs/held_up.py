@@ -66,7 +66,7 @@ def collect_garbage(finalizer: Stall) -> None:
 
 def beside_collection() -> Stall:
     """Another thread is in a collection nearly all the time, asleep in a finalizer."""
-    in_background(lambda: collect_garbage(lambda: time.sleep(0.2)))
+    in_background(lambda: collect_garbage(lambda: time.sleep(0.04)))
     return compute
 
 
