@@ -96,9 +96,12 @@ CASES = {
     "alloc": _stall("allocate", "alloc", "SVM_ALLOC"),
     "compile": Case("new_shape:20", (Fault("compile", "aclopCompile", "compile"),)),
     "forwarder": Case("", (Fault("forwarder", "forwarder", "undelivered"),), forwarder_us=10_000),
-    "graph_update": Case("--graph-updates --host-us 1500", (Fault("graph_update", "", "updates"),)),
+    # These two are bound, or a spinning acl_thread may share the main thread's CPU and preempt it.
+    "graph_update": Case(
+        "--graph-updates --host-us 1500 --bind main", (Fault("graph_update", "", "updates"),)
+    ),
     "launch_bound": Case(
-        "--host-us 200 --device-us 5 --sync never", (Fault("host_code", ".", "all"),)
+        "--host-us 200 --device-us 5 --sync never --bind main", (Fault("host_code", ".", "all"),)
     ),
     "healthy": Case("--device-us 3000"),
     "healthy_with_native_thread": Case("native_thread --device-us 3000"),
