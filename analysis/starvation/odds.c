@@ -4,6 +4,8 @@
 
 /* Of a share that could be anything from 0 to 1. */
 #define BLIND_SPREAD 0.29
+/* A bin is shunned if it has under one part in this many of the samples that its time is due. */
+#define SHUNNED_PARTS 8
 
 static double bin_width(unsigned bin)
 {
@@ -40,12 +42,16 @@ static double borrowed_odds(const struct odds *odds, const bool *learnt, unsigne
  */
 void odds_learn(const struct odds_data *data, struct odds *odds)
 {
-	double all[AGE_BINS], known_idle[AGE_BINS], open[AGE_BINS];
+	double all[AGE_BINS], known_idle[AGE_BINS], open[AGE_BINS], time_ns = 0, samples = 0;
 	bool learnt[AGE_BINS] = { 0 };
 
 	age_histogram_totals(&data->all, all);
 	age_histogram_totals(&data->known_idle, known_idle);
 	age_histogram_totals(&data->open, open);
+	for (unsigned bin = 0; bin < AGE_BINS; bin++) {
+		time_ns += all[bin];
+		samples += data->samples[bin];
+	}
 	for (unsigned bin = 0; bin < AGE_BINS; bin++) {
 		double count = data->samples[bin], hits = data->idle_samples[bin], share, variance;
 
@@ -56,6 +62,9 @@ void odds_learn(const struct odds_data *data, struct odds *odds)
 			continue;
 		odds->idle[bin] = (all[bin] * hits / count - known_idle[bin]) / open[bin];
 		odds->idle[bin] = MAX(0, MIN(1, odds->idle[bin]));
+		/* A sampler on the job's CPU never runs just after a send; these are misdated. */
+		if (count * SHUNNED_PARTS * time_ns < samples * all[bin])
+			continue;
 		/* Samples are evenly spread, so those in long proven stretches add no noise. */
 		share = (hits + 1) / (count + 2);
 		variance = all[bin] / count * MIN(all[bin] * share * (1 - share), open[bin] / 4);

@@ -301,8 +301,11 @@ int starvation_measure(const struct job *job, struct starvation *out)
 		reading.next_loss = 0;
 		survey(&reading);
 		odds_learn(&reading.data, &out->odds);
-		borrow_odds(job, out);
 	}
+	/* A kept step may be over before the queues were found. */
+	borrow_odds(job, out);
+	if (out->odds_borrowed)
+		out->source = SOURCE_QUEUE;
 	if (!err)
 		err = starvation_ask_device(job, out);
 	VEC_FREE(reading.guesses);

@@ -13,11 +13,13 @@
 #define MAX_SUMMARY_BYTES (128UL << 20)
 #define FIRST_SUMMARY_BYTES (64UL << 10)
 #define CHANNEL_TEXT_SIZE 2048
+#define STALE_REREADS 8
 
 struct queue_file {
 	char *path;
 	int fd;
 	bool rereads; /* the open file was seen to give fresh text */
+	unsigned changes; /* that only opening it again showed */
 	struct queue_state last;
 };
 
@@ -161,9 +163,17 @@ int queue_file_read(struct queue_file *file, struct queue_state *out)
 	if (file->fd < 0)
 		return -errno;
 	err = read_state(file->fd, out);
-	if (!err)
-		file->last = *out;
-	return err;
+	if (err)
+		return err;
+	if (file->changes < STALE_REREADS)
+		file->changes += out->head != file->last.head || out->tail != file->last.tail;
+	file->last = *out;
+	/* A stale read before each fresh one would date the sample too early. */
+	if (file->changes == STALE_REREADS && !file->rereads) {
+		close(file->fd);
+		file->fd = -1;
+	}
+	return 0;
 }
 
 void queue_file_free(struct queue_file *file)

@@ -14,6 +14,8 @@
 #define LEARNING_NS (700 * NS_PER_MS)
 /* Even a step of minutes shows layers within this time. */
 #define NO_PERIOD_NS (15 * NS_PER_S)
+/* Finding a job's queues among thousands may take this long. */
+#define SURVEY_NS (1500 * NS_PER_MS)
 #define MAX_LEAD_IN_NS NS_PER_S
 #define MAX_BACKLOG_BYTES (256U << 20)
 
@@ -30,7 +32,7 @@ struct kept_job {
 	uint64_t steps, kept;
 	uint64_t decided_ns;
 	VEC(uint64_t) cycle_ends;
-	uint64_t working_since_ns, worked_ns, odds_ns;
+	uint64_t working_since_ns, worked_ns, odds_ns, first_send_ns, sampled_since_ns;
 	bool is_whole; /* everything from `decided_ns` on is kept */
 	bool is_finished; /* it has ended, or we have stopped waiting for its steps */
 	bool in_sweep, keeps_sweep;
@@ -230,6 +232,21 @@ static bool is_over(const struct keeper *keeper, const struct kept_job *kept)
 	return kept->is_whole || schedule_is_over(&keeper->options->schedule, kept->steps);
 }
 
+/* A job that was running when we came has no step 0 of its own, so ours can be a sampled one. */
+static bool came_before_samples(const struct kept_job *kept, struct interval step)
+{
+	uint64_t length_ns = step.end_ns - step.start_ns;
+
+	return !kept->steps && step.start_ns + length_ns / 8 < kept->sampled_since_ns &&
+	       kept->first_send_ns < kept->job->probed_ns + length_ns;
+}
+
+static bool awaits_samples(const struct keeper *keeper, const struct kept_job *kept)
+{
+	return kept->job->host_devices.count && !kept->sampled_since_ns &&
+	       keeper->now_ns < kept->job->attached_ns + SURVEY_NS;
+}
+
 static int take_steps(struct keeper *keeper, struct kept_job *kept)
 {
 	struct interval step;
@@ -238,6 +255,8 @@ static int take_steps(struct keeper *keeper, struct kept_job *kept)
 	while (!err && !is_over(keeper, kept) && stepper_take(kept->stepper, &step)) {
 		enum step_action action = schedule_action(&keeper->options->schedule, kept->steps);
 
+		if (came_before_samples(kept, step))
+			continue;
 		if (action == STEP_KEEP || action == STEP_KEEP_AND_SAVE)
 			err = keep_step(keeper, kept, step);
 		if (!err && action == STEP_KEEP_AND_SAVE &&
@@ -321,8 +340,12 @@ static int poll_job(struct keeper *keeper, struct kept_job *kept)
 		kept->working_since_ns = keeper->now_ns;
 	if (job->submissions.count)
 		kept->worked_ns = VEC_LAST(job->submissions)->time_ns;
+	if (!kept->first_send_ns && job->submissions.count)
+		kept->first_send_ns = job->submissions.items[0].time_ns;
+	if (!kept->sampled_since_ns && job->queue_samples.count)
+		kept->sampled_since_ns = job->queue_samples.items[0].time_ns;
 	err = stepper_poll(kept->stepper, keeper->now_ns);
-	if (!err)
+	if (!err && !awaits_samples(keeper, kept))
 		err = take_steps(keeper, kept);
 	return !err && (has_ended(kept) || has_waited_enough(keeper, kept))
 		       ? finish_job(keeper, kept)
