@@ -1,6 +1,7 @@
 """Whatever happens to the recorder, the job lives and nothing false is said."""
 
 import json
+import os
 import signal
 import subprocess
 import textwrap
@@ -213,3 +214,14 @@ def test_a_capture_of_format_version_1_still_reads():
     assert (job["causes"][0]["cause"], len(job["steps"])) == ("sleep", expected["steps"])
     assert job["causes"][0]["where"] == expected["where"]
     assert report["devices"][0]["counters"].keys() >= set(expected["counters"])
+
+
+def test_the_recorder_keeps_off_a_busy_jobs_cpu(host):
+    cpus = os.sched_getaffinity(0)
+    if len(cpus) < 2:
+        pytest.skip("needs two CPUs")
+    job = host.start("loop", wrapper=["taskset", "-c", max(cpus)], task_queue=0)
+    recording = host.start_recording("-p", job.pid)
+    spare = cpus - {max(cpus)}
+    wait_until(lambda: os.sched_getaffinity(recording.process.pid) == spare, "the recorder to move")
+    assert os.sched_getaffinity(job.pid) == {max(cpus)}

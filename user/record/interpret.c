@@ -170,6 +170,8 @@ static bool interpret(struct recorder *recorder, struct process *process, struct
 			name_interrupt(recorder, event->interrupt.type, event->interrupt.number);
 		return true;
 	case EVENT_SAMPLE:
+		if (process->is_job)
+			courtesy_saw_job_on(&recorder->courtesy, event->cpu);
 		interpret_sample(recorder, event, data);
 		return true;
 	case EVENT_QUEUE:

@@ -157,6 +157,12 @@ bool queue_sampler_stop(struct queue_sampler *sampler)
 	return true;
 }
 
+void queue_sampler_move(struct queue_sampler *sampler, const cpu_set_t *cpus, size_t size)
+{
+	if (sampler)
+		pthread_setaffinity_np(sampler->thread, size, cpus);
+}
+
 static int ask(struct queue_sampler *sampler, struct request request)
 {
 	int err;

@@ -1,6 +1,7 @@
 /* Samples the active queues of jobs on a thread of its own, and posts EVENT_QUEUE. */
 #pragma once
 
+#include <sched.h>
 #include <sys/types.h>
 
 #include "user/record/merge.h"
@@ -12,6 +13,9 @@ int queue_sampler_start(const char *procfs, unsigned hz, struct merge *merge,
 			struct queue_sampler **out);
 /* Accepts NULL. False: its thread hangs in the driver, so `merge` must never be freed. */
 bool queue_sampler_stop(struct queue_sampler *sampler);
+
+/* Sets the CPUs that its thread may use. Accepts NULL. */
+void queue_sampler_move(struct queue_sampler *sampler, const cpu_set_t *cpus, size_t size);
 
 int queue_sampler_add(struct queue_sampler *sampler, pid_t pid);
 int queue_sampler_remove(struct queue_sampler *sampler, pid_t pid);

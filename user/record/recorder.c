@@ -190,6 +190,8 @@ int recorder_tick(struct recorder *recorder)
 		poll(NULL, 0, RESTING_TICK_MS);
 	now_ns = monotonic_ns();
 	pass_on(recorder, now_ns - LATENESS_NS);
+	if (recorder->programs)
+		courtesy_update(&recorder->courtesy, recorder->sampler, now_ns);
 	if (now_ns >= recorder->next_chores_ns) {
 		recorder->next_chores_ns = now_ns + CHORES_NS;
 		do_chores(recorder);
@@ -226,6 +228,7 @@ void recorder_free(struct recorder *recorder)
 	counter_source_free(recorder->counters);
 	VEC_FOR(process, recorder->processes)
 		process_free(*process);
+	courtesy_end(&recorder->courtesy);
 	programs_free(recorder->programs);
 	buffers_free(recorder->buffers);
 	if (queue_sampler_stop(recorder->sampler))

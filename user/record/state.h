@@ -7,6 +7,7 @@
 #include "user/probes/trap_cost.h"
 #include "user/process/cgroups.h"
 #include "user/process/symbolizer.h"
+#include "user/record/courtesy.h"
 #include "user/record/queue_sampler.h"
 #include "user/record/recorder.h"
 
@@ -83,6 +84,7 @@ struct recorder {
 	struct buffers *buffers;
 	struct trap_cost traps; /* 0 where it could not be measured */
 	struct queue_sampler *sampler;
+	struct courtesy courtesy;
 	struct counter_source *counters;
 	struct symbolizer *symbolizer;
 	VEC(struct process *) processes;
