@@ -162,11 +162,33 @@ static int close_open_time(struct starvation *starvation)
 	return err;
 }
 
-static int use_proofs(const struct job *job, evidence_list *proofs, struct starvation *starvation)
+/* Without samples of the queues, nothing else tells of it: collectives that no kernel overlaps. */
+static int find_communication_waits(struct starvation *starvation)
 {
+	const interval_list *computing = &starvation->task_times.computing;
+	interval_list *waits = &starvation->communication;
 	int err = 0;
 
-	if (settles_most(job, proofs)) {
+	VEC_FOR(collective, starvation->task_times.communication) {
+		struct interval rest = *collective;
+
+		for (size_t i = VEC_COUNT_UNTIL(*computing, end_ns, rest.start_ns);
+		     i < computing->count && computing->items[i].start_ns < rest.end_ns; i++) {
+			struct interval before = { rest.start_ns, computing->items[i].start_ns };
+
+			err = err ?: interval_list_unite(waits, before);
+			rest.start_ns = computing->items[i].end_ns;
+		}
+		err = err ?: interval_list_unite(waits, rest);
+	}
+	return err;
+}
+
+static int use_proofs(const struct job *job, evidence_list *proofs, struct starvation *starvation)
+{
+	int err = starvation->sweeps ? 0 : find_communication_waits(starvation);
+
+	if (!err && settles_most(job, proofs)) {
 		starvation->source = SOURCE_TASK_LOG;
 		err = starvation->sweeps ? 0 : close_open_time(starvation);
 	}

@@ -104,7 +104,8 @@ static const char *check_cores(const struct findings *findings, struct sentence 
 		    percent_words(loading).text);
 		return "hbm_bandwidth";
 	}
-	if (!(fmax(cube, vector) >= DOMINANT))
+	/* Where they work in turn, neither alone need fill half of the time. */
+	if (!(fmax(cube, vector) >= DOMINANT || cube + vector >= SATURATED))
 		return NULL;
 	is_cube = fmax(cube, vector) == cube;
 	say(reason, "the %s %s, busy for %s of the time", is_cube ? "cube" : "vector",
@@ -128,8 +129,10 @@ struct device_limit device_limit_find(const struct findings *findings)
 		limit.name = checks[i](findings, &limit.reason);
 	if (!limit.name) {
 		limit.name = "unknown";
-		say(&limit.reason, "nothing that the counters show. Its kernels may be small; "
-				   "--profiler-level 2 looks closer");
+		say(&limit.reason, "nothing that the counters show. Its kernels may be small%s",
+		    isnan(mean(findings, COUNTER_BUSIEST_CORE))
+			    ? "; --profiler-level 2 looks closer"
+			    : "");
 	}
 	return limit;
 }
@@ -180,7 +183,7 @@ struct words counter_words(const char *name, double value)
 		for (; units[i].step && fabs(value) >= units[i].step && prefix < 5; prefix++)
 			value /= units[i].step;
 		snprintf(words.text, sizeof(words.text), "%.*f%s%.*s%s%s",
-			 prefix && fabs(value) < 100, value, units[i].step ? " " : "", prefix > 0,
+			 prefix && fabs(value) < 99.95, value, units[i].step ? " " : "", prefix > 0,
 			 &" KMGTP"[prefix], prefix && units[i].step == 1024 ? "i" : "",
 			 units[i].unit);
 		break;

@@ -114,7 +114,8 @@ void read_task_channel(struct channel_reading *channel)
 						  : TASK_LOG_SILENT;
 	if (pairing.losses)
 		reading_note(reading,
-			     "The task log of NPU %u has %zu gaps, whose tasks are untimed.",
+			     "The task log of NPU %u lost records (gaps: %zu), so some tasks are "
+			     "untimed.",
 			     device->id, pairing.losses);
 	if (device->task_log == TASK_LOG_SILENT &&
 	    reading_saw_launch(reading, (struct interval){ channel->start.end_ns,

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import statistics
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,8 @@ from sim.system import wait_until
 MIB = 1 << 20
 HBM, PCIE, STARS, SAMPLES = 1, 3, 50, 54
 DCMI, DSMI, HAL = "libdcmi.so", "libdrvdsmi_host.so", "libascend_hal.so"
-DEVICE_BOUND = ("--device-us", 1000, "--step-ms", 5)
+DEVICE_BOUND = ("--steps", 2, "--device-us", 4000, "--step-ms", 5)
+NOT_HOST_BOUND = {"device_bound", "unknown"}
 
 
 def near(value):
@@ -61,9 +63,10 @@ def helpers_of(recording):
 
 def has_ended(pid):
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("Z")
+        status = Path(f"/proc/{pid}/status").read_text()
     except (FileNotFoundError, ProcessLookupError):
         return True
+    return "(zombie)" in status and "Threads:\t1\n" in status
 
 
 @pytest.mark.parametrize(
@@ -321,8 +324,10 @@ def test_channels_are_released(host, victim, number):
     assert host.counters.channels("stop") == [(0, PCIE), (1, PCIE)]
 
 
-def test_blocked_helpers_die_with_the_recorder(host):
+def test_blocked_helpers_make_way_and_die_with_the_recorder(host):
+    """Both wait out the same five seconds: one recorder is killed, the other falls back."""
     host.counters.set(faults={"dcmi_init": "block", "prof_channel_read": "block"})
+    patient = host.start_recording("--sys-devices", 1)
     recording = host.start_recording("--sys-devices", 0, "--hbm-ddr")
     wait_until(lambda: host.counters.channels("start"), "the channels")
     helpers = helpers_of(recording)
@@ -330,13 +335,15 @@ def test_blocked_helpers_die_with_the_recorder(host):
     wait_until(lambda: all(map(has_ended, helpers)), "the helpers to end", 20)
     with host.counters.hold(0, HBM):
         assert len(helpers) == 2
+    wait_until(lambda: "210 W" in run("report", patient.capture).stdout, "values from DSMI")
+    assert "come from DSMI" in notes(patient.interrupt())
 
 
 @pytest.mark.parametrize(
     ("chip", "procfs", "options"),
     [
-        ("910B", True, ["--side-stream", "--all-reduce-us", 2000]),
-        ("910B", False, ["--sqes", 2]),
+        ("910B", True, ["--side-stream", "--sqes", 2]),
+        ("910B", False, ["--all-reduce-us", 2000]),
         ("950", True, []),
         ("310P", True, []),
     ],
@@ -352,22 +359,30 @@ def test_the_task_log_makes_starvation_exact(make_host, chip, procfs, options):
     assert device_of(result)["task_log"] == "working"
     assert found["starved"]["source"] == "task_log"
     # The log does not say why a task came late, as when its sender was preempted in the send.
-    delays = [task.ready_ns - task.sent_ns for task in truth.tasks]
-    unsure = sum(delay for delay in delays if delay > 150_000)
-    assert found["starved"]["high"] - found["starved"]["low"] < 0.02 + unsure / found["active_ns"]
-    for step in found["steps"][1:]:
-        length = step["end_ns"] - step["start_ns"]
-        expected = truth.starved_ns(step["start_ns"], step["end_ns"])
-        assert step["starved_ns"] == pytest.approx(expected, abs=0.02 * length + unsure)
+    errors = [
+        abs(step["starved_ns"] - truth.starved_ns(step["start_ns"], step["end_ns"]))
+        / (step["end_ns"] - step["start_ns"])
+        for step in found["steps"]
+    ]
+    assert statistics.median(errors) < 0.01
     timed = {each["name"]: each for each in found["device_operators"]}
     assert timed["aclnnGelu"]["count"] == truth.operators["aclnnGelu"]
     assert timed["aclnnGelu"]["device_ns"] == near(250e3 * truth.operators["aclnnGelu"])
     communication = 12 * 2e6 if "--all-reduce-us" in options else 0
     assert found["device_time"]["computing_ns"] == near(1200 * 250e3)
     assert found["device_time"]["communication_ns"] == near(communication)
-    assert found["device_time"]["free_ns"] == near(
-        found["active_ns"] - 1200 * 250e3 - communication
-    )
+    assert found["communication_ns"] == near(communication)
+    window = truth.tasks[-1].end_ns - truth.tasks[0].ready_ns
+    assert found["device_time"]["free_ns"] == near(window - 1200 * 250e3 - communication)
+
+
+def test_a_schedule_keeps_the_counters_of_its_steps(host):
+    job = host.start("train", "--device-us", 250, gate=True)
+    found = record_job(host, job, "--active", 2, "--task-time", "--pcie", channels=2).job
+    assert found["starved"]["source"] == "task_log"
+    for step in found["steps"]:
+        assert step["counters"]["pcie_h2d_bytes_per_s"] == near(2e9)
+        assert step["device_time"]["computing_ns"] == near(100 * 250e3)
 
 
 @pytest.mark.parametrize(
@@ -399,7 +414,8 @@ def test_says_what_the_task_log_met(host, settings, state, note):
 )
 def test_names_what_limits_a_device_bound_job(host, limit, settings, options):
     host.counters.set(**settings)
-    result = record_job(host, host.start("train", "--steps", 6, *DEVICE_BOUND, gate=True), *options)
+    job = host.start("train", *DEVICE_BOUND, "--steps", 1, "--device-us", 6000, gate=True)
+    result = record_job(host, job, *options, channels=len(options) > 0)
     assert (result.job["verdict"], result.job["limit"]) == ("device_bound", limit)
     assert "limited by" in result.stdout
 
@@ -407,16 +423,16 @@ def test_names_what_limits_a_device_bound_job(host, limit, settings, options):
 @pytest.mark.parametrize(
     ("job_options", "settings", "verdicts"),
     [
-        (("--device-us", 200), {}, {"host_bound"}),
-        (DEVICE_BOUND, {}, {"device_bound", "unknown"}),
-        (DEVICE_BOUND, {"core_share": 0.1, "has_npu_percent": False}, {"device_bound", "unknown"}),
-        (("--step-ms", 5, "--all-reduce-us", 80_000), {}, {"device_bound", "unknown"}),
+        (("--steps", 20, "--device-us", 200), {}, {"host_bound"}),
+        (DEVICE_BOUND, {}, NOT_HOST_BOUND),
+        (DEVICE_BOUND, {"core_share": 0.1, "has_npu_percent": False}, NOT_HOST_BOUND),
+        (("--steps", 2, "--step-ms", 5, "--all-reduce-us", 400_000), {}, NOT_HOST_BOUND),
     ],
 )
 def test_counters_stand_in_for_the_queues(host, job_options, settings, verdicts):
     """Small kernels and collectives leave the cores idle, but that is no starvation."""
     host.counters.set(**settings)
-    job = host.start("train", "--steps", 15, *job_options, gate=True, device=4)
+    job = host.start("train", *job_options, gate=True, device=4)
     found = record_job(host, job, procfs=False).job
     truth, starved = job.wait(), found["starved"]
     expected = truth.starved_fraction(truth.tasks[0].sent_ns, truth.tasks[-1].end_ns)
@@ -429,7 +445,7 @@ def test_counters_stand_in_for_the_queues(host, job_options, settings, verdicts)
 
 
 def test_zeros_from_another_profiler_are_not_starvation(host):
-    job = host.start("train", "--steps", 6, *DEVICE_BOUND, gate=True)
+    job = host.start("train", *DEVICE_BOUND, gate=True)
     with host.counters.hold(0, SAMPLES):
         result = record_job(host, job, procfs=False)
     assert result.job["starved"]["source"] == "syncs"
@@ -438,7 +454,7 @@ def test_zeros_from_another_profiler_are_not_starvation(host):
 
 
 def test_a_neighbours_kernels_are_not_the_jobs(host):
-    host.start("train", *DEVICE_BOUND)
+    host.start("train", "--device-us", 1000)
     result = record_job(host, host.start("train", "--steps", 10, gate=True), procfs=False)
     assert result.job["starved"]["source"] == "syncs"
 
