@@ -12,7 +12,8 @@
 #include "user/counters/options.h"
 
 #define HELPER_COMMAND "counters-helper"
-#define HELPER_NAME "msprof-counters"
+/* It maps the HAL, and only the start of this name tells other recorders that it is no job. */
+#define HELPER_NAME "msprof-bpf-npu"
 #define HELPER_SOCKET_FD 0
 #define HELPER_BOARD_FD 3
 #define MAX_PACKET_DATA 32768
