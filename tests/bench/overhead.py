@@ -132,7 +132,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=11)
     arguments = parser.parse_args()
     print(
-        "| Case | Rate alone | Slowdown | Quartiles | The report's estimate |\n|---|---|---|---|---|"
+        "| Case | Rate alone | Slowdown | Quartiles | The report's estimate |\n"
+        "|---|---|---|---|---|"
     )
     for name in arguments.cases:
         estimates.clear()

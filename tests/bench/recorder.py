@@ -50,7 +50,8 @@ def start_up(host: Host) -> None:
     job.stop()
     live, verdict, gone = (statistics.median(column) for column in zip(*times, strict=True))
     print(
-        f"--active 1 on 50 ms steps: Recording after {live:.2f} s, the verdict after {verdict:.2f} s, exit after {gone:.2f} s"
+        f"--active 1 on 50 ms steps: Recording after {live:.2f} s, "
+        f"the verdict after {verdict:.2f} s, exit after {gone:.2f} s"
     )
 
 
@@ -68,7 +69,8 @@ def steady(host: Host, task_queue: int) -> None:
     job.stop()
     size = recording.capture.stat().st_size / result.job["submissions"] if recording.capture else 0
     print(
-        f"TASK_QUEUE_ENABLE={task_queue}, {rate:,.0f} launches/s: {cores:.1%} of a core, {heap:.0f} MB beside the buffers, {size:.1f} bytes a submission"
+        f"TASK_QUEUE_ENABLE={task_queue}, {rate:,.0f} launches/s: {cores:.1%} of a core, "
+        f"{heap:.0f} MB beside the buffers, {size:.1f} bytes a submission"
     )
 
 
@@ -95,7 +97,8 @@ def flat_out(host: Host, steps: int) -> None:
     speed = events / min(report_seconds(capture) for _ in range(3))
     missing = job.wait().submissions - result.job["submissions"]
     print(
-        f"{events:,} events at {rate:,.0f}/s: {result.report['lost_events']} lost, {missing} submissions missing; report reads {speed / 1e6:.1f} million events/s"
+        f"{events:,} events at {rate:,.0f}/s: {result.report['lost_events']} lost, "
+        f"{missing} submissions missing; report reads {speed / 1e6:.1f} million events/s"
     )
 
 

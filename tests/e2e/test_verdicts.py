@@ -13,7 +13,7 @@ def true_fraction(truth, job):
 
 def check_sums(job):
     assert sum(cause["ns"] for cause in job["causes"]) == job["starved"]["ns"]
-    assert [c["ns"] for c in job["causes"]] == sorted((c["ns"] for c in job["causes"]))[::-1]
+    assert [c["ns"] for c in job["causes"]] == sorted(c["ns"] for c in job["causes"])[::-1]
     for step in job["steps"]:
         assert sum(step["host_ns"].values()) == step["end_ns"] - step["start_ns"]
 

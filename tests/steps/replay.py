@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import argparse
 import bisect
+import itertools
 import statistics
 from dataclasses import dataclass
 from pathlib import Path
@@ -96,7 +97,7 @@ def keeps_one_whole_step(name: str, seed: int = 0) -> bool:
     tolerance = max(1, step["submissions"] // 50)
     return any(
         abs(last - end) <= tolerance and abs(last - first - step["submissions"]) <= tolerance
-        for first, last in zip(true_cuts, true_cuts[1:], strict=False)
+        for first, last in itertools.pairwise(true_cuts)
     )
 
 
@@ -112,7 +113,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=100, help="an even one gives operator names")
     arguments = parser.parse_args()
     print(
-        "| Stream | Boundaries: true, found | F1 | Mean step error | Starved: true, found | `--active 1` |"
+        "| Stream | Boundaries: true, found | F1 | Mean step error "
+        "| Starved: true, found | `--active 1` |"
     )
     print("|---|---|---|---|---|---|")
     scores = []

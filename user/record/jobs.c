@@ -13,7 +13,7 @@ static int found_any(void *context, int pid, int device, const char *path)
 	return 1;
 }
 
-static bool owns_queues(const struct recorder *recorder, pid_t pid)
+bool job_owns_queues(const struct recorder *recorder, pid_t pid)
 {
 	return queue_owners_list(recorder->options->driver_procfs, pid, found_any, NULL) > 0;
 }
@@ -24,7 +24,7 @@ static bool is_forked_worker(struct recorder *recorder, pid_t pid)
 	struct process_status status;
 
 	return process_status_read(pid, &status) == 0 && status.forked &&
-	       process_has_driver_open(status.parent) && !owns_queues(recorder, pid);
+	       process_has_driver_open(status.parent) && !job_owns_queues(recorder, pid);
 }
 
 static bool maps_library(const struct maps *maps, const char *library)
@@ -156,7 +156,7 @@ void job_refresh(struct recorder *recorder, struct process *process)
 	int err;
 
 	if (!process->is_job && process->has_hal && !process->is_excluded &&
-	    (owns_queues(recorder, process->pid) || process_has_driver_open(process->pid)))
+	    (job_owns_queues(recorder, process->pid) || process_has_driver_open(process->pid)))
 		job_begin(recorder, process);
 	if (!process->is_job || !recorder->programs || recorder->options->skips_cpu)
 		return;

@@ -10,6 +10,7 @@
 #define RESTING_TICK_MS 100
 /* How long an event may take from its timestamp to its buffer. */
 #define LATENESS_NS (2 * NS_PER_MS)
+#define FIRST_SAMPLE_NS (300 * NS_PER_MS)
 #define CHORES_NS (200 * NS_PER_MS)
 #define DEFAULT_QUEUE_HZ 1000
 #define DEFAULT_MOST_OVERHEAD 0.05
@@ -78,46 +79,6 @@ static int start_probes(struct recorder *recorder)
 				  receive, recorder, &recorder->buffers);
 }
 
-static int start(struct recorder *recorder)
-{
-	const struct recorder_options *options = recorder->options;
-	int err = options->skips_probes ? 0 : start_probes(recorder);
-
-	if (!err && !options->skips_npu)
-		err = queue_sampler_start(options->driver_procfs, options->queue_hz,
-					  recorder->merge, &recorder->sampler);
-	if (err)
-		return err;
-	recorder->started_ns = recorder->journal.now_ns = monotonic_ns();
-	host_facts_begin(recorder);
-	if (!options->skips_npu)
-		err = counter_source_start(options, &recorder->journal, &recorder->counters);
-	if (!err)
-		err = discovery_start(recorder);
-	return err ? err : recorder->journal.err;
-}
-
-int recorder_start(const struct recorder_options *options, struct event_sink sink,
-		   struct recorder **out)
-{
-	struct recorder *recorder = calloc(1, sizeof(*recorder));
-	int err;
-
-	if (!recorder)
-		return -ENOMEM;
-	recorder->options = options;
-	recorder->journal.sink = sink;
-	recorder->merge = merge_new();
-	recorder->symbolizer = symbolizer_new();
-	err = recorder->merge && recorder->symbolizer ? start(recorder) : -ENOMEM;
-	if (err) {
-		recorder_free(recorder);
-		return err;
-	}
-	*out = recorder;
-	return 0;
-}
-
 static void store_losses(struct recorder *recorder)
 {
 	struct losses losses = programs_take_losses(recorder->programs);
@@ -166,6 +127,70 @@ static void pass_on(struct recorder *recorder, uint64_t watermark_ns)
 					     (struct event_sink){ release, recorder }));
 	journal->now_ns = MAX(journal->now_ns, watermark_ns);
 	counter_source_drain(recorder->counters, is_job, recorder);
+}
+
+static bool lacks_samples(const struct recorder *recorder)
+{
+	VEC_FOR(process, recorder->processes) {
+		if ((*process)->is_job && !(*process)->queue_samples &&
+		    job_owns_queues(recorder, (*process)->pid))
+			return true;
+	}
+	return false;
+}
+
+/* So that whatever a job does once we say that we are recording is also sampled. */
+static void await_samples(struct recorder *recorder)
+{
+	uint64_t until_ns = monotonic_ns() + FIRST_SAMPLE_NS;
+
+	while (recorder->sampler && recorder->programs && monotonic_ns() < until_ns &&
+	       lacks_samples(recorder)) {
+		poll(NULL, 0, EAGER_TICK_MS);
+		pass_on(recorder, monotonic_ns() - LATENESS_NS);
+	}
+}
+
+static int start(struct recorder *recorder)
+{
+	const struct recorder_options *options = recorder->options;
+	int err = options->skips_probes ? 0 : start_probes(recorder);
+
+	if (!err && !options->skips_npu)
+		err = queue_sampler_start(options->driver_procfs, options->queue_hz,
+					  recorder->merge, &recorder->sampler);
+	if (err)
+		return err;
+	recorder->started_ns = recorder->journal.now_ns = monotonic_ns();
+	host_facts_begin(recorder);
+	if (!options->skips_npu)
+		err = counter_source_start(options, &recorder->journal, &recorder->counters);
+	if (!err)
+		err = discovery_start(recorder);
+	if (!err)
+		await_samples(recorder);
+	return err ? err : recorder->journal.err;
+}
+
+int recorder_start(const struct recorder_options *options, struct event_sink sink,
+		   struct recorder **out)
+{
+	struct recorder *recorder = calloc(1, sizeof(*recorder));
+	int err;
+
+	if (!recorder)
+		return -ENOMEM;
+	recorder->options = options;
+	recorder->journal.sink = sink;
+	recorder->merge = merge_new();
+	recorder->symbolizer = symbolizer_new();
+	err = recorder->merge && recorder->symbolizer ? start(recorder) : -ENOMEM;
+	if (err) {
+		recorder_free(recorder);
+		return err;
+	}
+	*out = recorder;
+	return 0;
 }
 
 static void do_chores(struct recorder *recorder)

@@ -112,6 +112,7 @@ void process_free(struct process *process);
 
 /* jobs.c: what makes a process a job. */
 void process_examine(struct recorder *recorder, struct process *process);
+bool job_owns_queues(const struct recorder *recorder, pid_t pid);
 void job_begin(struct recorder *recorder, struct process *process);
 void job_poll_quotas(struct recorder *recorder, struct process *process);
 void job_refresh(struct recorder *recorder, struct process *process);
