@@ -147,7 +147,7 @@ static int take_queue(void *context, const struct queue_state *state)
 							     .device = DEVICE_UNKNOWN }) ||
 		       map_set(&job->by_id, key, job->queues.count - 1)))
 		return -ENOMEM;
-	queue = index ? &job->queues.items[*index] : VEC_LAST(job->queues);
+	queue = &job->queues.items[index ? *index : job->queues.count - 1];
 	if (queue->state.channel != state->channel) {
 		queue_file_free(queue->file);
 		queue->file = NULL;

@@ -45,8 +45,7 @@ static void store_order(const struct capture_order *order, struct journal *journ
 	if (schedule->active)
 		journal_property(journal, 0, PROPERTY_SCHEDULE, "warmup=%u active=%u",
 				 schedule->warmup, schedule->active);
-	if (order->metadata)
-		journal_property(journal, 0, "metadata", "%s", order->metadata);
+	user_metadata_store(&order->metadata, journal);
 }
 
 static void take_piped_steps(struct taking *taking)

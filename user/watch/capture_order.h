@@ -1,6 +1,7 @@
 /* One capture that `watch` wants, and the work of taking it. That is done in a child process. */
 #pragma once
 
+#include "user/export/user_metadata.h"
 #include "user/record/keeper.h"
 #include "user/watch/feed.h"
 
@@ -34,7 +35,7 @@ struct capture_order {
 
 	double least_starved; /* if no suspect may be starved this much, it is thrown away */
 	uint64_t slow_moment_ns; /* lies in the first suspect's slow step */
-	const char *metadata; /* a JSON object, or NULL */
+	struct user_metadata metadata;
 	unsigned export_formats;
 };
 

@@ -2,6 +2,9 @@
 
 #include <iconv.h>
 
+#define SPACE " \t\r\n"
+#define SHOWN_BYTES 20
+
 static bool is_utf16(const char *bytes, size_t size)
 {
 	return size >= 2 &&
@@ -27,23 +30,34 @@ static ssize_t decode(const char *bytes, size_t size, char *text)
 	return result == (size_t)-1 ? -1 : end - text;
 }
 
+/* cJSON points at the closing bracket, or just past it. */
+static bool follows_last_comma(const char *text, const char *mistake)
+{
+	const char *comma = memrchr(text, ',', mistake - text);
+	const char *next = comma ? comma + 1 + strspn(comma + 1, SPACE) : NULL;
+
+	return next && (*next == '}' || *next == ']');
+}
+
 static void say_mistake(struct sentence *why, const char *text, const char *mistake)
 {
 	size_t line = 1;
 
-	if (!mistake || !mistake[strspn(mistake, " \t\r\n")]) {
+	for (const char *at = text; at < mistake; at++)
+		line += *at == '\n';
+	if (follows_last_comma(text, mistake))
+		say(why, "a comma comes before the closing bracket at line %zu; remove it", line);
+	else if (!mistake[strspn(mistake, SPACE)])
 		say(why, "it ends before its JSON does; finish writing it");
-		return;
-	}
-	for (; text < mistake; text++)
-		line += *text == '\n';
-	say(why, "it is not valid JSON at line %zu, near '%.*s'; mend it", line,
-	    (int)MIN(strcspn(mistake, "\r\n"), 20), mistake);
+	else
+		say(why,
+		    "it is not valid JSON at line %zu, near '%.*s'; mend it, or finish writing it",
+		    line, (int)MIN(strcspn(mistake, "\r\n"), SHOWN_BYTES), mistake);
 }
 
 static int parse(const char *text, size_t length, cJSON **out, struct sentence *why)
 {
-	const char *mistake = NULL;
+	const char *mistake = text;
 
 	if (strlen(text) != length) {
 		say(why, "it holds NUL bytes; save it as UTF-8 text");

@@ -42,8 +42,8 @@ static struct job_figures no_figures(void)
 
 int live_job_follow(struct live_job *live, struct job *job, bool finds_steps)
 {
-	if (!live->seen_ns) {
-		live->seen_ns = live->flowed_ns = live->assessed_ns = job->attached_ns;
+	if (!live->assessed_ns) {
+		live->flowed_ns = live->assessed_ns = job->attached_ns;
 		live->figures = no_figures();
 	}
 	live->job = job;
@@ -87,6 +87,8 @@ static enum job_state judge_state(struct live_job *live, const struct pulse *pul
 
 	live->worked_ns = MAX(MAX(live->worked_ns, pulse->worked_ns), last ? last->time_ns : 0);
 	live->flowed_ns = MAX(live->flowed_ns, pulse->flowed_ns);
+	if (live->has_ended)
+		return JOB_UNKNOWN;
 	if (pulse->sampled_ns >= live->flowed_ns + hang_ns)
 		return JOB_STUCK;
 	if (live->worked_ns + IDLE_NS > now_ns)
@@ -124,7 +126,7 @@ static int assess_queues(struct live_job *live, const struct pulse *pulse, struc
 	}
 	/* Over a whole window, the estimate is as good as it gets. */
 	figures->suspected =
-		fmax(live->seen_ns < window.start_ns ? suspected.estimate : suspected.low,
+		fmax(live->job->attached_ns < window.start_ns ? suspected.estimate : suspected.low,
 		     suspected_share(live, &recent).low);
 	return err;
 }
@@ -225,7 +227,7 @@ static int compare_steps(struct live_job *live, struct interval window)
 		double factor = (double)step->active_ns / median_ns;
 
 		if (step->index < live->compared_steps ||
-		    step->end_ns + COMPARE_AFTER_NS > window.end_ns)
+		    (step->end_ns + COMPARE_AFTER_NS > window.end_ns && !live->has_ended))
 			continue;
 		live->compared_steps = step->index + 1;
 		/* A job's first steps compile and allocate, and have nothing to be held against. */

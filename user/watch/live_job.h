@@ -54,8 +54,9 @@ struct live_job {
 	struct job *job; /* in the current feed */
 	struct stepper *stepper; /* NULL without probes */
 	struct job_figures figures;
-	uint64_t seen_ns, assessed_ns, worked_ns, flowed_ns;
+	uint64_t assessed_ns, worked_ns, flowed_ns;
 	enum long_gaps long_gaps;
+	bool has_ended; /* it stays for one more tick, with its last steps compared */
 
 	VEC(struct live_step) steps; /* the recent ones */
 	int64_t step_count, compared_steps;

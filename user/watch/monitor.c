@@ -1,6 +1,7 @@
 #include "user/watch/monitor.h"
 
 #include <malloc.h>
+#include <time.h>
 
 /* The figures cover this much; with probes, two steps if that is more. */
 #define RESTING_WINDOW_NS (10 * NS_PER_S)
@@ -101,13 +102,32 @@ static int adopt_jobs(struct monitor *monitor)
 static void remove_ended_jobs(struct monitor *monitor)
 {
 	for (size_t i = monitor->jobs.count; i--;) {
-		struct live_job *live = &monitor->jobs.items[i];
+		if (!monitor->jobs.items[i].job || monitor->jobs.items[i].has_ended)
+			remove_job(monitor, &monitor->jobs.items[i]);
+	}
+}
+
+static int assess(const struct monitor *monitor, struct live_job *live)
+{
+	struct interval window = { before(monitor, window_ns(monitor)), monitor->now_ns };
+
+	return live_job_assess(live, window, monitor->options->hang_ns);
+}
+
+/* A stall just before its end must still be noticed. */
+static int find_ended_jobs(struct monitor *monitor)
+{
+	int err = 0;
+
+	VEC_FOR(live, monitor->jobs) {
 		uint64_t start_time;
 
-		if (!live->job || !is_running(live->pid, &start_time) ||
-		    start_time != live->start_time)
-			remove_job(monitor, live);
+		live->has_ended =
+			!is_running(live->pid, &start_time) || start_time != live->start_time;
+		if (!err && live->has_ended && monitor->options->history_ns)
+			err = assess(monitor, live);
 	}
+	return err;
 }
 
 static int start_feed(struct monitor *monitor, struct feed **out)
@@ -121,7 +141,6 @@ static int hand_over(struct monitor *monitor)
 	int err;
 
 	monitor->lost_before += old->trace->lost_events;
-	monitor->renewals++;
 	monitor->feed = monitor->successor;
 	monitor->successor = NULL;
 	monitor->adopted = 0;
@@ -134,10 +153,11 @@ static int hand_over(struct monitor *monitor)
 	return err;
 }
 
-/* It has a window of its own, and each step that it saw only a part of has ended. */
+/* It has figures of its own, and each step that it saw only a part of has ended. */
 static bool successor_is_ready(const struct monitor *monitor)
 {
-	uint64_t least_ns = MAX(window_ns(monitor), monitor->options->history_ns);
+	uint64_t least_ns = MAX(MAX(PROBING_WINDOW_NS, 2 * longest_step_ns(monitor)),
+				monitor->options->history_ns);
 
 	return monitor->successor->started_ns < before(monitor, MIN(least_ns, MAX_WINDOW_NS));
 }
@@ -164,15 +184,16 @@ static uint64_t history_start_ns(const struct monitor *monitor)
 static int tidy(struct monitor *monitor)
 {
 	struct feed *feed = monitor->feed;
+	int err = 0;
 
 	monitor->tidied_ns = monitor->now_ns;
-	remove_ended_jobs(monitor);
 	trace_forget(feed->trace,
 		     before(monitor, has_probes(monitor) ? window_ns(monitor) : MAX_WINDOW_NS));
-	if (monitor->successor)
-		return successor_is_ready(monitor) ? hand_over(monitor) : 0;
-	return feed_is_worn(feed, monitor->jobs.count) ? start_feed(monitor, &monitor->successor)
-						       : 0;
+	if (!monitor->successor && feed_is_worn(feed, monitor->jobs.count))
+		err = start_feed(monitor, &monitor->successor);
+	else if (monitor->successor && successor_is_ready(monitor))
+		err = hand_over(monitor);
+	return err ? err : find_ended_jobs(monitor);
 }
 
 static struct live_job *stalest_job(const struct monitor *monitor)
@@ -187,19 +208,26 @@ static struct live_job *stalest_job(const struct monitor *monitor)
 	return stalest;
 }
 
+static uint64_t own_cpu_ns(void)
+{
+	struct timespec used;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return used.tv_sec * NS_PER_S + used.tv_nsec;
+}
+
 static int assess_due_jobs(struct monitor *monitor)
 {
-	struct interval window = { before(monitor, window_ns(monitor)), monitor->now_ns };
-	uint64_t start_ns = monotonic_ns();
 	struct live_job *live;
 	int err = 0;
 
-	while (!err && monitor->rest_until_ns <= start_ns && (live = stalest_job(monitor))) {
-		err = live_job_assess(live, window, monitor->options->hang_ns);
+	while (!err && monitor->rest_until_ns <= monitor->now_ns && (live = stalest_job(monitor))) {
+		uint64_t cpu_ns = own_cpu_ns();
+
+		err = assess(monitor, live);
 		if (has_probes(monitor))
 			monitor->rest_until_ns =
-				start_ns +
-				(REST_FACTOR + 1) * MIN(monotonic_ns() - start_ns, TIDY_NS / 20);
+				monotonic_ns() + REST_FACTOR * (own_cpu_ns() - cpu_ns);
 	}
 	return err;
 }
@@ -230,6 +258,7 @@ int monitor_tick(struct monitor *monitor)
 	struct feed *feed = monitor->feed;
 	int err = monitor->successor ? recorder_tick(monitor->successor->recorder) : 0;
 
+	remove_ended_jobs(monitor);
 	if (!err)
 		err = recorder_tick(feed->recorder);
 	monitor->now_ns = feed_now(feed);
@@ -260,7 +289,7 @@ int monitor_restart_feed(struct monitor *monitor)
 
 bool monitor_has_targets(const struct monitor *monitor)
 {
-	return recorder_status(monitor->feed->recorder).has_targets;
+	return monitor->jobs.count || recorder_status(monitor->feed->recorder).has_targets;
 }
 
 uint64_t monitor_lost_events(const struct monitor *monitor)

@@ -18,7 +18,7 @@ struct monitor {
 	VEC(struct live_job) jobs;
 	size_t adopted; /* of the feed's jobs */
 	uint64_t now_ns, rest_until_ns, tidied_ns;
-	uint64_t renewals, lost_before; /* events that earlier feeds lost */
+	uint64_t lost_before; /* events that earlier feeds lost */
 };
 
 /* `options` must outlive the monitor, which the caller frees also on failure. */

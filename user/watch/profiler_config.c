@@ -1,12 +1,10 @@
 #include "user/watch/profiler_config.h"
 
-#include <cjson/cJSON.h>
 #include <math.h>
 #include <strings.h>
 
 #include "user/watch/json_text.h"
 
-#define MAX_METADATA_BYTES 8000
 #define SHOWN_VALUE_BYTES 60
 #define MAX_WARNINGS 50
 
@@ -97,7 +95,7 @@ static bool take_flag(struct reader *reader, const char *key)
 
 	if (value && !cJSON_IsBool(value))
 		invalid(reader, value, "give true or false, without quotes. The default is used");
-	return cJSON_IsTrue(value);
+	return value && cJSON_IsTrue(value);
 }
 
 static void take_impossible_flag(struct reader *reader, const char *key, const char *reason)
@@ -186,51 +184,50 @@ static void take_ranks(struct reader *reader, struct profiler_config *config)
 
 static void take_metadata(struct reader *reader, struct profiler_config *config)
 {
-	const cJSON *value = take(reader, "metadata");
-
-	if (!value)
-		return;
-	config->metadata = cJSON_IsObject(value) ? cJSON_PrintUnformatted(value) : NULL;
-	if (config->metadata && strlen(config->metadata) <= MAX_METADATA_BYTES)
-		return;
-	invalid(reader, value, "give an object of at most 8000 bytes. It is left out");
-	cJSON_free(config->metadata);
-	config->metadata = NULL;
+	if (cJSON_IsObject(take(reader, "metadata"))) {
+		config->metadata = reader->value;
+		reader->value = NULL;
+	} else if (reader->value) {
+		invalid(reader, reader->value, "give an object. It is left out");
+	}
 }
 
-static void take_level_and_metrics(struct reader *reader, struct profiler_config *config)
+static void take_level(struct reader *reader, struct profiler_config *config)
 {
 	static const char *const levels[] = { "Level_none", "Level0", "Level1", "Level2", NULL };
-	static const char *const metrics[] = {
-		"AiCoreNone",
-		"PipeUtilization",
-		"ArithmeticUtilization",
-		"Memory",
-		"MemoryL0",
-		"MemoryUB",
-		"ResourceConflictRatio",
-		"L2Cache",
-		"MemoryAccess",
-		NULL,
-	};
 	const cJSON *value = take(reader, "profiler_level");
 	int choice = value ? choose(reader, value, levels, "The default, Level0, is used") : -1;
 
 	config->level = choice < 0 ? 0 : choice - 1;
-	if (config->level)
-		impossible(reader, value,
-			   config->level > 0
-				   ? "there is no data on each operator, so the level only "
-				     "allows aic_metrics"
-				   : "steps are found in the launches, so those are kept too");
-	value = take(reader, "aic_metrics");
-	choice = value ? choose(reader, value, metrics,
-				config->level > 0 ? "PipeUtilization is used" : "None is used")
-		       : 0;
-	if (choice > 0 && config->level <= 0)
+	if (config->level > 0)
+		warn_of(reader, value, "gives the device's counters; ",
+			"its data on each operator is impossible from outside the job");
+	else if (config->level < 0)
+		impossible(reader, value, "steps are found in the launches, so those are kept too");
+}
+
+static void take_metrics(struct reader *reader, struct profiler_config *config)
+{
+	const char *names[PMU_GROUPS + 1] = { "AiCoreNone" };
+	const cJSON *value = take(reader, "aic_metrics");
+	int choice = PMU_NONE;
+
+	for (enum pmu_group group = PMU_PIPE; group < PMU_GROUPS; group++)
+		names[group] = pmu_group_name(group);
+	if (value)
+		choice = choose(reader, value, names,
+				config->level > 0 ? "PipeUtilization is used" : "None is used");
+	if (config->level > 0)
+		config->pmu_group = choice < 0 ? PMU_PIPE : (enum pmu_group)choice;
+	else if (choice > 0)
 		warn_of(reader, value, "is left out: ", "it needs profiler_level Level1 or Level2");
-	else if (choice && config->level > 0)
-		config->aic_metrics = metrics[MAX(choice, 1)];
+	if (!take_flag(reader, "l2_cache") || config->pmu_group == PMU_L2_CACHE)
+		return;
+	if (config->pmu_group)
+		warn_of(reader, reader->value, "is left out: ",
+			"the cores count one group at a time, and aic_metrics names another");
+	else
+		config->pmu_group = PMU_L2_CACHE;
 }
 
 static void take_export_types(struct reader *reader, struct profiler_config *config)
@@ -291,10 +288,10 @@ static void take_experimental(struct reader *outer, struct profiler_config *conf
 		reader.object = outer->value;
 	else if (outer->value)
 		invalid(outer, outer->value, "give an object. The defaults are used");
-	take_level_and_metrics(&reader, config);
+	take_level(&reader, config);
+	take_metrics(&reader, config);
 	take_export_types(&reader, config);
 	take_host_keys(&reader);
-	config->l2_cache = take_flag(&reader, "l2_cache");
 	config->sys_interconnection = take_flag(&reader, "sys_interconnection");
 	take_impossible_flag(&reader, "sys_io", "the NPU's network counters are not read");
 	take_impossible_flag(&reader, "op_attr", "operators' attributes stay in the framework");
@@ -318,8 +315,10 @@ static int read_config(struct reader *reader, struct profiler_config *config)
 	take_impossible_flag(reader, "record_shapes", "tensors' shapes stay in the framework");
 	take_impossible_flag(reader, "with_flops", "it needs tensors' shapes");
 	take_impossible_flag(reader, "with_modules", "with_stack names the calling lines instead");
-	take_impossible_flag(reader, "profile_memory",
-			     "device allocations are kept, but not the framework's tensors");
+	config->profile_memory = take_flag(reader, "profile_memory");
+	if (config->profile_memory)
+		warn_of(reader, reader->value, "gives the device's allocations; ",
+			"the framework's tensors are impossible from outside the job");
 	config->active = take_number(reader, "active", 1, 1);
 	config->warmup = take_number(reader, "warmup", 0, 0);
 	config->start_step = take_number(reader, "start_step", NEXT_STEP, 0);
@@ -346,6 +345,6 @@ int profiler_config_parse(const char *bytes, size_t size, struct config_listener
 void profiler_config_free(struct profiler_config *config)
 {
 	free(config->prof_dir);
-	cJSON_free(config->metadata);
+	cJSON_Delete(config->metadata);
 	VEC_FREE(config->ranks);
 }

@@ -1,7 +1,10 @@
 /* The vendor's profiler_config.json. docs/watch.md says what becomes of each key. */
 #pragma once
 
+#include <cjson/cJSON.h>
+
 #include "analysis/report/wording.h"
+#include "hal/abi/pmu.h"
 
 #define PROFILER_CONFIG_NAME "profiler_config.json"
 #define PROFILER_CONFIG_MAX_BYTES (1U << 20)
@@ -14,10 +17,10 @@ struct profiler_config {
 	int64_t active, warmup, start_step;
 	bool is_rank;
 	VEC(int) ranks;
-	char *metadata; /* a JSON object, or NULL */
+	cJSON *metadata; /* an object, or NULL */
 	int64_t level; /* -1 for Level_none */
-	const char *aic_metrics; /* one of the vendor's names, or NULL for none */
-	bool l2_cache, sys_interconnection;
+	enum pmu_group pmu_group; /* from aic_metrics or l2_cache */
+	bool profile_memory, sys_interconnection;
 	bool exports_text, exports_db;
 };
 

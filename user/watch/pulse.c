@@ -10,6 +10,7 @@ struct reading {
 	struct pulse *pulse;
 	uint64_t since_ns, first_ns;
 	uint64_t entries;
+	uint32_t most_entries; /* in one sweep */
 	struct interval gap; /* from its first sample to its last; 0 while there is none */
 	size_t gap_samples;
 	bool gap_follows_work;
@@ -36,6 +37,8 @@ static int read_sweep(void *context, const struct sweep *sweep)
 	bool counts = sweep->end_ns >= reading->since_ns;
 
 	pulse->sampled_ns = sweep->end_ns;
+	if (counts)
+		reading->most_entries = MAX(reading->most_entries, sweep->entries_seen);
 	if (counts && reading->first_ns)
 		reading->entries += sweep->entries_seen;
 	else if (counts)
@@ -65,7 +68,9 @@ int pulse_take(const struct job *job, uint64_t since_ns, struct pulse *out)
 
 	*out = (struct pulse){ .entries_per_s = NAN };
 	err = sweeps_walk(job, read_sweep, &reading);
-	if (reading.first_ns && out->sampled_ns > reading.first_ns)
+	/* A tail that nearly goes round its ring between two samples may have done so unseen. */
+	if (reading.first_ns && out->sampled_ns > reading.first_ns &&
+	    reading.most_entries < job->queue_samples.items[0].depth * 7U / 8)
 		out->entries_per_s = (double)reading.entries * NS_PER_S /
 				     (double)(out->sampled_ns - reading.first_ns);
 	return err;

@@ -13,7 +13,7 @@ struct pulse {
 	/* Samples by what they found. Gaps before the first work and after the last are in none. */
 	size_t busy, in_short_gaps, in_long_gaps;
 	uint64_t longest_gap_ns;
-	double entries_per_s; /* how fast the tails moved */
+	double entries_per_s; /* how fast the tails moved; NAN if too fast to count */
 	/* These three take in all samples, however old. */
 	uint64_t sampled_ns; /* the last sample; 0 if there is none */
 	uint64_t worked_ns; /* the last that found work pending, or newly sent or done */

@@ -15,6 +15,7 @@
 /* The probes of a capture go in this long before its step is expected. */
 #define LEAD_NS (3 * NS_PER_S)
 #define LEAD_STEPS 2
+#define TOGETHER_NS (10 * NS_PER_S)
 #define STEP_TIMEOUT_NS (300 * NS_PER_S)
 #define NO_CAPTURE "no capture is taken for this edit: "
 
@@ -61,16 +62,17 @@ static bool has_passed(const struct profiler_config *config, const struct live_j
 	       live->step_count >= config->start_step;
 }
 
-static bool is_near(const struct profiler_config *config, const struct live_job *live)
+/* How long until the probes must be in for the job's first step that is to be kept. */
+static double time_left_ns(const struct profiler_config *config, const struct live_job *live)
 {
-	double steps =
-		(double)(config->start_step + config->warmup - live->step_count - LEAD_STEPS);
+	int64_t steps = config->start_step + config->warmup - live->step_count - LEAD_STEPS;
 
-	/* A job's first steps are found all at once, so one of unknown pace may be anywhere. */
-	return steps <= 0 ||
-	       (live->worked_ns &&
-		(isnan(live->figures.step_ns) ? steps * NS_PER_MS
-					      : steps * live->figures.step_ns) <= LEAD_NS);
+	if (steps <= 0)
+		return 0;
+	if (!live->worked_ns)
+		return INFINITY;
+	/* A job's first steps are found all at once, so one of unknown pace may be far on. */
+	return (double)steps * (isnan(live->figures.step_ns) ? NS_PER_MS : live->figures.step_ns);
 }
 
 enum ruling {
@@ -104,7 +106,7 @@ static enum ruling rule_on(struct request *request, const struct watcher *watche
 			continue;
 		}
 		has_job = true;
-		is_due |= is_near(config, live);
+		is_due |= time_left_ns(config, live) <= LEAD_NS;
 	}
 	if (has_job && !is_due && !request->is_accepted)
 		progress("Waiting for step %" PRId64 ".", config->start_step);
@@ -125,23 +127,57 @@ static enum ruling rule_on(struct request *request, const struct watcher *watche
 	return DROP;
 }
 
-static void apply(const struct profiler_config *config, struct capture_order *order)
+static void choose_sources(const struct profiler_config *config, struct recorder_options *recorder)
 {
-	order->recorder.skips_cpu = !config->cpu;
-	order->recorder.skips_npu = !config->npu;
-	order->recorder.with_stack =
-		config->cpu && (order->recorder.with_stack || config->with_stack);
+	struct counter_options *counters = &recorder->counters;
+
+	recorder->skips_cpu = !config->cpu;
+	recorder->skips_npu = !config->npu;
+	recorder->with_stack = config->cpu && (recorder->with_stack || config->with_stack);
 	if (config->with_stack && !config->cpu)
 		warn_user(PROFILER_CONFIG_NAME
 			  ": with_stack is left out: it needs CPU in activities");
+	if (config->pmu_group)
+		counters->pmu_group = config->pmu_group;
+	counters->profiles_memory |= config->profile_memory;
+	counters->memory |= config->level >= 2;
+	if (config->level >= 2 || config->sys_interconnection)
+		counters->pcie = counters->hccs = true;
+	if (!config->npu && counter_options_need_channels(counters))
+		warn_user(PROFILER_CONFIG_NAME
+			  ": counters are left out: they need NPU in activities");
+}
+
+static int apply(const struct profiler_config *config, struct capture_order *order)
+{
+	int err = 0;
+
+	choose_sources(config, &order->recorder);
 	order->keeper = (struct keeper_options){
 		.schedule = { .warmup = config->warmup, .active = config->active, .repeat = 1 },
 		.step_timeout_ns = STEP_TIMEOUT_NS,
 	};
-	order->metadata = config->metadata;
 	if (config->analyse)
 		order->export_formats = (config->exports_text ? EXPORT_ASCEND : 0) |
 					(config->exports_db ? EXPORT_DB : 0);
+	for (const cJSON *item = config->metadata ? config->metadata->child : NULL; item && !err;
+	     item = item->next) {
+		char *json = cJSON_PrintUnformatted(item);
+
+		err = json ? user_metadata_add(&order->metadata, item->string, json, true)
+			   : -ENOMEM;
+		cJSON_free(json);
+	}
+	return err;
+}
+
+/* Ranks reach a step together. Another job may be hours from its own step of that number. */
+static bool is_about_to_reach(const struct profiler_config *config, const struct live_job *live)
+{
+	double left_ns = time_left_ns(config, live);
+
+	return live->step_count < config->start_step + config->warmup + config->active &&
+	       left_ns <= fmax(TOGETHER_NS, LEAD_STEPS * live->figures.step_ns);
 }
 
 static int choose_jobs(struct requests *requests, const struct monitor *monitor,
@@ -152,10 +188,8 @@ static int choose_jobs(struct requests *requests, const struct monitor *monitor,
 	int err = 0;
 
 	VEC_FOR(live, monitor->jobs) {
-		/* One numbering fits only jobs that go in step, as the ranks of a run do. */
 		if (err || !is_chosen(config, live) ||
-		    (config->start_step != NEXT_STEP &&
-		     (live->step_count >= first + config->active || !is_near(config, live))))
+		    (config->start_step != NEXT_STEP && !is_about_to_reach(config, live)))
 			continue;
 		err = order_add_suspect(order, live);
 		if (!err && config->start_step != NEXT_STEP)
@@ -191,7 +225,8 @@ static int start(struct requests *requests, struct watcher *watcher)
 	order.steps_pipe = ends[0];
 	requests->steps_pipe = ends[1];
 	order.folder = folder;
-	apply(config, &order);
+	if (!err)
+		err = apply(config, &order);
 	if (!err && !order.suspect_count) {
 		warn_user(NO_CAPTURE
 			  "its steps went by before they were found; give a later start_step");
@@ -205,6 +240,7 @@ static int start(struct requests *requests, struct watcher *watcher)
 	if (ends[0] >= 0)
 		close(ends[0]);
 	VEC_FREE(order.recorder.targets.pids);
+	user_metadata_free(&order.metadata);
 	free(folder);
 	return err;
 }
