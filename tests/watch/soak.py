@@ -1,0 +1,103 @@
+"""Watches a host on which jobs come and go, and follows the memory and descriptors of `watch`.
+
+sudo PYTHONPATH=tests python3 tests/watch/soak.py [--phases N]
+"""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import re
+import shutil
+import time
+from pathlib import Path
+
+from watching import Watch, descriptors_of, start_trainer
+
+from sim.harness import Host
+
+AT_ONCE = 12
+ROUNDS = 3
+
+
+@dataclasses.dataclass
+class Soak:
+    descriptors: dict[str, int]  # of each mode, at the start and again after each phase
+    memory_kb: dict[str, list[int]]  # after each phase
+    counted_steps: float  # by --steps, of a job that runs all along
+    true_steps: range  # that it had done, some time before and after that count was read
+
+
+def count_descriptors(watch: Watch) -> int:
+    """Less one for each library, which is opened for its symbols when a sample first hits it."""
+    targets = descriptors_of(watch.process.pid)
+    files = {target for target in targets if re.search(r"\.so\b|/bin/", target)}
+    return len(targets) - len(files)
+
+
+def settled_memory_kb(watch: Watch, descriptors: int) -> int:
+    """A renewal doubles both for some seconds. Raises an error if descriptors have leaked."""
+    watch.until(lambda: count_descriptors(watch) <= descriptors, f"{descriptors} descriptors")
+    status = Path(f"/proc/{watch.process.pid}/status").read_text()
+    return int(re.findall(r"RssAnon:\s*(\d+)", status)[0])
+
+
+def until_jobs(watches: list[Watch], count: int) -> None:
+    def all_agree() -> bool:
+        return all(watch.metric("jobs") == count for watch in watches)
+
+    watches[0].until(all_agree, f"{count} jobs")
+
+
+def churn(host: Host, watches: list[Watch]) -> None:
+    before = set(host.folder.glob("job*"))
+    jobs = [
+        host.start("loop", "--work", 300000, "--layers", 1, device=1 + job % 7, task_queue=0)
+        for job in range(AT_ONCE)
+    ]
+    until_jobs(watches, 1 + AT_ONCE)
+    for job in jobs:
+        job.terminate()
+    until_jobs(watches, 1)
+    for folder in set(host.folder.glob("job*")) - before:
+        shutil.rmtree(folder)
+
+
+def soak(phases: int) -> Soak:
+    often = ("--metrics-interval", 0.1)
+    with (
+        Host() as host,
+        Watch(host, *often) as resting,
+        Watch(host, *often, "--steps", "--history", 1) as counting,
+    ):
+        watches = {"at rest": resting, "--steps": counting}
+        steady = start_trainer(host, gate=True)
+        until_jobs([resting, counting], 1)
+        steady.release()
+        counting.until(lambda: counting.metric("job_step_seconds"), "steps")
+        descriptors = {mode: count_descriptors(watch) for mode, watch in watches.items()}
+        memory_kb: dict[str, list[int]] = {mode: [] for mode in watches}
+        for _ in range(phases):
+            for _ in range(ROUNDS):
+                churn(host, [resting, counting])
+            for mode, watch in watches.items():
+                memory_kb[mode].append(settled_memory_kb(watch, descriptors[mode]))
+        before = len(steady.truth().steps)
+        counting.let_pass(2)
+        counted = counting.metric("job_steps_total") or 0
+        return Soak(descriptors, memory_kb, counted, range(before, len(steady.truth().steps) + 1))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--phases", type=int, default=30, help=f"of {ROUNDS * AT_ONCE} jobs each")
+    start = time.monotonic()
+    result = soak(parser.parse_args().phases)
+    print(f"{time.monotonic() - start:.0f} s")
+    print(f"{result.counted_steps:.0f} steps were counted; the truth is in {result.true_steps}")
+    for mode, memory_kb in result.memory_kb.items():
+        print(f"{mode}: at most {result.descriptors[mode]} descriptors; kB: {memory_kb}")
+
+
+if __name__ == "__main__":
+    main()
