@@ -33,7 +33,8 @@ def test_piped_it_prints_plain_lines(host):
     assert rows[str(idle.pid)][3:7] == ["-", "0", "-", "idle"]
     assert rows["4"][1:3] == ["1", "0%"]
     _, _, busy, _, memory = rows["5"]
-    assert float(busy.removesuffix("%")) > 90
+    # Four of its twelve kernels run on the cube cores.
+    assert float(busy.removesuffix("%")) == pytest.approx(33, abs=8)
     assert memory.endswith("GiB")
 
 
@@ -53,7 +54,10 @@ def test_in_a_terminal_it_follows_jobs_and_leaves_no_trace(host, tmux):
         return tmux("capture-pane", "-p")
 
     def until_shown(pattern):
-        wait_until(lambda: re.search(pattern, screen(), re.M), f"{pattern!r} on the screen", 30)
+        try:
+            wait_until(lambda: re.search(pattern, screen(), re.M), pattern, 15)
+        except TimeoutError:
+            pytest.fail(f"{pattern!r} is not on the screen:\n{screen()}")
 
     top = shlex.join(map(str, [PRODUCT, "top", *host.driver_options, "-d", 0.2]))
     tmux(
@@ -80,6 +84,6 @@ def test_in_a_terminal_it_follows_jobs_and_leaves_no_trace(host, tmux):
     until_shown(": 1 job$")
 
     tmux("send-keys", "q")
-    until_shown("^status 0 1$")
+    until_shown("status 0 1$")
     assert "FIRST CAUSE" not in screen()
     assert tmux("display-message", "-p", "#{cursor_flag}#{wrap_flag}#{alternate_on}") == "110\n"

@@ -10,6 +10,8 @@
 /* A summary may take a fiftieth of the time; when a queue is missing, a fifth. */
 #define SURVEY_REST_FACTOR 50
 #define URGENT_REST_FACTOR 5
+/* For a monitor, which must afford the large summaries of a whole host. */
+#define THRIFTY_REST_FACTOR 250
 #define FEW_QUEUES 4
 #define MAX_UNFED_ACTIVE 8
 #define MAX_MISSES 8
@@ -213,7 +215,9 @@ static bool needs_survey(const struct job_queues *job, uint64_t now_ns, unsigned
 	if (job->missing.count && job->misses < MAX_MISSES)
 		return rested_ns >= MAX(URGENT_REST_NS, URGENT_REST_FACTOR * job->survey_cost_ns);
 	return (job->missing.count || now_ns - job->send_ns > QUIET_NS) &&
-	       rested_ns >= MAX(SURVEY_REST_NS, SURVEY_REST_FACTOR * job->survey_cost_ns);
+	       rested_ns >= MAX(SURVEY_REST_NS,
+				(slowness > 1 ? THRIFTY_REST_FACTOR : SURVEY_REST_FACTOR) *
+					job->survey_cost_ns);
 }
 
 void job_queues_survey(struct job_queues *job, unsigned slowness)
