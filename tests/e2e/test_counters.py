@@ -467,3 +467,14 @@ def test_lists_allocations_and_frees(host):
         ("alloc", 64_000_000),
         ("free", 64_000_000),
     ]
+
+
+def test_doctor_tries_each_backend_and_channel(make_host):
+    host = make_host(devices=1)
+    host.counters.set(faults={"dsmi_get_hbm": "crash"}, log_needs_context=True)
+    said = run("doctor", *host.driver_options, "--task-time").stdout
+    assert "DCMI: 1 devices answer" in said
+    assert "DSMI: dsmi_get_hbm_info crashed" in said
+    assert "NPU 0 HBM channel: working" in said
+    assert "NPU 0 task log channel: it needs a context" in said
+    assert host.counters.channels("stop") == host.counters.channels("start")

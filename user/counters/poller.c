@@ -7,7 +7,7 @@
 /* A backend that has answered nothing by then makes way for the next. */
 #define HOPELESS_ROUNDS 3
 
-static const struct helper_orders *orders;
+static const struct helper_orders *given;
 static const struct polling *polling;
 
 struct device_poller {
@@ -55,7 +55,7 @@ static uint64_t poll_once(struct device_poller *poller, uint64_t period_ns)
 	struct poll_round round = { .start_ns = monotonic_ns() };
 	struct device_record record = { .type = RECORD_POLL,
 					.device = poller->npu->id,
-					.code = orders->backend,
+					.code = given->backend,
 					.start_ns = round.start_ns };
 
 	ask_all(poller, &round);
@@ -77,7 +77,7 @@ static uint64_t poll_once(struct device_poller *poller, uint64_t period_ns)
 static void *poll_device(void *npu)
 {
 	struct device_poller poller = { .npu = npu };
-	uint64_t period_ns = NS_PER_S / orders->options.poll_hz, identified_ns = 0, took_ns;
+	uint64_t period_ns = NS_PER_S / given->options.poll_hz, identified_ns = 0, took_ns;
 	unsigned empty_rounds = 0;
 
 	polling->describe(npu);
@@ -98,12 +98,12 @@ static void *poll_device(void *npu)
 	return NULL;
 }
 
-void poller_run(const struct helper_orders *given)
+void poller_run(const struct helper_orders *orders)
 {
 	static struct npu_list npus;
 	char why[VENDOR_TEXT_SIZE];
 
-	orders = given;
+	given = orders;
 	polling = polling_of(orders->backend);
 	/* DSMI borrows from the HAL what it cannot tell itself. */
 	if (orders->backend == BACKEND_DSMI)
