@@ -37,6 +37,8 @@ set(BPF_SKELETON ${PROJECT_BINARY_DIR}/generated/probes.skel.h)
 add_bpf_object(${BPF_ARCH} ${BPF_OBJECT})
 add_custom_command(
   OUTPUT ${BPF_SKELETON}
-  COMMAND ${BPFTOOL} gen skeleton ${BPF_OBJECT} name probes_bpf > ${BPF_SKELETON}
+  COMMAND ${CMAKE_COMMAND} -E echo "// NOLINTBEGIN" > ${BPF_SKELETON}
+  COMMAND ${BPFTOOL} gen skeleton ${BPF_OBJECT} name probes_bpf >> ${BPF_SKELETON}
+  COMMAND ${CMAKE_COMMAND} -E echo "// NOLINTEND" >> ${BPF_SKELETON}
   DEPENDS ${BPF_OBJECT}
   VERBATIM)

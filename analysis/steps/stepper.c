@@ -81,7 +81,7 @@ static int cut(struct stepper *stepper, enum cutter cutter, uint64_t time_ns)
 	if (cutter != stepper->cutter)
 		return 0;
 	stepper->pending_ns = 0;
-	if (stepper->boundaries.count && *VEC_LAST(stepper->boundaries) >= time_ns)
+	if (stepper->boundaries.count && VEC_BACK(stepper->boundaries) >= time_ns)
 		return 0;
 	return VEC_PUSH(stepper->boundaries, time_ns);
 }

@@ -49,7 +49,7 @@ double quantile(number_list *numbers, double share)
 	position = share * (double)(numbers->count - 1);
 	below = (size_t)position;
 	select_rank(numbers->items, (ptrdiff_t)numbers->count, (ptrdiff_t)below);
-	next = *VEC_LAST(*numbers);
+	next = VEC_BACK(*numbers);
 	for (size_t i = below + 1; i < numbers->count; i++)
 		next = MIN(next, numbers->items[i]);
 	return numbers->items[below] + (position - (double)below) * (next - numbers->items[below]);

@@ -23,6 +23,8 @@
 		 ? -ENOMEM                                                                         \
 		 : ((vec).items[(vec).count] = (__VA_ARGS__), (vec).count++, 0))
 
+/* The last item itself, which must be there; and a pointer to it, or NULL. */
+#define VEC_BACK(vec) ((vec).items[(vec).count - 1])
 #define VEC_LAST(vec) ((vec).count && (vec).items ? &(vec).items[(vec).count - 1] : NULL)
 /* NOLINTBEGIN(bugprone-macro-parentheses): `item` is being declared */
 #define VEC_FOR(item, vec)                                                                         \

@@ -383,7 +383,7 @@ static int add_loss(struct trace *trace, const struct event *event)
 	struct interval loss = { before(end_ns, event->lost.duration_ns), end_ns };
 
 	trace->lost_events += event->lost.count;
-	while (trace->losses.count && VEC_LAST(trace->losses)->end_ns >= loss.start_ns) {
+	while (trace->losses.count && VEC_BACK(trace->losses).end_ns >= loss.start_ns) {
 		const struct interval *last = &trace->losses.items[--trace->losses.count];
 
 		loss = (struct interval){ MIN(loss.start_ns, last->start_ns),

@@ -93,7 +93,7 @@ bool findings_are_silent(const struct findings *findings)
 				call && !call->open ? call->end_ns : 0);
 	bool hangs =
 		starvation->end_state == END_PENDING && !findings->job->kept_steps.count &&
-		VEC_LAST(findings->job->queue_samples)->time_ns >
+		VEC_BACK(findings->job->queue_samples).time_ns >
 			moved_ns + MAX(HANG_NS, HANG_STEPS * (uint64_t)findings->median_step_ns);
 
 	return hangs || job_property(findings->job, PROPERTY_SILENT) || !findings->active_ns;

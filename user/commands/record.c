@@ -111,6 +111,13 @@ static int wait_for_delay(struct recording *recording)
 	return err;
 }
 
+static bool records_no_job(const struct record_arguments *arguments)
+{
+	const struct targets *targets = &arguments->recorder.targets;
+
+	return !targets->pids.count && !targets->all && !targets->cgroup;
+}
+
 static int attach(struct recording *recording)
 {
 	struct record_arguments *arguments = &recording->arguments;
@@ -132,7 +139,9 @@ static int attach(struct recording *recording)
 	recording->started_ns = monotonic_ns();
 	recording->progress_ns = recording->started_ns + FIRST_PROGRESS_NS;
 	jobs = recorder_status(recording->recorder).jobs;
-	if (arguments->command)
+	if (records_no_job(arguments))
+		progress("Recording device counters to %s; Ctrl-C stops.", recording->path);
+	else if (arguments->command)
 		progress("Recording %s to %s; Ctrl-C stops.",
 			 arguments->command[arguments->command == arguments->shell_command ? 2 : 0],
 			 recording->path);
@@ -154,7 +163,9 @@ static void show_progress(struct recording *recording, const struct recorder_sta
 		return;
 	recording->progress_ns =
 		now_ns + MIN(MAX(elapsed_ns / 2, FIRST_PROGRESS_NS), LAST_PROGRESS_NS);
-	if (!status->jobs)
+	if (records_no_job(&recording->arguments))
+		progress("%s: reading counters", elapsed.text);
+	else if (!status->jobs)
 		progress("%s: waiting for a job to open an NPU", elapsed.text);
 	else if (status->activity_ns + FIRST_PROGRESS_NS / 2 < now_ns)
 		progress("%s: waiting; no work for %s", elapsed.text,
@@ -176,7 +187,8 @@ static bool has_gone_idle(const struct recording *recording, const struct record
 	const struct targets *targets = &arguments->recorder.targets;
 
 	/* A job that we started may take minutes to its first task, and others may yet start. */
-	if (!arguments->idle_timeout_ns || (targets->awaits_npu && !status->saw_work) ||
+	if (!arguments->idle_timeout_ns || records_no_job(arguments) ||
+	    (targets->awaits_npu && !status->saw_work) ||
 	    (!targets->pids.count && arguments->duration_ns))
 		return false;
 	return MAX(status->activity_ns, recording->started_ns) + arguments->idle_timeout_ns <=

@@ -87,3 +87,18 @@ uint32_t describe_file(struct recorder *recorder, struct process *process, uint3
 	*type = file.type;
 	return file.name;
 }
+
+/* A job may have ended before its first ioctl reaches us. */
+void files_learn_driver(struct recorder *recorder, struct process *process)
+{
+	char name[DESCRIPTOR_NAME_SIZE];
+	pid_list descriptors = { 0 };
+	uint8_t type;
+
+	list_numbers(&descriptors, "/proc/%d/fd", process->pid);
+	VEC_FOR(fd, descriptors) {
+		if (descriptor_describe(process->pid, *fd, name) == FILE_DRIVER)
+			describe_file(recorder, process, *fd, 0, &type);
+	}
+	VEC_FREE(descriptors);
+}

@@ -128,6 +128,7 @@ void job_begin(struct recorder *recorder, struct process *process)
 	journal_add(journal, &event, NULL);
 	describe_job(journal, process);
 	check_send_probes(recorder, process);
+	files_learn_driver(recorder, process);
 	if (process->python)
 		python_process_is_job(process->python);
 	journal_check(journal, queue_sampler_add(recorder->sampler, process->pid));

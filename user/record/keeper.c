@@ -339,7 +339,7 @@ static int poll_job(struct keeper *keeper, struct kept_job *kept)
 	if (!kept->working_since_ns && (job->submissions.count || job->calls.count))
 		kept->working_since_ns = keeper->now_ns;
 	if (job->submissions.count)
-		kept->worked_ns = VEC_LAST(job->submissions)->time_ns;
+		kept->worked_ns = VEC_BACK(job->submissions).time_ns;
 	if (!kept->first_send_ns && job->submissions.count)
 		kept->first_send_ns = job->submissions.items[0].time_ns;
 	if (!kept->sampled_since_ns && job->queue_samples.count)
@@ -409,7 +409,7 @@ int keeper_finish(struct keeper *keeper)
 		if (!err)
 			err = finish_job(keeper, kept);
 		if (!err && kept->kept &&
-		    VEC_LAST(kept->windows)->end_ns + MEMORY_NS > keeper->now_ns)
+		    VEC_BACK(kept->windows).end_ns + MEMORY_NS > keeper->now_ns)
 			err = store_odds(keeper, kept);
 	}
 	if (!err)

@@ -125,7 +125,7 @@ int discovery_start(struct recorder *recorder);
 void discovery_poll(struct recorder *recorder);
 
 /* interpret.c: turns a probe's event into what a capture stores. An event_sink's function. */
-int interpret_event(void *recorder, const struct event *event, const void *data);
+int interpret_event(void *context, const struct event *original, const void *data);
 
 /* threads.c */
 void thread_introduce(struct recorder *recorder, pid_t tid, pid_t pid, bool watched,
@@ -139,6 +139,7 @@ void threads_free(struct recorder *recorder);
 /* files.c */
 void file_opened(struct recorder *recorder, struct process *process, uint32_t fd, const char *path);
 void file_closed(struct process *process, uint32_t fd);
+void files_learn_driver(struct recorder *recorder, struct process *process);
 void files_free(struct process *process);
 /* Returns the file's name. */
 uint32_t describe_file(struct recorder *recorder, struct process *process, uint32_t fd,
