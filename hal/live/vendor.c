@@ -1,5 +1,6 @@
 #include "hal/live/vendor.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
@@ -39,14 +40,21 @@ void *vendor_open(const char *root, const char *library, char why[VENDOR_TEXT_SI
 	return handle;
 }
 
-void vendor_track_calls(struct vendor_call *call)
+static void on_fault(int number)
 {
-	current = call;
+	if (current)
+		current->has_faulted = true;
+	signal(number, SIG_DFL);
+	raise(number);
 }
 
-const char *vendor_latest_call(void)
+void vendor_track_calls(struct vendor_call *call)
 {
-	return current->name;
+	static const int faults[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT };
+
+	current = call;
+	for (size_t i = 0; i < sizeof(faults) / sizeof(faults[0]); i++)
+		sigaction(faults[i], &(struct sigaction){ .sa_handler = on_fault }, NULL);
 }
 
 int vendor_explain(int result, char why[VENDOR_TEXT_SIZE])

@@ -27,11 +27,11 @@ void *vendor_open(const char *root, const char *library, char why[VENDOR_TEXT_SI
 struct vendor_call {
 	char name[48];
 	_Atomic uint64_t since_ns; /* 0 once it has returned */
+	_Atomic bool has_faulted; /* other threads may have been in calls at the time */
 };
 
 /* Every thread calls this before any of the rest. */
 void vendor_track_calls(struct vendor_call *call);
-const char *vendor_latest_call(void);
 /* "dcmi_init returned -8005". Returns `result`. */
 int vendor_explain(int result, char why[VENDOR_TEXT_SIZE]);
 bool vendor_lacks_support(int result);

@@ -46,7 +46,7 @@ def test_a_started_job_is_seen_from_its_first_task(host, form):
 
 
 def test_a_job_under_a_started_shell_is_found(host):
-    job = host.prepare("train", "--steps", 20, "--step-ms", 10)
+    job = host.prepare("train", "--steps", 20, "--step-ms", 10, "--device-us", 10)
     result = host.record("--application", shlex.join(job.command) + "; exit 7")
     assert result.status == 7
     assert result.job["pid"] == job.pid
@@ -91,7 +91,7 @@ def test_default_names_never_collide(host, tmp_path):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize("schedule", [[], ["--active", 100_000]], ids=["whole", "scheduled"])
 def test_a_signal_keeps_what_was_recorded(host, number, schedule):
-    job = host.start("train", "--step-ms", 10, gate=True)
+    job = host.start("train", "--step-ms", 10, "--device-us", 10, gate=True)
     recording = host.start_recording("-p", job.pid, *schedule)
     job.release()
     job.wait_for_steps(10)

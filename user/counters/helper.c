@@ -159,7 +159,7 @@ int helper_receive(struct helper *helper, uint64_t deadline_ns, struct helper_pa
 	}
 }
 
-/* The newest or the oldest call that has not returned. Its `since_ns` is 0 if there is none. */
+/* The open call that faulted, else the newest or the oldest. With none, `since_ns` is 0. */
 static void find_open_call(const struct helper *helper, bool newest, struct vendor_call *found)
 {
 	found->since_ns = 0;
@@ -167,11 +167,14 @@ static void find_open_call(const struct helper *helper, bool newest, struct vend
 		const struct vendor_call *call = &helper->board->calls[i];
 		uint64_t since_ns = call->since_ns;
 
-		if (!since_ns || (found->since_ns && newest != (since_ns > found->since_ns)))
+		if (!since_ns || (!call->has_faulted && found->since_ns &&
+				  newest != (since_ns > found->since_ns)))
 			continue;
 		snprintf(found->name, sizeof(found->name), "%.*s", (int)sizeof(call->name) - 1,
 			 call->name);
 		found->since_ns = since_ns;
+		if (call->has_faulted)
+			return;
 	}
 }
 

@@ -204,17 +204,9 @@ static int search_maps(struct recorder *recorder, pid_list *found)
 	return err;
 }
 
-static uint64_t own_cpu_ns(void)
-{
-	struct timespec used;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	return used.tv_sec * NS_PER_S + used.tv_nsec;
-}
-
 int census_take(struct recorder *recorder, pid_list *found)
 {
-	uint64_t now_ns = monotonic_ns(), cpu_ns = own_cpu_ns(), rest_ns;
+	uint64_t now_ns = monotonic_ns(), cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID), rest_ns;
 	bool probes_follow = recorder->programs && recorder->options->targets.pids.count;
 	int err;
 
@@ -231,6 +223,8 @@ int census_take(struct recorder *recorder, pid_list *found)
 	if (err == -ENOMEM)
 		return err;
 	/* Ranks start together, so after one the next is not far. */
-	rest_ns = found->count ? 0 : MIN((own_cpu_ns() - cpu_ns) * REST_FACTOR, LONGEST_REST_NS);
+	rest_ns = found->count ? 0
+			       : MIN((clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns) * REST_FACTOR,
+				     LONGEST_REST_NS);
 	return map_set(&recorder->strangers, NEXT_SEARCH, now_ns + rest_ns);
 }

@@ -13,14 +13,6 @@
 #define LIST_SIZE 8192
 #define LONGEST_COUNT sizeof(",18446744073709551615")
 
-static uint64_t clock_ns(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
-}
-
 static void store_options(struct journal *journal, const struct recorder_options *options)
 {
 	char name[32];

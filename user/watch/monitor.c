@@ -208,26 +208,19 @@ static struct live_job *stalest_job(const struct monitor *monitor)
 	return stalest;
 }
 
-static uint64_t own_cpu_ns(void)
-{
-	struct timespec used;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	return used.tv_sec * NS_PER_S + used.tv_nsec;
-}
-
 static int assess_due_jobs(struct monitor *monitor)
 {
 	struct live_job *live;
 	int err = 0;
 
 	while (!err && monitor->rest_until_ns <= monitor->now_ns && (live = stalest_job(monitor))) {
-		uint64_t cpu_ns = own_cpu_ns();
+		uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
 		err = assess(monitor, live);
 		if (has_probes(monitor))
 			monitor->rest_until_ns =
-				monotonic_ns() + REST_FACTOR * (own_cpu_ns() - cpu_ns);
+				monotonic_ns() +
+				REST_FACTOR * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
 	}
 	return err;
 }
