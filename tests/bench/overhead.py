@@ -129,7 +129,7 @@ def measure(case: Case, rounds: int) -> tuple[float, list[float]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("cases", nargs="*", default=list(CASES), metavar="CASE")
-    parser.add_argument("--rounds", type=int, default=11)
+    parser.add_argument("--rounds", type=int, default=25)
     arguments = parser.parse_args()
     print(
         "| Case | Rate alone | Slowdown | Quartiles | The report's estimate |\n"
