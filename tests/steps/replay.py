@@ -24,6 +24,7 @@ from sim.truth import Truth
 
 # Streams that last under a second are played several times, to have enough queue samples.
 LOOPS = {"graph_replay": 5, **profiles.LOOPS}
+LENGTHEN = 3  # the generated ones, likewise
 GENERATED = "generated:"
 
 
@@ -39,7 +40,8 @@ class Score:
 
 def write_stream(host: Host, name: str, seed: int) -> Path:
     if name.startswith(GENERATED):
-        text = to_csv(generate(name.removeprefix(GENERATED), seed), names=seed % 2 == 0)
+        trait = name.removeprefix(GENERATED)
+        text = to_csv(generate(trait, seed, LENGTHEN * TRAITS[trait][1]), names=seed % 2 == 0)
     elif name in profiles.LOOPS:
         text = profiles.load(name).csv
     else:
@@ -72,8 +74,8 @@ def score(name: str, seed: int = 0) -> Score:
     true_starved = truth.starved_fraction(truth.tasks[0].sent_ns, spans[-1]["end_ns"])
     if not steps:
         return Score(len(truth.steps), 0, 0, 1, true_starved, job["starved"])
-    # The first step's start is not in the stream, so compare the ends.
-    true_ends = [step.end_ns for step in truth.steps]
+    # A boundary before the first task is not in the stream.
+    true_ends = [time for time in truth.boundaries if time > truth.tasks[0].sent_ns]
     ends = [step["end_ns"] for step in steps]
     if truth.tasks[0].sent_ns < steps[0]["start_ns"]:
         ends.insert(0, steps[0]["start_ns"])
