@@ -1,4 +1,4 @@
-/* Did a change help? Compares two sessions rank by rank. See docs/diff.md. */
+/* Did a change help? Compares two sessions rank by rank. See docs/commands.md. */
 #pragma once
 
 #include "analysis/diff/spread.h"

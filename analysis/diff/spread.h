@@ -1,4 +1,4 @@
-/* A figure of one side of a comparison, and how far it may be off. See docs/diff.md. */
+/* A figure of one side of a comparison, and how far it may be off. See docs/method.md. */
 #pragma once
 
 #include "analysis/verdict/findings.h"

@@ -1,6 +1,6 @@
 /*
  * The finder learns a seam from a window of items, which is costly and so done ever more rarely,
- * and then tracks it, which is a few comparisons an item. docs/step-finding.md has the reasoning.
+ * and then tracks it, which is a few comparisons an item. docs/method.md has the reasoning.
  */
 #include "analysis/steps/finder.h"
 

@@ -1,1 +1,1 @@
-"""The simulated Ascend stack, and the harness that drives it. See docs/simulator.md."""
+"""The simulated Ascend stack, and the harness that drives it. See docs/testing.md."""

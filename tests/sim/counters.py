@@ -1,4 +1,4 @@
-"""Sets what a simulated host's device counters show. docs/simulator.md lists the settings."""
+"""Sets what a simulated host's device counters show. docs/testing.md lists the settings."""
 
 from __future__ import annotations
 

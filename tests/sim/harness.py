@@ -38,7 +38,7 @@ def _setting(variable: str) -> Any:
 
 @dataclasses.dataclass
 class Settings:
-    """How a job's libraries behave. docs/simulator.md gives meanings and defaults."""
+    """How a job's libraries behave. docs/testing.md gives meanings and defaults."""
 
     task_queue: int | None = _setting("TASK_QUEUE_ENABLE")
     release_thread: bool | None = _setting("NPU_SIM_RELEASE_THREAD")

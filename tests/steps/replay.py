@@ -2,7 +2,7 @@
 
     sudo PYTHONPATH=tests python3 tests/steps/replay.py [--seed N] [STREAM...]
 
-prints the table of docs/step-finding.md.
+prints a table of docs/figures.md.
 """
 
 from __future__ import annotations

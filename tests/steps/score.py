@@ -2,7 +2,7 @@
 
     python3 tests/steps/score.py [--seeds N] [TRAIT...]
 
-prints the table of docs/step-finding.md.
+prints a table of docs/figures.md.
 """
 
 from __future__ import annotations

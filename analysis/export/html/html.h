@@ -1,4 +1,4 @@
-/* One page that needs no network, to send to a colleague. See docs/html.md. */
+/* One page that needs no network, to send to a colleague. See docs/exports.md. */
 #pragma once
 
 #include "analysis/verdict/session.h"

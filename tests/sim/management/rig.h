@@ -1,6 +1,6 @@
 /*
  * What the management libraries and the channels share: the host that they are installed on, its
- * settings (docs/simulator.md lists them), and the ways in which a call can go wrong.
+ * settings (docs/testing.md lists them), and the ways in which a call can go wrong.
  */
 #pragma once
 
