@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "user/cli/messages.h"
-#include "user/cli/values.h"
 #include "user/commands/commands.h"
 #include "user/counters/service.h"
 

@@ -5,7 +5,6 @@
 
 #include "user/cli/messages.h"
 #include "user/cli/parallel.h"
-#include "user/cli/values.h"
 
 struct load {
 	char *path;
@@ -168,48 +167,3 @@ int captures_load(char *const *paths, size_t count, const struct findings_option
 
 	return captures_open(&arguments, session);
 }
-
-enum {
-	OPTION_STEPS = 256,
-	OPTION_STEP_OP
-};
-
-static error_t parse_option(int key, char *text, struct argp_state *state)
-{
-	struct capture_arguments *arguments = state->input;
-
-	switch (key) {
-	case OPTION_STEPS:
-		arguments->findings.selects_steps = true;
-		option_range("--steps", text, &arguments->findings.first_step,
-			     &arguments->findings.last_step);
-		return 0;
-	case OPTION_STEP_OP:
-		arguments->findings.step_op = text;
-		return 0;
-	case 'j':
-		arguments->workers = option_integer("--jobs", text, 1, INT32_MAX);
-		return 0;
-	case ARGP_KEY_ARGS:
-		arguments->paths = state->argv + state->next;
-		arguments->path_count = state->argc - state->next;
-		return 0;
-	case ARGP_KEY_NO_ARGS:
-		usage_error("a capture is needed: %s FILE" CAPTURE_SUFFIX, state->argv[0]);
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
-}
-
-const struct argp capture_argp = {
-	.options =
-		(const struct argp_option[]){
-			{ "steps", OPTION_STEPS, "A-B", 0, "cover only these steps", 0 },
-			{ "step-op", OPTION_STEP_OP, "NAME", 0, "the operator that ends each step",
-			  0 },
-			{ "jobs", 'j', "N", 0, "work on N captures at a time (half the CPUs)", 0 },
-			{ 0 },
-		},
-	.parser = parse_option,
-	.args_doc = "CAPTURE|FOLDER...",
-};

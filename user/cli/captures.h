@@ -1,8 +1,6 @@
 /* Opens the captures that a command was given, and says what is wrong with one. */
 #pragma once
 
-#include <argp.h>
-
 #include "analysis/verdict/session.h"
 
 struct capture_arguments {
@@ -11,9 +9,6 @@ struct capture_arguments {
 	struct findings_options findings;
 	unsigned workers; /* as for parallel_for() */
 };
-
-/* Parses the paths, --steps, --step-op and --jobs into a zeroed struct capture_arguments. */
-extern const struct argp capture_argp;
 
 /* Both fill and conclude a zeroed session, which the caller frees also on failure. */
 int captures_open(const struct capture_arguments *arguments, struct session *session);

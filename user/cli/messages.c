@@ -41,6 +41,18 @@ int fail(const char *format, ...)
 	return ALREADY_TOLD;
 }
 
+void usage_error(const char *format, ...)
+{
+	char message[1024];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+	fail("%s", message);
+	exit(EXIT_USAGE);
+}
+
 void warn_user(const char *format, ...)
 {
 	va_list arguments;

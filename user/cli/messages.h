@@ -18,6 +18,8 @@ enum exit_status {
 int fail(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Until it is called with NULL, fail() writes there and not to stderr. */
 void failures_to(char *buffer, size_t size);
+/* Says what is wrong with the command line, and ends the program with EXIT_USAGE. */
+_Noreturn void usage_error(const char *format, ...) PRINTF_LIKE(1, 2);
 void warn_user(const char *format, ...) PRINTF_LIKE(1, 2);
 void progress(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Tells an error that is still untold, and turns it into an exit status. */

@@ -1,8 +1,9 @@
 #include "analysis/diff/diff.h"
 
+#include "user/arguments/captures.h"
+#include "user/arguments/values.h"
 #include "user/cli/captures.h"
 #include "user/cli/messages.h"
-#include "user/cli/values.h"
 #include "user/commands/commands.h"
 
 struct arguments {
@@ -12,33 +13,24 @@ struct arguments {
 };
 
 enum {
-	OPTION_JSON = 256,
-	OPTION_STEPS,
-	OPTION_STEP_OP
+	OPTION_JSON = 256
 };
 
 static const struct argp_option options[] = {
 	{ "json", OPTION_JSON, NULL, 0, "print JSON", 0 },
-	{ "steps", OPTION_STEPS, "A-B", 0, "compare only these steps of each side", 0 },
-	{ "step-op", OPTION_STEP_OP, "NAME", 0, "the operator that ends each step", 0 },
 	{ 0 },
 };
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
 	struct arguments *arguments = state->input;
-	struct findings_options *findings = &arguments->findings;
 
 	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &arguments->findings;
+		return 0;
 	case OPTION_JSON:
 		arguments->json = true;
-		return 0;
-	case OPTION_STEP_OP:
-		findings->step_op = text;
-		return 0;
-	case OPTION_STEPS:
-		findings->selects_steps = true;
-		option_range("--steps", text, &findings->first_step, &findings->last_step);
 		return 0;
 	case ARGP_KEY_ARG:
 		if (state->arg_num < SIDES)
@@ -46,7 +38,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		return 0;
 	case ARGP_KEY_END:
 		if (state->arg_num != SIDES)
-			usage_error("diff needs two captures, or two directories of them: "
+			usage_error("diff needs two captures, or two folders of them: "
 				    "msprof-bpf diff BEFORE AFTER");
 		return 0;
 	default:
@@ -70,13 +62,14 @@ static int load_sides(const struct arguments *arguments, struct session sessions
 
 int command_diff(int argc, char **argv)
 {
+	static const struct argp_child children[] = { { &steps_argp, 0, NULL, 0 }, { 0 } };
 	static const struct argp argp = {
 		.options = options,
 		.parser = parse_option,
+		.children = children,
 		.args_doc = "BEFORE AFTER",
 		.doc = "Says whether a change helped, beyond the noise. Each side is a capture or "
-		       "a "
-		       "directory of them; jobs are matched by rank, and several of one rank are "
+		       "a folder of them; jobs are matched by rank, and several of one rank are "
 		       "repeated runs.",
 	};
 	struct arguments arguments = { 0 };

@@ -1,10 +1,10 @@
 #include <stdio.h>
 
+#include "user/arguments/recorder.h"
+#include "user/arguments/values.h"
 #include "user/cli/invoker.h"
 #include "user/cli/messages.h"
-#include "user/cli/recorder_arguments.h"
 #include "user/cli/signals.h"
-#include "user/cli/values.h"
 #include "user/commands/commands.h"
 #include "user/doctor/bundle.h"
 
@@ -83,7 +83,7 @@ int command_doctor(int argc, char **argv)
 	const struct argp argp = {
 		.options = options,
 		.parser = parse_option,
-		.children = (const struct argp_child[]){ { &driver_arguments, 0, NULL, 0 }, { 0 } },
+		.children = (const struct argp_child[]){ { &driver_argp, 0, NULL, 0 }, { 0 } },
 		.doc = "Lists what this host supports, what each gap costs and how to mend it.",
 	};
 	struct arguments arguments = { 0 };

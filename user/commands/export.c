@@ -2,9 +2,11 @@
 
 #include <signal.h>
 
+#include "user/arguments/captures.h"
+#include "user/arguments/export.h"
+#include "user/arguments/values.h"
 #include "user/cli/captures.h"
 #include "user/cli/messages.h"
-#include "user/cli/values.h"
 #include "user/commands/commands.h"
 
 struct arguments {
@@ -35,12 +37,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		state->child_inputs[1] = &arguments->request;
 		return 0;
 	case OPTION_FORMAT:
-		arguments->request.formats |= export_formats_parse("--format", text);
+		arguments->request.formats |= option_formats("--format", text);
 		return 0;
 	case 'o':
-		if (!*text)
-			usage_error("--output is empty; give a file or a folder");
-		arguments->output = text;
+		arguments->output = option_path("--output", text);
 		return 0;
 	case 'f':
 		arguments->request.replaces = true;

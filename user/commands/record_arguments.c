@@ -2,8 +2,10 @@
 
 #include <unistd.h>
 
-#include "user/cli/recorder_arguments.h"
-#include "user/cli/values.h"
+#include "user/arguments/delivery.h"
+#include "user/arguments/recorder.h"
+#include "user/arguments/values.h"
+#include "user/cli/messages.h"
 
 #define DEFAULT_IDLE_TIMEOUT_NS (30 * NS_PER_S)
 #define DEFAULT_STEP_TIMEOUT_NS (600 * NS_PER_S)
@@ -112,8 +114,6 @@ static void check(struct record_arguments *arguments)
 		usage_error("give only one of --step-op and --step-probe");
 	if (arguments->keeper.step_op && arguments->recorder.plan.skips[GROUP_SENDS])
 		usage_error("--step-op needs the send probe; leave out --no-send-probe");
-	if (arguments->recorder.with_stack && arguments->recorder.skips_cpu)
-		usage_error("--with-stack needs the cpu activity; add it to --activities");
 }
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -177,9 +177,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 void record_arguments_parse(int argc, char **argv, struct record_arguments *arguments)
 {
 	const struct argp_child children[] = {
-		{ &target_arguments, 0, "Which jobs:", 2 },
-		{ &probe_arguments, 0, "What to observe:", 5 },
-		{ &driver_arguments, 0, "The driver:", 9 },
+		{ &target_argp, 0, "Which jobs:", 2 },
+		{ &probe_argp, 0, "What to observe:", 5 },
+		{ &driver_argp, 0, "The driver:", 9 },
 		{ &delivery_argp, 0, "Exports and metadata:", 8 },
 		{ 0 },
 	};

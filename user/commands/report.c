@@ -1,8 +1,9 @@
 #include "analysis/report/report.h"
 
+#include "user/arguments/captures.h"
+#include "user/arguments/values.h"
 #include "user/cli/captures.h"
 #include "user/cli/messages.h"
-#include "user/cli/values.h"
 #include "user/commands/commands.h"
 
 struct arguments {

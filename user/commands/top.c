@@ -1,9 +1,8 @@
+#include "user/arguments/recorder.h"
+#include "user/arguments/values.h"
 #include "user/cli/messages.h"
-#include "user/cli/recorder_arguments.h"
 #include "user/cli/signals.h"
-#include "user/cli/values.h"
 #include "user/commands/commands.h"
-#include "user/commands/watch_arguments.h"
 #include "user/top/screen.h"
 #include "user/top/table.h"
 
@@ -62,9 +61,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 static void parse(int argc, char **argv, struct top *top)
 {
 	const struct argp_child children[] = {
-		{ &target_arguments, 0, "Which jobs (all, by default):", 2 },
-		{ &probe_arguments, 0, "What to observe:", 3 },
-		{ &driver_arguments, 0, "The driver:", 9 },
+		{ &target_argp, 0, "Which jobs (all, by default):", 2 },
+		{ &probe_argp, 0, "What to observe:", 3 },
+		{ &driver_argp, 0, "The driver:", 9 },
 		{ 0 },
 	};
 	const struct argp argp = {

@@ -2,8 +2,9 @@
 
 #include <sys/stat.h>
 
-#include "user/cli/recorder_arguments.h"
-#include "user/cli/values.h"
+#include "user/arguments/recorder.h"
+#include "user/arguments/values.h"
+#include "user/cli/messages.h"
 
 #define DEFAULT_HANG_NS (10 * NS_PER_S)
 #define DEFAULT_COOL_DOWN_NS (300 * NS_PER_S)
@@ -57,32 +58,6 @@ static const struct argp_option option_list[] = {
 	{ 0 },
 };
 
-uint64_t option_seconds(const char *option, const char *text, double least, double most)
-{
-	uint64_t ns = option_duration(option, text, NS_PER_S);
-
-	if ((double)ns < least * NS_PER_S || (double)ns > most * NS_PER_S)
-		usage_error("%s: '%s' is not valid; give from %g to %.0f seconds", option, text,
-			    least, most);
-	return ns;
-}
-
-static const char *path_of(const char *option, const char *text)
-{
-	if (!*text)
-		usage_error("%s: the path is empty; give one", option);
-	return text;
-}
-
-static double share_of_percent(char *text)
-{
-	char *sign = strrchr(text, '%');
-
-	if (sign && !sign[1])
-		*sign = '\0';
-	return option_number("--on-starved", text, 1, 100) / 100;
-}
-
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
 	struct watch_options *options = state->input;
@@ -93,7 +68,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 			state->child_inputs[i] = &options->recorder;
 		break;
 	case 'o':
-		options->output = path_of("--output", text);
+		options->output = option_path("--output", text);
 		break;
 	case OPTION_STEPS:
 		options->keeps_probes = true;
@@ -105,7 +80,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		options->duration_ns = option_seconds("--duration", text, 0.1, 1e9);
 		break;
 	case OPTION_ON_STARVED:
-		options->starved_share = share_of_percent(text);
+		options->starved_share = option_number("--on-starved", text, 1, 100) / 100;
 		break;
 	case OPTION_ON_HANG:
 		options->captures_hangs = option_duration("--on-hang", text, NS_PER_S) > 0;
@@ -116,7 +91,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		options->slow_factor = option_number("--on-slow-step", text, 1.01, 1e6);
 		break;
 	case OPTION_CONFIG:
-		options->config_folder = path_of("--config", text);
+		options->config_folder = option_path("--config", text);
 		break;
 	case OPTION_COOL_DOWN:
 		options->cool_down_ns = option_duration("--cool-down", text, NS_PER_S);
@@ -128,7 +103,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		options->limit_bytes = option_size("--storage-limit", text);
 		break;
 	case OPTION_METRICS_FILE:
-		options->metrics_path = path_of("--metrics-file", text);
+		options->metrics_path = option_path("--metrics-file", text);
 		break;
 	case OPTION_METRICS_INTERVAL:
 		options->metrics_ns = option_seconds("--metrics-interval", text, 0.1, 3600);
@@ -137,13 +112,6 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		return ARGP_ERR_UNKNOWN;
 	}
 	return 0;
-}
-
-void targets_default_to_all(struct targets *targets)
-{
-	if (targets->pids.count && (targets->all || targets->cgroup))
-		usage_error("give only one of -p, -a and --cgroup");
-	targets->all |= !targets->pids.count && !targets->cgroup;
 }
 
 static void check(const struct watch_options *options)
@@ -157,8 +125,6 @@ static void check(const struct watch_options *options)
 	if (!options->keeps_probes && options->recorder.skips_npu)
 		usage_error("without --steps, `watch` sees only the npu activity; add it to "
 			    "--activities");
-	if (options->recorder.with_stack && options->recorder.skips_cpu)
-		usage_error("--with-stack needs the cpu activity; add it to --activities");
 	if (options->config_folder && stat(options->config_folder, &status) == 0 &&
 	    S_ISREG(status.st_mode))
 		usage_error(
@@ -175,9 +141,9 @@ static void check(const struct watch_options *options)
 void watch_arguments_parse(int argc, char **argv, struct watch_options *options)
 {
 	const struct argp_child children[] = {
-		{ &target_arguments, 0, "Which jobs (all, by default):", 4 },
-		{ &probe_arguments, 0, "What a capture observes:", 5 },
-		{ &driver_arguments, 0, "The driver:", 9 },
+		{ &target_argp, 0, "Which jobs (all, by default):", 4 },
+		{ &probe_argp, 0, "What a capture observes:", 5 },
+		{ &driver_argp, 0, "The driver:", 9 },
 		{ 0 },
 	};
 	const struct argp argp = {
@@ -185,8 +151,7 @@ void watch_arguments_parse(int argc, char **argv, struct watch_options *options)
 		.parser = parse_option,
 		.children = children,
 		.doc = "Stays resident, and captures a job when it starves or hangs. Without "
-		       "--steps, "
-		       "it places no probe until then. Needs root.",
+		       "--steps, it places no probe until then. Needs root.",
 	};
 
 	*options = (struct watch_options){

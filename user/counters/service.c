@@ -11,7 +11,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "user/cli/values.h"
+#include "user/cli/messages.h"
 #include "user/process/proc_files.h"
 
 /* After this the process ends, and the driver takes back whatever it still holds. */

@@ -14,9 +14,6 @@ struct delivery_options {
 	struct user_metadata metadata;
 };
 
-/* Parses --export, --on-ready, the metadata and the export's options into the struct above. */
-extern const struct argp delivery_argp;
-
 /* A zeroed one has nothing to deliver, and the calls after delivery_start() do nothing with it. */
 struct delivery {
 	pid_t pid;

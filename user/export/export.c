@@ -11,13 +11,10 @@
 #include "analysis/support/text.h"
 #include "user/cli/captures.h"
 #include "user/cli/messages.h"
-#include "user/cli/values.h"
 #include "user/export/rank_folders.h"
 
 /* Leaves room for the steps and the format in a file's name. */
 #define MAX_STEM 180
-/* The vendor's. */
-#define MAX_WORKER_NAME 225
 
 struct format {
 	const char *name;
@@ -163,70 +160,11 @@ int export_capture(const char *path, const char *folder, const struct export_req
 	return err;
 }
 
-static unsigned parse_format(const char *option, const char *text, size_t length)
+unsigned export_format_named(const char *name)
 {
 	for (const struct format *format = formats; format->name; format++) {
-		if (strlen(format->name) == length && strncasecmp(text, format->name, length) == 0)
+		if (strcasecmp(name, format->name) == 0)
 			return format->bit;
 	}
-	usage_error("%s: '%.*s' is not valid; give ascend, db, html or folded", option, (int)length,
-		    text);
+	return 0;
 }
-
-unsigned export_formats_parse(const char *option, const char *text)
-{
-	unsigned bits = 0;
-
-	do {
-		size_t length = strcspn(text, ",");
-
-		bits |= parse_format(option, text, length);
-		text += length;
-	} while (*text++);
-	return bits;
-}
-
-enum {
-	OPTION_PRETTY = 256,
-	OPTION_WORKER_NAME,
-	OPTION_FRAMEWORK
-};
-
-static error_t parse_option(int key, char *text, struct argp_state *state)
-{
-	struct export_request *request = state->input;
-
-	switch (key) {
-	case OPTION_PRETTY:
-		request->pretty = true;
-		return 0;
-	case OPTION_WORKER_NAME:
-		if (!*text || strlen(text) > MAX_WORKER_NAME || strchr(text, '/'))
-			usage_error("--worker-name: '%.40s' is not valid; give 1 to %d bytes with "
-				    "no slash",
-				    text, MAX_WORKER_NAME);
-		request->worker_name = text;
-		return 0;
-	case OPTION_FRAMEWORK:
-		request->is_mindspore = strcmp(text, "ms") == 0;
-		if (!request->is_mindspore && strcmp(text, "pt") != 0)
-			usage_error("--framework: '%s' is not valid; give pt or ms", text);
-		return 0;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
-}
-
-const struct argp export_argp = {
-	.options =
-		(const struct argp_option[]){
-			{ "pretty", OPTION_PRETTY, NULL, 0, "ascend: indent the timeline's JSON",
-			  0 },
-			{ "worker-name", OPTION_WORKER_NAME, "NAME", 0,
-			  "ascend: what each rank's folder starts with (the host's name)", 0 },
-			{ "framework", OPTION_FRAMEWORK, "pt|ms", 0,
-			  "ascend: name the folders as PyTorch or MindSpore does (pt)", 0 },
-			{ 0 },
-		},
-	.parser = parse_option,
-};

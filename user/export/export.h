@@ -1,8 +1,6 @@
 /* Writes exports where the user wants them. These functions tell their failures. */
 #pragma once
 
-#include <argp.h>
-
 #include "analysis/verdict/session.h"
 
 enum export_format {
@@ -23,10 +21,8 @@ struct export_request {
 	unsigned workers; /* as for parallel_for() */
 };
 
-/* Parses --pretty, --worker-name and --framework into a struct export_request. */
-extern const struct argp export_argp;
-/* "ascend,html". Ends the program on wrong usage. */
-unsigned export_formats_parse(const char *option, const char *text);
+/* Its enum export_format, or 0. */
+unsigned export_format_named(const char *name);
 
 /*
  * Exports one capture into a folder, which is made if it is missing. Single files are named after

@@ -3,7 +3,6 @@
 #include "analysis/export/metadata.h"
 #include "analysis/support/text.h"
 #include "user/cli/messages.h"
-#include "user/cli/values.h"
 
 #define MAX_CHARACTERS 4096
 #define MAX_TOTAL_KIB 50
@@ -110,39 +109,3 @@ void user_metadata_free(struct user_metadata *metadata)
 		free_entry(entry);
 	VEC_FREE(metadata->entries);
 }
-
-enum {
-	OPTION_METADATA = 256,
-	OPTION_METADATA_JSON
-};
-
-static error_t parse_option(int option, char *text, struct argp_state *state)
-{
-	bool is_json = option == OPTION_METADATA_JSON;
-	size_t length;
-	char *key;
-	int err;
-
-	if (option != OPTION_METADATA && !is_json)
-		return ARGP_ERR_UNKNOWN;
-	length = strcspn(text, "=");
-	if (!length || !text[length])
-		usage_error("--metadata%s: '%.40s' is not valid; give KEY=%s",
-			    is_json ? "-json" : "", text, is_json ? "JSON" : "VALUE");
-	key = strndup(text, length);
-	err = key ? user_metadata_add(state->input, key, text + length + 1, is_json) : -ENOMEM;
-	free(key);
-	return -err;
-}
-
-const struct argp metadata_argp = {
-	.options =
-		(const struct argp_option[]){
-			{ "metadata", OPTION_METADATA, "KEY=VALUE", 0,
-			  "store this text in the capture", 0 },
-			{ "metadata-json", OPTION_METADATA_JSON, "KEY=JSON", 0,
-			  "the same for any JSON value", 0 },
-			{ 0 },
-		},
-	.parser = parse_option,
-};

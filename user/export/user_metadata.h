@@ -1,8 +1,6 @@
 /* --metadata and --metadata-json, with the vendor's rules: a bad one warns and is skipped. */
 #pragma once
 
-#include <argp.h>
-
 #include "analysis/support/vec.h"
 #include "user/record/journal.h"
 
@@ -15,9 +13,6 @@ struct metadata_entry {
 struct user_metadata {
 	VEC(struct metadata_entry) entries;
 };
-
-/* Parses both options into a struct user_metadata. */
-extern const struct argp metadata_argp;
 
 /* `value` is plain text unless `is_json`. Returns 0, also where it warns, or -ENOMEM. */
 int user_metadata_add(struct user_metadata *metadata, const char *key, const char *value,

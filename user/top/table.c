@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "analysis/support/text.h"
-#include "user/watch/device_figures.h"
+#include "user/monitor/device_figures.h"
 
 #define UNKNOWN ((struct words){ "-" })
 #define NAME_CHARACTERS 15

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "user/export/user_metadata.h"
+#include "user/monitor/feed.h"
 #include "user/record/keeper.h"
-#include "user/watch/feed.h"
 
 enum trigger {
 	TRIGGER_STARVED,

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "user/cli/messages.h"
-#include "user/watch/device_figures.h"
+#include "user/monitor/device_figures.h"
 #include "user/watch/safe_paths.h"
 
 #define PREFIX "msprof_bpf_"

@@ -1,8 +1,8 @@
 /* What the parts of `watch` share. */
 #pragma once
 
+#include "user/monitor/monitor.h"
 #include "user/watch/capture_task.h"
-#include "user/watch/monitor.h"
 
 struct watch_options {
 	struct recorder_options recorder; /* of a full capture */

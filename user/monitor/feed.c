@@ -1,4 +1,4 @@
-#include "user/watch/feed.h"
+#include "user/monitor/feed.h"
 
 #define MAX_ENDED_JOBS 32
 #define MAX_NEW_NAMES 50000

@@ -1,8 +1,8 @@
 /* Keeps a live picture of jobs in bounded memory, for `top` and `watch`. */
 #pragma once
 
-#include "user/watch/feed.h"
-#include "user/watch/live_job.h"
+#include "user/monitor/feed.h"
+#include "user/monitor/live_job.h"
 
 struct monitor_options {
 	struct recorder_options recorder; /* with `skips_probes`, only queues and counters */

@@ -1,4 +1,4 @@
-#include "user/watch/monitor.h"
+#include "user/monitor/monitor.h"
 
 #include <malloc.h>
 #include <time.h>

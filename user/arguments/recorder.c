@@ -1,11 +1,10 @@
-#include "user/cli/recorder_arguments.h"
+#include "user/arguments/recorder.h"
 
 #include <strings.h>
 
+#include "user/arguments/counters.h"
+#include "user/arguments/values.h"
 #include "user/cli/messages.h"
-#include "user/cli/values.h"
-#include "user/counters/arguments.h"
-#include "user/record/recorder.h"
 
 #define MAX_RANK 1048576
 
@@ -134,12 +133,16 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 
 static error_t parse_probe_option(int key, char *text, struct argp_state *state)
 {
+	struct recorder_options *options = state->input;
+
 	if (key == ARGP_KEY_INIT)
-		state->child_inputs[0] = state->input;
+		state->child_inputs[0] = options;
+	if (key == ARGP_KEY_END && options->with_stack && options->skips_cpu)
+		usage_error("--with-stack needs the cpu activity; add it to --activities");
 	return parse_option(key, text, state);
 }
 
-const struct argp target_arguments = {
+const struct argp target_argp = {
 	.options =
 		(const struct argp_option[]){
 			{ "pid", 'p', "PID[,PID]", 0, "these processes, and the jobs under them",
@@ -155,7 +158,7 @@ const struct argp target_arguments = {
 	.parser = parse_option,
 };
 
-const struct argp driver_arguments = {
+const struct argp driver_argp = {
 	.options =
 		(const struct argp_option[]){
 			{ "ascend-root", OPTION_ASCEND_ROOT, "DIR", 0,
@@ -167,7 +170,7 @@ const struct argp driver_arguments = {
 	.parser = parse_option,
 };
 
-const struct argp probe_arguments = {
+const struct argp probe_argp = {
 	.options =
 		(const struct argp_option[]){
 			{ "activities", OPTION_ACTIVITIES, "cpu,npu", 0,
@@ -191,7 +194,14 @@ const struct argp probe_arguments = {
 	.parser = parse_probe_option,
 	.children =
 		(const struct argp_child[]){
-			{ &counter_arguments, 0, "Device counters:", 0 },
+			{ &counter_argp, 0, "Device counters:", 0 },
 			{ 0 },
 		},
 };
+
+void targets_default_to_all(struct targets *targets)
+{
+	if (targets->pids.count && (targets->all || targets->cgroup))
+		usage_error("give only one of -p, -a and --cgroup");
+	targets->all |= !targets->pids.count && !targets->cgroup;
+}

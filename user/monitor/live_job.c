@@ -1,4 +1,4 @@
-#include "user/watch/live_job.h"
+#include "user/monitor/live_job.h"
 
 #include <math.h>
 #include <stdio.h>

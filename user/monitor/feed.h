@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/trace/trace.h"
+#include "user/monitor/lookback.h"
 #include "user/record/recorder.h"
-#include "user/watch/lookback.h"
 
 struct feed {
 	struct recorder *recorder;

@@ -4,7 +4,7 @@
 #include <sys/types.h>
 
 #include "analysis/verdict/findings.h"
-#include "user/watch/pulse.h"
+#include "user/monitor/pulse.h"
 
 enum job_state {
 	JOB_UNKNOWN,

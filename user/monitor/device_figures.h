@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/report/wording.h"
-#include "user/watch/monitor.h"
+#include "user/monitor/monitor.h"
 
 enum device_figure {
 	DEVICE_AICORE, /* from 0 to 1 */

@@ -1,4 +1,4 @@
-#include "user/watch/device_figures.h"
+#include "user/monitor/device_figures.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "user/watch/lookback.h"
+#include "user/monitor/lookback.h"
 
 #include "analysis/capture/backlog.h"
 #include "analysis/support/map.h"

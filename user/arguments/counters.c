@@ -1,10 +1,10 @@
-#include "user/counters/arguments.h"
+#include "user/arguments/counters.h"
 
 #include <strings.h>
 
 #include "hal/abi/device_records.h"
+#include "user/arguments/values.h"
 #include "user/cli/messages.h"
-#include "user/cli/values.h"
 #include "user/record/recorder.h"
 
 enum {
@@ -204,7 +204,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 #define SWITCH "on|off", OPTION_ARG_OPTIONAL
 #define VENDORS_SPELLING NULL, OPTION_ALIAS, NULL, 0
 
-const struct argp counter_arguments = {
+const struct argp counter_argp = {
 	.options =
 		(const struct argp_option[]){
 			{ "counter-freq", OPTION_COUNTER_FREQ, "HZ", 0,

@@ -1,4 +1,4 @@
-#include "user/watch/pulse.h"
+#include "user/monitor/pulse.h"
 
 #include <math.h>
 

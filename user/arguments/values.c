@@ -1,8 +1,7 @@
-#include "user/cli/values.h"
+#include "user/arguments/values.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -12,18 +11,6 @@ struct unit {
 	const char *suffix;
 	double scale;
 };
-
-void usage_error(const char *format, ...)
-{
-	char message[1024];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(message, sizeof(message), format, arguments);
-	va_end(arguments);
-	fail("%s", message);
-	exit(EXIT_USAGE);
-}
 
 void parse_arguments(const struct argp *argp, unsigned flags, int argc, char **argv, void *input)
 {
@@ -94,6 +81,16 @@ uint64_t option_duration(const char *option, const char *text, uint64_t bare_uni
 	return (uint64_t)ceil(ns);
 }
 
+uint64_t option_seconds(const char *option, const char *text, double least, double most)
+{
+	uint64_t ns = option_duration(option, text, NS_PER_S);
+
+	if ((double)ns < least * NS_PER_S || (double)ns > most * NS_PER_S)
+		usage_error("%s: '%s' is not valid; give from %g to %.0f seconds", option, text,
+			    least, most);
+	return ns;
+}
+
 uint64_t option_size(const char *option, const char *text)
 {
 	static const struct unit units[] = {
@@ -106,6 +103,13 @@ uint64_t option_size(const char *option, const char *text)
 		usage_error("%s: '%s' is not a size; give one such as 512KB, 64MB or 1GB", option,
 			    text);
 	return (uint64_t)bytes;
+}
+
+const char *option_path(const char *option, const char *text)
+{
+	if (!*text)
+		usage_error("%s: the path is empty; give one", option);
+	return text;
 }
 
 bool option_switch(const char *option, const char *text)
