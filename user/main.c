@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "user/cli/messages.h"
+#include "user/cli/streams.h"
 #include "user/commands/commands.h"
 #include "user/counters/service.h"
 
@@ -35,6 +36,7 @@ static void print_help(FILE *out)
 
 int main(int argc, char **argv)
 {
+	streams_fill_closed();
 	if (argc < 2) {
 		print_help(stderr);
 		return EXIT_USAGE;

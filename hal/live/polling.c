@@ -115,7 +115,7 @@ void npu_set_name(struct npu *npu, const struct chip_info *info)
 static void add(struct poll_round *round, struct polled_value value)
 {
 	value.start_us = (round->query_ns - round->start_ns) / NS_PER_US;
-	value.end_us = (vendor_now_ns() - round->start_ns) / NS_PER_US;
+	value.end_us = (monotonic_ns() - round->start_ns) / NS_PER_US;
 	if (round->count < ARRAY_SIZE(round->values))
 		round->values[round->count++] = value;
 }

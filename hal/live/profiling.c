@@ -86,14 +86,14 @@ int profiling_stop(const struct npu *npu, enum channel_id id)
 int profiling_read_clock(const struct npu *npu, enum device_clock clock, struct device_record *out)
 {
 	for (int i = 0; i < CLOCK_READS; i++) {
-		struct device_record read = { RECORD_CLOCK, npu->id, clock, vendor_now_ns(), 0, 0 };
+		struct device_record read = { RECORD_CLOCK, npu->id, clock, monotonic_ns(), 0, 0 };
 		int result = hal_device_info(
 			npu, MODULE_SYSTEM,
 			clock == DEVICE_CLOCK_SYSCNT ? INFO_SYSCNT : INFO_MONOTONIC, &read.value);
 
 		if (result)
 			return result;
-		read.end_ns = vendor_now_ns();
+		read.end_ns = monotonic_ns();
 		if (!i || read.end_ns - read.start_ns < out->end_ns - out->start_ns)
 			*out = read;
 	}

@@ -3,7 +3,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #define DCMI_FOLDER "/usr/local/dcmi"
@@ -75,19 +74,11 @@ bool vendor_lacks_support(int result)
 void vendor_enter(const char *name)
 {
 	snprintf(current->name, sizeof(current->name), "%s", name);
-	current->since_ns = vendor_now_ns();
+	current->since_ns = monotonic_ns();
 }
 
 int vendor_leave(int result)
 {
 	current->since_ns = 0;
 	return result;
-}
-
-uint64_t vendor_now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
 }

@@ -8,7 +8,7 @@
 #include <limits.h>
 #include <stdatomic.h>
 
-#include "analysis/support/base.h"
+#include "hal/live/clock.h"
 
 #define DEFAULT_ASCEND_ROOT "/usr/local/Ascend"
 #define VENDOR_FOLDER "driver/lib64/driver"
@@ -44,4 +44,3 @@ bool vendor_lacks_support(int result);
 
 void vendor_enter(const char *name);
 int vendor_leave(int result);
-uint64_t vendor_now_ns(void);

@@ -88,16 +88,16 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		options->targets.all = true;
 		break;
 	case OPTION_CGROUP:
-		options->targets.cgroup = text;
+		options->targets.cgroup = option_path("--cgroup", text);
 		break;
 	case OPTION_RANKS:
 		parse_ranks(text, &options->targets.ranks);
 		break;
 	case OPTION_ASCEND_ROOT:
-		options->ascend_root = text;
+		options->ascend_root = option_path("--ascend-root", text);
 		break;
 	case OPTION_DRIVER_PROCFS:
-		options->driver_procfs = text;
+		options->driver_procfs = option_path("--driver-procfs", text);
 		break;
 	case OPTION_ACTIVITIES:
 		parse_activities(text, options);

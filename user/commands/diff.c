@@ -4,6 +4,7 @@
 #include "user/arguments/values.h"
 #include "user/cli/captures.h"
 #include "user/cli/messages.h"
+#include "user/cli/streams.h"
 #include "user/commands/commands.h"
 
 struct arguments {
@@ -86,8 +87,8 @@ int command_diff(int argc, char **argv)
 			   arguments.paths[BEFORE], arguments.paths[AFTER]);
 	if (!err)
 		(arguments.json ? diff_write_json : diff_print)(&diff, stdout);
-	if (!err && (fflush(stdout) || ferror(stdout)))
-		err = fail("cannot write the comparison: %s; send it elsewhere", strerror(errno));
+	if (!err)
+		err = stdout_finish("the comparison");
 	diff_free(&diff);
 	for (int side = 0; side < SIDES; side++)
 		session_free(&sessions[side]);

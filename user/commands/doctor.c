@@ -2,8 +2,8 @@
 
 #include "user/arguments/recorder.h"
 #include "user/arguments/values.h"
-#include "user/cli/invoker.h"
 #include "user/cli/messages.h"
+#include "user/cli/private_files.h"
 #include "user/cli/signals.h"
 #include "user/commands/commands.h"
 #include "user/doctor/bundle.h"
@@ -33,7 +33,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	if (key == ARGP_KEY_INIT)
 		state->child_inputs[0] = &arguments->recorder;
 	else if (key == OPTION_BUNDLE)
-		arguments->bundle = text;
+		arguments->bundle = option_path("--bundle", text);
 	else if (key == OPTION_TASK_TIME)
 		arguments->recorder.counters.task_time = option_switch("--task-time", text);
 	else
@@ -75,7 +75,8 @@ static int write_bundle(const struct arguments *arguments, int fd, check_list *c
 
 static int cannot_write(const char *path, int err)
 {
-	return fail("cannot write %s: %s; give --bundle another name", path, strerror(-err));
+	return fail("cannot write %s: %s; give --bundle another name", path,
+		    private_error_text(err));
 }
 
 int command_doctor(int argc, char **argv)
@@ -92,7 +93,7 @@ int command_doctor(int argc, char **argv)
 
 	recorder_options_init(&arguments.recorder);
 	parse_arguments(&argp, 0, argc, argv, &arguments);
-	fd = arguments.bundle ? invoker_create_file(arguments.bundle, false) : 0;
+	fd = arguments.bundle ? private_create_file(arguments.bundle, false) : 0;
 	if (fd < 0)
 		return exit_status_of(cannot_write(arguments.bundle, fd));
 	signals_catch();

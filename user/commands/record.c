@@ -8,9 +8,10 @@
 #include "analysis/report/report.h"
 #include "analysis/support/text.h"
 #include "user/cli/captures.h"
-#include "user/cli/invoker.h"
 #include "user/cli/messages.h"
+#include "user/cli/private_files.h"
 #include "user/cli/signals.h"
+#include "user/cli/streams.h"
 #include "user/commands/commands.h"
 #include "user/commands/record_arguments.h"
 #include "user/record/launch.h"
@@ -43,7 +44,7 @@ static int create_default(struct recording *recording, const char *folder)
 		snprintf(recording->path, sizeof(recording->path), "%s%smsprof-%s%s" CAPTURE_SUFFIX,
 			 folder, *folder && folder[strlen(folder) - 1] != '/' ? "/" : "", stamp,
 			 again);
-		fd = invoker_create_file(recording->path, false);
+		fd = private_create_file(recording->path, false);
 		snprintf(again, sizeof(again), "-%d", try + 1);
 	}
 	return fd;
@@ -52,7 +53,7 @@ static int create_default(struct recording *recording, const char *folder)
 static int cannot_write(const struct recording *recording, int err)
 {
 	return fail("cannot write %s: %s; choose another place with -o", recording->path,
-		    strerror(-err));
+		    private_error_text(err));
 }
 
 static int create_capture(struct recording *recording)
@@ -61,13 +62,15 @@ static int create_capture(struct recording *recording)
 	struct stat status;
 	int fd, err;
 
-	if (output && *output && output[strlen(output) - 1] == '/')
-		invoker_create_folder(output);
+	/* If this fails, so will the file. */
+	fd = output && output[strlen(output) - 1] == '/' ? private_open_folder(output) : -1;
+	if (fd >= 0)
+		close(fd);
 	if (!output || (stat(output, &status) == 0 && S_ISDIR(status.st_mode))) {
 		fd = create_default(recording, output ? output : "");
 	} else {
 		snprintf(recording->path, sizeof(recording->path), "%s", output);
-		fd = invoker_create_file(output, recording->arguments.replaces);
+		fd = private_create_file(output, recording->arguments.replaces);
 	}
 	if (fd == -EEXIST)
 		return fail("%s exists already; choose another name with -o, or replace a file "
@@ -267,7 +270,9 @@ static int print_report(struct recording *recording)
 
 	if (!err)
 		err = report_text(&session, &(struct report_options){ 0 }, stdout);
-	fflush(stdout);
+	/* A reader such as `head` has had all that it wanted. */
+	if (!err && (fflush(stdout) || ferror(stdout)) && errno != EPIPE)
+		err = stdout_finish("the report");
 	session_free(&session);
 	return err;
 }

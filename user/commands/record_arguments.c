@@ -132,7 +132,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		state->child_inputs[3] = &arguments->delivery;
 		break;
 	case 'o':
-		arguments->output = text;
+		arguments->output = option_path("--output", text);
 		break;
 	case 'f':
 		arguments->replaces = arguments->delivery.request.replaces = true;

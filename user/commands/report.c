@@ -4,6 +4,7 @@
 #include "user/arguments/values.h"
 #include "user/cli/captures.h"
 #include "user/cli/messages.h"
+#include "user/cli/streams.h"
 #include "user/commands/commands.h"
 
 struct arguments {
@@ -75,8 +76,8 @@ int command_report(int argc, char **argv)
 	if (!err)
 		err = (arguments.json ? report_json : report_text)(&session, &arguments.report,
 								   stdout);
-	if (!err && (fflush(stdout) || ferror(stdout)))
-		err = fail("cannot write the report: %s; send it elsewhere", strerror(errno));
+	if (!err)
+		err = stdout_finish("the report");
 	session_free(&session);
 	return exit_status_of(err);
 }

@@ -7,7 +7,6 @@
 
 #include "hal/live/profiling.h"
 #include "user/counters/service.h"
-#include "user/process/proc_files.h"
 
 #define READ_EVERY_MS 20
 #define MAX_CHANNELS 12

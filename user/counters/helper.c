@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "analysis/support/text.h"
-#include "user/process/proc_files.h"
+#include "analysis/support/vec.h"
 
 /* Seconds of the fullest channel, so that a busy recorder does not make the helper wait. */
 #define SOCKET_BYTES (32 << 20)

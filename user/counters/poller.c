@@ -1,8 +1,8 @@
 /* Polls each device on a thread of its own, so that one which hangs holds up no other. */
 #include <stdio.h>
+#include <string.h>
 
 #include "user/counters/service.h"
-#include "user/process/proc_files.h"
 
 /* A backend that has answered nothing by then makes way for the next. */
 #define HOPELESS_ROUNDS 3

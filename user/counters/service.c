@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -12,7 +13,6 @@
 #include <unistd.h>
 
 #include "user/cli/messages.h"
-#include "user/process/proc_files.h"
 
 /* After this the process ends, and the driver takes back whatever it still holds. */
 #define RELEASE_PATIENCE_S 5

@@ -8,7 +8,6 @@
 #include "hal/abi/channels.h"
 #include "hal/live/polling.h"
 #include "user/counters/helper.h"
-#include "user/process/proc_files.h"
 
 #define PATIENCE_NS (5 * NS_PER_S)
 /* After the first device has answered, the others get this long. */

@@ -14,7 +14,7 @@
 
 #include "user/cli/invoker.h"
 #include "user/cli/messages.h"
-#include "user/process/proc_files.h"
+#include "user/cli/streams.h"
 
 /* The job's threads come first. */
 #define NICENESS 10
@@ -123,23 +123,12 @@ static void deliver_until(struct courier *courier, uint64_t message)
 	}
 }
 
-/* Above all the gate of a job that we start, which must close when the recorder closes it. */
-static void close_inherited(int socket)
-{
-	pid_list fds = { 0 };
-
-	list_numbers(&fds, "/proc/self/fd");
-	VEC_FOR(fd, fds) {
-		if (*fd > STDERR_FILENO && *fd != socket)
-			close(*fd);
-	}
-	VEC_FREE(fds);
-}
-
 _Noreturn static void serve(struct courier *courier, int socket)
 {
 	uint64_t message = 0;
 
+	/* Above all the gate of a job that we start, which must close when the recorder closes it.
+	 */
 	close_inherited(socket);
 	/* Ctrl-C ends the recording, not what is being done with it. */
 	setsid();

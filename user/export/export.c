@@ -11,6 +11,7 @@
 #include "analysis/support/text.h"
 #include "user/cli/captures.h"
 #include "user/cli/messages.h"
+#include "user/cli/streams.h"
 #include "user/export/rank_folders.h"
 
 /* Leaves room for the steps and the format in a file's name. */
@@ -113,9 +114,7 @@ static int export_to_stdout(struct session *session, const struct format *format
 	if (!format || !format->streams)
 		return fail("only html or folded can go to stdout; give a path with -o");
 	err = format->write(session, stdout);
-	if (err != -ENOMEM && (err || fflush(stdout) || ferror(stdout)))
-		return fail("cannot write the export: %s; send it elsewhere", strerror(errno));
-	return err;
+	return stdout_finish("the export") ?: err;
 }
 
 static bool names_folder(const char *path)

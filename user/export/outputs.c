@@ -11,6 +11,7 @@
 
 #include "user/cli/invoker.h"
 #include "user/cli/messages.h"
+#include "user/cli/private_files.h"
 
 static int tell(const char *folder, const char *name, int err)
 {
@@ -23,9 +24,8 @@ static int tell(const char *folder, const char *name, int err)
 			    "with --force",
 			    folder, name);
 	case -ELOOP:
-		return fail("cannot write %s%s: it is a link, or lies behind another user's; give "
-			    "the real path with -o",
-			    folder, name);
+		return fail("cannot write %s%s: %s; give the real path with -o", folder, name,
+			    private_error_text(err));
 	default:
 		return fail("cannot write %s%s: %s; choose another place with -o", folder, name,
 			    strerror(-err));
@@ -41,7 +41,7 @@ int folder_open(const char *path, bool replaces, struct folder *out)
 {
 	size_t length = strlen(path);
 
-	*out = (struct folder){ .fd = invoker_open_folder(path), .replaces = replaces };
+	*out = (struct folder){ .fd = private_open_folder(path), .replaces = replaces };
 	/* "." and "a/." would only clutter the messages. */
 	if (length && path[length - 1] == '.' && (length == 1 || path[length - 2] == '/'))
 		length--;
@@ -53,7 +53,7 @@ int folder_open(const char *path, bool replaces, struct folder *out)
 
 int folder_open_parent(const char *path, bool replaces, struct folder *out, const char **name)
 {
-	*out = (struct folder){ .fd = invoker_open_parent(path, name), .replaces = replaces };
+	*out = (struct folder){ .fd = private_open_parent(path, name), .replaces = replaces };
 	snprintf(out->path, sizeof(out->path), "%.*s", (int)(*name - path), path);
 	return tell("", path, MIN(out->fd, 0));
 }
@@ -63,7 +63,7 @@ int folder_add(const struct folder *parent, const char *name, struct folder *out
 	*out = *parent;
 	append(out, name);
 	append(out, "/");
-	out->fd = invoker_create_folder_at(parent->fd, name);
+	out->fd = private_create_folder_at(parent->fd, name);
 	out->is_new = out->fd >= 0;
 	if (out->fd == -EEXIST && parent->replaces) {
 		out->fd = openat(parent->fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -152,7 +152,7 @@ static int write_draft(const struct folder *folder, const char *draft, file_writ
 	char path[32];
 
 	if (nameless < 0) {
-		fd = invoker_create_file_at(folder->fd, draft);
+		fd = private_create_file_at(folder->fd, draft);
 		return fd < 0 ? fd : fill(fd, write, context);
 	}
 	fd = fcntl(nameless, F_DUPFD_CLOEXEC, 0);

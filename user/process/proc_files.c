@@ -5,7 +5,6 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "analysis/support/map.h"
@@ -175,17 +174,4 @@ bool thread_blocked_in(pid_t tid, long *number, uint64_t arguments[3])
 	for (int i = 0; i < 3; i++)
 		arguments[i] = strtoull(rest, &rest, 16);
 	return true;
-}
-
-uint64_t clock_ns(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
-}
-
-uint64_t monotonic_ns(void)
-{
-	return clock_ns(CLOCK_MONOTONIC);
 }

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <sys/types.h>
-#include <time.h>
 
 #include "analysis/support/vec.h"
+#include "hal/live/clock.h"
 
 #define COMM_SIZE 64
 
@@ -38,6 +38,3 @@ int process_variables(pid_t pid, const char *const *names,
 
 /* The system call that a thread is blocked in: its number, -1 for none. False if it runs. */
 bool thread_blocked_in(pid_t tid, long *number, uint64_t arguments[3]);
-
-uint64_t clock_ns(clockid_t clock);
-uint64_t monotonic_ns(void);

@@ -1,7 +1,6 @@
 #include "user/process/symbolizer.h"
 
-#include <time.h>
-
+#include "hal/live/clock.h"
 #include "user/process/elf_file.h"
 #include "user/process/kernel_symbols.h"
 #include "user/process/maps.h"
@@ -56,12 +55,9 @@ static struct process *find_process(struct symbolizer *symbolizer, pid_t pid)
 
 static void reread_if_due(struct process *process)
 {
-	struct timespec now;
+	uint64_t now_ns = monotonic_ns();
 	struct maps fresh;
-	uint64_t now_ns;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	now_ns = now.tv_sec * NS_PER_S + now.tv_nsec;
 	if (now_ns < process->reread_at_ns)
 		return;
 	process->reread_at_ns = now_ns + REREAD_INTERVAL_NS;

@@ -8,19 +8,7 @@
 #include <unistd.h>
 
 #include "user/cli/messages.h"
-
-/* Else the child would keep the monitor's probes in place, and its pipes open. */
-static void close_inherited(int kept)
-{
-	pid_list fds = { 0 };
-
-	list_numbers(&fds, "/proc/self/fd");
-	VEC_FOR(fd, fds) {
-		if (*fd > STDERR_FILENO && *fd != kept)
-			close(*fd);
-	}
-	VEC_FREE(fds);
-}
+#include "user/cli/streams.h"
 
 _Noreturn static void run_child(const struct capture_order *order, struct capture_outcome *outcome,
 				pid_t parent)
@@ -31,6 +19,7 @@ _Noreturn static void run_child(const struct capture_order *order, struct captur
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
 	if (getppid() != parent)
 		_exit(EXIT_FAILED);
+	/* Else it would keep the monitor's probes in place, and its pipes open. */
 	close_inherited(order->steps_pipe);
 	err = capture_order_fill(order, outcome);
 	if (!order->history)

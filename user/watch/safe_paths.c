@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "user/cli/invoker.h"
+#include "user/cli/private_files.h"
 
 #define PUBLIC_FILE (S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH)
 
@@ -14,8 +15,7 @@ bool safe_from_others(const struct stat *status, const char *path, struct senten
 	/* In a sticky folder, others can add names but not replace ours. */
 	bool is_sticky = S_ISDIR(status->st_mode) && status->st_mode & S_ISVTX;
 
-	if (status->st_uid && status->st_uid != geteuid() &&
-	    status->st_uid != property_number(getenv("SUDO_UID"), 0)) {
+	if (!invoker_trusts(status->st_uid)) {
 		say(why, "%s belongs to another user (uid %u); chown it, or choose another place",
 		    path, status->st_uid);
 		return false;
@@ -33,20 +33,14 @@ static int open_child(int parent, const char *name, bool creates)
 {
 	const int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
 	int fd = openat(parent, name, flags);
-	struct stat status;
-	bool is_new;
 
-	if (fd >= 0 || errno != ENOENT || !creates)
-		return fd < 0 ? -errno : fd;
-	is_new = mkdirat(parent, name, S_IRWXU) == 0;
-	if (!is_new && errno != EEXIST)
-		return -errno;
-	fd = openat(parent, name, flags);
-	if (fd < 0)
-		return -errno;
-	if (is_new && fstat(fd, &status) == 0 && status.st_uid == geteuid())
-		invoker_own(fd);
-	return fd;
+	if (fd < 0 && errno == ENOENT && creates) {
+		fd = private_create_folder_at(parent, name);
+		if (fd != -EEXIST)
+			return fd;
+		fd = openat(parent, name, flags);
+	}
+	return fd < 0 ? -errno : fd;
 }
 
 static int descend(int parent, const char *name, const char *path, unsigned flags,

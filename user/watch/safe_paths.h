@@ -1,4 +1,7 @@
-/* Root writes where others may have planted a link, so paths are walked one name at a time. */
+/*
+ * `watch` opens its paths again and again with nobody looking, so it is stricter than
+ * private_files.h: it follows no link at all, and can ask that no other user controls a path.
+ */
 #pragma once
 
 #include <sys/stat.h>

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "analysis/capture/file.h"
-#include "user/cli/invoker.h"
 #include "user/cli/messages.h"
+#include "user/cli/private_files.h"
 #include "user/watch/safe_paths.h"
 
 #define MAX_NAME_TRIES 100
@@ -235,10 +235,9 @@ static int create_draft(const struct store *store, const char *label, struct dra
 		snprintf(again, sizeof(again), "-%d", try + 1);
 		if (exists(store, draft->name))
 			continue;
-		draft->fd = openat(store->folder, hide(draft->name).text,
-				   O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-		if (draft->fd >= 0 || errno != EEXIST)
-			return draft->fd < 0 ? -errno : 0;
+		draft->fd = private_create_file_at(store->folder, hide(draft->name).text);
+		if (draft->fd != -EEXIST)
+			return MIN(draft->fd, 0);
 	}
 	return -EEXIST;
 }
@@ -255,7 +254,6 @@ int store_begin(struct store *store, const char *label, struct draft *draft)
 		err = create_draft(store, label, draft);
 	if (!err && fstat(draft->fd, &status) == 0) {
 		flock(draft->fd, LOCK_EX);
-		invoker_own(draft->fd);
 		entry.inode = status.st_ino;
 		memcpy(entry.name, draft->name, sizeof(entry.name));
 		err = VEC_PUSH(ledger.entries, entry);

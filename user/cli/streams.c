@@ -1,0 +1,38 @@
+#include "user/cli/streams.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "user/cli/messages.h"
+#include "user/process/proc_files.h"
+
+void streams_fill_closed(void)
+{
+	int fd;
+
+	/* Only for reading, so that a write to a closed stream still fails. */
+	while ((fd = open("/dev/null", O_RDONLY)) >= 0 && fd <= STDERR_FILENO)
+		;
+	if (fd >= 0)
+		close(fd);
+}
+
+int stdout_finish(const char *what)
+{
+	if (fflush(stdout) || ferror(stdout))
+		return fail("cannot write %s: %s; send it elsewhere", what, strerror(errno));
+	return 0;
+}
+
+void close_inherited(int kept)
+{
+	pid_list fds = { 0 };
+
+	list_numbers(&fds, "/proc/self/fd");
+	VEC_FOR(fd, fds) {
+		if (*fd > STDERR_FILENO && *fd != kept)
+			close(*fd);
+	}
+	VEC_FREE(fds);
+}

@@ -1,0 +1,9 @@
+/* This process's standard streams, and the descriptors beside them. */
+#pragma once
+
+/* Else the first files that we open would take the place of closed streams, and get their text. */
+void streams_fill_closed(void);
+/* Flushes stdout, and tells if `what`, such as "the report", has not all arrived. */
+int stdout_finish(const char *what);
+/* In a child that calls no exec: closes all but the streams and `kept`. */
+void close_inherited(int kept);
