@@ -19,7 +19,7 @@ static error_t parse_steps_option(int key, char *text, struct argp_state *state)
 		option_range("--steps", text, &findings->first_step, &findings->last_step);
 		return 0;
 	case OPTION_STEP_OP:
-		findings->step_op = text;
+		findings->step_op = option_text("--step-op", text);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;

@@ -1,5 +1,6 @@
 #include "user/arguments/counters.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 #include "hal/abi/device_records.h"
@@ -40,8 +41,17 @@ static uint64_t parse_devices(char *text)
 
 	if (strcasecmp(text, "all") == 0)
 		return UINT64_MAX;
-	for (char *item; (item = strsep(&text, ","));)
-		devices |= 1ULL << option_integer("--sys-devices", item, 0, MAX_DEVICE_ID);
+	for (char *item; (item = option_next_item(&text));) {
+		int64_t first, last;
+
+		option_range("--sys-devices", item, &first, &last);
+		if (last > MAX_DEVICE_ID)
+			usage_error(
+				"--sys-devices: '%s' is not valid; give all, or ids from 0 to %d",
+				item, MAX_DEVICE_ID);
+		for (; first <= last; first++)
+			devices |= 1ULL << first;
+	}
 	return devices;
 }
 
@@ -59,27 +69,19 @@ static enum pmu_group parse_group(const char *text)
 
 static int parse_level(const char *text)
 {
-	const char *number = strncasecmp(text, "level", 5) == 0 ? text + 5 : text;
+	bool is_named = strncasecmp(text, "level", 5) == 0 && isdigit((unsigned char)text[5]);
 
-	return (int)option_integer("--profiler-level", number, 0, 2);
+	return (int)option_integer("--profiler-level", is_named ? text + 5 : text, 0, 2);
 }
 
 /* The vendor's levels add what only the job's own runtime can tell. */
-static bool parse_task_time(const char *text)
+static bool parse_task_time(const char *text, struct argp_state *state)
 {
-	if (text && text[0] == 'l' && text[1] >= '0' && text[1] <= '3' && !text[2])
+	text = option_optional(text, state, (const char *const[]){ "l0", "l1", "l2", "l3", NULL });
+	if (text && tolower((unsigned char)text[0]) == 'l' && text[1] >= '0' && text[1] <= '3' &&
+	    !text[2])
 		return true;
-	return option_switch("--task-time", text);
-}
-
-/* The vendor's tools also take "--l2 on", so such a word is not the start of a command. */
-static char *switch_text(char *text, struct argp_state *state)
-{
-	const char *next = state->next < state->argc ? state->argv[state->next] : "";
-
-	if (!text && (strcmp(next, "on") == 0 || strcmp(next, "off") == 0))
-		return state->argv[state->next++];
-	return text;
+	return option_switch("--task-time", text, state);
 }
 
 static void settle(const struct choices *choices, struct recorder_options *recorder)
@@ -115,19 +117,18 @@ static error_t parse_channel(int key, char *text, struct argp_state *state)
 		choices->names_group = true;
 		break;
 	case OPTION_AI_CORE:
-		choices->ai_core = option_switch("--ai-core", switch_text(text, state));
+		choices->ai_core = option_switch("--ai-core", text, state);
 		choices->names_group |= !choices->ai_core;
 		break;
 	case OPTION_L2_CACHE:
-		choices->l2_cache = option_switch("--l2-cache", switch_text(text, state));
+		choices->l2_cache = option_switch("--l2-cache", text, state);
 		break;
 	case OPTION_HBM_DDR:
-		options->memory = option_switch("--hbm-ddr", switch_text(text, state));
+		options->memory = option_switch("--hbm-ddr", text, state);
 		choices->names_memory = true;
 		break;
 	case OPTION_HARDWARE_MEM:
-		options->memory = options->llc =
-			option_switch("--sys-hardware-mem", switch_text(text, state));
+		options->memory = options->llc = option_switch("--sys-hardware-mem", text, state);
 		choices->names_memory = true;
 		break;
 	case OPTION_LLC:
@@ -137,16 +138,15 @@ static error_t parse_channel(int key, char *text, struct argp_state *state)
 			usage_error("--llc-profiling: '%s' is not valid; give read or write", text);
 		break;
 	case OPTION_PCIE:
-		options->pcie = option_switch("--pcie", switch_text(text, state));
+		options->pcie = option_switch("--pcie", text, state);
 		choices->names_links |= !options->pcie;
 		break;
 	case OPTION_INTERCONNECTION:
-		options->pcie = options->hccs =
-			option_switch("--sys-interconnection", switch_text(text, state));
+		options->pcie = options->hccs = option_switch("--sys-interconnection", text, state);
 		choices->names_links = true;
 		break;
 	case OPTION_TASK_TIME:
-		options->task_time = parse_task_time(switch_text(text, state));
+		options->task_time = parse_task_time(text, state);
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -176,8 +176,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		options->devices = parse_devices(text);
 		break;
 	case OPTION_PROFILE_MEMORY:
-		options->profiles_memory =
-			option_switch("--profile-memory", switch_text(text, state));
+		options->profiles_memory = option_switch("--profile-memory", text, state);
 		break;
 	case OPTION_PROFILER_LEVEL:
 		((struct choices *)state->hook)->level = parse_level(text);

@@ -1,5 +1,6 @@
 #include "user/arguments/export.h"
 
+#include "user/arguments/values.h"
 #include "user/cli/messages.h"
 #include "user/export/export.h"
 
@@ -10,7 +11,7 @@ unsigned option_formats(const char *option, char *text)
 {
 	unsigned formats = 0;
 
-	for (char *name; (name = strsep(&text, ","));) {
+	for (char *name; (name = option_next_item(&text));) {
 		unsigned format = export_format_named(name);
 
 		if (!format)

@@ -25,7 +25,7 @@ enum {
 
 static void parse_pids(char *text, pid_list *pids)
 {
-	for (char *item; (item = strsep(&text, ","));) {
+	for (char *item; (item = option_next_item(&text));) {
 		pid_t pid = (pid_t)option_integer("--pid", item, 1, INT32_MAX);
 
 		if (!pid_list_has(pids, pid) && VEC_PUSH(*pids, pid))
@@ -35,7 +35,7 @@ static void parse_pids(char *text, pid_list *pids)
 
 static void parse_ranks(char *text, pid_list *ranks)
 {
-	for (char *item; (item = strsep(&text, ","));) {
+	for (char *item; (item = option_next_item(&text));) {
 		int64_t first, last;
 
 		option_range("--ranks", item, &first, &last);
@@ -51,7 +51,7 @@ static void parse_ranks(char *text, pid_list *ranks)
 static void parse_activities(char *text, struct recorder_options *options)
 {
 	options->skips_cpu = options->skips_npu = true;
-	for (char *item; (item = strsep(&text, ","));) {
+	for (char *item; (item = option_next_item(&text));) {
 		if (strcasecmp(item, "cpu") == 0)
 			options->skips_cpu = false;
 		else if (strcasecmp(item, "npu") == 0)
@@ -88,16 +88,16 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		options->targets.all = true;
 		break;
 	case OPTION_CGROUP:
-		options->targets.cgroup = option_path("--cgroup", text);
+		options->targets.cgroup = option_text("--cgroup", text);
 		break;
 	case OPTION_RANKS:
 		parse_ranks(text, &options->targets.ranks);
 		break;
 	case OPTION_ASCEND_ROOT:
-		options->ascend_root = option_path("--ascend-root", text);
+		options->ascend_root = option_text("--ascend-root", text);
 		break;
 	case OPTION_DRIVER_PROCFS:
-		options->driver_procfs = option_path("--driver-procfs", text);
+		options->driver_procfs = option_text("--driver-procfs", text);
 		break;
 	case OPTION_ACTIVITIES:
 		parse_activities(text, options);
@@ -120,7 +120,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		options->plan.skips[GROUP_SENDS] = options->plan.skips[GROUP_NAMES] = true;
 		break;
 	case OPTION_MAX_OVERHEAD:
-		options->most_overhead = option_number("--max-overhead", text, 0.01, 100) / 100;
+		options->most_overhead = option_percent("--max-overhead", text, 0.01);
 		break;
 	case OPTION_BUFFER_SIZE:
 		options->buffer_bytes = option_size("--buffer-size", text);

@@ -3,9 +3,12 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <strings.h>
+#include <string.h>
 
 #include "user/cli/messages.h"
+
+#define MOST_BARE_MEGABYTES 1e6
+#define SPACE " \t\n"
 
 struct unit {
 	const char *suffix;
@@ -50,14 +53,24 @@ static double scaled(const char *text, const struct unit *units)
 	return NAN;
 }
 
-double option_number(const char *option, const char *text, double least, double most)
+double option_percent(const char *option, const char *text, double least)
 {
-	double value = scaled(text, (const struct unit[]){ { "", 1 }, { "%", 1 }, { 0 } });
+	double percent = scaled(text, (const struct unit[]){ { "", 1 }, { "%", 1 }, { 0 } });
 
-	if (!(value >= least && value <= most))
-		usage_error("%s: '%s' is not valid; give a number from %g to %g", option, text,
-			    least, most);
-	return value;
+	if (!(percent >= least && percent <= 100))
+		usage_error("%s: '%s' is not valid; give a percentage from %g to 100", option, text,
+			    least);
+	return percent / 100;
+}
+
+double option_factor(const char *option, const char *text)
+{
+	double factor = scaled(text, (const struct unit[]){ { "", 1 }, { "x", 1 }, { 0 } });
+
+	if (!(factor > 1 && isfinite(factor)))
+		usage_error("%s: '%s' is not valid; give a factor over 1, such as 1.5 or 3", option,
+			    text);
+	return factor;
 }
 
 uint64_t option_duration(const char *option, const char *text, uint64_t bare_unit_ns)
@@ -94,29 +107,59 @@ uint64_t option_seconds(const char *option, const char *text, double least, doub
 uint64_t option_size(const char *option, const char *text)
 {
 	static const struct unit units[] = {
-		{ "", 0x1p20 },	  { "K", 0x1p10 }, { "KB", 0x1p10 }, { "M", 0x1p20 },
-		{ "MB", 0x1p20 }, { "G", 0x1p30 }, { "GB", 0x1p30 }, { 0 },
+		{ "", 0x1p20 },	   { "K", 0x1p10 }, { "KB", 0x1p10 },
+		{ "KiB", 0x1p10 }, { "M", 0x1p20 }, { "MB", 0x1p20 },
+		{ "MiB", 0x1p20 }, { "G", 0x1p30 }, { "GB", 0x1p30 },
+		{ "GiB", 0x1p30 }, { 0 },
 	};
 	double bytes = scaled(text, units);
 
 	if (!(bytes >= 1 && bytes <= 0x1p52))
 		usage_error("%s: '%s' is not a size; give one such as 512KB, 64MB or 1GB", option,
 			    text);
+	/* Whoever meant bytes would get a limit that limits nothing. */
+	if (scaled(text, (const struct unit[]){ { "", 1 }, { 0 } }) >= MOST_BARE_MEGABYTES)
+		usage_error("%s: '%s' would be that many MB; add a unit, as in 512KB, 64MB or 1GB",
+			    option, text);
 	return (uint64_t)bytes;
 }
 
-const char *option_path(const char *option, const char *text)
+const char *option_text(const char *option, const char *text)
 {
 	if (!*text)
-		usage_error("%s: the path is empty; give one", option);
+		usage_error("%s is empty; give a value, or leave it out", option);
 	return text;
 }
 
-bool option_switch(const char *option, const char *text)
+const char *option_optional(const char *text, struct argp_state *state, const char *const *words)
 {
+	for (; !text && state->next < state->argc && *words; words++) {
+		if (strcasecmp(state->argv[state->next], *words) == 0)
+			return state->argv[state->next++];
+	}
+	return text;
+}
+
+bool option_switch(const char *option, const char *text, struct argp_state *state)
+{
+	text = option_optional(text, state, (const char *const[]){ "on", "off", NULL });
 	if (text && strcasecmp(text, "on") != 0 && strcasecmp(text, "off") != 0)
 		usage_error("%s: '%s' is not valid; give on or off", option, text);
 	return !text || strcasecmp(text, "on") == 0;
+}
+
+char *option_next_item(char **list)
+{
+	char *item, *end, *next;
+
+	if (!*list)
+		return NULL;
+	item = *list + strspn(*list, SPACE);
+	end = item + strcspn(item, "," SPACE);
+	next = end + strspn(end, SPACE);
+	*list = *next ? next + (*next == ',') : NULL;
+	*end = '\0';
+	return item;
 }
 
 void option_range(const char *option, const char *text, int64_t *first, int64_t *last)

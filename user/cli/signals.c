@@ -25,6 +25,12 @@ void signals_catch(void)
 	signal(SIGXFSZ, SIG_IGN);
 }
 
+void signals_release(void)
+{
+	signal(SIGINT, SIG_DFL);
+	signal(SIGTERM, SIG_DFL);
+}
+
 bool stop_requested(void)
 {
 	return requested;

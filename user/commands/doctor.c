@@ -5,6 +5,7 @@
 #include "user/cli/messages.h"
 #include "user/cli/private_files.h"
 #include "user/cli/signals.h"
+#include "user/cli/streams.h"
 #include "user/commands/commands.h"
 #include "user/doctor/bundle.h"
 
@@ -33,9 +34,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	if (key == ARGP_KEY_INIT)
 		state->child_inputs[0] = &arguments->recorder;
 	else if (key == OPTION_BUNDLE)
-		arguments->bundle = option_path("--bundle", text);
+		arguments->bundle = option_text("--bundle", text);
 	else if (key == OPTION_TASK_TIME)
-		arguments->recorder.counters.task_time = option_switch("--task-time", text);
+		arguments->recorder.counters.task_time = option_switch("--task-time", text, state);
 	else
 		return ARGP_ERR_UNKNOWN;
 	return 0;
@@ -108,6 +109,7 @@ int command_doctor(int argc, char **argv)
 			 arguments.bundle);
 	if (!print_checks(&checks))
 		err = ALREADY_TOLD;
+	err = stdout_finish("the checks") ?: err;
 	checks_free(&checks);
 	recorder_options_free(&arguments.recorder);
 	closer_wait();

@@ -1,6 +1,7 @@
 #include "user/export/export.h"
 
 #include <signal.h>
+#include <sys/stat.h>
 
 #include "user/arguments/captures.h"
 #include "user/arguments/export.h"
@@ -20,7 +21,8 @@ enum {
 };
 
 static const struct argp_option options[] = {
-	{ "format", OPTION_FORMAT, "FORMAT[,...]", 0, "ascend, db, html or folded (ascend)", 0 },
+	{ "format", OPTION_FORMAT, "FORMAT[,...]", 0,
+	  "ascend, db, html or folded (as -o ends, else ascend)", 0 },
 	{ "output", 'o', "PATH", 0,
 	  "a folder (this one); for one of db, html and folded also a file; - is stdout", 0 },
 	{ "force", 'f', NULL, 0, "replace files that exist", 0 },
@@ -40,7 +42,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		arguments->request.formats |= option_formats("--format", text);
 		return 0;
 	case 'o':
-		arguments->output = option_path("--output", text);
+		arguments->output = option_text("--output", text);
+		if (strcmp(strrchr(text, '.') ?: "", CAPTURE_SUFFIX) == 0)
+			usage_error("--output: %s is a capture's name; give another for the export",
+				    text);
 		return 0;
 	case 'f':
 		arguments->request.replaces = true;
@@ -48,6 +53,17 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
+}
+
+/* So that `-o job.html` does not make a folder of that name. */
+static unsigned format_for(const char *output)
+{
+	const char *suffix = strrchr(output, '.');
+	struct stat status;
+
+	if (!suffix || (stat(output, &status) == 0 && S_ISDIR(status.st_mode)))
+		return EXPORT_ASCEND;
+	return export_format_named(suffix + 1) ?: EXPORT_ASCEND;
 }
 
 int command_export(int argc, char **argv)
@@ -70,7 +86,7 @@ int command_export(int argc, char **argv)
 	int err;
 
 	parse_arguments(&argp, 0, argc, argv, &arguments);
-	request->formats = request->formats ?: EXPORT_ASCEND;
+	request->formats = request->formats ?: format_for(arguments.output);
 	request->findings = arguments.captures.findings;
 	request->workers = arguments.captures.workers;
 	/* A file size limit is then an error like a full disk, which leaves no half file. */

@@ -72,6 +72,10 @@ static int create_capture(struct recording *recording)
 		snprintf(recording->path, sizeof(recording->path), "%s", output);
 		fd = private_create_file(output, recording->arguments.replaces);
 	}
+	if (fd == -EEXIST && recording->arguments.replaces)
+		return fail(
+			"%s is no plain file, so it is not replaced; choose another name with -o",
+			recording->path);
 	if (fd == -EEXIST)
 		return fail("%s exists already; choose another name with -o, or replace a file "
 			    "with --force",

@@ -103,11 +103,20 @@ static void check(struct record_arguments *arguments)
 	const struct targets *targets = &arguments->recorder.targets;
 	int ways = (targets->pids.count > 0) + (targets->all || targets->cgroup) +
 		   (arguments->command != NULL);
+	const char *word = arguments->command ? arguments->command[0] : NULL;
 
 	if (!ways && !targets->devices_only)
 		usage_error("record needs a job: give -p PID, -a, --cgroup PATH or -- COMMAND");
+	if (word && *word && !word[strspn(word, "0123456789")] && ways == 1)
+		usage_error("'%s' is no command; to record a running job, give -p %s", word, word);
+	if (ways > 1 && word && arguments->command != arguments->shell_command)
+		usage_error("'%s' belongs to no option, so it would be a command to start; give "
+			    "only one of -p PID[,PID], -a, --cgroup and a command",
+			    word);
 	if (ways > 1)
 		usage_error("give only one of -p, -a, --cgroup and a command");
+	if (arguments->output && strcmp(arguments->output, "-") == 0)
+		usage_error("--output: a capture cannot go to stdout; give a file or a folder");
 	if (arguments->has_schedule && !arguments->keeper.schedule.active)
 		usage_error("a schedule needs --active N, the number of steps to keep");
 	if (arguments->keeper.step_op && arguments->recorder.plan.step.text)
@@ -132,12 +141,13 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		state->child_inputs[3] = &arguments->delivery;
 		break;
 	case 'o':
-		arguments->output = option_path("--output", text);
+		arguments->output = option_text("--output", text);
 		break;
 	case 'f':
 		arguments->replaces = arguments->delivery.request.replaces = true;
 		break;
 	case OPTION_APPLICATION:
+		option_text("--application", text);
 		memcpy(arguments->shell_command, (char *[]){ shell(), "-c", text, NULL },
 		       sizeof(arguments->shell_command));
 		arguments->command = arguments->shell_command;
@@ -152,7 +162,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		arguments->idle_timeout_ns = option_duration("--idle-timeout", text, NS_PER_S);
 		break;
 	case OPTION_STEP_OP:
-		arguments->keeper.step_op = text;
+		arguments->keeper.step_op = option_text("--step-op", text);
 		break;
 	case OPTION_FIRST_STEP:
 		arguments->keeper.first_step =

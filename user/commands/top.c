@@ -23,7 +23,7 @@ enum {
 	OPTION_DURATION = 256
 };
 
-static const struct argp_option option_list[] = {
+static const struct argp_option option_table[] = {
 	{ "interval", 'd', "SECONDS", 0, "the time between two updates (1)", 1 },
 	{ "count", 'n', "N", 0, "stop after N updates", 1 },
 	{ "duration", OPTION_DURATION, "SECONDS", 0, "stop after this long", 1 },
@@ -67,7 +67,7 @@ static void parse(int argc, char **argv, struct top *top)
 		{ 0 },
 	};
 	const struct argp argp = {
-		.options = option_list,
+		.options = option_table,
 		.parser = parse_option,
 		.children = children,
 		.doc = "Shows NPU jobs and devices live; q quits. Its probes stay on. Needs root.",

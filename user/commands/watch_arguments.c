@@ -5,6 +5,7 @@
 #include "user/arguments/recorder.h"
 #include "user/arguments/values.h"
 #include "user/cli/messages.h"
+#include "user/watch/profiler_config.h"
 
 #define DEFAULT_HANG_NS (10 * NS_PER_S)
 #define DEFAULT_COOL_DOWN_NS (300 * NS_PER_S)
@@ -28,7 +29,7 @@ enum {
 	OPTION_METRICS_INTERVAL,
 };
 
-static const struct argp_option option_list[] = {
+static const struct argp_option option_table[] = {
 	{ "steps", OPTION_STEPS, NULL, 0,
 	  "keep the probes on: count steps, find causes, and hold the last seconds", 1 },
 	{ "history", OPTION_HISTORY, "SECONDS", 0, "with --steps, how much to hold (5)", 1 },
@@ -68,7 +69,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 			state->child_inputs[i] = &options->recorder;
 		break;
 	case 'o':
-		options->output = option_path("--output", text);
+		options->output = option_text("--output", text);
 		break;
 	case OPTION_STEPS:
 		options->keeps_probes = true;
@@ -80,7 +81,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		options->duration_ns = option_seconds("--duration", text, 0.1, 1e9);
 		break;
 	case OPTION_ON_STARVED:
-		options->starved_share = option_number("--on-starved", text, 1, 100) / 100;
+		options->starved_share = option_percent("--on-starved", text, 1);
 		break;
 	case OPTION_ON_HANG:
 		options->captures_hangs = option_duration("--on-hang", text, NS_PER_S) > 0;
@@ -88,10 +89,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 			options->hang_ns = option_seconds("--on-hang", text, 1, 86400);
 		break;
 	case OPTION_ON_SLOW_STEP:
-		options->slow_factor = option_number("--on-slow-step", text, 1.01, 1e6);
+		options->slow_factor = option_factor("--on-slow-step", text);
 		break;
 	case OPTION_CONFIG:
-		options->config_folder = option_path("--config", text);
+		options->config_folder = option_text("--config", text);
 		break;
 	case OPTION_COOL_DOWN:
 		options->cool_down_ns = option_duration("--cool-down", text, NS_PER_S);
@@ -103,7 +104,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		options->limit_bytes = option_size("--storage-limit", text);
 		break;
 	case OPTION_METRICS_FILE:
-		options->metrics_path = option_path("--metrics-file", text);
+		options->metrics_path = option_text("--metrics-file", text);
 		break;
 	case OPTION_METRICS_INTERVAL:
 		options->metrics_ns = option_seconds("--metrics-interval", text, 0.1, 3600);
@@ -116,7 +117,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 
 static void check(const struct watch_options *options)
 {
-	const char *metrics = options->metrics_path;
+	const char *metrics = options->metrics_path, *config = options->config_folder;
 	struct stat status;
 
 	if (!options->keeps_probes && (options->slow_factor > 0 || options->history_ns))
@@ -125,11 +126,12 @@ static void check(const struct watch_options *options)
 	if (!options->keeps_probes && options->recorder.skips_npu)
 		usage_error("without --steps, `watch` sees only the npu activity; add it to "
 			    "--activities");
-	if (options->config_folder && stat(options->config_folder, &status) == 0 &&
-	    S_ISREG(status.st_mode))
+	if (config &&
+	    (stat(config, &status) == 0 ? S_ISREG(status.st_mode)
+					: strcmp(basename(config), PROFILER_CONFIG_NAME) == 0))
 		usage_error(
-			"--config: %s is a file; give the folder that holds profiler_config.json",
-			options->config_folder);
+			"--config: %s is a file; give the folder that holds " PROFILER_CONFIG_NAME,
+			config);
 	/* It is replaced by renaming, which would do away with a device. */
 	if (metrics && (metrics[strlen(metrics) - 1] == '/' ||
 			(stat(metrics, &status) == 0 && !S_ISREG(status.st_mode))))
@@ -147,7 +149,7 @@ void watch_arguments_parse(int argc, char **argv, struct watch_options *options)
 		{ 0 },
 	};
 	const struct argp argp = {
-		.options = option_list,
+		.options = option_table,
 		.parser = parse_option,
 		.children = children,
 		.doc = "Stays resident, and captures a job when it starves or hangs. Without "

@@ -14,6 +14,7 @@
 
 #include "user/cli/invoker.h"
 #include "user/cli/messages.h"
+#include "user/cli/signals.h"
 #include "user/cli/streams.h"
 
 /* The job's threads come first. */
@@ -132,6 +133,7 @@ _Noreturn static void serve(struct courier *courier, int socket)
 	close_inherited(socket);
 	/* Ctrl-C ends the recording, not what is being done with it. */
 	setsid();
+	signals_release();
 	setpriority(PRIO_PROCESS, 0, MAX(NICENESS, getpriority(PRIO_PROCESS, 0)));
 	while (message < END_WITHOUT_STEPS &&
 	       recv(socket, &message, sizeof(message), 0) == sizeof(message))

@@ -1,5 +1,6 @@
 #include "user/top/screen.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -43,7 +44,7 @@ static void hold_back_stderr(struct screen *screen)
 {
 	int held = isatty(STDERR_FILENO) ? memfd_create("stderr", MFD_CLOEXEC) : -1;
 
-	screen->stderr_copy = held < 0 ? -1 : dup(STDERR_FILENO);
+	screen->stderr_copy = held < 0 ? -1 : fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
 	if (screen->stderr_copy >= 0)
 		dup2(held, STDERR_FILENO);
 	if (held >= 0)

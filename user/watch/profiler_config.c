@@ -7,6 +7,8 @@
 
 #define SHOWN_VALUE_BYTES 60
 #define MAX_WARNINGS 50
+/* cJSON keeps a double, and may print only 15 of its digits. */
+#define LEAST_ROUNDED_NUMBER 1e15
 
 const char profiler_config_default[] = "{\n"
 				       "    \"activities\": [\"CPU\", \"NPU\"],\n"
@@ -167,6 +169,9 @@ static void take_folder(struct reader *reader, struct profiler_config *config)
 
 	if (value && (!cJSON_IsString(value) || !value->valuestring[0]))
 		invalid(reader, value, "give a path in quotes. The default, \"./\", is used");
+	else if (value && value->valuestring[0] == '~')
+		invalid(reader, value,
+			"give the home folder's full path. The default, \"./\", is used");
 	else if (value && !(config->prof_dir = strdup(value->valuestring)))
 		reader->err = -ENOMEM;
 }
@@ -182,9 +187,20 @@ static void take_ranks(struct reader *reader, struct profiler_config *config)
 	}
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): cJSON limits the depth */
+static void warn_of_long_numbers(struct reader *reader, const cJSON *value)
+{
+	if (cJSON_IsNumber(value) && fabs(value->valuedouble) >= LEAST_ROUNDED_NUMBER)
+		warn_of(reader, value, "may have been rounded; ",
+			"put it in quotes to keep every digit");
+	for (const cJSON *item = value->child; item; item = item->next)
+		warn_of_long_numbers(reader, item);
+}
+
 static void take_metadata(struct reader *reader, struct profiler_config *config)
 {
 	if (cJSON_IsObject(take(reader, "metadata"))) {
+		warn_of_long_numbers(reader, reader->value);
 		config->metadata = reader->value;
 		reader->value = NULL;
 	} else if (reader->value) {
