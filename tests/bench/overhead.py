@@ -3,7 +3,8 @@
     sudo PYTHONPATH=tests python3 tests/bench/overhead.py [CASE...] [--rounds N]
 
 The job has the last CPU to itself; the tracer and the simulated driver share the first. Each
-round measures the job's rate with no tracer, under one, and with none again.
+round measures the job with no tracer, under one, and with none again. The CPU's own speed may
+drift by more than a tracer costs, so the job also times its fixed work, which corrects for that.
 """
 
 import argparse
@@ -16,14 +17,16 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from typing import NamedTuple
 
 from sim.harness import Host, Job
-from sim.system import BUILD, spawn
+from sim.system import BUILD, spawn, wait_until
 
 WINDOW_SECONDS = 0.4
 # The recorder drops its name probe after a third of a second.
 SETTLE_SECONDS = 0.6
 CPUS = os.sched_getaffinity(0)
+BENCH = BUILD / "tests" / "bench"
 PINNED = ["taskset", "-c", max(CPUS)]
 
 Tracer = Callable[[Host, Job], AbstractContextManager[None]]
@@ -64,6 +67,21 @@ def bpftrace(host: Host, job: Job) -> Iterator[None]:
         process.send_signal(signal.SIGINT)
 
 
+def empty_probes(hooks: str) -> Tracer:
+    """The floor: what the kernel takes to run programs that do nothing."""
+
+    @contextlib.contextmanager
+    def trace(host: Host, job: Job) -> Iterator[None]:
+        hal = next(host.ascend_root.rglob("libascend_hal.so"))
+        command = [BENCH / "empty_probes", hooks, job.pid, hal]
+        with spawn(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+            if not process.stdout or process.stdout.readline() != "ready\n":
+                raise RuntimeError("empty_probes did not start")
+            yield
+
+    return trace
+
+
 @dataclasses.dataclass
 class Case:
     tracer: Tracer
@@ -75,29 +93,56 @@ class Case:
     pinned: bool = True
 
 
+WAITING = ("--device-us", 5000)
 CASES = {
     "host-bound": Case(recorder()),
-    "host-bound, nothing pinned": Case(recorder(), pinned=False),
     "host-bound, endbr64": Case(recorder(), libraries="endbr"),
+    "host-bound, empty probe": Case(empty_probes("send")),
+    "host-bound, no tracer": Case(lambda _host, _job: contextlib.nullcontext()),
     "host-bound, bpftrace": Case(bpftrace),
     "host-bound, endbr64, bpftrace": Case(bpftrace, libraries="endbr"),
     "host-bound, --no-send-probe": Case(recorder("--no-send-probe")),
+    "host-bound, nothing pinned": Case(recorder(), pinned=False),
     "host-bound, task queue": Case(recorder(), task_queue=1),
     "host-bound, 310P": Case(recorder(), chip="310P"),
     "device-bound": Case(recorder(), job=("--device-us", 200)),
-    "bystander, syscalls": Case(recorder("-a"), job=("--device-us", 5000), bystander="syscalls"),
-    "bystander, switches": Case(recorder("-a"), job=("--device-us", 5000), bystander="switches"),
+    "bystander, syscalls": Case(recorder("-a"), WAITING, bystander="syscalls"),
+    "bystander, syscalls, empty probes": Case(empty_probes("host"), WAITING, bystander="syscalls"),
+    "bystander, switches": Case(recorder("-a"), WAITING, bystander="switches"),
+    "bystander, switches, empty probes": Case(empty_probes("host"), WAITING, bystander="switches"),
 }
 
 
-def bystander_rate(kind: str) -> float:
-    program = BUILD / "tests" / "bench" / "bystander"
-    command = [*map(str, PINNED), str(program), kind, str(WINDOW_SECONDS)]
-    return float(subprocess.check_output(command))
+class Pace(NamedTuple):
+    rate: float
+    at_work: float | None = None  # the share of the time, where the job is wholly host-bound
 
 
-def measure(case: Case, rounds: int) -> tuple[float, list[float]]:
-    """The rate with no tracer, and each round's slowdown."""
+def bystander_pace(kind: str) -> Pace:
+    command = [*PINNED, BENCH / "bystander", kind, WINDOW_SECONDS]
+    return Pace(float(subprocess.check_output([*map(str, command)])))
+
+
+def end_interval(job: Job) -> Pace:
+    lines = job.output.count("\n")
+    os.kill(job.pid, signal.SIGUSR1)
+    wait_until(lambda: job.output.count("\n") > lines, "the job's rate")
+    rate, _, at_work, *_ = job.output.splitlines()[-1].split()
+    return Pace(float(rate), float(at_work))
+
+
+def pace(case: Case, job: Job) -> Pace:
+    if case.bystander:
+        return bystander_pace(case.bystander)
+    if case.job:
+        return Pace(job.launch_rate(WINDOW_SECONDS))
+    end_interval(job)
+    time.sleep(WINDOW_SECONDS)
+    return end_interval(job)
+
+
+def measure(case: Case, rounds: int) -> list[Pace]:
+    """With no tracer and with one in turn, first and last with none."""
     os.sched_setaffinity(0, {min(CPUS)} if case.pinned else CPUS)
     with Host(case.chip, libraries=case.libraries) as host:
         job = host.start(
@@ -107,23 +152,23 @@ def measure(case: Case, rounds: int) -> tuple[float, list[float]]:
             task_queue=case.task_queue,
             release_thread=False,
         )
-
-        def rate() -> float:
-            return (
-                bystander_rate(case.bystander)
-                if case.bystander
-                else job.launch_rate(WINDOW_SECONDS)
-            )
-
         time.sleep(SETTLE_SECONDS)
-        free, slowdowns = [rate()], []
+        paces = [pace(case, job)]
         for _ in range(rounds):
             with case.tracer(host, job):
                 time.sleep(SETTLE_SECONDS)
-                traced = rate()
-            free.append(rate())
-            slowdowns.append(statistics.mean(free[-2:]) / traced - 1)
-        return statistics.median(free), slowdowns
+                paces.append(pace(case, job))
+            paces.append(pace(case, job))
+        return paces
+
+
+def slowdown(speeds: list[float]) -> str:
+    if not speeds:
+        return ""
+    rounds = zip(speeds[:-1:2], speeds[1::2], speeds[2::2], strict=True)
+    slowdowns = [(before + after) / 2 / traced - 1 for before, traced, after in rounds]
+    low, median, high = statistics.quantiles(slowdowns, n=4)
+    return f"{median:.1%} ({low:.1%} to {high:.1%})"
 
 
 def main() -> None:
@@ -131,20 +176,21 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", default=list(CASES), metavar="CASE")
     parser.add_argument("--rounds", type=int, default=25)
     arguments = parser.parse_args()
-    print(
-        "| Case | Rate alone | Slowdown | Quartiles | The report's estimate |\n"
-        "|---|---|---|---|---|"
-    )
+    print("| Case | Rate alone | Slowdown (quartiles) | Corrected for drift | Its own estimate |")
+    print("|---|---|---|---|---|")
     for name in arguments.cases:
         estimates.clear()
-        rate, slowdowns = measure(CASES[name], arguments.rounds)
-        low, median, high = statistics.quantiles(slowdowns, n=4)
+        paces = measure(CASES[name], arguments.rounds)
+        rates = [each.rate for each in paces]
         has_estimate = estimates and not CASES[name].bystander
-        estimate = f"{statistics.median(estimates):.1%}" if has_estimate else ""
-        print(
-            f"| {name} | {rate:,.0f}/s | {median:.1%} | {low:.1%} to {high:.1%} | {estimate} |",
-            flush=True,
+        columns = (
+            name,
+            f"{statistics.median(rates[::2]):,.0f}/s",
+            slowdown(rates),
+            slowdown([each.at_work for each in paces if each.at_work]),
+            f"{statistics.median(estimates):.1%}" if has_estimate else "",
         )
+        print(f"| {' | '.join(columns)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -41,13 +41,19 @@ static int create_link(int program, const struct uprobe_target *target)
 	return fd < 0 ? -errno : fd;
 }
 
-bool kernel_has_uprobe_links(void)
+int load_empty_program(int type, int attach_type)
 {
 	static const struct bpf_insn nothing[] = {
 		{ .code = BPF_ALU64 | BPF_MOV | BPF_K },
 		{ .code = BPF_JMP | BPF_EXIT },
 	};
-	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = UPROBE_LINK_TYPE);
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = attach_type);
+
+	return bpf_prog_load(type, NULL, "GPL", nothing, ARRAY_SIZE(nothing), &options);
+}
+
+bool kernel_has_uprobe_links(void)
+{
 	uint64_t offset = 0;
 	struct uprobe_target folder = { .path = "/", .offsets = &offset, .count = 1 };
 	bool works;
@@ -55,8 +61,7 @@ bool kernel_has_uprobe_links(void)
 
 	if (getenv("MSPROF_BPF_CLASSIC_UPROBES"))
 		return false;
-	program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", nothing, ARRAY_SIZE(nothing),
-				&options);
+	program = load_empty_program(BPF_PROG_TYPE_KPROBE, UPROBE_LINK_TYPE);
 	if (program < 0)
 		return false;
 	/*

@@ -8,6 +8,8 @@
 /* The attach type that a uprobe program must be loaded with for links. */
 #define UPROBE_LINK_TYPE 48
 
+/* A descriptor of a program that does nothing, or -errno. */
+int load_empty_program(int type, int attach_type);
 /*
  * Whether one link can hold many uprobes (Linux 6.10, or 6.6 with its fix), which makes placing
  * and removing them far quicker. MSPROF_BPF_CLASSIC_UPROBES=1 forces the older way.

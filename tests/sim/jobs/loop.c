@@ -12,6 +12,7 @@
 #define CALIBRATION_ROUNDS 100000
 #define CALIBRATION_TRIES 30
 #define LAYER_OPERATORS 8
+#define PACE_LAUNCHES 8
 
 enum setting {
 	RATE,
@@ -26,12 +27,14 @@ enum setting {
 static const char usage[] =
 	"usage: npu-loop [--rate LAUNCHES_PER_S | --work ROUNDS] [--device-us N] [--layers N]\n"
 	"                [--steps N] [--sync 0|1]\n"
-	"--rate 0 runs flat out. SIGUSR1 prints the launch rate since the last one.";
+	"--rate 0 runs flat out. SIGUSR1 prints the launch rate since the last one, and the share\n"
+	"of that time which the loop's own work would have taken undisturbed.";
 
 static uint64_t settings[SETTINGS] = {
 	[RATE] = 20000, [DEVICE_US] = 5, [LAYERS] = 12, [STEPS] = UINT64_MAX
 };
 static volatile sig_atomic_t rate_requested;
+static uint64_t undisturbed_ns;
 
 static void parse_options(int argc, char **argv)
 {
@@ -66,6 +69,21 @@ static __attribute__((noinline)) void prepare_launch(uint64_t rounds)
 	}
 }
 
+/* The quickest of a few launches tells how fast the CPU is just now, free of interruptions. */
+static void prepare_and_time_launch(uint64_t rounds)
+{
+	static uint64_t launches, quickest = NEVER;
+	uint64_t start = now_ns(), took;
+
+	prepare_launch(rounds);
+	took = now_ns() - start;
+	quickest = took < quickest ? took : quickest;
+	if (++launches % PACE_LAUNCHES == 0) {
+		undisturbed_ns += PACE_LAUNCHES * quickest;
+		quickest = NEVER;
+	}
+}
+
 static uint64_t rounds_for_rate(uint64_t rate)
 {
 	uint64_t best = NEVER;
@@ -93,16 +111,19 @@ static void report_rate(void)
 	uint64_t now = now_ns(), count = truth_submission_count();
 
 	if (last_ns)
-		printf("%.1f launches/s\n",
-		       (double)(count - last_count) * 1e9 / (double)(now - last_ns));
+		printf("%.1f launches/s, %.5f at work\n",
+		       (double)(count - last_count) * 1e9 / (double)(now - last_ns),
+		       (double)undisturbed_ns / (double)(now - last_ns));
 	fflush(stdout);
+	undisturbed_ns = 0;
 	last_ns = now;
 	last_count = count;
 }
 
 static void launch(struct npu_operator *op)
 {
-	prepare_launch(settings[WORK]);
+	if (settings[WORK])
+		prepare_and_time_launch(settings[WORK]);
 	npu_launch(op, 0, settings[DEVICE_US] * US);
 	if (rate_requested) {
 		rate_requested = false;
