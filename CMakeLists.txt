@@ -29,8 +29,7 @@ target_link_libraries(analysis PUBLIC PkgConfig::ANALYSIS_DEPS m)
 
 file(GLOB_RECURSE USER_SOURCES CONFIGURE_DEPENDS user/*.c hal/live/*.c)
 list(REMOVE_ITEM USER_SOURCES ${PROJECT_SOURCE_DIR}/user/main.c)
-add_library(user STATIC ${USER_SOURCES} ${BPF_SKELETON})
-target_include_directories(user SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
+add_library(user STATIC ${USER_SOURCES})
 target_link_libraries(user PUBLIC analysis PkgConfig::USER_DEPS Threads::Threads ${CMAKE_DL_LIBS})
 
 add_executable(msprof-bpf user/main.c)

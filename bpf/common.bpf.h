@@ -1,18 +1,11 @@
 /*
- * Maps and helpers of all programs. Everything in bpf/ stays within Linux 4.19: no loops, global
- * data, BTF or kernel structs, and only the helpers that it has.
+ * Helpers of all programs. But for the ring buffers, everything in bpf/ stays within Linux 4.19: no
+ * loops, global data, BTF or kernel structs, and only the helpers that it has.
  */
 #pragma once
 
-#include <linux/bpf.h>
-#include <stdbool.h>
-#include <stddef.h>
+#include "bpf/output.bpf.h"
 
-#include <bpf/bpf_helpers.h>
-
-#include "bpf/state.h"
-
-#define INLINE static __always_inline
 #define MICROSECONDS 1000ULL
 #define MILLISECONDS 1000000ULL
 
@@ -42,46 +35,6 @@ struct registers {
 #else
 #error "Ascend hosts are x86-64 or aarch64"
 #endif
-
-#define SINGLE_VALUE_MAP(name, map_type, value_type)                                               \
-	struct {                                                                                   \
-		__uint(type, map_type);                                                            \
-		__uint(max_entries, 1);                                                            \
-		__uint(key_size, sizeof(__u32));                                                   \
-		__uint(value_size, sizeof(value_type));                                            \
-	} name SEC(".maps")
-
-struct cpu_state {
-	__u64 switch_ns, interrupt_ns;
-	__u32 interrupt_number;
-	__u8 interrupt; /* the outermost one */
-	__u8 nested; /* hard interrupts or timers on top of it */
-};
-
-SINGLE_VALUE_MAP(config, BPF_MAP_TYPE_ARRAY, struct probe_config);
-SINGLE_VALUE_MAP(losses, BPF_MAP_TYPE_ARRAY, struct losses);
-SINGLE_VALUE_MAP(short_calls, BPF_MAP_TYPE_ARRAY, __u64);
-SINGLE_VALUE_MAP(cpus, BPF_MAP_TYPE_PERCPU_ARRAY, struct cpu_state);
-
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, 1); /* set by the recorder */
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(struct thread_state));
-} threads SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(__u32));
-} events SEC(".maps");
-
-INLINE void *single_value(void *map)
-{
-	__u32 key = 0;
-
-	return bpf_map_lookup_elem(map, &key);
-}
 
 INLINE __u32 current_tid(void)
 {
@@ -132,7 +85,7 @@ INLINE void count_loss(__u64 since_ns, __u64 now)
 /* `size` counts the data after the event. If it is lost, all since `since_ns` is unknown. */
 INLINE void emit_since(void *ctx, struct event *event, __u32 size, __u64 since_ns)
 {
-	if (bpf_perf_event_output(ctx, &events, BPF_F_CURRENT_CPU, event, size))
+	if (output(ctx, event, size))
 		count_loss(since_ns, event->time_ns);
 }
 

@@ -5,10 +5,13 @@
 
 #define SYSCALL_NUMBERS 512
 #define OPEN_CALLS 3
+#define RINGS 8
+#define RING_NAME "ring_%zu"
 
 struct probe_config {
 	/* Offsets into tracepoint records, from their format files. */
 	__u16 switch_state, switch_next, waking_tid, new_tid, new_flags;
+	__u16 cpus_a_ring;
 	__u8 with_stack;
 	__u64 user_threshold_ns;
 	__u64 losses_read_ns; /* when the recorder last looked at struct losses */
@@ -27,20 +30,22 @@ struct open_call {
 	__u32 link, id;
 };
 
+/* What each send touches comes first, as cache misses are most of its cost. */
 struct thread_state {
-	__u32 pid;
-	__u32 waker, rival;
-	__u8 preempted, syscall, has_send_probe;
-	__u8 wait_flags; /* OFF_CPU_* */
+	__u8 has_send_probe;
 	__u8 polling; /* in a sync, or release_thread: its naps are not reported */
+	__u8 preempted, syscall;
+	/* The last send, to tell a retry from a new task. */
+	__u32 queue;
+	__u64 header, first_try_ns, last_try_ns;
+	__u64 first_yield_ns, last_yield_ns;
 	__u64 out_ns; /* 0 while it is on a CPU */
 	__u64 in_ns, wake_ns;
+	__u32 pid, waker, rival;
+	__u8 wait_flags; /* OFF_CPU_* */
+	__u8 slot_refused;
 	__u64 syscall_ns, syscall_arguments[3];
 	__u64 interrupted_ns; /* not yet reported */
-	__u64 first_yield_ns, last_yield_ns;
-	/* The last send, to tell a retry from a new task. */
-	__u64 header, first_try_ns, last_try_ns;
-	__u32 queue, slot_refused;
 	__u64 slot_output, slot;
 	struct open_call calls[OPEN_CALLS]; /* innermost first */
 };

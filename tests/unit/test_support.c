@@ -8,7 +8,6 @@
 #include "analysis/support/map.h"
 #include "analysis/support/statistics.h"
 #include "analysis/support/text.h"
-#include "user/probes/buffers.h"
 
 #define SPAN 200
 
@@ -111,28 +110,6 @@ static void test_layers_agree_with_painting_each_moment(void **state)
 	}
 }
 
-static void test_buffers_keep_to_their_budget(void **state)
-{
-	static const struct {
-		uint64_t budget;
-		size_t cpus, page, bytes_a_cpu;
-	} cases[] = {
-		{ DEFAULT_BUFFER_BUDGET, 640, 4096, 256 << 10 },
-		{ DEFAULT_BUFFER_BUDGET, 640, 65536, 256 << 10 },
-		{ DEFAULT_BUFFER_BUDGET, 192, 65536, 1 << 20 },
-		{ DEFAULT_BUFFER_BUDGET, 2, 4096, 8 << 20 },
-		{ 1 << 30, 640, 65536, 1 << 20 },
-	};
-
-	(void)state;
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		size_t pages = buffer_pages(cases[i].budget, cases[i].cpus, cases[i].page);
-
-		assert_int_equal(pages * cases[i].page, cases[i].bytes_a_cpu);
-		assert_true((pages + 1) * cases[i].page * cases[i].cpus <= cases[i].budget);
-	}
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -140,7 +117,6 @@ int main(void)
 		cmocka_unit_test(test_quantiles_in_any_order),
 		cmocka_unit_test(test_map_agrees_with_an_array),
 		cmocka_unit_test(test_layers_agree_with_painting_each_moment),
-		cmocka_unit_test(test_buffers_keep_to_their_budget),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -37,6 +37,17 @@ static void check_uprobes(const struct programs *programs, check_list *checks)
 	check_add(checks, check, check.result ? "absent" : "present");
 }
 
+static void check_buffers(const struct programs *programs, check_list *checks)
+{
+	bool has_rings = programs_buffers(programs).kind == BUFFERS_RING;
+
+	check_add(checks,
+		  (struct check){ "ring buffers", has_rings ? CHECK_OK : CHECK_GAP, NULL,
+				  "events go through perf buffers, which cost a job a little more",
+				  "nothing needs doing; Linux 5.8 has them" },
+		  has_rings ? "present" : "absent");
+}
+
 static void check_sampling(struct programs *programs, check_list *checks)
 {
 	int err = programs_sample_cpus_of(programs, getpid());
@@ -87,6 +98,7 @@ static void check_tracing(check_list *checks)
 	check_add(checks, (struct check){ .name = check.name },
 		  "all programs load and attach; no BTF or headers are needed");
 	check_uprobes(programs, checks);
+	check_buffers(programs, checks);
 	check_sampling(programs, checks);
 	programs_free(programs);
 }

@@ -1,23 +1,18 @@
-/* The perf buffers through which the probes' events arrive. */
+/* The buffers through which the probes' events arrive. */
 #pragma once
 
-#include "analysis/support/base.h"
-#include "bpf/events.h"
-
-#define DEFAULT_BUFFER_BUDGET (256ULL << 20)
-
-/* Data pages for each CPU: a power of two that keeps all buffers within the budget if any can. */
-size_t buffer_pages(uint64_t budget_bytes, size_t cpus, size_t page_size);
+#include "analysis/capture/sink.h"
+#include "user/probes/programs.h"
 
 struct buffers;
 
-/* `event` is aligned; `data` holds its `data_size` bytes. Returns 0 or -errno. */
-typedef int (*buffer_reader)(void *context, const struct event *event, const void *data);
-
-/* Tells its failures. */
-int buffers_open(int map, uint64_t budget_bytes, buffer_reader reader, void *context,
-		 struct buffers **out);
+/* The sink gets each CPU's events in their order, and no more order than that. Tells failures. */
+int buffers_open(const struct programs *programs, struct event_sink sink, struct buffers **out);
 void buffers_free(struct buffers *buffers); /* accepts NULL */
-/* Returns early when a buffer is a quarter full, or on a signal. */
+/* Returns early when a buffer fills quickly, or on a signal. */
 void buffers_wait(struct buffers *buffers, int timeout_ms);
-int buffers_drain(struct buffers *buffers);
+/*
+ * Passes on what has arrived. Lowers `*complete_ns` if a thread that was stopped in the middle of
+ * writing an event holds up later ones.
+ */
+int buffers_drain(struct buffers *buffers, uint64_t *complete_ns);

@@ -3,18 +3,16 @@
 #include <bpf/bpf.h>
 #include <linux/capability.h>
 #include <sched.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "analysis/support/text.h"
-#include "probes.skel.h"
 #include "user/cli/messages.h"
+#include "user/probes/loader.h"
 #include "user/probes/syscall_classes.h"
 #include "user/probes/tracefs.h"
 #include "user/process/proc_files.h"
-#include "user/python/walkers.h"
 
 /* The kernel gives its first PID namespace this inode. */
 #define HOST_PID_NAMESPACE 0xEFFFFFFCU
@@ -22,9 +20,9 @@
 #define RAW_TRACEPOINT "raw_tp/"
 
 struct programs {
-	struct probes_bpf *skeleton;
+	struct loaded loaded;
 	struct probe_config config;
-	bool uprobe_links, samples;
+	bool samples;
 	fd_list tracepoints, clocks;
 	cpu_set_t sampled[MAX_CPUS / CPU_SETSIZE];
 	uint64_t losses_seen;
@@ -49,60 +47,20 @@ int programs_check_privileges(void)
 	return 0;
 }
 
-/* Kernels before 5.11 count maps as locked memory, and each probe is a descriptor. */
-static void raise_limit(int resource)
+static int program_named(const struct programs *programs, const char *name)
 {
-	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
+	const struct bpf_program *program =
+		bpf_object__find_program_by_name(programs->loaded.object, name);
 
-	if (setrlimit(resource, &limit) && getrlimit(resource, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(resource, &limit);
-	}
-}
-
-static int load(struct programs *programs, const struct programs_options *options)
-{
-	struct bpf_program *program;
-	struct rlimit locked;
-	int err;
-
-	if (!getenv("MSPROF_BPF_DEBUG"))
-		libbpf_set_print(NULL);
-	raise_limit(RLIMIT_MEMLOCK);
-	raise_limit(RLIMIT_NOFILE);
-	programs->skeleton = probes_bpf__open();
-	if (!programs->skeleton)
-		return -errno;
-	programs->uprobe_links = kernel_has_uprobe_links();
-	bpf_object__for_each_program(program, programs->skeleton->obj) {
-		if (programs->uprobe_links && bpf_program__type(program) == BPF_PROG_TYPE_KPROBE)
-			bpf_program__set_expected_attach_type(program, UPROBE_LINK_TYPE);
-	}
-	bpf_map__set_max_entries(programs->skeleton->maps.threads, options->most_threads);
-	python_walkers_choose(programs->skeleton->obj, options->with_stack);
-	err = probes_bpf__load(programs->skeleton);
-	if (!err && options->with_stack)
-		err = python_walkers_connect(programs->skeleton->obj);
-	if (err == -EPERM && getrlimit(RLIMIT_MEMLOCK, &locked) == 0 &&
-	    locked.rlim_cur != RLIM_INFINITY)
-		return fail("the kernel refuses to load BPF programs. Locked memory is limited to "
-			    "%lu KB, so try `ulimit -l unlimited`; else look for kernel lockdown, "
-			    "seccomp or a user namespace",
-			    (unsigned long)locked.rlim_cur >> 10);
-	if (err)
-		return fail("the kernel refuses to load BPF programs: %s. It must be Linux 4.19 or "
-			    "later with BPF and uprobe events, and not locked down; "
-			    "MSPROF_BPF_DEBUG=1 shows its log",
-			    strerror(-err));
-	return 0;
+	return program ? bpf_program__fd(program) : -ENOENT;
 }
 
 static int store_config(struct programs *programs)
 {
 	uint32_t key = 0;
 
-	return bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.config), &key,
-				   &programs->config, BPF_ANY);
+	return bpf_map_update_elem(programs_map(programs, "config"), &key, &programs->config,
+				   BPF_ANY);
 }
 
 static int configure(struct programs *programs, const struct programs_options *options, int events)
@@ -128,18 +86,19 @@ static int configure(struct programs *programs, const struct programs_options *o
 				    fields[i].event, fields[i].field);
 		*fields[i].offset = offset;
 	}
+	config->cpus_a_ring = programs->loaded.buffers.cpus_each;
 	config->with_stack = options->with_stack;
 	config->user_threshold_ns = options->user_threshold_ns;
 	syscall_classes_fill(config->syscall_classes);
 	return store_config(programs);
 }
 
-static int attach_classic(struct programs *programs, const struct bpf_program *program, int events,
-			  const char *event)
+/* The program has the name of its tracepoint. */
+static int attach_classic(struct programs *programs, int events, const char *event)
 {
+	int program = program_named(programs, strchr(event, '/') + 1);
 	int id = tracefs_event_id(events, event);
-	int err = id < 0 ? id
-			 : attach_tracepoint(bpf_program__fd(program), id, &programs->tracepoints);
+	int err = id < 0 ? id : attach_tracepoint(program, id, &programs->tracepoints);
 
 	return err ? fail("cannot attach to the tracepoint %s: %s; the kernel needs "
 			  "CONFIG_BPF_EVENTS",
@@ -152,7 +111,7 @@ static int attach_raw(struct programs *programs, bool scheduler)
 	struct bpf_program *program = NULL;
 
 	/* Backwards, so that each exit is live before its entry. */
-	while ((program = bpf_object__prev_program(programs->skeleton->obj, program))) {
+	while ((program = bpf_object__prev_program(programs->loaded.object, program))) {
 		const char *section = bpf_program__section_name(program), *name;
 		int err;
 
@@ -180,14 +139,11 @@ static int attach_tracepoints(struct programs *programs, const struct programs_o
 			    strerror(-events));
 	err = configure(programs, options, events);
 	if (!err)
-		err = attach_classic(programs, programs->skeleton->progs.task_newtask, events,
-				     "task/task_newtask");
+		err = attach_classic(programs, events, "task/task_newtask");
 	if (!err && options->scheduler)
-		err = attach_classic(programs, programs->skeleton->progs.sched_waking, events,
-				     "sched/sched_waking");
+		err = attach_classic(programs, events, "sched/sched_waking");
 	if (!err && options->scheduler)
-		err = attach_classic(programs, programs->skeleton->progs.sched_switch, events,
-				     "sched/sched_switch");
+		err = attach_classic(programs, events, "sched/sched_switch");
 	close(events);
 	return err ? err : attach_raw(programs, options->scheduler);
 }
@@ -200,7 +156,7 @@ int programs_start(const struct programs_options *options, struct programs **out
 	if (!programs)
 		return -ENOMEM;
 	programs->samples = options->scheduler;
-	err = load(programs, options);
+	err = loader_load(options, &programs->loaded);
 	if (!err)
 		err = attach_tracepoints(programs, options);
 	if (err) {
@@ -217,24 +173,27 @@ void programs_free(struct programs *programs)
 		return;
 	programs_stop_sampling(programs);
 	close_on_the_side(&programs->tracepoints);
-	probes_bpf__destroy(programs->skeleton);
+	bpf_object__close(programs->loaded.object);
 	free(programs);
 }
 
 int programs_map(const struct programs *programs, const char *name)
 {
-	return bpf_object__find_map_fd_by_name(programs->skeleton->obj, name);
+	return bpf_object__find_map_fd_by_name(programs->loaded.object, name);
+}
+
+struct buffer_layout programs_buffers(const struct programs *programs)
+{
+	return programs->loaded.buffers;
 }
 
 int programs_attach(const struct programs *programs, const char *role,
 		    const struct uprobe_target *target, fd_list *fds)
 {
-	const struct bpf_program *program =
-		bpf_object__find_program_by_name(programs->skeleton->obj, role);
+	int program = program_named(programs, role);
 
-	return program ? attach_uprobes(bpf_program__fd(program), programs->uprobe_links, target,
-					fds)
-		       : -ENOENT;
+	return program < 0 ? program
+			   : attach_uprobes(program, programs->loaded.uprobe_links, target, fds);
 }
 
 /* A clock for each thread would instead cost a timer operation at each of its switches. */
@@ -250,8 +209,8 @@ int programs_sample_cpus_of(struct programs *programs, pid_t tid)
 		    CPU_ISSET_S(cpu, sizeof(allowed), programs->sampled))
 			continue;
 		CPU_SET_S(cpu, sizeof(allowed), programs->sampled);
-		err = attach_cpu_clock(bpf_program__fd(programs->skeleton->progs.cpu_sample), cpu,
-				       SAMPLE_HZ, &programs->clocks);
+		err = attach_cpu_clock(program_named(programs, "cpu_sample"), cpu, SAMPLE_HZ,
+				       &programs->clocks);
 	}
 	programs->samples = !err;
 	return err;
@@ -285,18 +244,17 @@ int programs_watch(struct programs *programs, pid_t pid, pid_t tid)
 		else if (state.syscall == SYSCALL_POLL)
 			state.syscall_arguments[0] = NO_FD;
 	}
-	return bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.threads), &tid, &state,
-				   BPF_NOEXIST);
+	return bpf_map_update_elem(programs_map(programs, "threads"), &tid, &state, BPF_NOEXIST);
 }
 
 void programs_unwatch(struct programs *programs, pid_t tid)
 {
-	bpf_map_delete_elem(bpf_map__fd(programs->skeleton->maps.threads), &tid);
+	bpf_map_delete_elem(programs_map(programs, "threads"), &tid);
 }
 
 bool programs_thread_state(const struct programs *programs, pid_t tid, struct thread_state *out)
 {
-	return bpf_map_lookup_elem(bpf_map__fd(programs->skeleton->maps.threads), &tid, out) == 0;
+	return bpf_map_lookup_elem(programs_map(programs, "threads"), &tid, out) == 0;
 }
 
 uint64_t programs_short_calls(const struct programs *programs)
@@ -304,7 +262,7 @@ uint64_t programs_short_calls(const struct programs *programs)
 	uint64_t count = 0;
 	uint32_t key = 0;
 
-	bpf_map_lookup_elem(bpf_map__fd(programs->skeleton->maps.short_calls), &key, &count);
+	bpf_map_lookup_elem(programs_map(programs, "short_calls"), &key, &count);
 	return count;
 }
 
@@ -313,7 +271,7 @@ struct losses programs_take_losses(struct programs *programs)
 	struct losses losses = { 0 };
 	uint32_t key = 0;
 
-	if (bpf_map_lookup_elem(bpf_map__fd(programs->skeleton->maps.losses), &key, &losses) ||
+	if (bpf_map_lookup_elem(programs_map(programs, "losses"), &key, &losses) ||
 	    losses.count == programs->losses_seen)
 		return (struct losses){ 0 };
 	losses.count -= programs->losses_seen;

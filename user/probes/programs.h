@@ -3,11 +3,13 @@
 
 #include "bpf/state.h"
 #include "user/probes/attach.h"
+#include "user/probes/buffer_layout.h"
 
 struct programs_options {
 	bool scheduler; /* also switches, wake-ups and interrupts */
 	bool with_stack;
 	uint64_t user_threshold_ns;
+	uint64_t buffer_bytes; /* the budget for all buffers */
 	unsigned most_threads;
 };
 
@@ -20,6 +22,7 @@ int programs_start(const struct programs_options *options, struct programs **out
 void programs_free(struct programs *programs); /* accepts NULL */
 
 int programs_map(const struct programs *programs, const char *name);
+struct buffer_layout programs_buffers(const struct programs *programs);
 /* `role` is the name of a uprobe program. */
 int programs_attach(const struct programs *programs, const char *role,
 		    const struct uprobe_target *target, fd_list *fds);

@@ -10,6 +10,7 @@
 #define RESTING_TICK_MS 100
 /* How long an event may take from its timestamp to its buffer. */
 #define LATENESS_NS (2 * NS_PER_MS)
+#define HELD_UP_NS (200 * NS_PER_MS)
 #define FIRST_SAMPLE_NS (300 * NS_PER_MS)
 #define CHORES_NS (200 * NS_PER_MS)
 #define DEFAULT_QUEUE_HZ 1000
@@ -63,6 +64,7 @@ static int start_probes(struct recorder *recorder)
 		.scheduler = !options->skips_cpu,
 		.with_stack = options->with_stack,
 		.user_threshold_ns = options->probe_threshold_ns,
+		.buffer_bytes = options->buffer_bytes,
 		.most_threads =
 			options->targets.pids.count ? THREADS_OF_A_FEW_JOBS : THREADS_OF_A_HOST,
 	};
@@ -75,8 +77,8 @@ static int start_probes(struct recorder *recorder)
 	if (!err && wanted.scheduler)
 		symbolizer_kernel(recorder->symbolizer, UINT64_MAX);
 	return err ? err
-		   : buffers_open(programs_map(recorder->programs, "events"), options->buffer_bytes,
-				  receive, recorder, &recorder->buffers);
+		   : buffers_open(recorder->programs, (struct event_sink){ receive, recorder },
+				  &recorder->buffers);
 }
 
 static void store_losses(struct recorder *recorder)
@@ -114,12 +116,15 @@ static int release(void *context, const struct event *event, const void *data)
 	return interpret_event(recorder, event, data);
 }
 
-static void pass_on(struct recorder *recorder, uint64_t watermark_ns)
+/* Passes on the events up to `watermark_ns`, or up to `patience_ns` less if some are held up. */
+static void pass_on(struct recorder *recorder, uint64_t watermark_ns, uint64_t patience_ns)
 {
 	struct journal *journal = &recorder->journal;
+	uint64_t earliest_ns = watermark_ns - MIN(watermark_ns, patience_ns);
 
 	if (recorder->buffers) {
-		journal_check(journal, buffers_drain(recorder->buffers));
+		journal_check(journal, buffers_drain(recorder->buffers, &watermark_ns));
+		watermark_ns = MAX(watermark_ns, earliest_ns);
 		store_losses(recorder);
 	}
 	processes_update(recorder);
@@ -147,7 +152,7 @@ static void await_samples(struct recorder *recorder)
 	while (recorder->sampler && recorder->programs && monotonic_ns() < until_ns &&
 	       lacks_samples(recorder)) {
 		poll(NULL, 0, EAGER_TICK_MS);
-		pass_on(recorder, monotonic_ns() - LATENESS_NS);
+		pass_on(recorder, monotonic_ns() - LATENESS_NS, HELD_UP_NS);
 	}
 }
 
@@ -214,7 +219,7 @@ int recorder_tick(struct recorder *recorder)
 	else
 		poll(NULL, 0, RESTING_TICK_MS);
 	now_ns = monotonic_ns();
-	pass_on(recorder, now_ns - LATENESS_NS);
+	pass_on(recorder, now_ns - LATENESS_NS, HELD_UP_NS);
 	if (recorder->programs)
 		courtesy_update(&recorder->courtesy, recorder->sampler, now_ns);
 	if (now_ns >= recorder->next_chores_ns) {
@@ -228,7 +233,7 @@ int recorder_stop(struct recorder *recorder, const char *why)
 {
 	uint64_t now_ns = monotonic_ns();
 
-	pass_on(recorder, now_ns);
+	pass_on(recorder, now_ns, 0);
 	if (recorder->programs)
 		threads_close_open(recorder, now_ns);
 	VEC_FOR(item, recorder->processes) {

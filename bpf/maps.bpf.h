@@ -1,0 +1,46 @@
+/* The maps that all programs share. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include <bpf/bpf_helpers.h>
+
+#include "bpf/state.h"
+
+#define INLINE static __always_inline
+
+#define SINGLE_VALUE_MAP(name, map_type, value_type)                                               \
+	struct {                                                                                   \
+		__uint(type, map_type);                                                            \
+		__uint(max_entries, 1);                                                            \
+		__uint(key_size, sizeof(__u32));                                                   \
+		__uint(value_size, sizeof(value_type));                                            \
+	} name SEC(".maps")
+
+struct cpu_state {
+	__u64 switch_ns, interrupt_ns;
+	__u32 interrupt_number;
+	__u8 interrupt; /* the outermost one */
+	__u8 nested; /* hard interrupts or timers on top of it */
+};
+
+SINGLE_VALUE_MAP(config, BPF_MAP_TYPE_ARRAY, struct probe_config);
+SINGLE_VALUE_MAP(losses, BPF_MAP_TYPE_ARRAY, struct losses);
+SINGLE_VALUE_MAP(short_calls, BPF_MAP_TYPE_ARRAY, __u64);
+SINGLE_VALUE_MAP(cpus, BPF_MAP_TYPE_PERCPU_ARRAY, struct cpu_state);
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1); /* set by the recorder */
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct thread_state));
+} threads SEC(".maps");
+
+INLINE void *single_value(void *map)
+{
+	__u32 key = 0;
+
+	return bpf_map_lookup_elem(map, &key);
+}
