@@ -15,6 +15,7 @@ enum {
 };
 #define COLUMNS (COLUMN_FIELDS + CHUNK_MAX_KINDS)
 
+/* The eight words of the payload come first. */
 enum {
 	FIELD_TID = 8,
 	FIELD_CPU,
@@ -60,13 +61,16 @@ static size_t put_varint(unsigned char *out, uint64_t value)
 
 static inline bool take_varint(struct cursor *cursor, uint64_t *out)
 {
+	const unsigned char *at = cursor->at;
 	uint64_t value = 0;
 
-	for (unsigned shift = 0; shift < 64 && cursor->at < cursor->end; shift += 7) {
-		unsigned char byte = *cursor->at++;
-
-		value |= (uint64_t)(byte & 0x7f) << shift;
-		if (byte < 0x80) {
+#pragma GCC unroll 10
+	for (unsigned i = 0; i < MAX_VARINT; i++) {
+		if (at + i == cursor->end)
+			break;
+		value |= (uint64_t)(at[i] & 0x7f) << 7 * i;
+		if (at[i] < 0x80) {
+			cursor->at = at + i + 1;
 			*out = value;
 			return true;
 		}
@@ -74,20 +78,23 @@ static inline bool take_varint(struct cursor *cursor, uint64_t *out)
 	return false;
 }
 
-static inline int append(struct chunk_packer *packer, size_t column, const void *bytes, size_t size)
+/* Where up to `size` more bytes of a column may be written; NULL: out of memory. */
+static inline unsigned char *room_in(struct chunk_packer *packer, size_t column, size_t size)
 {
 	if (VEC_RESERVE(packer->columns[column], packer->columns[column].count + size))
-		return -ENOMEM;
-	memcpy(packer->columns[column].items + packer->columns[column].count, bytes, size);
-	packer->columns[column].count += size;
-	packer->size += size;
-	return 0;
+		return NULL;
+	return packer->columns[column].items + packer->columns[column].count;
 }
 
-static int append_fields(struct chunk_packer *packer, const struct event *event)
+static inline void fill(struct chunk_packer *packer, size_t column, size_t size)
 {
-	uint32_t fields[FIELDS], *previous = packer->previous[event->kind], changed = 0;
-	unsigned char bytes[(FIELDS + 1) * MAX_VARINT];
+	packer->columns[column].count += size;
+	packer->size += size;
+}
+
+static size_t put_fields(unsigned char *out, uint32_t previous[FIELDS], const struct event *event)
+{
+	uint32_t fields[FIELDS], changed = 0;
 	size_t size;
 
 	memcpy(fields, event->words, sizeof(event->words));
@@ -95,34 +102,46 @@ static int append_fields(struct chunk_packer *packer, const struct event *event)
 	fields[FIELD_CPU] = event->cpu;
 	fields[FIELD_PID] = event->pid;
 	fields[FIELD_DATA_SIZE] = event->data_size;
+#pragma GCC unroll 12
 	for (unsigned i = 0; i < FIELDS; i++)
 		changed |= (uint32_t)(fields[i] != previous[i]) << i;
-	size = put_varint(bytes, changed);
+	size = put_varint(out, changed);
 	for (; changed; changed &= changed - 1) {
 		int i = __builtin_ctz(changed);
 		uint32_t difference = fields[i] - previous[i];
 
-		size += put_varint(bytes + size, difference << 1 ^ -(difference >> 31));
+		size += put_varint(out + size, difference << 1 ^ -(difference >> 31));
 		previous[i] = fields[i];
 	}
-	return append(packer, COLUMN_FIELDS + event->kind, bytes, size);
+	return size;
 }
 
 int chunk_packer_add(struct chunk_packer *packer, const struct event *event, const void *data)
 {
-	unsigned char kind = event->kind, elapsed[MAX_VARINT];
 	uint64_t time_ns = MAX(event->time_ns, packer->last_ns);
+	unsigned char *kind, *elapsed, *fields, *bytes;
 
 	if (event->kind >= CHUNK_MAX_KINDS || event->data_size > EVENT_MAX_DATA)
 		return -EINVAL;
+	/* All room first, so that a failure leaves the columns in step. */
+	kind = room_in(packer, COLUMN_KINDS, 1);
+	elapsed = room_in(packer, COLUMN_TIMES, MAX_VARINT);
+	fields = room_in(packer, COLUMN_FIELDS + event->kind, (size_t)(FIELDS + 1) * MAX_VARINT);
+	bytes = room_in(packer, COLUMN_DATA, event->data_size + 1);
+	if (!kind || !elapsed || !fields || !bytes)
+		return -ENOMEM;
 	if (!packer->size)
 		packer->first_ns = packer->last_ns = time_ns;
-	if (append(packer, COLUMN_KINDS, &kind, 1) ||
-	    append(packer, COLUMN_TIMES, elapsed, put_varint(elapsed, time_ns - packer->last_ns)) ||
-	    (event->data_size && append(packer, COLUMN_DATA, data, event->data_size)))
-		return -ENOMEM;
+	*kind = event->kind;
+	if (event->data_size)
+		memcpy(bytes, data, event->data_size);
+	fill(packer, COLUMN_KINDS, 1);
+	fill(packer, COLUMN_DATA, event->data_size);
+	fill(packer, COLUMN_TIMES, put_varint(elapsed, time_ns - packer->last_ns));
+	fill(packer, COLUMN_FIELDS + event->kind,
+	     put_fields(fields, packer->previous[event->kind], event));
 	packer->last_ns = time_ns;
-	return append_fields(packer, event);
+	return 0;
 }
 
 bool chunk_packer_full(const struct chunk_packer *packer)
@@ -211,45 +230,58 @@ static bool split_columns(const unsigned char *packed, size_t size, struct curso
 	return true;
 }
 
-static inline bool take_fields(struct cursor *column, uint32_t *fields, struct event *event)
+static inline void change_field(struct event *event, int field, uint32_t difference)
 {
+	if (field < FIELD_TID)
+		event->words[field] += difference;
+	else if (field == FIELD_TID)
+		event->tid += difference;
+	else if (field == FIELD_CPU)
+		event->cpu += difference;
+	else if (field == FIELD_PID)
+		event->pid += difference;
+	else
+		event->data_size += difference;
+}
+
+/* Turns the last event of a kind into the next. */
+static inline bool take_fields(struct cursor *column, struct event *event)
+{
+	struct cursor rest = *column;
 	uint64_t changed, zigzag;
 
-	if (!take_varint(column, &changed) || changed >> FIELDS)
+	if (!take_varint(&rest, &changed) || changed >> FIELDS)
 		return false;
 	for (; changed; changed &= changed - 1) {
-		if (!take_varint(column, &zigzag))
+		if (!take_varint(&rest, &zigzag))
 			return false;
-		fields[__builtin_ctzll(changed)] += (uint32_t)(zigzag >> 1 ^ -(zigzag & 1));
+		change_field(event, __builtin_ctzll(changed), zigzag >> 1 ^ -(zigzag & 1));
 	}
-	memcpy(event->words, fields, sizeof(event->words));
-	event->tid = fields[FIELD_TID];
-	event->cpu = fields[FIELD_CPU];
-	event->pid = fields[FIELD_PID];
-	event->data_size = fields[FIELD_DATA_SIZE];
+	column->at = rest.at;
 	return true;
 }
 
-static int unpack_columns(struct cursor *columns, uint64_t first_ns, struct event_sink sink)
+static int unpack_columns(struct cursor *columns, uint64_t time_ns, struct event_sink sink)
 {
-	uint32_t previous[CHUNK_MAX_KINDS][FIELDS] = { 0 };
-	struct cursor *kinds = &columns[COLUMN_KINDS], *data = &columns[COLUMN_DATA];
-	struct event event = { .time_ns = first_ns };
+	struct cursor kinds = columns[COLUMN_KINDS], times = columns[COLUMN_TIMES];
+	struct cursor data = columns[COLUMN_DATA];
+	struct event latest[CHUNK_MAX_KINDS] = { 0 };
 	int err = 0;
 
-	while (!err && kinds->at < kinds->end) {
+	for (unsigned kind = 0; kind < CHUNK_MAX_KINDS; kind++)
+		latest[kind].kind = kind;
+	while (!err && kinds.at < kinds.end) {
+		unsigned kind = *kinds.at++;
+		struct event *event = &latest[kind % CHUNK_MAX_KINDS];
 		uint64_t elapsed;
 
-		event.kind = *kinds->at++;
-		if (event.kind >= CHUNK_MAX_KINDS ||
-		    !take_varint(&columns[COLUMN_TIMES], &elapsed) ||
-		    !take_fields(&columns[COLUMN_FIELDS + event.kind], previous[event.kind],
-				 &event) ||
-		    event.data_size > MIN((size_t)(data->end - data->at), EVENT_MAX_DATA))
+		if (kind >= CHUNK_MAX_KINDS || !take_varint(&times, &elapsed) ||
+		    !take_fields(&columns[COLUMN_FIELDS + kind], event) ||
+		    event->data_size > MIN((size_t)(data.end - data.at), EVENT_MAX_DATA))
 			return -EBADMSG;
-		event.time_ns += elapsed;
-		err = sink_take(sink, &event, data->at);
-		data->at += event.data_size;
+		event->time_ns = time_ns += elapsed;
+		err = sink_take(sink, event, data.at);
+		data.at += event->data_size;
 	}
 	return err;
 }
