@@ -33,6 +33,10 @@ static inline void age_histogram_add(struct age_histogram *histogram, uint64_t f
 {
 	unsigned from = age_bin(from_age_ns), to = age_bin(to_age_ns);
 
+	if (from == to) {
+		histogram->within[to] += weight * (double)(to_age_ns - from_age_ns);
+		return;
+	}
 	histogram->within[to] += weight * (double)(to_age_ns - age_bin_start(to));
 	histogram->ending[to] += weight;
 	histogram->within[from] -= weight * (double)(from_age_ns - age_bin_start(from));

@@ -16,6 +16,7 @@ struct queue_view {
 	int64_t finished; /* entries of `sent` that the head has passed; below 0, it has yet to */
 	struct earlier_tasks earlier;
 	bool knows_earlier;
+	bool has_collectives; /* among `senders`, ever */
 	const struct kept_step *resumed; /* `walk.resumed` when it was last sampled */
 	bool in_doubt; /* it is listed in `walk.doubtful` */
 	bool sampled, is_anchored, was_empty, was_graph;
@@ -53,6 +54,7 @@ static int advance(struct walk *walk, uint64_t until_ns)
 			return -ENOMEM;
 		for (unsigned i = 0; i < submission->entries; i++)
 			queue->senders[queue->sent++ % REMEMBERED_ENTRIES] = walk->submitted;
+		queue->has_collectives |= submission->class == TASK_COLLECTIVE;
 		if (!queue->in_doubt && VEC_PUSH(walk->doubtful, submission->queue))
 			return -ENOMEM;
 		queue->in_doubt = true;
@@ -162,6 +164,8 @@ static void note_finished(struct walk *walk, struct queue_view *queue, uint32_t 
 
 	if (!queue->is_anchored)
 		queue->finished = (int64_t)queue->sent - unfinished;
+	if (!queue->has_collectives && !queue->earlier.period.count)
+		queue->finished = MAX(queue->finished, (int64_t)queue->sent - unfinished);
 	for (; queue->finished + unfinished < (int64_t)queue->sent; queue->finished++) {
 		size_t passed = task_at(walk, queue, queue->sent - queue->finished);
 

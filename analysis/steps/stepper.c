@@ -176,6 +176,19 @@ static int take_submission(struct stepper *stepper, const struct submission *sub
 			});
 }
 
+static int take_submissions(struct stepper *stepper, const struct submission *next,
+			    uint64_t until_ns)
+{
+	const struct submission *last = &VEC_BACK(stepper->job->submissions);
+	int err = 0;
+
+	for (; !err && next <= last && next->time_ns <= until_ns; next++) {
+		stepper->next_submission++;
+		err = take_submission(stepper, next);
+	}
+	return err;
+}
+
 static int take_call(struct stepper *stepper, const struct span *call)
 {
 	struct step_item item = {
@@ -249,8 +262,8 @@ static int read_until(struct stepper *stepper, uint64_t until_ns)
 		uint64_t mark_ns = mark ? mark->time_ns : UINT64_MAX;
 
 		if (submission && submission->time_ns <= MIN(until_ns, MIN(call_ns, mark_ns))) {
-			stepper->next_submission++;
-			err = take_submission(stepper, submission);
+			err = take_submissions(stepper, submission,
+					       MIN(until_ns, MIN(call_ns, mark_ns)));
 		} else if (call && call_ns <= MIN(until_ns, mark_ns)) {
 			stepper->next_call++;
 			err = take_call(stepper, call);

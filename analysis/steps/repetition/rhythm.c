@@ -55,13 +55,14 @@ bool rhythm_measure(const struct sign_index *index, const struct sightings *seen
 		    struct rhythm *rhythm)
 {
 	size_t laps_in_band[ARRAY_SIZE(bands)] = { 0 };
+	struct stretch run = { 0 }; /* even laps in a row, timed at once to spare the cache */
 
 	if (seen->count < 3)
 		return false;
 	*rhythm = (struct rhythm){ .seen = seen, .length = median_length(seen) };
 	for (size_t i = 0; i + 1 < seen->count; i++) {
 		struct stretch lap = sightings_lap(seen, i);
-		double off = deviation(rhythm, lap);
+		double off = stretch_length(lap) == rhythm->length ? 0 : deviation(rhythm, lap);
 		size_t band = 0;
 
 		if (off > EVEN_TOLERANCE) {
@@ -77,8 +78,13 @@ bool rhythm_measure(const struct sign_index *index, const struct sightings *seen
 			rhythm->span.from = lap.from;
 		rhythm->span.to = lap.to;
 		rhythm->even_items += stretch_length(lap);
-		rhythm->even_ns += history_duration(index->history, lap);
+		if (lap.from != run.to) {
+			rhythm->even_ns += history_duration(index->history, run);
+			run.from = lap.from;
+		}
+		run.to = lap.to;
 	}
+	rhythm->even_ns += history_duration(index->history, run);
 	rhythm->ongoing = seen->at[seen->count - 1] + 2 * rhythm->length + 2 >= index->window.to;
 	rhythm->exact_laps = laps_in_band[0];
 	rhythm->evidence += even_evidence(laps_in_band, rhythm->length);

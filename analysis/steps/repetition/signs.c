@@ -10,9 +10,16 @@ struct sighting {
 	uint32_t sign, at;
 };
 
+/* The sign of one type that a symbol showed last, which is mostly the one that it shows next. */
+struct recent_sign {
+	uint64_t detail;
+	uint32_t number; /* as in `numbers`; 0: none yet */
+};
+
 struct builder {
 	struct sign_index *index;
 	struct map numbers; /* a sign's hash to 1 + its index */
+	struct recent_sign (*recent)[SIGN_TYPES]; /* by symbol */
 	VEC(struct sighting) found;
 };
 
@@ -56,24 +63,31 @@ bool sign_shows(const struct history *history, const struct sign *sign, size_t a
 	return sign->detail == (sign->type == SIGN_PAIR ? pair_detail : run_detail)(past, at);
 }
 
-static int note(struct builder *builder, struct sign sign, size_t at)
+/* 0: out of memory. */
+static uint32_t number_of(struct builder *builder, struct sign sign)
 {
 	struct sign_index *index = builder->index;
-	uint64_t *number;
+	uint64_t *number =
+		map_insert(&builder->numbers,
+			   hash_mix(hash_mix(0, key_pair(sign.type, sign.symbol)), sign.detail));
+
+	if (number && !*number && !VEC_PUSH(index->signs, (struct sightings){ .sign = sign }))
+		*number = index->signs.count;
+	return number ? *number : 0;
+}
+
+static inline int note(struct builder *builder, struct sign sign, size_t at)
+{
+	struct recent_sign *recent = &builder->recent[sign.symbol][sign.type];
 
 	if (sign.detail == NO_DETAIL)
 		return 0;
-	number = map_insert(&builder->numbers,
-			    hash_mix(hash_mix(0, key_pair(sign.type, sign.symbol)), sign.detail));
-	if (!number)
+	if (!recent->number || recent->detail != sign.detail)
+		*recent = (struct recent_sign){ sign.detail, number_of(builder, sign) };
+	if (!recent->number)
 		return -ENOMEM;
-	if (!*number) {
-		if (VEC_PUSH(index->signs, (struct sightings){ .sign = sign }))
-			return -ENOMEM;
-		*number = index->signs.count;
-	}
-	index->signs.items[*number - 1].count++;
-	return VEC_PUSH(builder->found, (struct sighting){ (uint32_t)*number - 1, (uint32_t)at });
+	builder->index->signs.items[recent->number - 1].count++;
+	return VEC_PUSH(builder->found, (struct sighting){ recent->number - 1, (uint32_t)at });
 }
 
 static int note_item(struct builder *builder, size_t at)
@@ -129,8 +143,10 @@ static int group_by_sign(struct builder *builder)
 int sign_index_build(struct sign_index *index, const struct history *history, struct stretch window)
 {
 	struct builder builder = { .index = index };
-	int err = 0;
+	int err;
 
+	builder.recent = calloc(history->symbols.count, sizeof(*builder.recent));
+	err = builder.recent ? 0 : -ENOMEM;
 	index->history = history;
 	index->window = window;
 	index->usual_gap_ns = usual_gap(history, window);
@@ -138,6 +154,7 @@ int sign_index_build(struct sign_index *index, const struct history *history, st
 		err = note_item(&builder, at);
 	if (!err)
 		err = group_by_sign(&builder);
+	free(builder.recent);
 	map_free(&builder.numbers);
 	VEC_FREE(builder.found);
 	return err;

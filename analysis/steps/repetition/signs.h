@@ -11,6 +11,8 @@ enum sign_type {
 	SIGN_PAUSE, /* any item after a host gap of a given length or more */
 };
 
+#define SIGN_TYPES (SIGN_PAUSE + 1)
+
 struct sign {
 	enum sign_type type;
 	uint32_t symbol;

@@ -136,6 +136,24 @@ static size_t mend_cut(const struct view *view, size_t last_cut, size_t cut)
 	return cut;
 }
 
+/* The first position from `at` on that has the symbol of some guide, or `end`. */
+static size_t next_guide_symbol(const struct view *view, size_t at)
+{
+	const struct past_item *past = view->history->past.items;
+	uint32_t symbols[SEAM_GUIDES];
+
+	for (size_t i = 0; i < SEAM_GUIDES; i++)
+		symbols[i] = view->seam->guides[i < view->seam->guide_count ? i : 0].sign.symbol;
+	for (; at < view->end; at++) {
+#pragma GCC unroll 3
+		for (size_t i = 0; i < SEAM_GUIDES; i++) {
+			if (past[at].symbol == symbols[i])
+				return at;
+		}
+	}
+	return at;
+}
+
 bool tracker_advance(struct tracker *tracker, const struct history *history, size_t end,
 		     enum tracker_horizon horizon)
 {
@@ -144,6 +162,9 @@ bool tracker_advance(struct tracker *tracker, const struct history *history, siz
 	bool by_pause = seam->guides[0].sign.type == SIGN_PAUSE;
 
 	for (size_t at = tracker->next; at < end; at++) {
+		if (!by_pause && !tracker->awaits_kernel &&
+		    (at = next_guide_symbol(&view, at)) == end)
+			break;
 		tracker->awaits_kernel &= !kind_computes(history->past.items[at].kind);
 		for (size_t i = 0; i < seam->guide_count && !tracker->awaits_kernel; i++) {
 			const struct sign *sign = &seam->guides[i].sign;
