@@ -31,6 +31,12 @@ const char *cause_name(enum cause cause);
 /* One character for text timelines. */
 char cause_letter(enum cause cause);
 
+/* While the device is idle, a wait for it has only yet to notice. */
+static inline enum cause starved_cause(enum cause cause)
+{
+	return cause == CAUSE_DEVICE_WAIT ? CAUSE_SYNC : cause;
+}
+
 enum subject_type {
 	SUBJECT_NONE,
 	SUBJECT_THREAD,

@@ -3,27 +3,42 @@
 #define MAX_HOPS 6
 /* Up to this long after a send, a spinning consumer may still be busy with its own work. */
 #define CONSUMER_WORK_NS (150 * NS_PER_US)
-#define NEAR_SLICES 4
+#define NEAR_SLICES 32
 
-/* The first slice that ends after `time_ns`. Callers mostly move forward in small steps. */
+/* The first slice that ends after `time_ns`. Callers mostly move forward, and not far. */
 static size_t seek(struct thread_view *view, uint64_t time_ns)
 {
 	const slice_list *slices = &view->slices;
-	size_t at = view->cursor;
+	size_t at = view->cursor, limit = MIN(at + NEAR_SLICES, slices->count);
 
-	if (!at || slices->items[at - 1].end_ns <= time_ns) {
-		for (size_t limit = at + NEAR_SLICES; at < limit; at++) {
-			if (at == slices->count || slices->items[at].end_ns > time_ns)
-				return view->cursor = at;
-		}
-	}
-	return view->cursor = VEC_COUNT_UNTIL(*slices, end_ns, time_ns);
+	while (at < limit && slices->items[at].end_ns <= time_ns)
+		at++;
+	if ((at && slices->items[at - 1].end_ns > time_ns) ||
+	    (at < slices->count && slices->items[at].end_ns <= time_ns))
+		at = VEC_COUNT_UNTIL(*slices, end_ns, time_ns);
+	return view->cursor = at;
+}
+
+static int add_step(path_list *path, uint32_t thread, const struct slice *slice,
+		    struct interval part)
+{
+	struct path_step *step;
+
+	if (VEC_RESERVE(*path, path->count + 1))
+		return -ENOMEM;
+	step = &path->items[path->count++];
+	step->slice = *slice;
+	step->slice.start_ns = part.start_ns;
+	step->slice.end_ns = part.end_ns;
+	step->thread = thread;
+	return 0;
 }
 
 /* NOLINTBEGIN(misc-no-recursion): at most MAX_HOPS deep */
 static int follow(struct job_threads *threads, uint32_t thread, struct interval gap, int hops,
 		  path_list *path)
 {
+	static const struct slice plain_code = { .cause = CAUSE_HOST_CODE };
 	struct thread_view *view = job_threads_view(threads, thread);
 	const struct slice *slices, *handover = NULL;
 	bool may_spin;
@@ -53,25 +68,21 @@ static int follow(struct job_threads *threads, uint32_t thread, struct interval 
 		gap.start_ns = dry.end_ns;
 	}
 	while (!err && gap.start_ns < gap.end_ns) {
-		struct path_step step = { .thread = thread };
-		uint64_t end_ns = at < view->slices.count ? slices[at].start_ns : UINT64_MAX;
+		const struct slice *slice = &plain_code;
+		struct interval part = { gap.start_ns, at < view->slices.count ? slices[at].start_ns
+									       : UINT64_MAX };
 
-		if (end_ns <= gap.start_ns) {
-			step.slice = slices[at++];
-			end_ns = step.slice.end_ns;
+		if (part.end_ns <= gap.start_ns) {
+			slice = &slices[at++];
+			part.end_ns = slice->end_ns;
 		}
-		step.slice.start_ns = gap.start_ns;
-		gap.start_ns = step.slice.end_ns = MIN(end_ns, gap.end_ns);
-		if (step.slice.flags & SLICE_FOLLOW && hops)
-			err = follow(threads, step.slice.subject,
-				     (struct interval){ step.slice.start_ns, step.slice.end_ns },
-				     hops - 1, path);
-		else if (may_spin && step.slice.cause == CAUSE_HOST_CODE)
-			err = follow(threads, threads->producer,
-				     (struct interval){ step.slice.start_ns, step.slice.end_ns },
-				     hops - 1, path);
+		gap.start_ns = part.end_ns = MIN(part.end_ns, gap.end_ns);
+		if (slice->flags & SLICE_FOLLOW && hops)
+			err = follow(threads, slice->subject, part, hops - 1, path);
+		else if (may_spin && slice->cause == CAUSE_HOST_CODE)
+			err = follow(threads, threads->producer, part, hops - 1, path);
 		else
-			err = VEC_PUSH(*path, step);
+			err = add_step(path, thread, slice, part);
 	}
 	return err;
 }

@@ -138,8 +138,6 @@ static int explain_wait(struct wait *wait, const struct absence *absence)
 	/* Without its wake-up, it may have been blocked for any part of the time. */
 	if (wait->is_unpaired && had_blocked && absence->ready_ns == absence->start_ns)
 		return add(wait, absence->end_ns, CAUSE_UNKNOWN, SUBJECT_FACT, FACT_UNPAIRED);
-	if (woke_promptly(absence))
-		return 0;
 	if (waited_ns(absence) >= SHORTEST_THROTTLE_NS)
 		find_throttling(wait, absence);
 	return add_rivals(wait, absence);
@@ -168,7 +166,11 @@ int explain_runnable(const struct job *job, const struct thread *thread, slice_l
 {
 	for (size_t i = 0; i < thread->absences.count; i++) {
 		const struct absence *absence = &thread->absences.items[i];
-		struct wait wait = {
+		struct wait wait;
+
+		if (woke_promptly(absence))
+			continue;
+		wait = (struct wait){
 			.job = job,
 			.thread = thread,
 			.layer = layer,
@@ -179,7 +181,6 @@ int explain_runnable(const struct job *job, const struct thread *thread, slice_l
 			.is_unpaired = absence->flags & OFF_CPU_UNPAIRED,
 			.gil_holder = gil_holder_around(job, thread, i),
 		};
-
 		if (explain_wait(&wait, absence))
 			return -ENOMEM;
 	}

@@ -1,7 +1,6 @@
 /* What to try for each cause, from what was seen. It is only ever printed. */
 #include <stdio.h>
 
-#include "analysis/causes/cpu_placement.h"
 #include "analysis/report/wording.h"
 #include "analysis/support/text.h"
 #include "analysis/verdict/culprits.h"
@@ -65,18 +64,10 @@ static void suggest_stacks(struct advice *advice)
 		ADVISE(advice, "Record with --with-stack to see the line. ");
 }
 
-static struct cpu_placement placement_of(const struct advice *advice)
-{
-	struct cpu_placement placement;
-
-	cpu_placement_measure(&advice->findings->threads, &advice->findings->covered, &placement);
-	return placement;
-}
-
 /* Returns whether there is a better CPU than `taken` to move the thread to. */
 static bool suggest_idle_cpus(struct advice *advice, uint32_t tid, uint16_t taken)
 {
-	struct cpu_placement placement = placement_of(advice);
+	struct cpu_placement placement = advice->findings->placement;
 	cpu_set_t cpus;
 	bool is_near;
 
@@ -316,11 +307,11 @@ static void advise_forwarder(struct advice *advice)
 
 static void suggest_binding(struct advice *advice)
 {
-	struct cpu_placement placement = placement_of(advice);
+	const struct cpu_placement *placement = &advice->findings->placement;
 	double seconds = (double)advice->findings->active_ns / NS_PER_S;
 
-	for (size_t i = 0; i < placement.thread_count; i++) {
-		const struct thread_placement *placed = &placement.threads[i];
+	for (size_t i = 0; i < placement->thread_count; i++) {
+		const struct thread_placement *placed = &placement->threads[i];
 		const char *name = thread_name(advice->trace, placed->thread);
 
 		if (placed->remote_share >= REMOTE_SHARE) {
@@ -328,7 +319,7 @@ static void suggest_binding(struct advice *advice)
 			       "%s spent %s of its time off this NPU's NUMA node; start the job "
 			       "under `numactl --cpunodebind=%d`. ",
 			       name, percent_words(placed->remote_share).text,
-			       placement.device_node);
+			       placement->device_node);
 			break;
 		}
 		if ((double)placed->migrations >= MIGRATIONS_A_SECOND * seconds) {
@@ -338,8 +329,8 @@ static void suggest_binding(struct advice *advice)
 			break;
 		}
 	}
-	if ((double)placement.interrupts_on_dispatch >
-	    INTERRUPT_SHARE * (double)placement.driver_interrupts)
+	if ((double)placement->interrupts_on_dispatch >
+	    INTERRUPT_SHARE * (double)placement->driver_interrupts)
 		ADVISE(advice, "Ascend's interrupts land on the dispatch core; move "
 			       "sq_send_trigger_irq and cq_update_irq with smp_affinity_list. ");
 }

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "analysis/causes/cpu_placement.h"
 #include "analysis/support/text.h"
 
 static void print_thread(const struct trace *trace, const struct thread_placement *placed,
@@ -22,26 +21,26 @@ static void print_thread(const struct trace *trace, const struct thread_placemen
 
 void placement_print(const struct findings *findings, FILE *out)
 {
-	struct cpu_placement placement;
+	const struct cpu_placement *placement = &findings->placement;
 
-	cpu_placement_measure(&findings->threads, &findings->covered, &placement);
-	if (!placement.thread_count)
+	if (!placement->thread_count)
 		return;
 	fprintf(out, "\nPlacement\n");
-	for (size_t i = 0; i < placement.thread_count; i++)
-		print_thread(findings->job->trace, &placement.threads[i], out);
-	if (CPU_COUNT(&placement.device_cpus))
-		fprintf(out, "  the NPU is on NUMA node %d, with CPUs %s\n", placement.device_node,
-			cpu_list_words(&placement.device_cpus).text);
-	if (placement.knows_idle)
+	for (size_t i = 0; i < placement->thread_count; i++)
+		print_thread(findings->job->trace, &placement->threads[i], out);
+	if (CPU_COUNT(&placement->device_cpus))
+		fprintf(out, "  the NPU is on NUMA node %d, with CPUs %s\n", placement->device_node,
+			cpu_list_words(&placement->device_cpus).text);
+	if (placement->knows_idle)
 		fprintf(out, "  idle CPUs: %s\n",
-			CPU_COUNT(&placement.idle_cpus) ? cpu_list_words(&placement.idle_cpus).text
-							: "none");
-	if (placement.driver_interrupts)
+			CPU_COUNT(&placement->idle_cpus)
+				? cpu_list_words(&placement->idle_cpus).text
+				: "none");
+	if (placement->driver_interrupts)
 		fprintf(out,
 			"  %" PRIu64 " of %" PRIu64 " Ascend interrupts landed where %s runs\n",
-			placement.interrupts_on_dispatch, placement.driver_interrupts,
-			thread_name(findings->job->trace, placement.threads[0].thread));
+			placement->interrupts_on_dispatch, placement->driver_interrupts,
+			thread_name(findings->job->trace, placement->threads[0].thread));
 }
 
 static void write_cpus(struct json_out *json, const char *key, const cpu_set_t *cpus, bool known)
@@ -76,23 +75,22 @@ static void write_thread(const struct trace *trace, const struct thread_placemen
 
 void placement_write_json(const struct findings *findings, struct json_out *json)
 {
-	struct cpu_placement placement;
+	const struct cpu_placement *placement = &findings->placement;
 
-	cpu_placement_measure(&findings->threads, &findings->covered, &placement);
 	json_open(json, "placement", '{');
 	json_open(json, "threads", '[');
-	for (size_t i = 0; i < placement.thread_count; i++)
-		write_thread(findings->job->trace, &placement.threads[i], json);
+	for (size_t i = 0; i < placement->thread_count; i++)
+		write_thread(findings->job->trace, &placement->threads[i], json);
 	json_close(json, ']');
 	json_number(json, "device_node",
-		    placement.device_node == NO_NODE ? NAN : (double)placement.device_node);
-	write_cpus(json, "device_cpus", &placement.device_cpus,
-		   CPU_COUNT(&placement.device_cpus) > 0);
-	write_cpus(json, "idle_cpus", &placement.idle_cpus, placement.knows_idle);
-	if (placement.knows_interrupts) {
+		    placement->device_node == NO_NODE ? NAN : (double)placement->device_node);
+	write_cpus(json, "device_cpus", &placement->device_cpus,
+		   CPU_COUNT(&placement->device_cpus) > 0);
+	write_cpus(json, "idle_cpus", &placement->idle_cpus, placement->knows_idle);
+	if (placement->knows_interrupts) {
 		json_open(json, "driver_interrupts", '{');
-		json_integer(json, "total", (int64_t)placement.driver_interrupts);
-		json_integer(json, "on_dispatch_cpus", (int64_t)placement.interrupts_on_dispatch);
+		json_integer(json, "total", (int64_t)placement->driver_interrupts);
+		json_integer(json, "on_dispatch_cpus", (int64_t)placement->interrupts_on_dispatch);
 		json_close(json, '}');
 	} else {
 		json_raw(json, "driver_interrupts", "null");

@@ -22,8 +22,9 @@ static inline struct interval extent_of(const char *items, size_t index, size_t 
 
 static inline void place(char *to, const char *item, size_t item_size, struct interval extent)
 {
-	if (to != item)
-		memcpy(to, item, item_size);
+	/* Items are a few words long, which a call of memcpy() would take longer over. */
+	for (size_t at = sizeof(extent); to != item && at < item_size; at += sizeof(uint64_t))
+		memcpy(to + at, item + at, sizeof(uint64_t));
 	memcpy(to, &extent, sizeof(extent));
 }
 
@@ -75,21 +76,23 @@ static size_t merge_layers(char *out, const any_layer *base, const any_layer *to
 
 int layer_paint(void *base_vec, void *top_vec, size_t item_size)
 {
-	any_layer base, top, painted;
+	any_layer base, top, moved;
+	size_t room;
 
 	memcpy(&base, base_vec, sizeof(base));
 	memcpy(&top, top_vec, sizeof(top));
 	if (!top.count)
 		return 0;
-	/* Each item on top can split one below in two. */
-	painted.capacity = base.count + 2 * top.count;
-	painted.items = reallocarray(NULL, painted.capacity, item_size);
-	if (!painted.items)
+	/* Each item on top can split one below in two. With that lead, no unread one is lost. */
+	room = 2 * top.count;
+	if (base.count + room > base.capacity &&
+	    vec_grow(&base.items, &base.capacity, base.count + room, item_size))
 		return -ENOMEM;
-	painted.count = merge_layers(painted.items, &base, &top, item_size);
-	free(base.items);
+	moved = (any_layer){ base.items + room * item_size, base.count, 0 };
+	memmove(moved.items, base.items, base.count * item_size);
+	base.count = merge_layers(base.items, &moved, &top, item_size);
 	top.count = 0;
-	memcpy(base_vec, &painted, sizeof(painted));
+	memcpy(base_vec, &base, sizeof(base));
 	memcpy(top_vec, &top, sizeof(top));
 	return 0;
 }

@@ -20,7 +20,8 @@ static inline uint64_t overlap_ns(uint64_t start_ns, uint64_t end_ns, struct int
 uint64_t intervals_cover(const interval_list *list, struct interval range);
 
 /*
- * A layer is a VEC of sorted, disjoint items that each begin with `start_ns` and `end_ns`.
+ * A layer is a VEC of sorted, disjoint items that each begin with `start_ns` and `end_ns`, and so
+ * are a whole number of 64-bit words long.
  *
  * LAYER_ADD appends an item. It replaces earlier ones that it contains, and is cut where it
  * overlaps another. LAYER_PAINT puts `top` over `base`, of which what shows through stays, and

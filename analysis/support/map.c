@@ -3,20 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-static size_t home_of(const struct map *map, uint64_t key)
-{
-	return hash_mix(0, key) & (map->capacity - 1);
-}
-
-static struct map_slot *slot_for(const struct map *map, uint64_t key)
-{
-	size_t at = home_of(map, key);
-
-	while (map->slots[at].used && map->slots[at].key != key)
-		at = (at + 1) & (map->capacity - 1);
-	return &map->slots[at];
-}
-
 static int grow(struct map *map)
 {
 	struct map grown = { .count = map->count, .capacity = MAX(16, map->capacity * 2) };
@@ -26,18 +12,11 @@ static int grow(struct map *map)
 		return -ENOMEM;
 	for (size_t i = 0; i < map->capacity; i++) {
 		if (map->slots[i].used)
-			*slot_for(&grown, map->slots[i].key) = map->slots[i];
+			*map_slot_for(&grown, map->slots[i].key) = map->slots[i];
 	}
 	free(map->slots);
 	*map = grown;
 	return 0;
-}
-
-uint64_t *map_find(const struct map *map, uint64_t key)
-{
-	struct map_slot *slot = map->count ? slot_for(map, key) : NULL;
-
-	return slot && slot->used ? &slot->value : NULL;
 }
 
 uint64_t *map_insert(struct map *map, uint64_t key)
@@ -46,7 +25,7 @@ uint64_t *map_insert(struct map *map, uint64_t key)
 
 	if (map->count * 2 >= map->capacity && grow(map))
 		return NULL;
-	slot = slot_for(map, key);
+	slot = map_slot_for(map, key);
 	if (!slot->used) {
 		*slot = (struct map_slot){ .key = key, .used = true };
 		map->count++;
@@ -62,13 +41,6 @@ int map_set(struct map *map, uint64_t key, uint64_t value)
 		return -ENOMEM;
 	*stored = value;
 	return 0;
-}
-
-uint64_t map_get(const struct map *map, uint64_t key)
-{
-	const uint64_t *value = map_find(map, key);
-
-	return value ? *value : 0;
 }
 
 void *map_pointer(const struct map *map, uint64_t key)
@@ -87,7 +59,7 @@ const struct map_slot *map_next(const struct map *map, const struct map_slot *sl
 
 void map_remove(struct map *map, uint64_t key)
 {
-	struct map_slot *hole = map->count ? slot_for(map, key) : NULL;
+	struct map_slot *hole = map->count ? map_slot_for(map, key) : NULL;
 	size_t mask = map->capacity - 1;
 
 	if (!hole || !hole->used)
@@ -100,7 +72,7 @@ void map_remove(struct map *map, uint64_t key)
 		struct map_slot moved = map->slots[at];
 
 		map->slots[at].used = false;
-		*slot_for(map, moved.key) = moved;
+		*map_slot_for(map, moved.key) = moved;
 	}
 }
 

@@ -13,13 +13,42 @@ struct map {
 	size_t count, capacity;
 };
 
+static inline uint64_t hash_mix(uint64_t seed, uint64_t value)
+{
+	uint64_t mixed = (seed ^ value) * 0x9e3779b97f4a7c15ULL;
+
+	return (mixed ^ (mixed >> 32)) + 0x632be59bd9b4e019ULL;
+}
+
+/* Where a key is or would go, in a map that has slots. */
+static inline struct map_slot *map_slot_for(const struct map *map, uint64_t key)
+{
+	size_t at = hash_mix(0, key) & (map->capacity - 1);
+
+	while (map->slots[at].used && map->slots[at].key != key)
+		at = (at + 1) & (map->capacity - 1);
+	return &map->slots[at];
+}
+
 /* The value of a key, or NULL. The pointer holds until the next insertion or removal. */
-uint64_t *map_find(const struct map *map, uint64_t key);
-/* The same, adding the key with the value 0 if it is new. NULL: out of memory. */
+static inline uint64_t *map_find(const struct map *map, uint64_t key)
+{
+	struct map_slot *slot = map->count ? map_slot_for(map, key) : NULL;
+
+	return slot && slot->used ? &slot->value : NULL;
+}
+
+/* 0 for a missing key. */
+static inline uint64_t map_get(const struct map *map, uint64_t key)
+{
+	const uint64_t *value = map_find(map, key);
+
+	return value ? *value : 0;
+}
+
+/* As map_find(), adding the key with the value 0 if it is new. NULL: out of memory. */
 uint64_t *map_insert(struct map *map, uint64_t key);
 int map_set(struct map *map, uint64_t key, uint64_t value);
-/* 0 for a missing key. */
-uint64_t map_get(const struct map *map, uint64_t key);
 /* For maps whose values are pointers. */
 void *map_pointer(const struct map *map, uint64_t key);
 void map_remove(struct map *map, uint64_t key);
@@ -31,13 +60,6 @@ void map_free(struct map *map);
 	     (slot) = map_next(&(map), slot))
 
 const struct map_slot *map_next(const struct map *map, const struct map_slot *slot);
-
-static inline uint64_t hash_mix(uint64_t seed, uint64_t value)
-{
-	uint64_t mixed = (seed ^ value) * 0x9e3779b97f4a7c15ULL;
-
-	return (mixed ^ (mixed >> 32)) + 0x632be59bd9b4e019ULL;
-}
 
 uint64_t hash_bytes(const void *bytes, size_t size);
 

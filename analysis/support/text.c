@@ -67,11 +67,6 @@ void text_trim_partial(char *text)
 		text[start] = '\0';
 }
 
-bool text_starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 struct words duration_words(double ns)
 {
 	struct words words;

@@ -102,15 +102,32 @@ static int set_property(property_list *properties, const struct event *event)
 }
 
 /* These return an index, or -ENOMEM. */
-static inline int64_t op_for(struct job *job, uint64_t key, struct op op)
+static int64_t add_op(struct job *job, uint64_t key, struct op op)
 {
+	if (VEC_PUSH(job->ops, op) || map_set(&job->op_by_key, key, job->ops.count - 1))
+		return -ENOMEM;
+	return (int64_t)job->ops.count - 1;
+}
+
+static int64_t op_for(struct job *job, uint64_t key, struct op op)
+{
+	const uint64_t *known = map_find(&job->op_by_key, key);
+
+	return known ? (int64_t)*known : add_op(job, key, op);
+}
+
+static int64_t op_of_task(struct job *job, const struct task *task, const struct event *event)
+{
+	uint64_t key = task->address ?: KEY_NO_ADDRESS | key_pair(task->type, event->send.name);
 	const uint64_t *known = map_find(&job->op_by_key, key);
 
 	if (known)
 		return (int64_t)*known;
-	if (VEC_PUSH(job->ops, op) || map_set(&job->op_by_key, key, job->ops.count - 1))
-		return -ENOMEM;
-	return (int64_t)job->ops.count - 1;
+	return add_op(job, key,
+		      (struct op){ .address = task->address,
+				   .type = task_type_name(event->send.chip, task->type)
+						   ?: UNKNOWN_TASK_TYPE,
+				   .name = event->send.name });
 }
 
 static inline int64_t queue_for(struct job *job, uint16_t device, uint16_t id)
@@ -136,13 +153,7 @@ static int add_submission(struct job *job, struct thread *thread, const struct e
 {
 	struct task task = task_decode(event->send.chip, event->send.header, event->send.subtype,
 				       event->send.address);
-	const char *type = task_type_name(event->send.chip, task.type);
-	uint64_t key = task.address ? task.address
-				    : KEY_NO_ADDRESS | key_pair(task.type, event->send.name);
-	int64_t op = op_for(job, key,
-			    (struct op){ .address = task.address,
-					 .type = type ? type : UNKNOWN_TASK_TYPE,
-					 .name = event->send.name });
+	int64_t op = op_of_task(job, &task, event);
 	int64_t queue = queue_for(job, event->send.device, event->send.queue);
 
 	if (op < 0 || queue < 0)

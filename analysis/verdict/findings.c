@@ -35,6 +35,7 @@ int findings_make(const struct job *job, const struct findings_options *options,
 		findings_free(findings);
 		return err;
 	}
+	cpu_placement_measure(&findings->threads, &findings->covered, &findings->placement);
 	*out = findings;
 	return 0;
 }

@@ -1,6 +1,7 @@
 /* Everything that is concluded about one job. Reports and exports only present it. */
 #pragma once
 
+#include "analysis/causes/cpu_placement.h"
 #include "analysis/causes/path.h"
 #include "analysis/starvation/starvation.h"
 #include "analysis/steps/stepper.h"
@@ -106,6 +107,7 @@ struct findings {
 	double median_step_ns, p99_step_ns, mean_step_ns;
 	uint64_t typical_host_ns[CAUSES]; /* the median of each over the steps */
 	uint32_t typical_submissions;
+	struct cpu_placement placement;
 	VEC(char *) notes;
 };
 

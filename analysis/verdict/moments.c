@@ -7,6 +7,7 @@ struct walk {
 	struct interval range;
 	path_list path;
 	size_t next_evidence, next_step;
+	uint64_t located_ns; /* the moment's evidence and step hold until then */
 	struct moment moment;
 	/* The lead over the device that the last sync threw away, and that is not yet made up. */
 	double lead_ns;
@@ -87,10 +88,11 @@ static void refine(struct walk *walk, struct moment *moment)
 }
 
 /* Sets the moment's evidence and step, and returns when either changes. */
-static uint64_t locate(struct walk *walk, uint64_t now_ns, uint64_t until_ns)
+static uint64_t locate(struct walk *walk, uint64_t now_ns)
 {
 	const evidence_list *layer = &walk->findings->starvation.evidence;
 	struct findings *findings = walk->findings;
+	uint64_t until_ns = UINT64_MAX;
 
 	while (walk->next_evidence < layer->count &&
 	       layer->items[walk->next_evidence].end_ns <= now_ns)
@@ -104,8 +106,7 @@ static uint64_t locate(struct walk *walk, uint64_t now_ns, uint64_t until_ns)
 		const struct evidence *evidence = &layer->items[walk->next_evidence];
 
 		walk->moment.evidence = evidence->start_ns <= now_ns ? evidence : NULL;
-		until_ns = MIN(until_ns,
-			       walk->moment.evidence ? evidence->end_ns : evidence->start_ns);
+		until_ns = walk->moment.evidence ? evidence->end_ns : evidence->start_ns;
 	}
 	if (walk->next_step < findings->steps.count) {
 		struct step *step = &findings->steps.items[walk->next_step];
@@ -125,9 +126,11 @@ static int visit_step(struct walk *walk, const struct path_step *step, bool is_p
 	int err = 0;
 
 	for (; !err && now_ns < end_ns; now_ns = slice->end_ns) {
+		if (now_ns >= walk->located_ns)
+			walk->located_ns = locate(walk, now_ns);
 		moment->path = *step;
 		slice->start_ns = now_ns;
-		slice->end_ns = locate(walk, now_ns, end_ns);
+		slice->end_ns = MIN(end_ns, walk->located_ns);
 		moment->starved_ns =
 			starved_within(&walk->findings->starvation, moment->evidence,
 				       moment->sent_ns, (struct interval){ now_ns, slice->end_ns });
@@ -172,10 +175,11 @@ static int visit_gap(struct walk *walk, uint32_t thread, struct interval gap)
 		pause = find_pause(walk);
 	VEC_FOR(step, walk->path) {
 		/* What happens between two waits delays no request. */
+		bool is_pause = pause.end_ns &&
+				overlap_ns(step->slice.start_ns, step->slice.end_ns, pause) > 0;
+
 		if (!err)
-			err = visit_step(
-				walk, step,
-				overlap_ns(step->slice.start_ns, step->slice.end_ns, pause) > 0);
+			err = visit_step(walk, step, is_pause);
 	}
 	return err;
 }

@@ -61,26 +61,10 @@ static int blame_behind(struct tally *tally, uint32_t thread, const struct momen
 	return err;
 }
 
-static int close_gap(struct tally *tally)
+static int keep_among_longest(struct findings *findings, const struct gap *kept)
 {
-	struct findings *findings = tally->findings;
-	const struct gap *least = VEC_LAST(findings->longest_gaps);
-	bool full = findings->longest_gaps.count == LONGEST_GAPS;
-	double most_ns = 0;
-
-	for (; tally->gap_causes; tally->gap_causes &= tally->gap_causes - 1) {
-		int cause = __builtin_ctz(tally->gap_causes);
-
-		if (tally->gap_by_cause[cause] > most_ns) {
-			most_ns = tally->gap_by_cause[cause];
-			tally->gap.main = tally->gap_examples[cause];
-		}
-		tally->gap_by_cause[cause] = tally->gap_longest[cause] = 0;
-	}
-	if (tally->gap.starved_ns < 1 || (full && tally->gap.starved_ns <= least->starved_ns))
-		return 0;
-	findings->longest_gaps.count -= full;
-	if (VEC_PUSH(findings->longest_gaps, tally->gap))
+	findings->longest_gaps.count -= findings->longest_gaps.count == LONGEST_GAPS;
+	if (VEC_PUSH(findings->longest_gaps, *kept))
 		return -ENOMEM;
 	for (struct gap *gap = VEC_LAST(findings->longest_gaps);
 	     gap > findings->longest_gaps.items && gap[-1].starved_ns < gap->starved_ns; gap--) {
@@ -90,6 +74,32 @@ static int close_gap(struct tally *tally)
 		*gap = moved;
 	}
 	return 0;
+}
+
+static void find_main_cause(struct tally *tally)
+{
+	double most_ns = 0;
+
+	for (uint32_t causes = tally->gap_causes; causes; causes &= causes - 1) {
+		int cause = __builtin_ctz(causes);
+
+		if (tally->gap_by_cause[cause] > most_ns) {
+			most_ns = tally->gap_by_cause[cause];
+			tally->gap.main = tally->gap_examples[cause];
+		}
+	}
+}
+
+static inline int close_gap(struct tally *tally)
+{
+	struct findings *findings = tally->findings;
+
+	if (tally->gap.starved_ns < 1 ||
+	    (findings->longest_gaps.count == LONGEST_GAPS &&
+	     tally->gap.starved_ns <= VEC_BACK(findings->longest_gaps).starved_ns))
+		return 0;
+	find_main_cause(tally);
+	return keep_among_longest(findings, &tally->gap);
 }
 
 static int add_to_gap(struct tally *tally, const struct moment *moment,
@@ -103,7 +113,10 @@ static int add_to_gap(struct tally *tally, const struct moment *moment,
 		tally->gap.start_ns = step->slice.start_ns;
 		tally->gap.starved_ns = 0;
 		tally->gap.submission = moment->submission;
+		tally->gap_causes = 0;
 	}
+	if (!(tally->gap_causes >> cause & 1))
+		tally->gap_by_cause[cause] = tally->gap_longest[cause] = 0;
 	tally->gap.end_ns = step->slice.end_ns;
 	tally->gap.starved_ns += moment->starved_ns;
 	tally->gap_causes |= 1U << cause;
@@ -122,9 +135,7 @@ static int add_starved(struct tally *tally, const struct moment *moment)
 	struct slice *slice = &step.slice;
 	int err;
 
-	/* The device is done, and the wait for it has yet to notice. */
-	if (slice->cause == CAUSE_DEVICE_WAIT)
-		slice->cause = CAUSE_SYNC;
+	slice->cause = starved_cause(slice->cause);
 	tally->by_cause[slice->cause] += moment->starved_ns;
 	if (moment->step) {
 		moment->step->starved_ns += moment->starved_ns;
@@ -197,14 +208,18 @@ static int add_moment(void *context, const struct moment *moment)
 static void count_step(const struct findings *findings, struct step *step)
 {
 	const struct job *job = findings->job;
+	uint32_t submissions = 0, launches = 0, copies = 0;
 	const struct submission *submission;
 	const struct span *call;
 
 	FOR_EACH_WITHIN(submission, job->submissions, time_ns, step->start_ns, step->end_ns) {
-		step->submissions++;
-		step->launches += submission->class == TASK_KERNEL;
-		step->copies += submission->class == TASK_COPY;
+		submissions++;
+		launches += submission->class == TASK_KERNEL;
+		copies += submission->class == TASK_COPY;
 	}
+	step->submissions = submissions;
+	step->launches = launches;
+	step->copies = copies;
 	FOR_EACH_WITHIN(call, job->calls, end_ns, step->start_ns, step->end_ns) {
 		step->syncs += call_is_sync(call->code);
 		step->copies += call->code == CALL_COPY;

@@ -33,12 +33,6 @@ bool bands_are_measured(const struct findings *findings);
 int bands_walk(struct findings *findings, void (*visit)(void *context, const struct band *band),
 	       void *context);
 
-/* While the device is idle, a wait for it has only yet to notice. */
-static inline enum cause starved_cause(enum cause cause)
-{
-	return cause == CAUSE_DEVICE_WAIT ? CAUSE_SYNC : cause;
-}
-
 static inline bool slices_agree(const struct slice *a, const struct slice *b)
 {
 	return a->cause == b->cause && a->subject == b->subject &&
