@@ -31,12 +31,3 @@ void cpu_placement_measure(const struct job_threads *threads, const interval_lis
 			   struct cpu_placement *out);
 /* The idle CPUs on the device's node, or all idle ones if it has none. True for the former. */
 bool cpu_placement_free_cpus(const struct cpu_placement *placement, cpu_set_t *out);
-
-struct cpu_list {
-	char text[160];
-};
-
-/* "0-3,8". If not all ranges fit, it holds the first ones. */
-struct cpu_list cpu_list_words(const cpu_set_t *cpus);
-/* NULL and malformed text give an empty set. */
-void cpu_list_parse(const char *text, cpu_set_t *out);

@@ -212,11 +212,11 @@ static int name_slow_ranks(struct comparison *comparison)
 	VEC_FOR(member, group->members)
 		slow += is_nearly_slowest(*member, slowest);
 	group->late_share = MAX(turns, slowest->late_share);
-	group->outcome = turns >= VERDICT_THRESHOLD ? OUTCOME_TAKING_TURNS : OUTCOME_BALANCED;
+	group->outcome = turns >= VERDICT_THRESHOLD ? GROUP_TAKING_TURNS : GROUP_BALANCED;
 	if (slowest->late_share < MAX(VERDICT_THRESHOLD, turns / 2) ||
 	    2 * slow > group->members.count)
 		return 0;
-	group->outcome = OUTCOME_SLOW_RANK;
+	group->outcome = GROUP_SLOW_RANK;
 	group->slowest = slowest;
 	group->slow_count = slow;
 	for (size_t i = 0; !err && i < group->members.count; i++) {
@@ -249,7 +249,7 @@ static int list_late_steps(struct rank_group *group)
 			(double)step->late_ns >= 2 * usual_ns + NOTABLE_SHARE_OF_STEP * step_ns;
 
 		if (err || kept == LISTED_LATE_STEPS ||
-		    (!is_notable && group->outcome != OUTCOME_TAKING_TURNS))
+		    (!is_notable && group->outcome != GROUP_TAKING_TURNS))
 			continue;
 		err = reason_of_step(step);
 		group->late_steps.items[kept++] = *step;

@@ -67,7 +67,7 @@ static int measure(struct findings *findings, struct rank *rank)
 /* As for any verdict, the wait must be the rank's larger loss. */
 static void mark_waiting(const struct rank_group *group)
 {
-	if (group->outcome != OUTCOME_SLOW_RANK && group->outcome != OUTCOME_TAKING_TURNS)
+	if (group->outcome != GROUP_SLOW_RANK && group->outcome != GROUP_TAKING_TURNS)
 		return;
 	VEC_FOR(member, group->members) {
 		struct findings *findings = (*member)->findings;

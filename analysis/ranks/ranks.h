@@ -53,18 +53,18 @@ struct late_step {
 	struct reason reason;
 };
 
-enum outcome {
-	OUTCOME_ALONE,
-	OUTCOME_BALANCED,
-	OUTCOME_SLOW_RANK,
-	OUTCOME_TAKING_TURNS,
+enum group_outcome {
+	GROUP_ALONE,
+	GROUP_BALANCED,
+	GROUP_SLOW_RANK,
+	GROUP_TAKING_TURNS,
 };
 
 /* Ranks of one job that run the same operators. */
 struct rank_group {
 	rank_list members;
-	enum outcome outcome;
-	const struct rank *slowest; /* with OUTCOME_SLOW_RANK */
+	enum group_outcome outcome;
+	const struct rank *slowest; /* with GROUP_SLOW_RANK */
 	size_t slow_count;
 	double late_share; /* of the time, in which the typical rank waits for a late one */
 	double wait_share; /* of the typical rank, in communication */

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "analysis/report/wording.h"
+#include "analysis/support/cpu_list.h"
 #include "analysis/support/text.h"
 #include "analysis/verdict/culprits.h"
 

@@ -1,12 +1,12 @@
 #include <math.h>
 
-#include "analysis/counters/report.h"
-#include "analysis/export/metadata.h"
-#include "analysis/ranks/report.h"
+#include "analysis/report/counters.h"
 #include "analysis/report/placement.h"
+#include "analysis/report/ranks.h"
 #include "analysis/report/report.h"
 #include "analysis/report/wording.h"
 #include "analysis/support/json_out.h"
+#include "analysis/trace/metadata.h"
 
 #define SCHEMA 1
 #define LISTED_CULPRITS 8

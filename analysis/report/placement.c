@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "analysis/support/cpu_list.h"
 #include "analysis/support/text.h"
 
 static void print_thread(const struct trace *trace, const struct thread_placement *placed,

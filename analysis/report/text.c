@@ -1,13 +1,13 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "analysis/counters/limit.h"
-#include "analysis/counters/report.h"
-#include "analysis/ranks/report.h"
+#include "analysis/report/counters.h"
 #include "analysis/report/placement.h"
+#include "analysis/report/ranks.h"
 #include "analysis/report/report.h"
 #include "analysis/report/wording.h"
 #include "analysis/support/text.h"
+#include "analysis/verdict/device_limit.h"
 
 #define SHOWN_CAUSES 6
 #define SHOWN_OPERATORS 10

@@ -1,17 +1,8 @@
 /* The sentences that every form of report shares. */
 #pragma once
 
+#include "analysis/support/sentence.h"
 #include "analysis/verdict/findings.h"
-
-#define SENTENCE_SIZE 1024
-
-struct sentence {
-	char text[SENTENCE_SIZE];
-	size_t length;
-};
-
-/* Appends; what does not fit is cut at a character. */
-void say(struct sentence *sentence, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* "host-bound, NPU starved for 41% of a 50 ms step" */
 struct sentence word_verdict(const struct findings *findings);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analysis/counters/evidence.h"
+#include "analysis/starvation/device_evidence.h"
 #include "analysis/starvation/sweeps.h"
 #include "analysis/starvation/sync_proofs.h"
 

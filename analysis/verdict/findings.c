@@ -3,8 +3,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "analysis/counters/limit.h"
-
 /* Pending work that stands still for both of these is a hang, however the recording ended. */
 #define HANG_NS (2 * NS_PER_S)
 #define HANG_STEPS 10

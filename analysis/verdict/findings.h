@@ -139,3 +139,4 @@ int findings_cut_steps(struct findings *findings, const struct findings_options 
 int findings_add_up(struct findings *findings);
 int findings_compare_steps(struct findings *findings);
 int findings_judge(struct findings *findings);
+int findings_note_counters(struct findings *findings);

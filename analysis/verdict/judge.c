@@ -196,3 +196,25 @@ int findings_judge(struct findings *findings)
 		findings->verdict = judge_figures(findings);
 	return note_evidence(findings);
 }
+
+int findings_note_counters(struct findings *findings)
+{
+	const struct starvation *starvation = &findings->starvation;
+	const struct device *device = job_only_device(findings->job, &starvation->counters);
+	int err = 0;
+
+	VEC_FOR(note, starvation->counters.notes)
+		err = err ?: findings_note(findings, "%s", *note);
+	if (!err && starvation->source == SOURCE_COUNTERS)
+		err = findings_note(findings,
+				    "The queues were not sampled, so the starved time comes from "
+				    "the device's utilisation and from syncs. It is coarse: idle "
+				    "cores may also mean copies, communication or small kernels.");
+	if (!err && device && device->tasks.count && starvation->source != SOURCE_TASK_LOG)
+		err = findings_note(findings,
+				    "The task log timed %zu of %zu submissions, too few to settle "
+				    "the starved time by itself.",
+				    starvation->task_times.tasks.count,
+				    findings->job->submissions.count);
+	return err;
+}

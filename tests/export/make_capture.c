@@ -8,7 +8,7 @@
 #include <stdio.h>
 
 #include "analysis/capture/file.h"
-#include "analysis/export/metadata.h"
+#include "analysis/trace/metadata.h"
 #include "hal/abi/device_records.h"
 #include "user/record/journal.h"
 

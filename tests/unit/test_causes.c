@@ -6,9 +6,9 @@
 
 #include <cmocka.h>
 
-#include "analysis/causes/cpu_placement.h"
 #include "analysis/report/placement.h"
 #include "analysis/report/wording.h"
+#include "analysis/support/cpu_list.h"
 
 #define STEPS 12
 #define STEP_NS (20 * NS_PER_MS)

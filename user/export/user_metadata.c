@@ -1,7 +1,7 @@
 #include "user/export/user_metadata.h"
 
-#include "analysis/export/metadata.h"
 #include "analysis/support/text.h"
+#include "analysis/trace/metadata.h"
 #include "user/cli/messages.h"
 
 #define MAX_CHARACTERS 4096

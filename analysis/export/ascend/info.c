@@ -2,9 +2,9 @@
 #include <math.h>
 
 #include "analysis/export/ascend/ascend.h"
-#include "analysis/export/metadata.h"
 #include "analysis/export/scene/scene.h"
 #include "analysis/report/wording.h"
+#include "analysis/trace/metadata.h"
 
 #define INDENTED_LEVELS 4
 

@@ -1,6 +1,6 @@
 #include "analysis/export/ascend/lanes.h"
 
-#include "analysis/report/wording.h"
+#include "analysis/support/sentence.h"
 
 /* The vendor packs the job's pid, the process's place and the device into each other pid. */
 #define PID_SHIFT 10

@@ -4,8 +4,8 @@
 
 #include "analysis/export/db/schema.h"
 #include "analysis/export/levels.h"
-#include "analysis/export/metadata.h"
 #include "analysis/report/wording.h"
+#include "analysis/trace/metadata.h"
 
 static struct cell if_known(int64_t value)
 {

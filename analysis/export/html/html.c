@@ -5,7 +5,7 @@
 #include "analysis/export/html/plan.h"
 #include "analysis/export/html/summary.h"
 #include "analysis/export/html/timeline.h"
-#include "analysis/ranks/report.h"
+#include "analysis/report/ranks.h"
 
 /* Enough to deflate well, and few enough to open within a frame or two. */
 #define CELLS_PER_PARCEL 4000

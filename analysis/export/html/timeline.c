@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analysis/report/wording.h"
+#include "analysis/support/sentence.h"
 #include "analysis/verdict/moments.h"
 
 /* A reading of the queues is drawn this far to each side, so that a lack of readings shows. */

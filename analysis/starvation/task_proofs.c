@@ -1,5 +1,5 @@
 /* Starvation from the task log. Where the log does not tell, the other evidence stays. */
-#include "analysis/counters/evidence.h"
+#include "analysis/starvation/device_evidence.h"
 
 /* A task that starts later than this after its send and its turn was held up by something else. */
 #define DELIVERY_NS (200 * NS_PER_US)

@@ -1,9 +1,9 @@
-#include "analysis/ranks/report.h"
+#include "analysis/report/ranks.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-#include "analysis/ranks/wording.h"
+#include "analysis/report/rank_wording.h"
 #include "analysis/support/text.h"
 
 /* A larger group shows only this many of its slow ranks, and as many of the rest. */
@@ -34,7 +34,7 @@ static void print_members(const struct rank_group *group, FILE *out)
 static void print_group(const struct rank_group *group, FILE *out)
 {
 	fprintf(out, "%s\n", word_group(group).text);
-	if (group->outcome != OUTCOME_BALANCED)
+	if (group->outcome != GROUP_BALANCED)
 		print_members(group, out);
 	VEC_FOR(step, group->late_steps) {
 		fprintf(out, "  %s was %s late", word_rank(step->rank).text,
@@ -63,8 +63,8 @@ void ranks_print(const struct session *session, FILE *out)
 		print_hang(hang, out);
 	VEC_FOR(group, session->ranks->groups) {
 		/* That nobody was slow would only distract from a hang. */
-		if (group->outcome > OUTCOME_BALANCED ||
-		    (group->outcome == OUTCOME_BALANCED && !group->members.items[0]->is_in_hang))
+		if (group->outcome > GROUP_BALANCED ||
+		    (group->outcome == GROUP_BALANCED && !group->members.items[0]->is_in_hang))
 			print_group(group, out);
 	}
 }
@@ -102,9 +102,9 @@ static void write_member(struct json_out *json, const char *key, const struct ra
 static void write_group(struct json_out *json, const struct rank_group *group)
 {
 	static const char *const outcomes[] = {
-		[OUTCOME_BALANCED] = "balanced",
-		[OUTCOME_SLOW_RANK] = "slow_rank",
-		[OUTCOME_TAKING_TURNS] = "taking_turns",
+		[GROUP_BALANCED] = "balanced",
+		[GROUP_SLOW_RANK] = "slow_rank",
+		[GROUP_TAKING_TURNS] = "taking_turns",
 	};
 
 	json_open(json, NULL, '{');
@@ -165,7 +165,7 @@ void ranks_write_json(const struct session *session, struct json_out *json)
 		return;
 	json_open(json, "rank_groups", '[');
 	VEC_FOR(group, session->ranks->groups) {
-		if (group->outcome != OUTCOME_ALONE)
+		if (group->outcome != GROUP_ALONE)
 			write_group(json, group);
 		if (group->slowest &&
 		    (!slowest || group->slowest->late_share > slowest->late_share))

@@ -5,7 +5,7 @@
  * may be copying, communicating or running kernels on a few cores. So utilisation raises the lower
  * bound only where that can be ruled out.
  */
-#include "analysis/counters/evidence.h"
+#include "analysis/starvation/device_evidence.h"
 
 #include <math.h>
 

@@ -1,7 +1,8 @@
 #include <math.h>
 
-#include "analysis/counters/limit.h"
-#include "analysis/counters/report.h"
+#include "analysis/report/counters.h"
+#include "analysis/verdict/device_figures.h"
+#include "analysis/verdict/device_limit.h"
 
 static void write_known(struct json_out *json, const char *key, int32_t number)
 {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "analysis/support/json_out.h"
-#include "analysis/support/text.h"
 #include "analysis/verdict/session.h"
 
 /* The devices of every capture, in the session's order. */
@@ -23,27 +22,3 @@ void counters_write_step(const struct findings *findings, const struct step *ste
 void counters_print_devices(const struct session *session, const session_counters *counters,
 			    FILE *out);
 int counters_print_detail(const struct findings *findings, FILE *out);
-
-/* What both forms share. */
-
-struct operator_time {
-	char name[128];
-	uint64_t count, total_ns, longest_ns;
-};
-
-typedef VEC(struct operator_time) operator_times;
-
-/* Of the tasks that were timed, longest first. The caller frees the list in any case. */
-int operator_times_list(const struct findings *findings, operator_times *out);
-struct device_time job_device_time(const struct findings *findings);
-
-struct memory_change {
-	uint64_t start_ns, end_ns;
-	uint64_t address, bytes; /* 0 where unknown */
-	bool frees;
-};
-
-typedef VEC(struct memory_change) memory_changes;
-
-/* The driver's allocations and frees, by time. The caller frees the list in any case. */
-int memory_changes_list(const struct findings *findings, memory_changes *out);

@@ -1,4 +1,4 @@
-#include "analysis/export/metadata.h"
+#include "analysis/trace/metadata.h"
 
 #include <cjson/cJSON.h>
 #include <regex.h>

@@ -1,4 +1,4 @@
-#include "analysis/ranks/wording.h"
+#include "analysis/report/rank_wording.h"
 
 #include <inttypes.h>
 
@@ -54,7 +54,7 @@ struct sentence word_group(const struct rank_group *group)
 	struct sentence sentence = { 0 };
 	size_t count = group->members.count;
 
-	if (group->outcome == OUTCOME_SLOW_RANK) {
+	if (group->outcome == GROUP_SLOW_RANK) {
 		say(&sentence, "Slow rank: %s", word_rank(group->slowest).text);
 		if (group->slow_count > 1)
 			say(&sentence, ", with %zu more about as slow,", group->slow_count - 1);
@@ -62,7 +62,7 @@ struct sentence word_group(const struct rank_group *group)
 		    " keeps the others waiting for an estimated %s of the time (%zu ranks "
 		    "compared).",
 		    percent_words(group->slowest->late_share).text, count);
-	} else if (group->outcome == OUTCOME_TAKING_TURNS) {
+	} else if (group->outcome == GROUP_TAKING_TURNS) {
 		say(&sentence,
 		    "No one slow rank: %zu ranks take turns at being late, which keeps the rest "
 		    "waiting for an estimated %s of the time.",

@@ -1,8 +1,9 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "analysis/counters/limit.h"
-#include "analysis/counters/report.h"
+#include "analysis/counters/words.h"
+#include "analysis/report/counters.h"
+#include "analysis/verdict/device_figures.h"
 
 #define SHOWN_DEVICES 4 /* in full; more get a line each */
 #define SHOWN_STEPS 12

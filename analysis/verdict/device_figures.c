@@ -1,39 +1,26 @@
-#include "analysis/counters/report.h"
+#include "analysis/verdict/device_figures.h"
 
+#include <math.h>
+#include <stdio.h>
+
+#include "analysis/support/text.h"
 #include "hal/abi/ioctls.h"
 
-static bool is_noted(const struct session *session, const char *text)
+double job_counter(const struct findings *findings, const char *name, const interval_list *ranges)
 {
-	VEC_FOR(note, session->notes) {
-		if (strstr(*note, text))
-			return true;
+	bool is_own = strcmp(name, COUNTER_PROCESS_MEMORY) == 0;
+	double sum = 0, count = 0;
+
+	VEC_FOR(device, findings->starvation.counters.devices) {
+		double mean = series_mean_over(
+			device_series_part(device, name,
+					   is_own ? (int64_t)findings->job->pid : WHOLE_DEVICE),
+			ranges);
+
+		sum += isnan(mean) ? 0 : mean;
+		count += !isnan(mean);
 	}
-	return false;
-}
-
-int session_counters_read(struct session *session, session_counters *out)
-{
-	int err;
-
-	*out = (session_counters){ 0 };
-	err = VEC_RESERVE(*out, session->captures.count);
-	for (size_t i = 0; !err && i < session->captures.count; i++) {
-		struct counters *counters = &out->items[out->count++];
-
-		err = counters_read(session->captures.items[i]->trace, counters);
-		VEC_FOR(note, counters->notes) {
-			if (!err && !is_noted(session, *note))
-				err = session_note(session, "%s", *note);
-		}
-	}
-	return err;
-}
-
-void session_counters_free(session_counters *counters)
-{
-	VEC_FOR(each, *counters)
-		counters_free(each);
-	VEC_FREE(*counters);
+	return count > 0 ? sum / count : NAN;
 }
 
 static int by_total(const void *a, const void *b)

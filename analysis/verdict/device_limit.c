@@ -1,7 +1,9 @@
-#include "analysis/counters/limit.h"
+#include "analysis/verdict/device_limit.h"
 
 #include <math.h>
-#include <stdio.h>
+
+#include "analysis/counters/words.h"
+#include "analysis/verdict/device_figures.h"
 
 #define LOWERED_FREQUENCY 0.9
 /* Neither memory nor a link gets much nearer to its nominal rate than this. */
@@ -9,23 +11,6 @@
 #define DOMINANT 0.5
 /* PCIe 4.0 with 16 lanes, where sysfs does not tell. */
 #define USUAL_PCIE_MB_PER_S 31500
-
-double job_counter(const struct findings *findings, const char *name, const interval_list *ranges)
-{
-	bool is_own = strcmp(name, COUNTER_PROCESS_MEMORY) == 0;
-	double sum = 0, count = 0;
-
-	VEC_FOR(device, findings->starvation.counters.devices) {
-		double mean = series_mean_over(
-			device_series_part(device, name,
-					   is_own ? (int64_t)findings->job->pid : WHOLE_DEVICE),
-			ranges);
-
-		sum += isnan(mean) ? 0 : mean;
-		count += !isnan(mean);
-	}
-	return count > 0 ? sum / count : NAN;
-}
 
 static double mean(const struct findings *findings, const char *name)
 {
@@ -135,58 +120,4 @@ struct device_limit device_limit_find(const struct findings *findings)
 			    : "");
 	}
 	return limit;
-}
-
-int findings_note_counters(struct findings *findings)
-{
-	const struct starvation *starvation = &findings->starvation;
-	const struct device *device = job_only_device(findings->job, &starvation->counters);
-	int err = 0;
-
-	VEC_FOR(note, starvation->counters.notes)
-		err = err ?: findings_note(findings, "%s", *note);
-	if (!err && starvation->source == SOURCE_COUNTERS)
-		err = findings_note(findings,
-				    "The queues were not sampled, so the starved time comes from "
-				    "the device's utilisation and from syncs. It is coarse: idle "
-				    "cores may also mean copies, communication or small kernels.");
-	if (!err && device && device->tasks.count && starvation->source != SOURCE_TASK_LOG)
-		err = findings_note(findings,
-				    "The task log timed %zu of %zu submissions, too few to settle "
-				    "the starved time by itself.",
-				    starvation->task_times.tasks.count,
-				    findings->job->submissions.count);
-	return err;
-}
-
-struct words counter_words(const char *name, double value)
-{
-	static const struct {
-		const char *ending, *unit;
-		double scale, step; /* between prefixes, if it takes any */
-	} units[] = {
-		{ "_bytes_per_s", "B/s", 1, 1000 }, { "_bytes_per_busy_s", "B/s", 1, 1000 },
-		{ "_per_s", "/s", 1, 1000 },	    { "_bytes", "B", 1, 1024 },
-		{ "_percent", "%", 1, 0 },	    { "_ratio", "%", 100, 0 },
-		{ "_mhz", " MHz", 1, 0 },	    { "_watts", " W", 1, 0 },
-		{ "_celsius", " C", 1, 0 },	    { "_ns", " ns", 1, 0 },
-	};
-	struct words words = { "-" };
-
-	for (size_t i = 0; !isnan(value) && i < ARRAY_SIZE(units); i++) {
-		const char *ending = strstr(name, units[i].ending);
-		int prefix = 0;
-
-		if (!ending || strcmp(ending, units[i].ending) != 0)
-			continue;
-		value *= units[i].scale;
-		for (; units[i].step && fabs(value) >= units[i].step && prefix < 5; prefix++)
-			value /= units[i].step;
-		snprintf(words.text, sizeof(words.text), "%.*f%s%.*s%s%s",
-			 prefix && fabs(value) < 99.95, value, units[i].step ? " " : "", prefix > 0,
-			 &" KMGTP"[prefix], prefix && units[i].step == 1024 ? "i" : "",
-			 units[i].unit);
-		break;
-	}
-	return words;
 }

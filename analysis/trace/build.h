@@ -1,0 +1,32 @@
+/* What the parts of trace_sink() share. Events may come from any file, so they trust none. */
+#pragma once
+
+#include "analysis/trace/trace.h"
+
+/* 146 years: lets later stages add and subtract times freely. */
+#define MAX_TIME_NS (1ULL << 62)
+
+static inline uint64_t before(uint64_t time_ns, uint64_t duration_ns)
+{
+	return time_ns - MIN(time_ns, duration_ns);
+}
+
+static inline struct span span_of(const struct thread *thread, uint64_t end_ns,
+				  uint64_t duration_ns)
+{
+	return (struct span){ .start_ns = before(end_ns, duration_ns),
+			      .end_ns = end_ns,
+			      .thread = thread->index,
+			      .direction = -1 };
+}
+
+/* In thread_events.c. `job` is NULL for a thread of any other process. */
+int take_thread_event(struct trace *trace, struct job *job, const struct event *event,
+		      const void *data);
+
+/* In job_events.c. */
+int take_job_event(struct job *job, const struct event *event);
+int add_submission(struct job *job, struct thread *thread, const struct event *event);
+int add_call(struct job *job, struct thread *thread, const struct event *event);
+int add_mark(struct job *job, const struct thread *thread, const struct event *event);
+int set_property(property_list *properties, const struct event *event);

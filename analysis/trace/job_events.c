@@ -1,0 +1,247 @@
+/* Fills a job's own arrays: what it sent, called and marked, and its queues. */
+#include "analysis/trace/build.h"
+
+#define KEY_NO_ADDRESS (1ULL << 63)
+#define KEY_CALL (1ULL << 62)
+
+int set_property(property_list *properties, const struct event *event)
+{
+	VEC_FOR(property, *properties) {
+		if (property->name == event->property.name) {
+			property->text = event->property.text;
+			return 0;
+		}
+	}
+	return VEC_PUSH(*properties,
+			(struct property){ event->property.name, event->property.text });
+}
+
+/* These return an index, or -ENOMEM. */
+static int64_t add_op(struct job *job, uint64_t key, struct op op)
+{
+	if (VEC_PUSH(job->ops, op) || map_set(&job->op_by_key, key, job->ops.count - 1))
+		return -ENOMEM;
+	return (int64_t)job->ops.count - 1;
+}
+
+static int64_t op_for(struct job *job, uint64_t key, struct op op)
+{
+	const uint64_t *known = map_find(&job->op_by_key, key);
+
+	return known ? (int64_t)*known : add_op(job, key, op);
+}
+
+static int64_t op_of_task(struct job *job, const struct task *task, const struct event *event)
+{
+	uint64_t key = task->address ?: KEY_NO_ADDRESS | key_pair(task->type, event->send.name);
+	const uint64_t *known = map_find(&job->op_by_key, key);
+
+	if (known)
+		return (int64_t)*known;
+	return add_op(job, key,
+		      (struct op){ .address = task->address,
+				   .type = task_type_name(event->send.chip, task->type)
+						   ?: UNKNOWN_TASK_TYPE,
+				   .name = event->send.name });
+}
+
+static inline int64_t queue_for(struct job *job, uint16_t device, uint16_t id)
+{
+	const uint64_t *known;
+	uint64_t key;
+
+	/* Ioctls and procfs do not say how the job numbers its device; most jobs have only one. */
+	if (job->first_device == DEVICE_UNKNOWN)
+		job->first_device = device;
+	key = key_pair(device == job->first_device ? DEVICE_UNKNOWN : device, id);
+	known = map_find(&job->queue_by_key, key);
+	if (known)
+		return (int64_t)*known;
+	if (job->queues.count > UINT16_MAX ||
+	    VEC_PUSH(job->queues, (struct queue){ .id = id, .stream = -1 }) ||
+	    map_set(&job->queue_by_key, key, job->queues.count - 1))
+		return -ENOMEM;
+	return (int64_t)job->queues.count - 1;
+}
+
+int add_submission(struct job *job, struct thread *thread, const struct event *event)
+{
+	struct task task = task_decode(event->send.chip, event->send.header, event->send.subtype,
+				       event->send.address);
+	int64_t op = op_of_task(job, &task, event);
+	int64_t queue = queue_for(job, event->send.device, event->send.queue);
+
+	if (op < 0 || queue < 0)
+		return -ENOMEM;
+	job->chip = event->send.chip;
+	job->queues.items[queue].fed = true;
+	job->queues.items[queue].stream = task.stream;
+	thread->submits = true;
+	return VEC_PUSH(job->submissions, (struct submission){
+						  .time_ns = event->time_ns,
+						  .op = op,
+						  .thread = thread->index,
+						  .task_id = task.id,
+						  .queue = queue,
+						  .entries = MIN(event->send.entries, UINT8_MAX),
+						  .class = task.class,
+					  });
+}
+
+static int name_operator(struct job *job, const struct event *event)
+{
+	uint64_t address = event->operator_name.address;
+	int64_t index = op_for(job, address, (struct op){ .address = address, .type = "kernel" });
+	struct op *op;
+
+	if (index < 0)
+		return -ENOMEM;
+	op = &job->ops.items[index];
+	if (!op->name)
+		op->name = event->operator_name.name;
+	else if (op->name != event->operator_name.name)
+		op->other_name = event->operator_name.name;
+	return 0;
+}
+
+static int add_queue_sample(struct job *job, const struct event *event)
+{
+	int64_t queue = queue_for(job, event->queue.device, event->queue.queue);
+
+	if (queue < 0)
+		return -ENOMEM;
+	if (event->queue.head >= event->queue.depth || event->queue.tail >= event->queue.depth)
+		return 0;
+	return VEC_PUSH(job->queue_samples,
+			(struct queue_sample){
+				.time_ns = event->time_ns,
+				.read_ns = MIN(event->queue.read_ns, event->time_ns),
+				.queue = queue,
+				.head = event->queue.head,
+				.tail = event->queue.tail,
+				.depth = event->queue.depth,
+				.flags = event->queue.flags,
+			});
+}
+
+/* Communication calls only enqueue, so the tasks sent inside one are the collective. */
+static int claim_collective(struct job *job, const struct span *call)
+{
+	int64_t op = op_for(job, KEY_CALL | call->code,
+			    (struct op){ .type = call_name(job->trace, call->code) });
+
+	for (size_t i = job->submissions.count; op >= 0 && i--;) {
+		struct submission *submission = &job->submissions.items[i];
+
+		if (submission->time_ns <= call->start_ns)
+			break;
+		if (submission->thread == call->thread) {
+			submission->class = TASK_COLLECTIVE;
+			submission->op = op;
+		}
+	}
+	return op < 0 ? -ENOMEM : 0;
+}
+
+/* Ranges nest, so the one looked for is among the last few marks. */
+#define MAX_RANGE_SEARCH 4096
+
+static struct mark *range_start(struct job *job, uint32_t thread, uint32_t range)
+{
+	for (size_t back = 1; back <= MIN(job->marks.count, MAX_RANGE_SEARCH); back++) {
+		struct mark *mark = &job->marks.items[job->marks.count - back];
+
+		if (mark->type == MARK_RANGE_START &&
+		    (thread ? mark->thread == thread : mark->range == range))
+			return mark;
+	}
+	return NULL;
+}
+
+int add_mark(struct job *job, const struct thread *thread, const struct event *event)
+{
+	struct mark mark = { event->time_ns, event->mark.text, event->mark.range, thread->index,
+			     event->mark.type };
+
+	if (mark.type == MARK_RANGE_END) {
+		const struct mark *start = range_start(job, 0, mark.range);
+
+		mark.text = start ? start->text : 0;
+	}
+	return VEC_PUSH(job->marks, mark);
+}
+
+int add_call(struct job *job, struct thread *thread, const struct event *event)
+{
+	struct span call = span_of(thread, event->time_ns, event->call.duration_ns);
+
+	if (event->call.id == CALL_RANGE) {
+		struct mark *start = range_start(job, thread->index, 0);
+
+		if (start)
+			start->range = event->call.result;
+		return 0;
+	}
+	call.code = event->call.id;
+	call.result = (int32_t)event->call.result;
+	call.open = event->call.flags & CALL_OPEN;
+	memcpy(call.arguments, event->call.arguments, sizeof(call.arguments));
+	thread->calls = true;
+	thread->syncs |= call_is_sync(call.code);
+	if (call_is_collective(call.code) && claim_collective(job, &call))
+		return -ENOMEM;
+	return VEC_PUSH(job->calls, call);
+}
+
+static int add_host_device(struct job *job, uint16_t device)
+{
+	VEC_FOR(known, job->host_devices) {
+		if (*known == device)
+			return 0;
+	}
+	return VEC_PUSH(job->host_devices, device);
+}
+
+static int add_kept_step(struct job *job, const struct event *event)
+{
+	const struct kept_step *last = VEC_LAST(job->kept_steps);
+
+	if (event->step.end_ns <= event->step.start_ns || event->step.end_ns > MAX_TIME_NS ||
+	    (last && event->step.start_ns < last->end_ns))
+		return 0;
+	return VEC_PUSH(job->kept_steps,
+			(struct kept_step){ event->step.start_ns, event->step.end_ns,
+					    event->step.index, event->step.source });
+}
+
+int take_job_event(struct job *job, const struct event *event)
+{
+	switch (event->kind) {
+	case EVENT_QUEUE:
+		return add_queue_sample(job, event);
+	case EVENT_JOB_DEVICE:
+		return add_host_device(job, event->job_device.host_device);
+	case EVENT_OPERATOR:
+		return name_operator(job, event);
+	case EVENT_PROPERTY:
+		return set_property(&job->properties, event);
+	case EVENT_NOTE:
+		return VEC_PUSH(job->notes, event->note.text);
+	case EVENT_THROTTLE:
+		return VEC_PUSH(
+			job->throttles,
+			(struct throttle){ before(event->time_ns, event->throttle.window_ns),
+					   event->time_ns, event->throttle.throttled_ns,
+					   event->throttle.name });
+	case EVENT_STEP:
+		return add_kept_step(job, event);
+	case EVENT_IDLE_ODDS:
+		return VEC_PUSH(job->idle_odds, *event);
+	case EVENT_PYTHON_RUNTIME:
+		job->python_runtime = event->python_runtime.address;
+		job->python_runtime_size = event->python_runtime.size;
+		return 0;
+	default:
+		return 0;
+	}
+}

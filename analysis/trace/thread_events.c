@@ -1,0 +1,198 @@
+/* Fills each thread's history: its absences, system calls, interrupts and samples. */
+#include "analysis/trace/build.h"
+#include "hal/abi/ioctls.h"
+
+static struct thread *new_thread(struct trace *trace, uint32_t tid)
+{
+	struct thread *thread = calloc(1, sizeof(*thread));
+
+	if (!thread || VEC_PUSH(trace->threads, thread)) {
+		free(thread);
+		return NULL;
+	}
+	thread->index = trace->threads.count - 1;
+	thread->tid = tid;
+	trace->recent_thread = NULL;
+	return map_set(&trace->thread_by_tid, tid, thread->index) ? NULL : thread;
+}
+
+static struct thread *thread_for(struct trace *trace, uint32_t tid)
+{
+	uint64_t index = tid ? map_get(&trace->thread_by_tid, tid) : 0;
+
+	return index || !tid ? trace->threads.items[index] : new_thread(trace, tid);
+}
+
+static inline struct thread *thread_of(struct trace *trace, const struct event *event)
+{
+	struct thread *thread = trace->recent_thread;
+
+	if (!thread || thread->tid != event->tid) {
+		thread = thread_for(trace, event->tid);
+		trace->recent_thread = thread;
+		if (thread && thread->index && event->pid)
+			thread->pid = event->pid;
+	}
+	return thread;
+}
+
+static int add_syscall(struct thread *thread, const struct event *event, const void *data)
+{
+	struct span span = span_of(thread, event->time_ns, event->syscall.duration_ns);
+	const struct ioctl_command *command;
+
+	span.result = event->syscall.result;
+	span.name = event->syscall.file;
+	span.file_type = event->syscall.file_type;
+	if (event->kind == EVENT_SYSCALL) {
+		span.code = event->syscall.class;
+		return VEC_PUSH(thread->spans[SPAN_SYSCALL], span);
+	}
+	span.code = event->syscall.command;
+	command = ioctl_find(span.code);
+	if (command) {
+		struct ioctl_fields fields = ioctl_decode(command, data, event->data_size);
+
+		span.arguments[0] = fields.bytes;
+		span.arguments[1] = fields.address;
+		span.direction = (int8_t)fields.direction;
+	}
+	return VEC_PUSH(thread->spans[SPAN_IOCTL], span);
+}
+
+static int add_streak(struct thread *thread, enum span_type type, const struct event *event)
+{
+	const struct span *last = VEC_LAST(thread->spans[type]);
+	uint64_t end_ns = before(event->time_ns, event->streak.ended_ago_ns);
+
+	if (last && end_ns < last->end_ns)
+		return 0;
+	return VEC_PUSH(thread->spans[type], span_of(thread, end_ns, event->streak.duration_ns));
+}
+
+static int add_interrupt(struct thread *thread, const struct event *event)
+{
+	struct span span = span_of(thread, event->time_ns, event->interrupt.duration_ns);
+
+	span.code = event->interrupt.type;
+	span.arguments[0] = event->interrupt.number;
+	span.name = event->interrupt.name;
+	return VEC_PUSH(thread->spans[SPAN_INTERRUPT], span);
+}
+
+static int add_absence(struct trace *trace, struct thread *thread, const struct event *event)
+{
+	uint64_t ready_ns = before(
+		event->time_ns, key_pair(event->off_cpu.runnable_high, event->off_cpu.runnable_ns));
+	const struct thread *waker = thread_for(trace, event->off_cpu.waker);
+	const struct thread *rival = thread_for(trace, event->off_cpu.rival);
+
+	if (!waker || !rival)
+		return -ENOMEM;
+	return VEC_PUSH(thread->absences,
+			(struct absence){
+				.start_ns = before(ready_ns, event->off_cpu.blocked_ns),
+				.ready_ns = ready_ns,
+				.end_ns = event->time_ns,
+				.object = event->off_cpu.object,
+				.waker = waker->index,
+				.rival = rival->index,
+				.cpu = event->cpu,
+				.class = event->off_cpu.class,
+				.file_type = event->off_cpu.file_type,
+				.flags = event->off_cpu.flags,
+			});
+}
+
+/* The stack belongs to whatever the thread has just finished. */
+static void attach_wait_stack(struct job *job, struct thread *thread, const struct event *event)
+{
+	struct span *call = job ? VEC_LAST(job->calls) : NULL;
+	struct span *syscall = VEC_LAST(thread->spans[SPAN_SYSCALL]);
+	uint32_t stack = event->python.python_stack;
+	struct absence *absence = VEC_LAST(thread->absences);
+
+	if (call && call->thread == thread->index && call->end_ns == event->time_ns) {
+		call->python_stack = stack;
+		return;
+	}
+	if (syscall && syscall->end_ns == event->time_ns)
+		syscall->python_stack = stack;
+	/* It may have been preempted between waking and returning. */
+	if (absence && absence->class == SYSCALL_NONE && thread->absences.count > 1)
+		absence--;
+	if (absence && absence->class != SYSCALL_NONE && !absence->python_stack &&
+	    VEC_LAST(thread->absences)->end_ns + NS_PER_MS >= event->time_ns)
+		absence->python_stack = stack;
+}
+
+static void add_python(struct job *job, struct thread *thread, const struct event *event)
+{
+	struct sample *sample = VEC_LAST(thread->samples);
+
+	if (event->python.moment == PYTHON_AT_WAIT) {
+		attach_wait_stack(job, thread, event);
+	} else if (sample && sample->time_ns + NS_PER_MS / 2 >= event->time_ns) {
+		sample->collecting = event->python.collecting;
+		sample->python_stack = event->python.python_stack;
+	}
+}
+
+int take_thread_event(struct trace *trace, struct job *job, const struct event *event,
+		      const void *data)
+{
+	struct thread *thread = event->kind == EVENT_TASK_NEW ? new_thread(trace, event->tid)
+							      : thread_of(trace, event);
+
+	if (!thread)
+		return -ENOMEM;
+	switch (event->kind) {
+	case EVENT_SEND:
+		return job ? add_submission(job, thread, event) : 0;
+	case EVENT_CALL:
+		return job ? add_call(job, thread, event) : 0;
+	case EVENT_MARK:
+		return job ? add_mark(job, thread, event) : 0;
+	case EVENT_OFF_CPU:
+		return add_absence(trace, thread, event);
+	case EVENT_RING_FULL:
+		return add_streak(thread, SPAN_RING_FULL, event);
+	case EVENT_YIELDS:
+		return add_streak(thread, SPAN_YIELDS, event);
+	case EVENT_IOCTL:
+	case EVENT_SYSCALL:
+		return add_syscall(thread, event, data);
+	case EVENT_INTERRUPT:
+		return add_interrupt(thread, event);
+	case EVENT_CPU_RUN:
+		return VEC_PUSH(
+			trace->cpu_runs,
+			(struct cpu_run){ before(event->time_ns, event->cpu_run.duration_ns),
+					  event->time_ns, thread->index, event->cpu });
+	case EVENT_SAMPLE:
+		return VEC_PUSH(thread->samples,
+				(struct sample){ .time_ns = event->time_ns,
+						 .function = event->sample.name,
+						 .kernel_stack = event->sample.kernel_stack,
+						 .cpu = event->cpu });
+	case EVENT_PYTHON:
+		add_python(job, thread, event);
+		return 0;
+	case EVENT_THREAD:
+		thread->pid = event->pid;
+		thread->name = event->thread.name;
+		thread->process_name = event->thread.process_name;
+		thread->watched |= event->thread.watched;
+		return 0;
+	case EVENT_TASK_NEW:
+		thread->pid = event->pid;
+		thread->born_ns = event->time_ns;
+		thread->watched = true;
+		return 0;
+	case EVENT_TASK_EXIT:
+		thread->exit_ns = event->time_ns;
+		return 0;
+	default:
+		return 0;
+	}
+}
