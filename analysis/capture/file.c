@@ -154,8 +154,9 @@ int capture_read(FILE *file, struct event_sink sink, struct capture_condition *c
 	condition->version = header.version;
 	if (header.version > CAPTURE_VERSION)
 		return -EPROTONOSUPPORT;
+	/* No chunk has type 0; the end of a file that a power cut caught does. */
 	while (!err && whole && !condition->finished &&
-	       fread(&chunk_header, sizeof(chunk_header), 1, file) == 1 &&
+	       fread(&chunk_header, sizeof(chunk_header), 1, file) == 1 && chunk_header.type &&
 	       chunk_header.stored_size <= CHUNK_MAX_BYTES) {
 		struct chunk *chunk = malloc(sizeof(*chunk) + chunk_header.stored_size);
 

@@ -46,8 +46,9 @@ void driver_interrupts_read(FILE *interrupts, struct cpu_counters *out)
 	while (has_header && getline(&line, &line_size, interrupts) > 0) {
 		char *at = strchr(line, ':'), *column = header;
 
-		if (!at++ || !is_driver_interrupt(line))
+		if (!at || !is_driver_interrupt(line))
 			continue;
+		at++;
 		while ((column = strstr(column, "CPU"))) {
 			size_t cpu = strtoul(column + strlen("CPU"), &column, 10);
 
