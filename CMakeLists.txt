@@ -18,7 +18,7 @@ include_directories(${PROJECT_SOURCE_DIR})
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(ANALYSIS_DEPS REQUIRED IMPORTED_TARGET zlib libcjson sqlite3)
-pkg_check_modules(USER_DEPS REQUIRED IMPORTED_TARGET libbpf libelf capstone)
+pkg_check_modules(USER_DEPS REQUIRED IMPORTED_TARGET libbpf>=1.0 libelf capstone)
 
 include(cmake/bpf.cmake)
 

@@ -146,6 +146,7 @@ enum python_moment {
 #define EVENT_KERNEL_FRAMES 32
 #define EVENT_MAX_DATA 65536
 #define SAMPLE_HZ 199
+#define THRIFTY_SAMPLE_HZ 97 /* beside a job whose sends are dear already */
 
 /* `file` fields hold a descriptor until the recorder replaces it with its name. */
 struct event {

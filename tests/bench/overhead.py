@@ -104,6 +104,7 @@ CASES = {
     "host-bound, --no-send-probe": Case(recorder("--no-send-probe")),
     "host-bound, nothing pinned": Case(recorder(), pinned=False),
     "host-bound, task queue": Case(recorder(), task_queue=1),
+    "host-bound, task queue, nothing pinned": Case(recorder(), task_queue=1, pinned=False),
     "host-bound, 310P": Case(recorder(), chip="310P"),
     "device-bound": Case(recorder(), job=("--device-us", 200)),
     "bystander, syscalls": Case(recorder("-a"), WAITING, bystander="syscalls"),

@@ -137,3 +137,8 @@ int attach_cpu_clock(int program, int cpu, unsigned hz, fd_list *fds)
 
 	return attach_perf_event(program, &attributes, -1, cpu, fds);
 }
+
+void set_clock_rate(int clock, unsigned hz)
+{
+	ioctl(clock, PERF_EVENT_IOC_PERIOD, &(uint64_t){ NS_PER_S / hz });
+}

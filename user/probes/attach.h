@@ -28,3 +28,4 @@ int attach_uprobes(int program, bool as_link, const struct uprobe_target *target
 int attach_tracepoint(int program, int event_id, fd_list *fds);
 int attach_raw_tracepoint(int program, const char *name, fd_list *fds);
 int attach_cpu_clock(int program, int cpu, unsigned hz, fd_list *fds);
+void set_clock_rate(int clock, unsigned hz);

@@ -23,6 +23,7 @@ struct programs {
 	struct loaded loaded;
 	struct probe_config config;
 	bool samples;
+	unsigned sample_hz;
 	fd_list tracepoints, clocks;
 	cpu_set_t sampled[MAX_CPUS / CPU_SETSIZE];
 	uint64_t losses_seen;
@@ -156,6 +157,7 @@ int programs_start(const struct programs_options *options, struct programs **out
 	if (!programs)
 		return -ENOMEM;
 	programs->samples = options->scheduler;
+	programs->sample_hz = SAMPLE_HZ;
 	err = loader_load(options, &programs->loaded);
 	if (!err)
 		err = attach_tracepoints(programs, options);
@@ -209,11 +211,20 @@ int programs_sample_cpus_of(struct programs *programs, pid_t tid)
 		    CPU_ISSET_S(cpu, sizeof(allowed), programs->sampled))
 			continue;
 		CPU_SET_S(cpu, sizeof(allowed), programs->sampled);
-		err = attach_cpu_clock(program_named(programs, "cpu_sample"), cpu, SAMPLE_HZ,
-				       &programs->clocks);
+		err = attach_cpu_clock(program_named(programs, "cpu_sample"), cpu,
+				       programs->sample_hz, &programs->clocks);
 	}
 	programs->samples = !err;
 	return err;
+}
+
+void programs_sample_at(struct programs *programs, unsigned hz)
+{
+	if (hz == programs->sample_hz)
+		return;
+	programs->sample_hz = hz;
+	VEC_FOR(clock, programs->clocks)
+		set_clock_rate(*clock, hz);
 }
 
 void programs_stop_sampling(struct programs *programs)

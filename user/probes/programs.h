@@ -28,6 +28,7 @@ int programs_attach(const struct programs *programs, const char *role,
 		    const struct uprobe_target *target, fd_list *fds);
 /* Samples the CPUs that a thread may run on, unless they are sampled already. */
 int programs_sample_cpus_of(struct programs *programs, pid_t tid);
+void programs_sample_at(struct programs *programs, unsigned hz);
 void programs_stop_sampling(struct programs *programs);
 void programs_stop_stacks(struct programs *programs);
 

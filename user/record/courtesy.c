@@ -14,10 +14,11 @@ static void move(struct courtesy *courtesy, struct queue_sampler *sampler,
 	queue_sampler_move(sampler, mask->sets, sizeof(*mask));
 }
 
-void courtesy_update(struct courtesy *courtesy, struct queue_sampler *sampler, uint64_t now_ns)
+void courtesy_update(struct courtesy *courtesy, struct queue_sampler *sampler, unsigned sample_hz,
+		     uint64_t now_ns)
 {
 	/* A CPU is busy if a job ran on it for half of the time. */
-	uint64_t busy_samples = (now_ns - courtesy->counted_ns) * SAMPLE_HZ / NS_PER_S / 2;
+	uint64_t busy_samples = (now_ns - courtesy->counted_ns) * sample_hz / NS_PER_S / 2;
 	struct cpu_mask spare = courtesy->allowed;
 
 	if (!courtesy->counted_ns) {

@@ -27,6 +27,7 @@ static inline void courtesy_saw_job_on(struct courtesy *courtesy, unsigned cpu)
 }
 
 /* Moves the calling thread and the sampler's, which may be NULL. */
-void courtesy_update(struct courtesy *courtesy, struct queue_sampler *sampler, uint64_t now_ns);
+void courtesy_update(struct courtesy *courtesy, struct queue_sampler *sampler, unsigned sample_hz,
+		     uint64_t now_ns);
 /* Gives the calling thread its CPUs back. */
 void courtesy_end(struct courtesy *courtesy);

@@ -7,11 +7,15 @@
 #define WINDOWS_OVER 2
 #define WINDOWS_OVER_FOR_STEPS 5
 #define WORTH_SHEDDING 0.05
+/* Sends that cost more than the first share are dear, until they cost less than the second. */
+#define DEAR_SENDS 0.015
+#define CHEAP_SENDS 0.01
+#define SHORTEST_LOOK_NS (250 * NS_PER_MS)
 
 /* A probe's own work and its cold caches, as multiples of a bare trap; from tests/bench. */
-#define SEND_TRAPS 2.0
-#define SWITCH_TRAPS 1.5
-#define SAMPLE_TRAPS 25.0
+#define SEND_TRAPS 1.6
+#define SWITCH_TRAPS 1.25
+#define SAMPLE_TRAPS 40.0
 #define STACK_TRAPS 6.0
 
 /* In the order in which they are shed. */
@@ -161,8 +165,12 @@ void overhead_update(struct recorder *recorder, struct process *process)
 {
 	struct overhead *overhead = &process->overhead;
 	uint64_t start_ns = MAX(overhead->window_start_ns, process->attached_ns);
+	uint64_t length_ns = recorder->journal.now_ns - MIN(start_ns, recorder->journal.now_ns);
 
-	if (!recorder->programs || recorder->journal.now_ns < start_ns + WINDOW_NS)
+	if (length_ns >= SHORTEST_LOOK_NS)
+		overhead->has_dear_sends = overhead->window_ns[COST_SENDS] / (double)length_ns >
+					   (overhead->has_dear_sends ? CHEAP_SENDS : DEAR_SENDS);
+	if (!recorder->programs || length_ns < WINDOW_NS)
 		return;
 	if (process->placement.fds[GROUP_TIMED].count) {
 		uint64_t calls = programs_short_calls(recorder->programs);
@@ -175,8 +183,19 @@ void overhead_update(struct recorder *recorder, struct process *process)
 		overhead->short_calls = calls;
 	}
 	if (recorder->options->most_overhead > 0)
-		shed_excess(recorder, process, (double)(recorder->journal.now_ns - start_ns));
+		shed_excess(recorder, process, (double)length_ns);
 	close_window(recorder, process);
+}
+
+unsigned overhead_sample_hz(const struct recorder *recorder)
+{
+	VEC_FOR(process, recorder->processes) {
+		/* Whoever asks for stacks wants the samples. */
+		if ((*process)->overhead.has_dear_sends && !(*process)->gone_ns &&
+		    !recorder->options->with_stack)
+			return THRIFTY_SAMPLE_HZ;
+	}
+	return SAMPLE_HZ;
 }
 
 void overhead_store(struct recorder *recorder, struct process *process)

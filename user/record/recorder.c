@@ -220,8 +220,12 @@ int recorder_tick(struct recorder *recorder)
 		poll(NULL, 0, RESTING_TICK_MS);
 	now_ns = monotonic_ns();
 	pass_on(recorder, now_ns - LATENESS_NS, HELD_UP_NS);
-	if (recorder->programs)
-		courtesy_update(&recorder->courtesy, recorder->sampler, now_ns);
+	if (recorder->programs) {
+		unsigned sample_hz = overhead_sample_hz(recorder);
+
+		programs_sample_at(recorder->programs, sample_hz);
+		courtesy_update(&recorder->courtesy, recorder->sampler, sample_hz, now_ns);
+	}
 	if (now_ns >= recorder->next_chores_ns) {
 		recorder->next_chores_ns = now_ns + CHORES_NS;
 		do_chores(recorder);

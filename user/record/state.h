@@ -32,6 +32,7 @@ struct overhead {
 	bool is_shed[OVERHEAD_KINDS];
 	uint64_t window_start_ns, short_calls;
 	unsigned windows_over;
+	bool has_dear_sends;
 };
 
 struct quota_watch {
@@ -156,6 +157,8 @@ void naming_free(struct naming *naming);
 void overhead_count(const struct recorder *recorder, struct process *process,
 		    const struct event *event);
 void overhead_update(struct recorder *recorder, struct process *process);
+/* How often the CPUs can be sampled, beside what the jobs' probes cost already. */
+unsigned overhead_sample_hz(const struct recorder *recorder);
 void overhead_store(struct recorder *recorder, struct process *process);
 
 /* host_facts.c */
