@@ -86,19 +86,32 @@ def count_events(capture: Path) -> int:
         return int(subprocess.check_output([counter], stdin=file))
 
 
-def flat_out(host: Host, steps: int) -> None:
-    job = host.start(
-        "loop", "--rate", 0, "--device-us", 0, "--steps", steps, gate=True, task_queue=0
-    )
-    capture = host.folder / f"{steps}.msbpf"
-    result = host.record("-p", job.pid, *NO_LIMIT, release=[job], capture=capture)
+def flat_out(host: Host, steps: int, senders: int) -> None:
+    arguments = ("--rate", 0, "--device-us", 0, "--steps", steps // senders)
+    cpus = sorted(os.sched_getaffinity(0))
+    jobs = [
+        host.start(
+            "loop",
+            *arguments,
+            gate=True,
+            task_queue=0,
+            device=n,
+            wrapper=["taskset", "-c", cpus[-1 - n]],
+        )
+        for n in range(senders)
+    ]
+    capture = host.folder / f"{steps}-{senders}.msbpf"
+    pids = ",".join(str(job.pid) for job in jobs)
+    result = host.record("-p", pids, *NO_LIMIT, release=jobs, capture=capture)
     events = count_events(capture)
-    rate = events / (result.job["active_ns"] / 1e9)
+    rate = events / (max(job["active_ns"] for job in result.report["jobs"]) / 1e9)
     speed = events / min(report_seconds(capture) for _ in range(3))
-    missing = job.wait().submissions - result.job["submissions"]
+    missing = sum(job.wait().submissions for job in jobs)
+    missing -= sum(job["submissions"] for job in result.report["jobs"])
     print(
-        f"{events:,} events at {rate:,.0f}/s: {result.report['lost_events']} lost, "
-        f"{missing} submissions missing; report reads {speed / 1e6:.1f} million events/s"
+        f"{senders} flat out, {events:,} events at {rate:,.0f}/s: "
+        f"{result.report['lost_events']} lost, {missing} submissions missing; "
+        f"report reads {speed / 1e6:.1f} million events/s"
     )
 
 
@@ -108,8 +121,8 @@ def main() -> None:
         start_up(host)
         for task_queue in (0, 1):
             steady(host, task_queue)
-        for steps in (10_000, 100_000):
-            flat_out(host, steps)
+        for steps, senders in ((10_000, 1), (100_000, 1), (100_000, 2)):
+            flat_out(host, steps, senders)
 
 
 if __name__ == "__main__":
