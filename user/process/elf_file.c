@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <libelf.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,6 +11,8 @@
 
 /* A sparse file can claim tables of any size at no cost to its maker. */
 #define MAX_TABLE_BYTES (512U << 20)
+/* Past this, no further table of relocations is read. */
+#define MAX_RELOCATION_BYTES (64U << 20)
 #define MAX_NAME_BYTES 1024
 #define VERSION_HIDDEN 0x8000
 
@@ -65,18 +68,23 @@ static struct table table_find(Elf *handle, Elf64_Word type, size_t entry_size)
 	return table;
 }
 
+/* Merely opening a device can change it, and a job can map another file at any moment. */
 static int open_regular(const char *path)
 {
+	int pinned = open(path, O_PATH | O_CLOEXEC), fd = -ENOEXEC;
 	struct stat status;
-	int fd;
+	char same[32];
 
-	/* Merely opening a device can change it. */
-	if (stat(path, &status))
+	if (pinned < 0)
 		return -errno;
-	if (!S_ISREG(status.st_mode))
-		return -ENOEXEC;
-	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	return fd < 0 ? -errno : fd;
+	if (fstat(pinned, &status) == 0 && S_ISREG(status.st_mode)) {
+		snprintf(same, sizeof(same), "/proc/self/fd/%d", pinned);
+		/* A lease on the file must not make us wait. */
+		fd = open(same, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+		fd = fd < 0 ? -errno : fd;
+	}
+	close(pinned);
+	return fd;
 }
 
 static int read_headers(struct elf_file *elf)
@@ -243,16 +251,18 @@ static bool binds_slot(const Elf64_Rela *relocation)
 
 static const Elf64_Rela *find_binding(Elf *handle, uint64_t slot)
 {
-	size_t count;
+	size_t count, loaded_bytes = 0;
 
 	if (elf_getshdrnum(handle, &count))
 		return NULL;
 	/* Backwards, since the small .rela.plt follows the large .rela.dyn. */
-	while (count--) {
+	while (count-- && loaded_bytes < MAX_RELOCATION_BYTES) {
 		struct table table =
 			table_load(elf_getscn(handle, count), SHT_RELA, sizeof(Elf64_Rela));
 		const Elf64_Rela *relocations = table.entries;
 
+		/* libelf keeps each table, and there can be 65,000 of them. */
+		loaded_bytes += table.count * sizeof(Elf64_Rela);
 		for (size_t i = 0; i < table.count; i++) {
 			if (relocations[i].r_offset == slot && binds_slot(&relocations[i]))
 				return &relocations[i];
