@@ -1,5 +1,7 @@
 #include "user/process/symbolizer.h"
 
+#include <pthread.h>
+
 #include "hal/live/clock.h"
 #include "user/process/elf_file.h"
 #include "user/process/kernel_symbols.h"
@@ -11,6 +13,7 @@
 struct process {
 	struct maps maps;
 	uint64_t reread_at_ns;
+	bool is_stale;
 };
 
 struct file {
@@ -22,12 +25,38 @@ struct symbolizer {
 	VEC(struct process) processes;
 	VEC(struct file) files; /* only those that an address fell in */
 	struct kernel_symbols kernel;
-	bool kernel_read;
+	bool kernel_asked, has_reader;
+	pthread_t reader; /* owns `kernel` until it is joined */
 };
 
 struct symbolizer *symbolizer_new(void)
 {
 	return calloc(1, sizeof(struct symbolizer));
+}
+
+/* On failure the table stays empty, as it does where addresses are hidden. */
+static void *read_kernel(void *table)
+{
+	kernel_symbols_read("/proc/kallsyms", table);
+	return NULL;
+}
+
+void symbolizer_prepare_kernel(struct symbolizer *symbolizer)
+{
+	if (symbolizer->kernel_asked)
+		return;
+	symbolizer->kernel_asked = true;
+	symbolizer->has_reader =
+		!pthread_create(&symbolizer->reader, NULL, read_kernel, &symbolizer->kernel);
+	if (!symbolizer->has_reader)
+		read_kernel(&symbolizer->kernel);
+}
+
+static void await_kernel(struct symbolizer *symbolizer)
+{
+	if (symbolizer->has_reader)
+		pthread_join(symbolizer->reader, NULL);
+	symbolizer->has_reader = false;
 }
 
 void symbolizer_free(struct symbolizer *symbolizer)
@@ -40,6 +69,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
 		elf_file_free(file->elf);
 	VEC_FREE(symbolizer->processes);
 	VEC_FREE(symbolizer->files);
+	await_kernel(symbolizer);
 	kernel_symbols_free(&symbolizer->kernel);
 	free(symbolizer);
 }
@@ -53,24 +83,50 @@ static struct process *find_process(struct symbolizer *symbolizer, pid_t pid)
 	return NULL;
 }
 
-static void reread_if_due(struct process *process)
+static bool is_of_file(const struct mapping *mapping, const struct file *file)
+{
+	return mapping->inode == file->inode && mapping->device == file->device;
+}
+
+static bool is_mapped(const struct symbolizer *symbolizer, const struct file *file)
+{
+	VEC_FOR(process, symbolizer->processes) {
+		VEC_FOR(mapping, process->maps.mappings) {
+			if (is_of_file(mapping, file))
+				return true;
+		}
+	}
+	return false;
+}
+
+static void close_unmapped(struct symbolizer *symbolizer)
+{
+	size_t kept = 0;
+
+	VEC_FOR(file, symbolizer->files) {
+		if (is_mapped(symbolizer, file))
+			symbolizer->files.items[kept++] = *file;
+		else
+			elf_file_free(file->elf);
+	}
+	symbolizer->files.count = kept;
+}
+
+static void reread_if_due(struct symbolizer *symbolizer, struct process *process)
 {
 	uint64_t now_ns = monotonic_ns();
 	struct maps fresh;
 
-	if (now_ns < process->reread_at_ns)
+	if (!process->is_stale && now_ns < process->reread_at_ns)
 		return;
 	process->reread_at_ns = now_ns + REREAD_INTERVAL_NS;
-	/* The last samples of a process arrive after it has gone, so keep what was known. */
-	if (maps_read(process->maps.pid, &fresh) || !fresh.mappings.count)
+	/* The last samples of a process arrive after it has gone, so keep what still holds. */
+	if ((maps_read(process->maps.pid, &fresh) || !fresh.mappings.count) && !process->is_stale)
 		return;
 	maps_free(&process->maps);
 	process->maps = fresh;
-}
-
-static bool is_of_file(const struct mapping *mapping, const struct file *file)
-{
-	return mapping->inode == file->inode && mapping->device == file->device;
+	process->is_stale = false;
+	close_unmapped(symbolizer);
 }
 
 static struct elf_file *elf_of(struct symbolizer *symbolizer, struct process *process,
@@ -107,8 +163,8 @@ void symbolizer_user(struct symbolizer *symbolizer, pid_t pid, uint64_t address,
 			return;
 		process = &symbolizer->processes.items[symbolizer->processes.count - 1];
 	}
-	if (!maps_at(&process->maps, address))
-		reread_if_due(process);
+	if (process->is_stale || !maps_at(&process->maps, address))
+		reread_if_due(symbolizer, process);
 	mapping = maps_at(&process->maps, address);
 	if (!mapping)
 		return;
@@ -121,39 +177,26 @@ void symbolizer_user(struct symbolizer *symbolizer, pid_t pid, uint64_t address,
 
 const char *symbolizer_kernel(struct symbolizer *symbolizer, uint64_t address)
 {
-	if (!symbolizer->kernel_read) {
-		/* On failure the table stays empty, as it does where addresses are hidden. */
-		kernel_symbols_read("/proc/kallsyms", &symbolizer->kernel);
-		symbolizer->kernel_read = true;
-	}
+	symbolizer_prepare_kernel(symbolizer);
+	await_kernel(symbolizer);
 	return kernel_symbols_at(&symbolizer->kernel, address);
 }
 
-static bool is_mapped(const struct symbolizer *symbolizer, const struct file *file)
+void symbolizer_remap(struct symbolizer *symbolizer, pid_t pid)
 {
-	VEC_FOR(process, symbolizer->processes) {
-		VEC_FOR(mapping, process->maps.mappings) {
-			if (is_of_file(mapping, file))
-				return true;
-		}
-	}
-	return false;
+	struct process *process = find_process(symbolizer, pid);
+
+	if (process)
+		process->is_stale = true;
 }
 
 void symbolizer_forget(struct symbolizer *symbolizer, pid_t pid)
 {
 	struct process *process = find_process(symbolizer, pid);
-	size_t kept = 0;
 
 	if (!process)
 		return;
 	maps_free(&process->maps);
 	*process = symbolizer->processes.items[--symbolizer->processes.count];
-	VEC_FOR(file, symbolizer->files) {
-		if (is_mapped(symbolizer, file))
-			symbolizer->files.items[kept++] = *file;
-		else
-			elf_file_free(file->elf);
-	}
-	symbolizer->files.count = kept;
+	close_unmapped(symbolizer);
 }

@@ -17,7 +17,11 @@ void symbolizer_free(struct symbolizer *symbolizer); /* accepts NULL */
  */
 void symbolizer_user(struct symbolizer *symbolizer, pid_t pid, uint64_t address,
 		     const char **function, const char **library);
+/* Reading the kernel's symbols takes 50 ms or more. This starts it on the side. */
+void symbolizer_prepare_kernel(struct symbolizer *symbolizer);
 /* NULL where the kernel hides its symbols. */
 const char *symbolizer_kernel(struct symbolizer *symbolizer, uint64_t address);
-/* After an exit, an exec or a new mapping. Closes the files that no other process uses. */
+/* After an exec or a new mapping. Files that are still mapped are not indexed again. */
+void symbolizer_remap(struct symbolizer *symbolizer, pid_t pid);
+/* After an exit. Closes the files that no other process uses. */
 void symbolizer_forget(struct symbolizer *symbolizer, pid_t pid);

@@ -42,7 +42,7 @@ void process_examine(struct recorder *recorder, struct process *process)
 	struct maps maps;
 
 	process->needs_look = false;
-	symbolizer_forget(recorder->symbolizer, process->pid);
+	symbolizer_remap(recorder->symbolizer, process->pid);
 	if (!process->is_target || process->is_excluded || maps_read(process->pid, &maps))
 		return;
 	if (maps_library(&maps, RUNTIME_950_LIBRARY))

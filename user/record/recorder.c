@@ -68,14 +68,14 @@ static int start_probes(struct recorder *recorder)
 		.most_threads =
 			options->targets.pids.count ? THREADS_OF_A_FEW_JOBS : THREADS_OF_A_HOST,
 	};
-	int err = programs_start(&wanted, &recorder->programs);
+	int err;
 
+	if (wanted.scheduler)
+		symbolizer_prepare_kernel(recorder->symbolizer);
+	err = programs_start(&wanted, &recorder->programs);
 	/* If this fails, so will the job's uprobes, and that is reported. */
 	if (!err)
 		trap_cost_measure(recorder->programs, &recorder->traps);
-	/* Reading the kernel's symbols takes 50 ms of CPU, better spent before the first step. */
-	if (!err && wanted.scheduler)
-		symbolizer_kernel(recorder->symbolizer, UINT64_MAX);
 	return err ? err
 		   : buffers_open(recorder->programs, (struct event_sink){ receive, recorder },
 				  &recorder->buffers);
