@@ -23,20 +23,35 @@ ROUNDS = 3
 @dataclasses.dataclass
 class Soak:
     descriptors: dict[str, int]  # of each mode, at the start and again after each phase
-    memory_kb: dict[str, list[int]]  # after each phase
+    memory_kb: dict[str, list[int]]  # after each phase's renewal
     counted_steps: float  # by --steps, of a job that runs all along
     true_steps: range  # that it had done, some time before and after that count was read
 
 
+def open_libraries(targets: list[str]) -> set[str]:
+    """One is opened for its symbols when a sample first hits it, and closed with its last job."""
+    return {target for target in targets if re.search(r"\.so\b|/bin/", target)}
+
+
 def count_descriptors(watch: Watch) -> int:
-    """Less one for each library, which is opened for its symbols when a sample first hits it."""
     targets = descriptors_of(watch.process.pid)
-    files = {target for target in targets if re.search(r"\.so\b|/bin/", target)}
-    return len(targets) - len(files)
+    return len(targets) - len(open_libraries(targets))
 
 
-def settled_memory_kb(watch: Watch, descriptors: int) -> int:
-    """A renewal doubles both for some seconds. Raises an error if descriptors have leaked."""
+def helpers_of(watch: Watch) -> set[str]:
+    """Each recorder has its own for the counters, so a renewal shows here."""
+    pid = watch.process.pid
+    return set(Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
+
+
+def renewed_memory_kb(watch: Watch, old_helpers: set[str], descriptors: int) -> int:
+    """Memory rises with each job until a renewal, so only the moments after one are alike.
+
+    Raises an error if descriptors have leaked.
+    """
+    watch.until(lambda: not helpers_of(watch) & old_helpers, "a renewal")
+    written = watch.metrics_file.stat().st_mtime_ns
+    watch.until(lambda: watch.metrics_file.stat().st_mtime_ns != written, "the renewal's end")
     watch.until(lambda: count_descriptors(watch) <= descriptors, f"{descriptors} descriptors")
     status = Path(f"/proc/{watch.process.pid}/status").read_text()
     return int(re.findall(r"RssAnon:\s*(\d+)", status)[0])
@@ -78,14 +93,19 @@ def soak(phases: int) -> Soak:
         descriptors = {mode: count_descriptors(watch) for mode, watch in watches.items()}
         memory_kb: dict[str, list[int]] = {mode: [] for mode in watches}
         for _ in range(phases):
+            helpers = {mode: helpers_of(watch) for mode, watch in watches.items()}
             for _ in range(ROUNDS):
                 churn(host, [resting, counting])
             for mode, watch in watches.items():
-                memory_kb[mode].append(settled_memory_kb(watch, descriptors[mode]))
+                memory_kb[mode].append(renewed_memory_kb(watch, helpers[mode], descriptors[mode]))
         before = len(steady.truth().steps)
         counting.let_pass(2)
         counted = counting.metric("job_steps_total") or 0
-        return Soak(descriptors, memory_kb, counted, range(before, len(steady.truth().steps) + 1))
+        true_steps = range(before, len(steady.terminate().steps) + 1)
+        counting.until(
+            lambda: not open_libraries(descriptors_of(counting.process.pid)), "no open library"
+        )
+        return Soak(descriptors, memory_kb, counted, true_steps)
 
 
 def main() -> None:

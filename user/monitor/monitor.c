@@ -12,6 +12,7 @@
 #define TIDY_NS NS_PER_S
 /* Assessing may take a fifth of the time, so that the probes' buffers are emptied in between. */
 #define REST_FACTOR 4
+#define OWN_MAPPING_BYTES (128 << 10)
 
 static bool has_probes(const struct monitor *monitor)
 {
@@ -229,6 +230,11 @@ int monitor_start(struct monitor *monitor, const struct monitor_options *options
 {
 	int err;
 
+	/*
+	 * Left to itself, glibc raises this to the largest block that was freed. Every feed after
+	 * the first would then grow its tables inside the heap, and take a tenth more.
+	 */
+	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
 	*monitor = (struct monitor){ .options = options };
 	err = start_feed(monitor, &monitor->feed);
 	if (err)
