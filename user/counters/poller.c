@@ -74,6 +74,17 @@ static uint64_t poll_once(struct device_poller *poller, uint64_t period_ns)
 	return record.end_ns - record.start_ns;
 }
 
+/*
+ * Rounds start on multiples of the period, so that all devices' threads share one wake-up. A
+ * device that is slow to answer is left alone for at least half of the time.
+ */
+static uint64_t rest_after(uint64_t took_ns, uint64_t period_ns)
+{
+	uint64_t rest_ns = period_ns - monotonic_ns() % period_ns;
+
+	return 2 * took_ns > period_ns ? took_ns : MAX(rest_ns, took_ns);
+}
+
 static void *poll_device(void *npu)
 {
 	struct device_poller poller = { .npu = npu };
@@ -93,8 +104,7 @@ static void *poll_device(void *npu)
 				    poller.failures[0] ? poller.failures : "it supports no query");
 			break;
 		}
-		/* A device that is slow to answer is left alone for at least half of the time. */
-	} while (service_rest(poller.has_answered ? MAX(period_ns, 2 * took_ns) - took_ns : 0));
+	} while (service_rest(poller.has_answered ? rest_after(took_ns, period_ns) : 0));
 	return NULL;
 }
 
