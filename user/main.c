@@ -37,6 +37,7 @@ static void print_help(FILE *out)
 int main(int argc, char **argv)
 {
 	streams_fill_closed();
+	reserve_descriptors();
 	if (argc < 2) {
 		print_help(stderr);
 		return EXIT_USAGE;

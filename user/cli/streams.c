@@ -7,6 +7,8 @@
 #include "user/cli/messages.h"
 #include "user/process/proc_files.h"
 
+#define RESERVED_DESCRIPTORS 4096
+
 void streams_fill_closed(void)
 {
 	int fd;
@@ -14,6 +16,15 @@ void streams_fill_closed(void)
 	/* Only for reading, so that a write to a closed stream still fails. */
 	while ((fd = open("/dev/null", O_RDONLY)) >= 0 && fd <= STDERR_FILENO)
 		;
+	if (fd >= 0)
+		close(fd);
+}
+
+void reserve_descriptors(void)
+{
+	int fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC,
+		       (int)MIN(sysconf(_SC_OPEN_MAX), RESERVED_DESCRIPTORS) - 1);
+
 	if (fd >= 0)
 		close(fd);
 }
