@@ -78,6 +78,15 @@ def test_keys_choose_ranks_and_the_export(host, start_watch):
     }
 
 
+def test_what_would_be_misread_is_warned_of(start_watch):
+    watch = start_watch()
+    watch.config.write_text('{"start_step": -1, "prof_dir": "训练"}', encoding="gbk")
+    watch.until_said("in another encoding; save it as UTF-8")
+    watch.edit(prof_dir="~/runs", metadata={"run": {"seed": 2**63 + 1}})
+    watch.until_said("give the home folder's full path")
+    watch.until_said("may have been rounded")
+
+
 def test_a_step_number_needs_steps_and_is_then_exact(host, start_watch):
     resting, counting = start_watch(), start_watch("--steps")
     job = start_trainer(host, "--mstx", gate=True)

@@ -16,13 +16,8 @@ static ssize_t decode(const char *bytes, size_t size, char *text)
 {
 	size_t room = 2 * size, result;
 	char *end = text;
-	iconv_t converter;
+	iconv_t converter = iconv_open("UTF-8", is_utf16(bytes, size) ? "UTF-16" : "UTF-8");
 
-	if (!is_utf16(bytes, size)) {
-		memcpy(text, bytes, size);
-		return (ssize_t)size;
-	}
-	converter = iconv_open("UTF-8", "UTF-16");
 	if ((intptr_t)converter == -1)
 		return -1;
 	result = iconv(converter, (char **)&bytes, &size, &end, &room);
@@ -83,7 +78,8 @@ int json_object_parse(const char *bytes, size_t size, cJSON **out, struct senten
 		return -ENOMEM;
 	length = decode(bytes, size, text);
 	if (length < 0)
-		say(why, "it is broken UTF-16; save it as UTF-8");
+		say(why, "it is %s; save it as UTF-8",
+		    is_utf16(bytes, size) ? "broken UTF-16" : "in another encoding");
 	else
 		err = parse(text, length, out, why);
 	free(text);
