@@ -84,6 +84,12 @@ struct slice {
 
 typedef VEC(struct slice) slice_list;
 
+static inline bool slices_agree(const struct slice *a, const struct slice *b)
+{
+	return a->cause == b->cause && a->subject == b->subject &&
+	       a->subject_type == b->subject_type && a->python_stack == b->python_stack;
+}
+
 #define CULPRIT_SIZE 256
 
 struct job;

@@ -24,10 +24,8 @@ void counters_free(struct counters *counters)
 		VEC_FREE(device->series);
 		VEC_FREE(device->tasks);
 	}
-	VEC_FOR(note, counters->notes)
-		free(*note);
 	VEC_FREE(counters->devices);
-	VEC_FREE(counters->notes);
+	notes_free(&counters->notes);
 }
 
 const struct device *counters_device(const struct counters *counters, uint16_t id)
@@ -108,9 +106,4 @@ double series_mean_over(const struct series *series, const interval_list *ranges
 double series_peak(const struct series *series, struct interval range)
 {
 	return summarise(series, &range, 1).peak;
-}
-
-double series_latest(const struct series *series)
-{
-	return series ? series->values.items[series->values.count - 1].value : NAN;
 }

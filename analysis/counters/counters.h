@@ -1,6 +1,7 @@
 /* What the devices of one host did, on that host's clock. See docs/counters.md. */
 #pragma once
 
+#include "analysis/support/notes.h"
 #include "analysis/trace/trace.h"
 #include "hal/abi/device_records.h"
 
@@ -88,7 +89,7 @@ struct device {
 
 struct counters {
 	VEC(struct device) devices; /* by id */
-	VEC(char *) notes; /* what had to be left out, in sentences */
+	note_list notes; /* what had to be left out, in sentences */
 };
 
 /* Decodes the trace's device events. Returns 0 or -ENOMEM; free `out` in either case. */
@@ -114,5 +115,3 @@ uint32_t device_stream_id(const struct device *device, int32_t stream);
 double series_mean(const struct series *series, struct interval range);
 double series_mean_over(const struct series *series, const interval_list *ranges);
 double series_peak(const struct series *series, struct interval range);
-/* NaN for NULL. */
-double series_latest(const struct series *series);

@@ -1,7 +1,5 @@
 /* Sorts a trace's device events by device, and has each device decoded. */
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 #include "analysis/counters/reading.h"
 
@@ -36,23 +34,12 @@ void reading_add(struct device_reading *reading, const char *name, int64_t part,
 void reading_note(struct device_reading *reading, const char *format, ...)
 {
 	va_list arguments;
-	bool is_known = false;
-	char *note;
-	int length;
+	int err;
 
 	va_start(arguments, format);
-	length = vasprintf(&note, format, arguments);
+	err = notes_add_va(&reading->counters->notes, format, arguments);
 	va_end(arguments);
-	if (length < 0) {
-		reading->err = -ENOMEM;
-		return;
-	}
-	VEC_FOR(known, reading->counters->notes)
-		is_known |= strcmp(*known, note) == 0;
-	if (!is_known && VEC_PUSH(reading->counters->notes, note))
-		reading->err = -ENOMEM;
-	if (is_known || reading->err)
-		free(note);
+	reading->err = reading->err ?: err;
 }
 
 static uint64_t devices_of(const struct job *job)

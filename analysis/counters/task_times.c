@@ -44,18 +44,6 @@ static int match(const struct job *job, const struct device *device, struct task
 	return err;
 }
 
-int interval_list_unite(interval_list *list, struct interval added)
-{
-	struct interval *last = VEC_LAST(*list);
-
-	if (added.start_ns >= added.end_ns)
-		return 0;
-	if (!last || last->end_ns < added.start_ns)
-		return VEC_PUSH(*list, added);
-	last->end_ns = MAX(last->end_ns, added.end_ns);
-	return 0;
-}
-
 int task_times_join(const struct job *job, const struct counters *counters, struct task_times *out)
 {
 	const struct device *device = job_only_device(job, counters);
@@ -71,9 +59,9 @@ int task_times_join(const struct job *job, const struct counters *counters, stru
 		out->window.start_ns = out->tasks.items[0].start_ns;
 		out->window.end_ns = MAX(out->window.end_ns, task->end_ns);
 		if (!err && (class == TASK_KERNEL || class == TASK_COLLECTIVE))
-			err = interval_list_unite(
-				class == TASK_KERNEL ? &out->computing : &out->communication,
-				(struct interval){ task->start_ns, task->end_ns });
+			err = intervals_add(class == TASK_KERNEL ? &out->computing
+								 : &out->communication,
+					    (struct interval){ task->start_ns, task->end_ns });
 	}
 	return err;
 }

@@ -26,6 +26,3 @@ struct device_time {
 
 /* Of the part of `range` that lies in the window. */
 struct device_time task_times_within(const struct task_times *times, struct interval range);
-
-/* Adds to a union an interval that starts no earlier than any before. Returns 0 or -ENOMEM. */
-int interval_list_unite(interval_list *list, struct interval added);

@@ -207,7 +207,7 @@ static void write_side(struct json_out *json, const struct pair *pair, int side)
 static void write_pair(struct json_out *json, const struct pair *pair)
 {
 	json_open(json, NULL, '{');
-	json_number(json, "rank", pair->rank < 0 ? NAN : (double)pair->rank);
+	json_if_known(json, "rank", pair->rank);
 	json_text(json, "outcome", outcomes[pair->outcome].name);
 	json_text(json, "summary", word_pair(pair).text);
 	for (int side = 0; side < SIDES; side++)

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "analysis/export/scene/bands.h"
 #include "analysis/verdict/moments.h"
 
 static int add_moment(void *context, const struct moment *moment)
@@ -50,18 +49,13 @@ static void write_stack(FILE *out, const struct job *job, const struct blame *bl
 static int write_job(struct findings *findings, FILE *out)
 {
 	struct blame_table stacks = { 0 };
-	int err = 0;
+	int err = moments_walk_covered(findings, add_moment, &stacks);
 
-	VEC_FOR(range, findings->covered) {
-		if (!err)
-			err = moments_walk(findings, *range, add_moment, &stacks);
-	}
 	VEC_FOR(blame, stacks.blames) {
 		if (!err && llround(blame->ns))
 			write_stack(out, findings->job, blame);
 	}
-	VEC_FREE(stacks.blames);
-	map_free(&stacks.index);
+	blame_table_free(&stacks);
 	return err;
 }
 

@@ -43,16 +43,6 @@ static const struct span *call_of(const struct job *job, size_t submission)
 	return NULL;
 }
 
-static int extend(interval_list *list, struct interval part)
-{
-	struct interval *last = VEC_LAST(*list);
-
-	if (!last || last->end_ns < part.start_ns)
-		return VEC_PUSH(*list, part);
-	last->end_ns = part.end_ns;
-	return 0;
-}
-
 static int add_part(struct reading *reading, const struct sweep *sweep, struct interval part)
 {
 	uint64_t length_ns = part.end_ns - part.start_ns;
@@ -65,10 +55,10 @@ static int add_part(struct reading *reading, const struct sweep *sweep, struct i
 	reading->squares += 2.0 * (double)length_ns * (double)length_ns;
 	if (sweep->only_communication) {
 		out->wait_ns += length_ns;
-		if (extend(&out->waits, part))
+		if (intervals_add(&out->waits, part))
 			return -ENOMEM;
 	}
-	return extend(&out->seen, part);
+	return intervals_add(&out->seen, part);
 }
 
 static int add_beat(struct reading *reading, size_t task, uint64_t time_ns)

@@ -37,24 +37,15 @@ bool rank_may_join(const struct rank *rank, const rank_list *others)
 	return rank->world_size != 1;
 }
 
-static const char *variable(const struct job *job, const char *name)
-{
-	char property[64];
-
-	snprintf(property, sizeof(property), PROPERTY_ENV_PREFIX "%s", name);
-	return job_property(job, property);
-}
-
 static int measure(struct findings *findings, struct rank *rank)
 {
 	const struct job *job = findings->job;
-	const char *address = variable(job, "MASTER_ADDR"), *port = variable(job, "MASTER_PORT");
-	int64_t size =
-		property_number(variable(job, "WORLD_SIZE") ?: variable(job, "RANK_SIZE"), 0);
+	const char *address = job_property(job, PROPERTY_ENV_PREFIX "MASTER_ADDR");
+	const char *port = job_property(job, PROPERTY_ENV_PREFIX "MASTER_PORT");
 
 	rank->findings = findings;
 	rank->number = job_rank(job);
-	rank->world_size = MAX(size, 0);
+	rank->world_size = MAX(job_world_size(job), 0);
 	rank->has_rendezvous = address && port;
 	/* The first host may know itself by another name, so the address is not compared. */
 	rank->launch =
@@ -114,29 +105,29 @@ static int note_limits(struct session *session, const struct rank *rank)
 
 	if (rank->progress.joins_groups && !rank_is_measured(rank) && session->jobs.count > 1 &&
 	    !findings_are_silent(rank->findings))
-		return session_note(session,
-				    "Some ranks are compared with no other, as the tasks at the "
-				    "heads of their queues were seen for too short a time. That "
-				    "needs the driver's queue state; record more steps.");
+		return notes_add(&session->notes,
+				 "Some ranks are compared with no other, as the tasks at the "
+				 "heads of their queues were seen for too short a time. That "
+				 "needs the driver's queue state; record more steps.");
 	if (rank->findings->verdict != VERDICT_COMMUNICATION)
 		return 0;
 	recorded = count_recorded(session->ranks, rank);
 	if (recorded < rank->world_size)
-		return session_note(
-			session,
-			"The wait is for communication or a peer: %" PRId64 " of the job's %" PRId64
-			" ranks %s recorded, and one of the rest may be late. " RECORD_ALL,
-			recorded, rank->world_size, recorded == 1 ? "was" : "were");
+		return notes_add(&session->notes,
+				 "The wait is for communication or a peer: %" PRId64
+				 " of the job's %" PRId64
+				 " ranks %s recorded, and one of the rest may be late. " RECORD_ALL,
+				 recorded, rank->world_size, recorded == 1 ? "was" : "were");
 	if (recorded == 1)
-		return session_note(session,
-				    "The wait is for communication or a peer, and one rank "
-				    "cannot tell which. " RECORD_ALL);
+		return notes_add(&session->notes,
+				 "The wait is for communication or a peer, and one rank "
+				 "cannot tell which. " RECORD_ALL);
 	if (has_peer(session->ranks, rank))
 		return 0;
-	return session_note(session,
-			    "Ranks that have no peer with the same operators are compared with "
-			    "none. The stages of a pipeline differ, and wait for each other in its "
-			    "bubbles even when all are healthy.");
+	return notes_add(&session->notes,
+			 "Ranks that have no peer with the same operators are compared with "
+			 "none. The stages of a pipeline differ, and wait for each other in its "
+			 "bubbles even when all are healthy.");
 }
 
 int ranks_conclude(struct session *session)

@@ -22,7 +22,7 @@ int session_counters_read(struct session *session, session_counters *out)
 		err = counters_read(session->captures.items[i]->trace, counters);
 		VEC_FOR(note, counters->notes) {
 			if (!err && !is_noted(session, *note))
-				err = session_note(session, "%s", *note);
+				err = notes_add(&session->notes, "%s", *note);
 		}
 	}
 	return err;

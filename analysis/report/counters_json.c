@@ -4,11 +4,6 @@
 #include "analysis/verdict/device_figures.h"
 #include "analysis/verdict/device_limit.h"
 
-static void write_known(struct json_out *json, const char *key, int32_t number)
-{
-	json_number(json, key, number < 0 ? NAN : (double)number);
-}
-
 static void write_series(struct json_out *json, const char *key, const struct series *series)
 {
 	json_open(json, key, '{');
@@ -29,8 +24,8 @@ static void write_device(struct json_out *json, const struct trace *trace,
 	json_text(json, "host", trace_property(trace, PROPERTY_HOST));
 	json_text(json, "name", device->identity.name);
 	json_text(json, "pci", device->identity.pci);
-	write_known(json, "numa_node", device->identity.numa_node);
-	write_known(json, "logical_id", device->identity.logical_id);
+	json_if_known(json, "numa_node", device->identity.numa_node);
+	json_if_known(json, "logical_id", device->identity.logical_id);
 	json_text(json, "task_log", task_log_state_name(device->task_log));
 	json_number(json, "clock_error_ns", device->clock_error_ns);
 	json_number(json, "clock_drift_ppm", device->clock_drift_ppm);

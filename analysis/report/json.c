@@ -155,7 +155,7 @@ static void write_waits(struct json_out *json, const struct findings *findings)
 	VEC_FOR(item, trace->threads) {
 		const struct thread *thread = *item;
 
-		if (thread->pid != findings->job->pid || !thread->watched || thread->exit_ns)
+		if (!thread_lives_in(thread, findings->job))
 			continue;
 		json_open(json, NULL, '{');
 		json_integer(json, "tid", thread->tid);
@@ -176,7 +176,7 @@ static void write_identity(struct json_out *json, const struct job *job)
 	json_integer(json, "pid", job->pid);
 	json_text(json, "name", job_property(job, PROPERTY_NAME));
 	json_text(json, "host", trace_property(job->trace, PROPERTY_HOST));
-	json_number(json, "rank", job_rank(job) < 0 ? NAN : (double)job_rank(job));
+	json_if_known(json, "rank", job_rank(job));
 	json_text(json, "container", job_property(job, PROPERTY_CONTAINER));
 	json_text(json, "pod", job_property(job, PROPERTY_POD));
 	json_open(json, "devices", '[');

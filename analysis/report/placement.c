@@ -1,7 +1,6 @@
 #include "analysis/report/placement.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #include "analysis/support/cpu_list.h"
 #include "analysis/support/text.h"
@@ -83,8 +82,7 @@ void placement_write_json(const struct findings *findings, struct json_out *json
 	for (size_t i = 0; i < placement->thread_count; i++)
 		write_thread(findings->job->trace, &placement->threads[i], json);
 	json_close(json, ']');
-	json_number(json, "device_node",
-		    placement->device_node == NO_NODE ? NAN : (double)placement->device_node);
+	json_if_known(json, "device_node", placement->device_node);
 	write_cpus(json, "device_cpus", &placement->device_cpus,
 		   CPU_COUNT(&placement->device_cpus) > 0);
 	write_cpus(json, "idle_cpus", &placement->idle_cpus, placement->knows_idle);

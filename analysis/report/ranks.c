@@ -1,7 +1,6 @@
 #include "analysis/report/ranks.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #include "analysis/report/rank_wording.h"
 #include "analysis/support/text.h"
@@ -74,7 +73,7 @@ static void open_rank(struct json_out *json, const char *key, const struct rank 
 	const struct job *job = rank->findings->job;
 
 	json_open(json, key, '{');
-	json_number(json, "rank", rank->number < 0 ? NAN : (double)rank->number);
+	json_if_known(json, "rank", rank->number);
 	json_integer(json, "pid", job->pid);
 	json_text(json, "host", trace_property(job->trace, PROPERTY_HOST));
 }
@@ -118,7 +117,7 @@ static void write_group(struct json_out *json, const struct rank_group *group)
 	json_open(json, "late_steps", '[');
 	VEC_FOR(step, group->late_steps) {
 		open_rank(json, NULL, step->rank);
-		json_number(json, "step", step->index < 0 ? NAN : (double)step->index);
+		json_if_known(json, "step", step->index);
 		json_integer(json, "late_ns", (int64_t)step->late_ns);
 		write_reason(json, step->rank, &step->reason);
 		json_close(json, '}');

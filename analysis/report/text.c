@@ -244,7 +244,7 @@ static void print_waits(const struct findings *findings, FILE *out)
 	VEC_FOR(item, trace->threads) {
 		const struct thread *thread = *item;
 
-		if (thread->pid != findings->job->pid || !thread->watched || thread->exit_ns)
+		if (!thread_lives_in(thread, findings->job))
 			continue;
 		if (shown++ < SHOWN_THREADS || findings->threads.views[thread->index].on_path)
 			fprintf(out, "%s  %-16s %7u  %s\n",

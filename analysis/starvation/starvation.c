@@ -134,16 +134,6 @@ static void count_sample(struct reading *reading, const struct sweep *sweep)
 	reading->data.idle_samples[bin] += sweep->state == SWEEP_EMPTY;
 }
 
-static int note_communication(struct reading *reading, struct interval cell)
-{
-	struct interval *last = VEC_LAST(reading->out->communication);
-
-	if (!last || last->end_ns < cell.start_ns)
-		return VEC_PUSH(reading->out->communication, cell);
-	last->end_ns = cell.end_ns;
-	return 0;
-}
-
 /* A schedule leaves holes, over which no sweep may speak. */
 #define MAX_CELL_NS (200 * NS_PER_MS)
 
@@ -179,7 +169,7 @@ static int read_sweep(void *context, const struct sweep *sweep)
 		err = empty ? read_empty(reading, sweep) : read_pending(reading, sweep);
 	}
 	if (!err && sweep->only_communication)
-		err = note_communication(reading, cell);
+		err = intervals_add(&out->communication, cell);
 	reading->previous = *sweep;
 	return err;
 }

@@ -179,7 +179,7 @@ static void note_finished(struct walk *walk, struct queue_view *queue, uint32_t 
 static void take_sample(struct walk *walk, const struct queue_sample *sample)
 {
 	struct queue_view *queue = &walk->queues[sample->queue];
-	uint32_t pending = ring_distance(sample->head, sample->tail, sample->depth);
+	uint32_t pending = queue_sample_pending(sample);
 	uint32_t lag = lag_of(walk->job, queue, sample);
 	bool moved = queue->sampled && sample->head != queue->head;
 	bool grew = queue->sampled && sample->tail != queue->tail;
@@ -267,7 +267,7 @@ static void follow_schedule(struct walk *walk, struct queue_view *queue, uint64_
 static int learn_earlier_tasks(struct walk *walk, const struct queue_sample *sample)
 {
 	struct queue_view *queue = &walk->queues[sample->queue];
-	uint32_t pending = ring_distance(sample->head, sample->tail, sample->depth);
+	uint32_t pending = queue_sample_pending(sample);
 
 	follow_schedule(walk, queue, sample->time_ns);
 	if (queue->knows_earlier || !pending || !walk->job->queues.items[sample->queue].fed ||

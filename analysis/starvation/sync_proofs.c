@@ -34,12 +34,6 @@ static uint64_t last_look(const struct job *job, const struct span *sync)
 	return look_ns - MIN(look_ns, running_ns);
 }
 
-static int by_start(const void *a, const void *b)
-{
-	return COMPARE(((const struct interval *)a)->start_ns,
-		       ((const struct interval *)b)->start_ns);
-}
-
 static int collect_full_rings(const struct job *job, interval_list *busy)
 {
 	VEC_FOR(thread, job->trace->threads) {
@@ -77,15 +71,11 @@ int prove_busy_from_waits(const struct job *job, evidence_list *layer)
 				       (struct interval){ last_send_until(job, call->start_ns, 0),
 							  look_ns });
 	}
-	VEC_SORT(busy, by_start);
+	intervals_merge(&busy);
 	VEC_FOR(proof, busy) {
-		struct evidence *last = VEC_LAST(*layer);
-
-		if (last && last->end_ns >= proof->start_ns)
-			last->end_ns = MAX(last->end_ns, proof->end_ns);
-		else if (!err)
-			err = LAYER_ADD(*layer, (struct evidence){ .start_ns = proof->start_ns,
-								   .end_ns = proof->end_ns });
+		if (!err)
+			err = VEC_PUSH(*layer, (struct evidence){ .start_ns = proof->start_ns,
+								  .end_ns = proof->end_ns });
 	}
 	VEC_FREE(busy);
 	return err;

@@ -3,6 +3,6 @@
 
 #include "analysis/starvation/starvation.h"
 
-/* Both append to a layer. */
+/* Both fill an empty layer. */
 int prove_busy_from_waits(const struct job *job, evidence_list *layer);
 int prove_idle_from_syncs(const struct job *job, evidence_list *layer);

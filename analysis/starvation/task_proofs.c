@@ -12,12 +12,6 @@ struct timing {
 	uint64_t *start_of; /* by submission; 0 where it was not timed */
 };
 
-static int by_start(const void *a, const void *b)
-{
-	return COMPARE(((const struct interval *)a)->start_ns,
-		       ((const struct interval *)b)->start_ns);
-}
-
 static int add_timed(struct timing *timing, const struct task_times *times)
 {
 	const struct job *job = timing->job;
@@ -83,19 +77,6 @@ static int add_unsent(struct timing *timing, const struct device *device)
 						       : VEC_PUSH(timing->busy, extent);
 	}
 	map_free(&streams);
-	return err;
-}
-
-static int unite(interval_list *list)
-{
-	interval_list united = { 0 };
-	int err = 0;
-
-	VEC_SORT(*list, by_start);
-	VEC_FOR(each, *list)
-		err = err ?: interval_list_unite(&united, *each);
-	VEC_FREE(*list);
-	*list = united;
 	return err;
 }
 
@@ -176,10 +157,10 @@ static int find_communication_waits(struct starvation *starvation)
 		     i < computing->count && computing->items[i].start_ns < rest.end_ns; i++) {
 			struct interval before = { rest.start_ns, computing->items[i].start_ns };
 
-			err = err ?: interval_list_unite(waits, before);
+			err = err ?: intervals_add(waits, before);
 			rest.start_ns = computing->items[i].end_ns;
 		}
-		err = err ?: interval_list_unite(waits, rest);
+		err = err ?: intervals_add(waits, rest);
 	}
 	return err;
 }
@@ -206,8 +187,8 @@ int starvation_from_task_log(const struct job *job, const struct device *device,
 
 	err = err ?: add_untimed(&timing);
 	err = err ?: add_unsent(&timing, device);
-	err = err ?: unite(&timing.busy);
-	err = err ?: unite(&timing.unsure);
+	intervals_merge(&timing.busy);
+	intervals_merge(&timing.unsure);
 	err = err ?: make_proofs(&timing, times->window, &proofs);
 	err = err ?: use_proofs(job, &proofs, starvation);
 	free(timing.start_of);

@@ -12,6 +12,35 @@ uint64_t intervals_cover(const interval_list *list, struct interval range)
 	return covered;
 }
 
+int intervals_add(interval_list *list, struct interval added)
+{
+	struct interval *last = VEC_LAST(*list);
+
+	if (added.start_ns >= added.end_ns)
+		return 0;
+	if (!last || last->end_ns < added.start_ns)
+		return VEC_PUSH(*list, added);
+	last->end_ns = MAX(last->end_ns, added.end_ns);
+	return 0;
+}
+
+static int by_start(const void *a, const void *b)
+{
+	return COMPARE(((const struct interval *)a)->start_ns,
+		       ((const struct interval *)b)->start_ns);
+}
+
+void intervals_merge(interval_list *list)
+{
+	size_t count = list->count;
+
+	VEC_SORT(*list, by_start);
+	list->count = 0;
+	/* The union never outgrows what has been read, so this cannot fail. */
+	for (size_t i = 0; i < count; i++)
+		intervals_add(list, list->items[i]);
+}
+
 static inline struct interval extent_of(const char *items, size_t index, size_t item_size)
 {
 	struct interval extent;

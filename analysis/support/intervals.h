@@ -18,6 +18,10 @@ static inline uint64_t overlap_ns(uint64_t start_ns, uint64_t end_ns, struct int
 
 /* How much of `range` a sorted, disjoint list covers. */
 uint64_t intervals_cover(const interval_list *list, struct interval range);
+/* Adds to such a list an interval that starts no earlier than any before. Returns 0 or -ENOMEM. */
+int intervals_add(interval_list *list, struct interval added);
+/* Turns any list into its union, which is sorted and disjoint. */
+void intervals_merge(interval_list *list);
 
 /*
  * A layer is a VEC of sorted, disjoint items that each begin with `start_ns` and `end_ns`, and so

@@ -78,6 +78,14 @@ void json_integer(struct json_out *json, const char *key, int64_t value)
 	json_raw(json, key, first);
 }
 
+void json_if_known(struct json_out *json, const char *key, int64_t value)
+{
+	if (value < 0)
+		json_raw(json, key, "null");
+	else
+		json_integer(json, key, value);
+}
+
 void json_number(struct json_out *json, const char *key, double value)
 {
 	char digits[32] = "null";

@@ -20,6 +20,8 @@ void json_close(struct json_out *json, char bracket);
 /* The text must be UTF-8; NULL gives null. It is also safe inside an HTML script element. */
 void json_text(struct json_out *json, const char *key, const char *text);
 void json_integer(struct json_out *json, const char *key, int64_t value);
+/* A negative value is unknown, and gives null. */
+void json_if_known(struct json_out *json, const char *key, int64_t value);
 /* NaN and infinity give null. */
 void json_number(struct json_out *json, const char *key, double value);
 void json_bool(struct json_out *json, const char *key, bool value);

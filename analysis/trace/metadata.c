@@ -161,11 +161,3 @@ void metadata_write_environment(const struct job *job, struct json_out *json)
 			json_text(json, key, trace_text(job->trace, property->text));
 	}
 }
-
-int64_t metadata_world_size(const struct job *job)
-{
-	const char *size = job_property(job, PROPERTY_ENV_PREFIX "WORLD_SIZE");
-
-	return MAX(property_number(size ?: job_property(job, PROPERTY_ENV_PREFIX "RANK_SIZE"), -1),
-		   -1);
-}

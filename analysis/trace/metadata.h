@@ -25,5 +25,3 @@ char *metadata_plain(const char *stored);
 int metadata_write(const struct trace *trace, struct json_out *json);
 /* Adds all variables that were kept of the job's environment to an open object. */
 void metadata_write_environment(const struct job *job, struct json_out *json);
-/* From the job's environment, or -1. */
-int64_t metadata_world_size(const struct job *job);

@@ -157,6 +157,14 @@ int job_rank(const struct job *job)
 	return rank >= 0 && rank <= INT32_MAX ? (int)rank : -1;
 }
 
+int64_t job_world_size(const struct job *job)
+{
+	const char *size = job_property(job, PROPERTY_ENV_PREFIX "WORLD_SIZE");
+
+	return MAX(property_number(size ?: job_property(job, PROPERTY_ENV_PREFIX "RANK_SIZE"), -1),
+		   -1);
+}
+
 struct job *trace_job(const struct trace *trace, uint32_t pid)
 {
 	const uint64_t *index = map_find(&trace->job_by_pid, pid);

@@ -46,6 +46,11 @@ struct queue_sample {
 	uint16_t queue, head, tail, depth, flags;
 };
 
+static inline uint16_t queue_sample_pending(const struct queue_sample *sample)
+{
+	return (sample->tail + sample->depth - sample->head) % sample->depth;
+}
+
 /* A library call, ioctl, system call, interrupt or streak of retries or yields. */
 struct span {
 	uint64_t start_ns, end_ns;
@@ -189,11 +194,18 @@ const char *trace_property(const struct trace *trace, const char *name);
 const char *job_property(const struct job *job, const char *name);
 /* `fallback` if the text is NULL or no whole number. */
 int64_t property_number(const char *text, int64_t fallback);
-/* From its environment, or -1. */
+/* Both from its environment, or -1. */
 int job_rank(const struct job *job);
+int64_t job_world_size(const struct job *job);
 
 struct job *trace_job(const struct trace *trace, uint32_t pid);
 const char *thread_name(const struct trace *trace, uint32_t thread);
+
+/* One of the job's observed threads that had not exited when the recording ended. */
+static inline bool thread_lives_in(const struct thread *thread, const struct job *job)
+{
+	return thread->pid == job->pid && thread->watched && !thread->exit_ns;
+}
 
 #define OP_NAME_SIZE 48
 /* The operator's name or, using `buffer`, the task's type and address. */

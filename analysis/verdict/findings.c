@@ -1,6 +1,5 @@
 #include "analysis/verdict/findings.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 /* Pending work that stands still for both of these is a hang, however the recording ended. */
@@ -38,50 +37,24 @@ int findings_make(const struct job *job, const struct findings_options *options,
 	return 0;
 }
 
-static void free_blames(struct blame_table *table)
-{
-	VEC_FREE(table->blames);
-	map_free(&table->index);
-}
-
 void findings_free(struct findings *findings)
 {
 	if (!findings)
 		return;
 	job_threads_free(&findings->threads);
 	starvation_free(&findings->starvation);
-	free_blames(&findings->culprits);
-	free_blames(&findings->places);
-	free_blames(&findings->behind);
+	blame_table_free(&findings->culprits);
+	blame_table_free(&findings->places);
+	blame_table_free(&findings->behind);
 	VEC_FOR(total, findings->operators)
 		free(total->name);
-	VEC_FOR(note, findings->notes)
-		free(*note);
 	VEC_FREE(findings->steps);
 	VEC_FREE(findings->covered);
 	VEC_FREE(findings->causes);
 	VEC_FREE(findings->operators);
 	VEC_FREE(findings->longest_gaps);
-	VEC_FREE(findings->notes);
+	notes_free(&findings->notes);
 	free(findings);
-}
-
-int findings_note(struct findings *findings, const char *format, ...)
-{
-	va_list arguments;
-	char *note;
-	int length;
-
-	va_start(arguments, format);
-	length = vasprintf(&note, format, arguments);
-	va_end(arguments);
-	if (length < 0)
-		return -ENOMEM;
-	if (VEC_PUSH(findings->notes, note)) {
-		free(note);
-		return -ENOMEM;
-	}
-	return 0;
 }
 
 bool findings_are_silent(const struct findings *findings)
@@ -119,46 +92,4 @@ void findings_probe_totals(const struct findings *findings, struct probe_total o
 		total->total_ns += call->end_ns - call->start_ns;
 		total->longest_ns = MAX(total->longest_ns, call->end_ns - call->start_ns);
 	}
-}
-
-int blame_add(struct blame_table *table, uint64_t key, const struct path_step *step, double ns)
-{
-	struct blame *blame;
-
-	if (!table->blames.count || table->recent_key != key) {
-		uint64_t *position = map_insert(&table->index, key);
-
-		if (!position || (!*position && VEC_PUSH(table->blames, (struct blame){ 0 })))
-			return -ENOMEM;
-		if (!*position)
-			*position = table->blames.count;
-		table->recent_key = key;
-		table->recent = *position - 1;
-	}
-	blame = &table->blames.items[table->recent];
-	blame->ns += ns;
-	if (ns > blame->longest_ns) {
-		blame->longest_ns = ns;
-		blame->slice = step->slice;
-		blame->thread = step->thread;
-	}
-	return 0;
-}
-
-const struct blame *blame_top(const struct blame_table *table, enum cause cause)
-{
-	const struct blame *nameless = NULL;
-
-	VEC_FOR(blame, table->blames) {
-		if (blame->slice.cause != cause)
-			continue;
-		/* A bit player is not the culprit just because it has a name. */
-		if (nameless && blame->ns * 4 < nameless->ns)
-			break;
-		if (blame->slice.subject_type == SUBJECT_FACT || blame->slice.subject)
-			return blame;
-		if (!nameless)
-			nameless = blame;
-	}
-	return nameless;
 }

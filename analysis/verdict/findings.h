@@ -2,9 +2,9 @@
 #pragma once
 
 #include "analysis/causes/cpu_placement.h"
-#include "analysis/causes/path.h"
 #include "analysis/starvation/starvation.h"
 #include "analysis/steps/stepper.h"
+#include "analysis/verdict/blame.h"
 
 enum verdict {
 	VERDICT_UNKNOWN,
@@ -33,24 +33,6 @@ struct step {
 	float starved_by_cause[CAUSES];
 	struct slice longest_delay; /* of those that are not plain host code or device waits */
 };
-
-/* Starved time that one culprit accounts for. */
-struct blame {
-	struct slice slice; /* its cause and subject; the rest is from its longest occurrence */
-	uint32_t thread; /* who was held up */
-	double ns, longest_ns;
-};
-
-struct blame_table {
-	VEC(struct blame) blames; /* largest first, once the findings are complete */
-	struct map index;
-	uint64_t recent_key;
-	size_t recent;
-};
-
-int blame_add(struct blame_table *table, uint64_t key, const struct path_step *step, double ns);
-/* The largest of a cause, preferring one with a culprit; NULL if there is none. */
-const struct blame *blame_top(const struct blame_table *table, enum cause cause);
 
 struct cause_total {
 	enum cause cause;
@@ -96,11 +78,9 @@ struct findings {
 	uint64_t starved_ns;
 	double starved_fraction, starved_low, starved_high;
 	VEC(struct cause_total) causes; /* largest first; sums to starved_ns */
-	struct blame_table culprits;
+	struct blame_table culprits; /* all three are sorted */
 	struct blame_table places; /* by Python stack */
-	/* What held up culprits that are threads; `slice.flags` is the cause that they are blamed
-	 * for.
-	 */
+	/* What held up culprits that are threads; `slice.flags` is what they are blamed for. */
 	struct blame_table behind;
 	VEC(struct operator_total) operators; /* most frequent first */
 	VEC(struct gap) longest_gaps;
@@ -108,14 +88,13 @@ struct findings {
 	uint64_t typical_host_ns[CAUSES]; /* the median of each over the steps */
 	uint32_t typical_submissions;
 	struct cpu_placement placement;
-	VEC(char *) notes;
+	note_list notes;
 };
 
 /* Returns 0, -ENOMEM, or -ERANGE if no step is among those selected. */
 int findings_make(const struct job *job, const struct findings_options *options,
 		  struct findings **out);
 void findings_free(struct findings *findings); /* accepts NULL */
-int findings_note(struct findings *findings, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* The job had stopped submitting, so where its threads wait is what matters. */
 bool findings_are_silent(const struct findings *findings);

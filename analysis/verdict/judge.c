@@ -81,16 +81,17 @@ static int judge_data_sink(struct findings *findings, size_t feeds, size_t block
 	findings->starved_high = 1;
 	if (!feeds) {
 		findings->verdict = VERDICT_UNKNOWN;
-		return findings_note(findings, "A graph runs with hardly any launches, as in data "
-					       "sinking, and no acltdtSendTensor call was seen, so "
-					       "it is unknown whether the graph waits for input.");
+		return notes_add(&findings->notes,
+				 "A graph runs with hardly any launches, as in data "
+				 "sinking, and no acltdtSendTensor call was seen, so "
+				 "it is unknown whether the graph waits for input.");
 	}
 	if (blocked * 4 >= feeds) {
 		findings->verdict = VERDICT_DEVICE_BOUND;
 		findings->starved_high =
 			MAX(findings->starved_fraction, 1 - (double)blocked / (double)feeds);
-		return findings_note(
-			findings,
+		return notes_add(
+			&findings->notes,
 			"Data sinking: the feeder has to wait for the graph, so input keeps up.");
 	}
 	findings->verdict = VERDICT_HOST_BOUND;
@@ -98,8 +99,7 @@ static int judge_data_sink(struct findings *findings, size_t feeds, size_t block
 	findings->starved_ns = (findings->active_ns - MIN(fed_ns, findings->active_ns)) / 2;
 	findings->starved_fraction = (double)findings->starved_ns / (double)findings->active_ns;
 	findings->starved_low = 0;
-	findings->culprits.blames.count = 0;
-	map_free(&findings->culprits.index);
+	blame_table_free(&findings->culprits);
 	VEC_FOR(each, findings->steps) {
 		memset(each->starved_by_cause, 0, sizeof(each->starved_by_cause));
 		each->starved_ns = findings->starved_fraction * (double)step_active_ns(each);
@@ -108,8 +108,8 @@ static int judge_data_sink(struct findings *findings, size_t feeds, size_t block
 	if (VEC_PUSH(findings->causes, (struct cause_total){ CAUSE_INPUT, findings->starved_ns }) ||
 	    blame_add(&findings->culprits, 0, &step, (double)findings->starved_ns))
 		return -ENOMEM;
-	return findings_note(
-		findings,
+	return notes_add(
+		&findings->notes,
 		"Data sinking: the feeder never has to wait, so the graph waits for input. For how "
 		"long cannot be seen: the figure is only the middle of its bounds.");
 }
@@ -147,17 +147,17 @@ static int note_evidence(struct findings *findings)
 	double sampled_ns = (double)(findings->job->trace->last_ns - findings->job->attached_ns);
 
 	if (starvation->source == SOURCE_SYNCS)
-		return findings_note(findings,
-				     "The queues were not sampled, so the starved time is only "
-				     "what syncs prove; the truth lies between the bounds.");
+		return notes_add(&findings->notes,
+				 "The queues were not sampled, so the starved time is only "
+				 "what syncs prove; the truth lies between the bounds.");
 	if (starvation->odds_borrowed ||
 	    (starvation->source == SOURCE_QUEUE && findings->step_source != STEPS_NONE &&
 	     (double)starvation->sweeps * findings->median_step_ns <
 		     FEW_SAMPLES_IN_A_STEP * sampled_ns))
-		return findings_note(findings,
-				     "One step holds too few queue samples, so its short gaps are "
-				     "judged with %zu samples from it and its neighbours.",
-				     odds_sample_count(&starvation->odds));
+		return notes_add(&findings->notes,
+				 "One step holds too few queue samples, so its short gaps are "
+				 "judged with %zu samples from it and its neighbours.",
+				 odds_sample_count(&starvation->odds));
 	return 0;
 }
 
@@ -204,17 +204,17 @@ int findings_note_counters(struct findings *findings)
 	int err = 0;
 
 	VEC_FOR(note, starvation->counters.notes)
-		err = err ?: findings_note(findings, "%s", *note);
+		err = err ?: notes_add(&findings->notes, "%s", *note);
 	if (!err && starvation->source == SOURCE_COUNTERS)
-		err = findings_note(findings,
-				    "The queues were not sampled, so the starved time comes from "
-				    "the device's utilisation and from syncs. It is coarse: idle "
-				    "cores may also mean copies, communication or small kernels.");
+		err = notes_add(&findings->notes,
+				"The queues were not sampled, so the starved time comes from "
+				"the device's utilisation and from syncs. It is coarse: idle "
+				"cores may also mean copies, communication or small kernels.");
 	if (!err && device && device->tasks.count && starvation->source != SOURCE_TASK_LOG)
-		err = findings_note(findings,
-				    "The task log timed %zu of %zu submissions, too few to settle "
-				    "the starved time by itself.",
-				    starvation->task_times.tasks.count,
-				    findings->job->submissions.count);
+		err = notes_add(&findings->notes,
+				"The task log timed %zu of %zu submissions, too few to settle "
+				"the starved time by itself.",
+				starvation->task_times.tasks.count,
+				findings->job->submissions.count);
 	return err;
 }

@@ -218,3 +218,13 @@ int moments_walk(struct findings *findings, struct interval range,
 	VEC_FREE(walk.path);
 	return err;
 }
+
+int moments_walk_covered(struct findings *findings,
+			 int (*visit)(void *context, const struct moment *moment), void *context)
+{
+	int err = 0;
+
+	VEC_FOR(range, findings->covered)
+		err = err ?: moments_walk(findings, *range, visit, context);
+	return err;
+}

@@ -16,3 +16,6 @@ struct moment {
 /* Visits all of `range` in order. Stops when `visit` returns non-0, and returns that. */
 int moments_walk(struct findings *findings, struct interval range,
 		 int (*visit)(void *context, const struct moment *moment), void *context);
+/* The same for all the time that the figures speak of. */
+int moments_walk_covered(struct findings *findings,
+			 int (*visit)(void *context, const struct moment *moment), void *context);

@@ -1,7 +1,6 @@
 #include "analysis/verdict/session.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 
 #include "analysis/ranks/ranks.h"
 #include "analysis/support/text.h"
@@ -73,50 +72,30 @@ int session_add(struct session *session, struct capture *capture)
 	return 0;
 }
 
-int session_note(struct session *session, const char *format, ...)
-{
-	va_list arguments;
-	char *note;
-	int length, err = 0;
-
-	va_start(arguments, format);
-	length = vasprintf(&note, format, arguments);
-	va_end(arguments);
-	if (length < 0)
-		return -ENOMEM;
-	VEC_FOR(known, session->notes) {
-		if (strcmp(*known, note) == 0)
-			length = 0;
-	}
-	if (!length || (err = VEC_PUSH(session->notes, note)))
-		free(note);
-	return err;
-}
-
 static int note_capture(struct session *session, const struct capture *capture)
 {
 	const struct trace *trace = capture->trace;
 	int err = 0;
 
 	if (!capture->condition.finished)
-		err = session_note(session,
-				   "%s is incomplete: its recorder was killed, its disk was full "
-				   "or it was cut short. All up to that point is used.",
-				   capture->path);
+		err = notes_add(&session->notes,
+				"%s is incomplete: its recorder was killed, its disk was full "
+				"or it was cut short. All up to that point is used.",
+				capture->path);
 	if (!err && capture->condition.damaged_chunks)
-		err = session_note(session,
-				   "%s has %zu damaged chunks, whose time counts as unknown. Copy "
-				   "the file again if you can.",
-				   capture->path, capture->condition.damaged_chunks);
+		err = notes_add(&session->notes,
+				"%s has %zu damaged chunks, whose time counts as unknown. Copy "
+				"the file again if you can.",
+				capture->path, capture->condition.damaged_chunks);
 	if (!err && trace->lost_events)
-		err = session_note(
-			session,
+		err = notes_add(
+			&session->notes,
 			"%" PRIu64
 			" events were lost, and their time counts as unknown. Raise --buffer-size.",
 			trace->lost_events);
 	VEC_FOR(note, trace->notes) {
 		if (!err)
-			err = session_note(session, "%s", trace_text(trace, *note));
+			err = notes_add(&session->notes, "%s", trace_text(trace, *note));
 	}
 	return err;
 }
@@ -131,11 +110,12 @@ static int note_job(struct session *session, const struct findings *findings)
 		snprintf(label, sizeof(label), "pid %u: ", job->pid);
 	VEC_FOR(note, job->notes) {
 		if (!err)
-			err = session_note(session, "%s%s", label, trace_text(job->trace, *note));
+			err = notes_add(&session->notes, "%s%s", label,
+					trace_text(job->trace, *note));
 	}
 	VEC_FOR(note, findings->notes) {
 		if (!err)
-			err = session_note(session, "%s%s", label, *note);
+			err = notes_add(&session->notes, "%s%s", label, *note);
 	}
 	return err;
 }
@@ -184,9 +164,7 @@ void session_free(struct session *session)
 	session->ranks = NULL;
 	VEC_FOR(capture, session->captures)
 		capture_free(*capture);
-	VEC_FOR(note, session->notes)
-		free(*note);
 	VEC_FREE(session->captures);
 	VEC_FREE(session->jobs);
-	VEC_FREE(session->notes);
+	notes_free(&session->notes);
 }

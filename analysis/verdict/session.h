@@ -15,7 +15,7 @@ struct session {
 	VEC(struct capture *) captures;
 	VEC(struct findings *) jobs; /* those of all captures, by rank and then device */
 	struct ranks *ranks; /* NULL until it is concluded */
-	VEC(char *) notes;
+	note_list notes;
 	uint64_t lost_events;
 	bool complete;
 };
@@ -30,5 +30,4 @@ void capture_free(struct capture *capture); /* accepts NULL */
 int session_add(struct session *session, struct capture *capture);
 /* After the last capture: orders the jobs and draws the conclusions that need all of them. */
 int session_conclude(struct session *session);
-int session_note(struct session *session, const char *format, ...) PRINTF_LIKE(2, 3);
 void session_free(struct session *session);

@@ -31,7 +31,7 @@ static int find_steps(struct findings *findings, const char *step_op)
 	if (!err)
 		findings->step_source = stepper_source(stepper);
 	if (!err && stepper_doubt(stepper) && findings->job->submissions.count)
-		err = findings_note(findings, "%s", stepper_doubt(stepper));
+		err = notes_add(&findings->notes, "%s", stepper_doubt(stepper));
 	stepper_free(stepper);
 	return err;
 }
@@ -57,16 +57,6 @@ static struct interval whole_run(const struct findings *findings)
 	return run;
 }
 
-static int cover(struct findings *findings, struct interval extent)
-{
-	struct interval *last = VEC_LAST(findings->covered);
-
-	if (!last || last->end_ns < extent.start_ns)
-		return extent.start_ns < extent.end_ns ? VEC_PUSH(findings->covered, extent) : 0;
-	last->end_ns = MAX(last->end_ns, extent.end_ns);
-	return 0;
-}
-
 static int cover_run(struct findings *findings)
 {
 	struct interval run = whole_run(findings);
@@ -79,7 +69,7 @@ static int cover_run(struct findings *findings)
 		run.start_ns = MIN(run.start_ns, findings->steps.items[0].start_ns);
 		run.end_ns = MAX(run.end_ns, VEC_LAST(findings->steps)->end_ns);
 	}
-	err = cover(findings, run);
+	err = intervals_add(&findings->covered, run);
 	length_ns = (run.end_ns - run.start_ns) / WINDOWS + 1;
 	for (int i = 0; !err && findings->step_source == STEPS_NONE && i < WINDOWS; i++) {
 		uint64_t start_ns = run.start_ns + i * length_ns;
@@ -157,7 +147,8 @@ int findings_cut_steps(struct findings *findings, const struct findings_options 
 		select_steps(findings, options);
 	VEC_FOR(step, findings->steps) {
 		if (!err)
-			err = cover(findings, (struct interval){ step->start_ns, step->end_ns });
+			err = intervals_add(&findings->covered,
+					    (struct interval){ step->start_ns, step->end_ns });
 	}
 	return findings->steps.count ? err : -ERANGE;
 }

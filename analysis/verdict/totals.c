@@ -284,11 +284,6 @@ static int by_cause_time(const void *a, const void *b)
 	return COMPARE(((const struct cause_total *)b)->ns, ((const struct cause_total *)a)->ns);
 }
 
-static int by_blame_time(const void *a, const void *b)
-{
-	return COMPARE(((const struct blame *)b)->ns, ((const struct blame *)a)->ns);
-}
-
 static int conclude(struct tally *tally)
 {
 	struct findings *findings = tally->findings;
@@ -302,9 +297,9 @@ static int conclude(struct tally *tally)
 			return -ENOMEM;
 	}
 	VEC_SORT(findings->causes, by_cause_time);
-	VEC_SORT(findings->culprits.blames, by_blame_time);
-	VEC_SORT(findings->places.blames, by_blame_time);
-	VEC_SORT(findings->behind.blames, by_blame_time);
+	blame_sort(&findings->culprits);
+	blame_sort(&findings->places);
+	blame_sort(&findings->behind);
 	starved_sum_bounds(&tally->sum, &findings->starvation, &low_ns, &high_ns);
 	findings->starved_fraction = MIN(1, (double)findings->starved_ns / active_ns);
 	findings->starved_low = MIN(low_ns / active_ns, findings->starved_fraction);
@@ -329,14 +324,13 @@ int findings_add_up(struct findings *findings)
 	const struct job *job = findings->job;
 	struct tally tally = { .findings = findings, .forwarder = find_forwarder(job) };
 	const struct submission *submission;
-	int err = 0;
+	int err;
 
 	tally.by_op = calloc(job->ops.count + 1, sizeof(*tally.by_op));
 	if (!tally.by_op)
 		return -ENOMEM;
+	err = moments_walk_covered(findings, add_moment, &tally);
 	VEC_FOR(range, findings->covered) {
-		if (!err)
-			err = moments_walk(findings, *range, add_moment, &tally);
 		findings->communication_ns +=
 			intervals_cover(&findings->starvation.communication, *range);
 		FOR_EACH_WITHIN(submission, job->submissions, time_ns, range->start_ns,

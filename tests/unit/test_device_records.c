@@ -13,6 +13,11 @@
 
 #define assert_near(found, expected) assert_true(fabs((found) - (expected)) <= 1e-6 * (expected))
 
+static double series_latest(const struct series *series)
+{
+	return series ? VEC_BACK(series->values).value : NAN;
+}
+
 static const struct device *decode_bytes(int chip_id, enum channel_id id, const void *bytes,
 					 size_t size, struct counters *counters)
 {

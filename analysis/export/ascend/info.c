@@ -1,5 +1,4 @@
 /* profiler_info.json and profiler_metadata.json. */
-#include <math.h>
 
 #include "analysis/export/ascend/ascend.h"
 #include "analysis/export/scene/scene.h"
@@ -90,11 +89,6 @@ static void write_vendor_variables(struct json_out *json, const struct job *job)
 	json_close(json, '}');
 }
 
-static void write_if_known(struct json_out *json, const char *key, int64_t value)
-{
-	json_number(json, key, value < 0 ? NAN : (double)value);
-}
-
 static void write_own(struct json_out *json, const struct ascend_rank *rank)
 {
 	const struct findings *findings = rank->findings;
@@ -103,8 +97,8 @@ static void write_own(struct json_out *json, const struct ascend_rank *rank)
 	json_open(json, METADATA_OWN, '{');
 	json_text(json, "job", word_job(job).text);
 	json_text(json, "host", trace_property(job->trace, PROPERTY_HOST));
-	write_if_known(json, "rank", job_rank(job));
-	write_if_known(json, "world_size", metadata_world_size(job));
+	json_if_known(json, "rank", job_rank(job));
+	json_if_known(json, "world_size", job_world_size(job));
 	json_text(json, "summary", word_verdict(findings).text);
 	json_text(json, "starved_source", starvation_source_name(findings->starvation.source));
 	json_number(json, "starved_low", findings->starved_low);

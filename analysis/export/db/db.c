@@ -26,7 +26,7 @@ static void add_job(struct filler *filler)
 	STORE_ROW(filler->store, TABLE_JOB, INTEGER(filler->job),
 		  TEXT(trace_property(job->trace, PROPERTY_HOST)), INTEGER(job->pid),
 		  TEXT(job_property(job, PROPERTY_NAME)), if_known(job_rank(job)),
-		  if_known(metadata_world_size(job)), TEXT(verdict_name(findings->verdict)),
+		  if_known(job_world_size(job)), TEXT(verdict_name(findings->verdict)),
 		  TEXT(word_verdict(findings).text), TEXT(step_source_name(findings->step_source)),
 		  INTEGER(findings->submissions), INTEGER(findings->active_ns),
 		  INTEGER(findings->starved_ns), REAL(findings->starved_fraction),

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "analysis/export/scene/bands.h"
 #include "analysis/verdict/moments.h"
 
 #define SHOWN_STACKS 2000
@@ -20,11 +19,6 @@ static int add_moment(void *stacks, const struct moment *moment)
 			 hash_mix(hash_mix(0, key_pair(slice->python_stack, slice->subject)),
 				  key_pair(slice->cause, slice->subject_type)),
 			 &step, moment->starved_ns);
-}
-
-static int heaviest_first(const void *a, const void *b)
-{
-	return COMPARE(((const struct blame *)b)->ns, ((const struct blame *)a)->ns);
 }
 
 static void write_stack(const struct job *job, const struct slice *slice, double ns,
@@ -46,13 +40,9 @@ int flame_write(struct findings *findings, struct json_out *json)
 	struct blame_table stacks = { 0 };
 	double rest_ns[CAUSES] = { 0 };
 	size_t left_out = 0;
-	int err = 0;
+	int err = moments_walk_covered(findings, add_moment, &stacks);
 
-	VEC_FOR(range, findings->covered) {
-		if (!err)
-			err = moments_walk(findings, *range, add_moment, &stacks);
-	}
-	VEC_SORT(stacks.blames, heaviest_first);
+	blame_sort(&stacks);
 	json_open(json, "stacks", '[');
 	VEC_FOR(blame, stacks.blames) {
 		if (blame - stacks.blames.items < SHOWN_STACKS) {
@@ -69,7 +59,6 @@ int flame_write(struct findings *findings, struct json_out *json)
 	}
 	json_close(json, ']');
 	json_integer(json, "stacksLeftOut", (int64_t)left_out);
-	VEC_FREE(stacks.blames);
-	map_free(&stacks.index);
+	blame_table_free(&stacks);
 	return err;
 }

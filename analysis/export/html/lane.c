@@ -27,9 +27,7 @@ int lane_extend(struct lane *lane, struct slice slice, double value)
 	struct cell *last = VEC_LAST(lane->cells);
 
 	if (!last || last->slice.end_ns < slice.start_ns || last->value != value ||
-	    last->slice.cause != slice.cause || last->slice.subject != slice.subject ||
-	    last->slice.subject_type != slice.subject_type ||
-	    last->slice.python_stack != slice.python_stack)
+	    !slices_agree(&last->slice, &slice))
 		return lane_add(lane, slice, value);
 	last->slice.end_ns = MAX(last->slice.end_ns, MIN(slice.end_ns, lane->extent.end_ns));
 	return 0;

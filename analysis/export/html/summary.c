@@ -79,8 +79,7 @@ static void write_waits(const struct findings *findings, struct json_out *json)
 	VEC_FOR(item, trace->threads) {
 		const struct thread *thread = *item;
 
-		if (!findings_are_silent(findings) || thread->pid != findings->job->pid ||
-		    !thread->watched || thread->exit_ns)
+		if (!findings_are_silent(findings) || !thread_lives_in(thread, findings->job))
 			continue;
 		json_open(json, NULL, '[');
 		json_text(json, NULL, thread_name(trace, thread->index));

@@ -174,7 +174,7 @@ static int write_queue_depth(struct timeline_writer *writer)
 		const struct queue_sample *sample = &samples[at];
 
 		if (!(sample->flags & QUEUE_PARKED))
-			pending += (sample->tail + sample->depth - sample->head) % sample->depth;
+			pending += queue_sample_pending(sample);
 		if (!(sample->flags & QUEUE_ENDS_SWEEP))
 			continue;
 		err = add_reading(lane, previous_ns, sample->time_ns, pending);

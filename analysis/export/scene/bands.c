@@ -245,12 +245,8 @@ int bands_walk(struct findings *findings, void (*visit)(void *context, const str
 				 .visit = visit,
 				 .context = context,
 				 .is_measured = bands_are_measured(findings) };
-	int err = 0;
+	int err = moments_walk_covered(findings, add_moment, &layout);
 
-	VEC_FOR(range, findings->covered) {
-		if (!err)
-			err = moments_walk(findings, *range, add_moment, &layout);
-	}
 	drain(&layout);
 	for (int kind = 0; kind < BAND_KINDS; kind++)
 		pass_on(&layout, &layout.growing[kind]);

@@ -32,9 +32,3 @@ const char *band_name(enum band_kind kind);
 bool bands_are_measured(const struct findings *findings);
 int bands_walk(struct findings *findings, void (*visit)(void *context, const struct band *band),
 	       void *context);
-
-static inline bool slices_agree(const struct slice *a, const struct slice *b)
-{
-	return a->cause == b->cause && a->subject == b->subject &&
-	       a->subject_type == b->subject_type && a->python_stack == b->python_stack;
-}

@@ -89,7 +89,7 @@ static void show_queue_depths(struct stage *stage)
 	}
 	VEC_FOR(sample, job->queue_samples) {
 		const struct queue *queue = &job->queues.items[sample->queue];
-		uint16_t pending = (sample->tail + sample->depth - sample->head) % sample->depth;
+		uint16_t pending = queue_sample_pending(sample);
 		uint64_t shown =
 			key_pair(1 + VEC_COUNT_UNTIL(stage->windows, start_ns, sample->time_ns - 1),
 				 pending);
