@@ -8,7 +8,6 @@
 #define LLC_BYTES_PER_COUNT 4096
 #define LOG_MAGIC 0x6bd3
 #define FUNCTION_SUBTASK_START 0x22
-#define FUNCTION_TASK_COUNTS 0x28
 
 /* Hosts and devices are all little-endian. */
 static uint64_t field(const uint8_t *record, size_t offset, size_t bytes)
@@ -147,24 +146,4 @@ bool task_edge_decode(const struct chip *chip, bool expands_ids, const uint8_t *
 		out->id = field(record, 6, 2);
 	}
 	return field(record, 2, 2) == LOG_MAGIC;
-}
-
-bool task_counts_decode(bool expands_ids, const uint8_t *record, struct task_counts *out)
-{
-	*out = (struct task_counts){
-		.ffts_type = field(record, 20, 2) >> 13,
-		.subtask_type = record[16],
-		.context = field(record, 18, 2),
-		.has_overflowed = field(record, 16, 2) >> 10 & 1,
-		.type = CORE_VECTOR,
-		.cycles = field(record, 32, 8),
-		.start_syscnt = field(record, 112, 8),
-		.end_syscnt = field(record, 120, 8),
-	};
-	memcpy(out->counts, record + 48, sizeof(out->counts));
-	decode_stars_ids(expands_ids, record, &out->task);
-	if (out->ffts_type == 0 || out->ffts_type == 5 ||
-	    (out->ffts_type == 4 && (out->subtask_type == 0 || out->subtask_type == 6)))
-		out->type = CORE_CUBE;
-	return (record[0] & 0x3f) == FUNCTION_TASK_COUNTS && field(record, 2, 2) == LOG_MAGIC;
 }

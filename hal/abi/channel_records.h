@@ -94,15 +94,3 @@ struct task_edge {
 
 bool task_edge_decode(const struct chip *chip, bool expands_ids, const uint8_t *record,
 		      struct task_edge *out);
-
-/* The counts of one task on a 910B. Only a job's own runtime can have them recorded. */
-struct task_counts {
-	struct task_edge task;
-	uint8_t ffts_type, subtask_type;
-	uint16_t context;
-	bool has_overflowed;
-	enum core_type type;
-	uint64_t cycles, counts[8], start_syscnt, end_syscnt;
-};
-
-bool task_counts_decode(bool expands_ids, const uint8_t *record, struct task_counts *out);

@@ -357,30 +357,6 @@ static void test_stars_logs(void **state)
 	}
 }
 
-static void test_task_counts(void **state)
-{
-	struct task_counts counts;
-	struct table table;
-
-	(void)state;
-	assert_int_equal(load_bytes("ffts-pmu-910b-raw/ffts_profile.data"), 128);
-	assert_true(task_counts_decode(false, bytes, &counts));
-	for (open_table(&table, "ffts-pmu-910b-raw/expected.csv"); next_row(&table);) {
-		const uint64_t found[] = { counts.task.stream,	     counts.task.id,
-					   counts.ffts_type,	     counts.subtask_type,
-					   counts.context,	     counts.has_overflowed,
-					   counts.type == CORE_CUBE, counts.cycles };
-
-		for (size_t i = 0; i < 8; i++) {
-			assert_int_equal(found[i], whole(&table, i));
-			assert_int_equal(counts.counts[i], whole(&table, 8 + i));
-		}
-		assert_int_equal(counts.start_syscnt, whole(&table, 16));
-		assert_int_equal(counts.end_syscnt, whole(&table, 17));
-	}
-	assert_int_equal(table.rows, 1);
-}
-
 struct core_walk {
 	struct table table;
 	const char *group_name;
@@ -456,7 +432,6 @@ int main(void)
 		cmocka_unit_test(test_pcie_and_hwts_records),
 		cmocka_unit_test(test_real_hwts_log_pairs_up),
 		cmocka_unit_test(test_stars_logs),
-		cmocka_unit_test(test_task_counts),
 		cmocka_unit_test(test_core_metrics),
 	};
 
