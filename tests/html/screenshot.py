@@ -4,8 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from browser import chromium, export, open_report
-
+from sim.browser import chromium, export, open_report
 from sim.harness import Host
 
 

@@ -4,10 +4,10 @@ import json
 import subprocess
 
 import pytest
-from browser import chromium, export, open_report
 from playwright.sync_api import expect
 
 from sim import product
+from sim.browser import chromium, export, open_report
 from sim.harness import Host
 from sim.system import BUILD
 

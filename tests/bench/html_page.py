@@ -1,13 +1,15 @@
-"""The size and speed of the HTML export, on made-up captures."""
+"""The size and speed of the HTML export, on made-up captures.
+
+PYTHONPATH=tests build/venv/bin/python tests/bench/html_page.py
+"""
 
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
-from browser import chromium, export, open_report
-
 from sim import product
+from sim.browser import chromium, export, open_report
 from sim.system import BUILD
 
 # Ranks, steps, and launches in a step.
