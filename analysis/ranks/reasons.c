@@ -49,7 +49,7 @@ struct reason reason_of_run(const struct rank *rank, const struct rank *peer)
 static int add_moment(void *context, const struct moment *moment)
 {
 	struct starved *starved = context;
-	enum cause cause = moment->path.slice.cause;
+	enum cause cause = starved_cause(moment->path.slice.cause);
 
 	starved->amounts[cause] += moment->starved_ns;
 	if (moment->starved_ns > starved->longest_ns[cause]) {

@@ -214,7 +214,7 @@ static int write_job(struct json_out *json, const struct findings *findings, con
 	write_fraction(json, "recorder_cores", trace_property(job->trace, PROPERTY_RECORDER_CPU));
 	json_close(json, '}');
 	json_open(json, "metadata", '{');
-	metadata_write(job->trace, json);
+	err = metadata_write(job->trace, json);
 	json_close(json, '}');
 	write_causes(json, findings);
 	write_gaps(json, findings);
@@ -223,7 +223,7 @@ static int write_job(struct json_out *json, const struct findings *findings, con
 	placement_write_json(findings, json);
 	if (findings_are_silent(findings))
 		write_waits(json, findings);
-	err = counters_write_job(findings, json);
+	err = counters_write_job(findings, json) ?: err;
 	write_steps(json, findings);
 	json_close(json, '}');
 	return err;

@@ -6,6 +6,8 @@
 
 #include <cmocka.h>
 
+#include "analysis/export/scene/scene.h"
+#include "analysis/ranks/ranks.h"
 #include "analysis/report/placement.h"
 #include "analysis/report/wording.h"
 #include "analysis/support/cpu_list.h"
@@ -204,6 +206,14 @@ static void consumer_yields(uint64_t end_ns, const char *detail)
 	add(end_ns, CONSUMER, (struct event){ .kind = EVENT_YIELDS, .streak = { FAULT_NS, 0 } });
 }
 
+static void late_sync(uint64_t end_ns, const char *detail)
+{
+	(void)detail;
+	add(end_ns, MAIN,
+	    (struct event){ .kind = EVENT_CALL,
+			    .call = { .duration_ns = FAULT_NS, .id = CALL_STREAM_SYNC } });
+}
+
 static void roaming(uint64_t end_ns, const char *detail)
 {
 	(void)detail;
@@ -356,6 +366,45 @@ static void test_tells_where_the_launch_path_ran(void **state)
 	trace_free(story.trace);
 }
 
+static void count_io(void *counts, const struct item *item)
+{
+	((size_t *)counts)[item->is_estimate] += item->cause == CAUSE_IO;
+}
+
+static void test_exports_mark_sampled_io_as_estimated(void **state)
+{
+	struct findings *findings = investigate(in_kernel, "ksys_write;vfs_write");
+	struct labels labels = { 0 };
+	size_t by_estimate[2] = { 0 };
+
+	(void)state;
+	assert_int_equal(scene_walk(findings, &(struct item_visitor){ 1U << ITEM_STATE, &labels,
+								      count_io, by_estimate }),
+			 0);
+	assert_int_equal(by_estimate[false], 0);
+	assert_int_equal(by_estimate[true], STEPS);
+	labels_free(&labels);
+	findings_free(findings);
+	trace_free(story.trace);
+}
+
+static void test_a_late_step_counts_starved_time_in_a_sync(void **state)
+{
+	struct rank rank = { .findings = investigate(late_sync, NULL) };
+	struct rank never_starved = { .findings = &(struct findings){ 0 } };
+	struct late_step step = { &rank,
+				  &never_starved,
+				  { ORIGIN_NS + STEP_NS, ORIGIN_NS + 2 * STEP_NS },
+				  .late_ns = 3 * STEP_NS / 2 };
+
+	(void)state;
+	assert_int_equal(reason_of_step(&step), 0);
+	assert_true(step.reason.is_host);
+	assert_string_equal(cause_name(step.reason.cause), "sync");
+	findings_free(rank.findings);
+	trace_free(story.trace);
+}
+
 static void test_reads_and_writes_cpu_lists(void **state)
 {
 	static const struct {
@@ -379,6 +428,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_names_cause_culprit_and_cure),
 		cmocka_unit_test(test_tells_where_the_launch_path_ran),
+		cmocka_unit_test(test_exports_mark_sampled_io_as_estimated),
+		cmocka_unit_test(test_a_late_step_counts_starved_time_in_a_sync),
 		cmocka_unit_test(test_reads_and_writes_cpu_lists),
 	};
 

@@ -57,8 +57,7 @@ void show_ioctls(struct stage *stage)
 /* Samples stand for the time around them, and throttling is only polled. */
 static bool is_estimated(const struct slice *slice)
 {
-	return slice->cause == CAUSE_GC || slice->cause == CAUSE_THROTTLED ||
-	       (slice->cause == CAUSE_MEMORY && slice->kernel_stack) ||
+	return slice->cause == CAUSE_GC || slice->cause == CAUSE_THROTTLED || slice->kernel_stack ||
 	       (slice->cause == CAUSE_HOST_CODE && slice->subject_type == SUBJECT_TEXT);
 }
 
