@@ -110,6 +110,18 @@ static void test_layers_agree_with_painting_each_moment(void **state)
 	}
 }
 
+static void test_intervals_merge_into_their_union(void **state)
+{
+	struct interval items[] = { { 7, 9 }, { 1, 5 }, { 12, 12 }, { 2, 3 }, { 5, 6 }, { 8, 11 } };
+	const struct interval merged[] = { { 1, 6 }, { 7, 11 } };
+	interval_list list = { items, ARRAY_SIZE(items), ARRAY_SIZE(items) };
+
+	(void)state;
+	intervals_merge(&list);
+	assert_int_equal(list.count, ARRAY_SIZE(merged));
+	assert_memory_equal(list.items, merged, sizeof(merged));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -117,6 +129,7 @@ int main(void)
 		cmocka_unit_test(test_quantiles_in_any_order),
 		cmocka_unit_test(test_map_agrees_with_an_array),
 		cmocka_unit_test(test_layers_agree_with_painting_each_moment),
+		cmocka_unit_test(test_intervals_merge_into_their_union),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
