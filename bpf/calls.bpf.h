@@ -35,7 +35,7 @@ INLINE bool has_ended(const struct thread_state *thread, __u64 stack_pointer, __
 INLINE void push_call(struct registers *ctx, struct thread_state *thread, enum call_id id,
 		      __u64 first, __u64 second)
 {
-	__u64 now = bpf_ktime_get_ns(), stack_pointer = ctx->sp, link = LINK(ctx);
+	__u64 now = clock_ns(), stack_pointer = ctx->sp, link = LINK(ctx);
 
 	end_retries(ctx, thread, now);
 	end_yields(ctx, thread, now);
@@ -81,7 +81,7 @@ int call_exit(struct registers *ctx)
 		return 0;
 	thread->polling = 0;
 	thread->first_yield_ns = 0;
-	event_begin(&event, EVENT_CALL, bpf_ktime_get_ns());
+	event_begin(&event, EVENT_CALL, clock_ns());
 	event.call.duration_ns = event.time_ns - call.start_ns;
 	if (call.id >= CALL_USER && event.call.duration_ns < settings->user_threshold_ns) {
 		__u64 *count = single_value(&short_calls);
@@ -144,7 +144,7 @@ INLINE int emit_instant(void *ctx, enum call_id id, __u64 argument)
 
 	if (!watched(current_tid()))
 		return 0;
-	event_begin(&event, EVENT_CALL, bpf_ktime_get_ns());
+	event_begin(&event, EVENT_CALL, clock_ns());
 	event.call.id = id;
 	event.call.arguments[0] = argument;
 	emit(ctx, &event, sizeof(event));
@@ -174,7 +174,7 @@ INLINE int emit_mark(struct registers *ctx, enum mark_type type, __u64 argument)
 
 	if (!thread)
 		return 0;
-	event_begin(&record.event, EVENT_MARK, bpf_ktime_get_ns());
+	event_begin(&record.event, EVENT_MARK, clock_ns());
 	record.event.mark.type = type;
 	record.event.data_size = sizeof(record.text);
 	if (type == MARK_RANGE_END)

@@ -36,6 +36,14 @@ struct registers {
 #error "Ascend hosts are x86-64 or aarch64"
 #endif
 
+/* A probe takes longer than this grain, so finer times are noise, which no capture can compress. */
+#define CLOCK_GRAIN_NS 512ULL
+
+INLINE __u64 clock_ns(void)
+{
+	return bpf_ktime_get_ns() & ~(CLOCK_GRAIN_NS - 1);
+}
+
 INLINE __u32 current_tid(void)
 {
 	return (__u32)bpf_get_current_pid_tgid();

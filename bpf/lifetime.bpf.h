@@ -27,7 +27,7 @@ int task_newtask(void *ctx)
 
 	if (!settings || !watched(current_tid()))
 		return 0;
-	event_begin(&event, EVENT_TASK_NEW, bpf_ktime_get_ns());
+	event_begin(&event, EVENT_TASK_NEW, clock_ns());
 	event.task.parent_pid = event.pid;
 	event.tid = read_field(ctx, settings->new_tid);
 	if (!(read_field(ctx, settings->new_flags) & CLONE_A_THREAD))
@@ -46,7 +46,7 @@ int task_exec(struct bpf_raw_tracepoint_args *ctx)
 	if (!watched(old_tid))
 		return 0;
 	bpf_map_delete_elem(&threads, &old_tid);
-	event_begin(&event, EVENT_TASK_EXEC, bpf_ktime_get_ns());
+	event_begin(&event, EVENT_TASK_EXEC, clock_ns());
 	watch(ctx, &event, false);
 	return 0;
 }
@@ -60,7 +60,7 @@ int task_exit(void *ctx)
 
 	if (!thread)
 		return 0;
-	event_begin(&event, EVENT_TASK_EXIT, bpf_ktime_get_ns());
+	event_begin(&event, EVENT_TASK_EXIT, clock_ns());
 	end_retries(ctx, thread, event.time_ns);
 	/* At once, as the id may be given to a stranger. */
 	bpf_map_delete_elem(&threads, &tid);

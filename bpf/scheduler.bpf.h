@@ -185,7 +185,7 @@ int sched_switch(void *ctx)
 	struct holder *holder = single_value(&holders);
 	__u32 previous_tid = current_tid(), next_tid;
 	struct thread_state *previous, *next;
-	__u64 now = bpf_ktime_get_ns(), since_ns;
+	__u64 now = clock_ns(), since_ns;
 
 	if (!settings || !cpu || !holder)
 		return 0;
@@ -241,7 +241,7 @@ int sched_waking(void *ctx)
 				: current_tid();
 	if (cpu->interrupt == INTERRUPT_SOFT)
 		thread->wait_flags |= OFF_CPU_SOFTIRQ;
-	thread->wake_ns = bpf_ktime_get_ns();
+	thread->wake_ns = clock_ns();
 	return 0;
 }
 
@@ -257,7 +257,7 @@ INLINE int enter_interrupt(enum interrupt_type type, __u32 number)
 	}
 	cpu->interrupt = type;
 	cpu->interrupt_number = number;
-	cpu->interrupt_ns = bpf_ktime_get_ns();
+	cpu->interrupt_ns = clock_ns();
 	return 0;
 }
 
@@ -310,7 +310,7 @@ INLINE int exit_interrupt(void *ctx)
 	}
 	type = cpu->interrupt;
 	cpu->interrupt = INTERRUPT_NONE;
-	now = bpf_ktime_get_ns();
+	now = clock_ns();
 	if (now - cpu->interrupt_ns >= INTERRUPT_REPORT_NS)
 		remember_interrupt(cpu, type, now);
 	thread = watched(current_tid());
@@ -353,7 +353,7 @@ int cpu_sample(struct registers *ctx)
 
 	if (!thread)
 		return 0;
-	now = bpf_ktime_get_ns();
+	now = clock_ns();
 	notice_running(ctx, thread, now);
 	if (thread->polling)
 		return 0;

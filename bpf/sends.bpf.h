@@ -81,7 +81,7 @@ int task_send(struct registers *ctx)
 	if (!thread)
 		return 0;
 	thread->has_send_probe = 1;
-	event_begin(&event, EVENT_SEND, bpf_ktime_get_ns());
+	event_begin(&event, EVENT_SEND, clock_ns());
 	event.send.device = ARGUMENT(ctx, 0);
 	emit_task_send(ctx, thread, &event, ARGUMENT(ctx, 1));
 	return 0;
@@ -108,7 +108,7 @@ int slot_exit(struct registers *ctx)
 	if (!thread || !thread->slot_output)
 		return 0;
 	if (result == NO_COMMAND_SLOT || thread->slot_refused) {
-		thread->last_try_ns = bpf_ktime_get_ns();
+		thread->last_try_ns = clock_ns();
 		if (!thread->slot_refused)
 			thread->first_try_ns = thread->last_try_ns;
 		thread->slot_refused = result == NO_COMMAND_SLOT;
@@ -130,7 +130,7 @@ int message_send(struct registers *ctx)
 	    info.type != NORMAL_QUEUE)
 		return 0;
 	thread->has_send_probe = 1;
-	event_begin(&event, EVENT_SEND, bpf_ktime_get_ns());
+	event_begin(&event, EVENT_SEND, clock_ns());
 	event.send.route = ROUTE_MESSAGE_SEND;
 	event.send.device = ARGUMENT(ctx, 0);
 	event.send.queue = info.queue;
@@ -149,7 +149,7 @@ int operator_name(struct registers *ctx)
 
 	if (!watched(current_tid()))
 		return 0;
-	event_begin(&record.event, EVENT_OPERATOR_CALL, bpf_ktime_get_ns());
+	event_begin(&record.event, EVENT_OPERATOR_CALL, clock_ns());
 	read_text(record.name, sizeof(record.name), ARGUMENT(ctx, 0));
 	record.event.data_size = sizeof(record.name);
 	emit(ctx, &record.event, sizeof(record));

@@ -61,7 +61,7 @@ int syscall_enter(struct bpf_raw_tracepoint_args *ctx)
 		arguments[0] = read_memory(&fd, sizeof(fd), arguments[0]) ? NO_FD : fd;
 	}
 	thread->syscall = class;
-	thread->syscall_ns = bpf_ktime_get_ns();
+	thread->syscall_ns = clock_ns();
 	__builtin_memcpy(thread->syscall_arguments, arguments, sizeof(arguments));
 	if (class == SYSCALL_YIELD)
 		enter_yield(ctx, thread, thread->syscall_ns);
@@ -146,7 +146,7 @@ int syscall_exit(struct bpf_raw_tracepoint_args *ctx)
 		thread->syscall = SYSCALL_NONE;
 		return 0;
 	}
-	now = bpf_ktime_get_ns();
+	now = clock_ns();
 	notice_running(ctx, thread, now);
 	if (class == SYSCALL_YIELD)
 		thread->last_yield_ns = now;
