@@ -24,6 +24,8 @@ enum {
 	FIELDS
 };
 #define MAX_VARINT 10
+/* Takes half as long again as the fastest, for a seventh less; higher ones take far longer. */
+#define COMPRESSION_LEVEL 4
 #define FULL_BYTES (512U << 10)
 
 struct chunk_packer {
@@ -183,7 +185,7 @@ int chunk_packer_seal(struct chunk_packer *packer, struct chunk **out)
 	if (!packed || !chunk)
 		goto out;
 	packed_size = drain_columns(packer, packed);
-	if (compress2(chunk->stored, &stored_size, packed, packed_size, Z_BEST_SPEED) != Z_OK)
+	if (compress2(chunk->stored, &stored_size, packed, packed_size, COMPRESSION_LEVEL) != Z_OK)
 		goto out;
 	chunk->header = (struct chunk_header){
 		.type = CHUNK_EVENTS,
