@@ -18,10 +18,13 @@
 	((total) <= (vec).capacity                                                                 \
 		 ? 0                                                                               \
 		 : vec_grow(&(vec).items, &(vec).capacity, (total), sizeof(*(vec).items)))
+/* The new item is worked out before any move, so it may be made from the old ones. */
 #define VEC_PUSH(vec, ...)                                                                         \
-	(VEC_RESERVE(vec, (vec).count + 1)                                                         \
-		 ? -ENOMEM                                                                         \
-		 : ((vec).items[(vec).count] = (__VA_ARGS__), (vec).count++, 0))
+	({                                                                                         \
+		__typeof__(*(vec).items) vec_pushed = (__VA_ARGS__);                               \
+		VEC_RESERVE(vec, (vec).count + 1) ? -ENOMEM                                        \
+						  : ((vec).items[(vec).count++] = vec_pushed, 0);  \
+	})
 
 /* The last item itself, which must be there; and a pointer to it, or NULL. */
 #define VEC_BACK(vec) ((vec).items[(vec).count - 1])

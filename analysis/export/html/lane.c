@@ -40,7 +40,8 @@ static uint64_t length_ns(const struct cell *cell)
 
 static struct cell merge(const struct cell *cells, size_t count)
 {
-	struct cell merged = { .slice = { cells[0].slice.start_ns, cells[count - 1].slice.end_ns },
+	struct cell merged = { .slice = { .start_ns = cells[0].slice.start_ns,
+					  .end_ns = cells[count - 1].slice.end_ns },
 			       .merged = count };
 	uint64_t by_kind[CELL_KINDS] = { 0 }, total_ns = 0;
 
