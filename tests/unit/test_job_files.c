@@ -8,7 +8,9 @@
 #include "tests/unit/elf_fixtures.h"
 #include "user/process/proc_files.h"
 #include "user/process/symbolizer.h"
+#include "user/python/build.h"
 
+#define LEAST_SYMBOL_BYTES 1000
 #define TABLES 8
 #define TABLE_BYTES (40U << 20)
 
@@ -96,11 +98,29 @@ static void test_a_file_stays_open_for_as_long_as_it_is_mapped(void **state)
 	symbolizer_free(symbolizer);
 }
 
+static void test_a_program_is_searched_for_python_once(void **state)
+{
+	struct python_build build;
+	uint64_t searched = 0, costs[2];
+
+	(void)state;
+	if (geteuid())
+		skip();
+	for (size_t i = 0; i < ARRAY_SIZE(costs); i++) {
+		uint64_t before = bytes_read();
+
+		assert_int_equal(python_build_find(getpid(), &searched, &build), -ENOENT);
+		costs[i] = bytes_read() - before;
+	}
+	assert_true(costs[1] + LEAST_SYMBOL_BYTES < costs[0]);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_tables_of_a_sparse_file_are_not_all_loaded),
 		cmocka_unit_test(test_a_file_stays_open_for_as_long_as_it_is_mapped),
+		cmocka_unit_test(test_a_program_is_searched_for_python_once),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,11 +4,14 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "analysis/support/map.h"
 #include "analysis/support/text.h"
 #include "user/process/elf_file.h"
 #include "user/process/maps.h"
 
 #define FINAL_RELEASE 0xf
+/* Each costs reading a file's symbols, and a job can map any number under such a name. */
+#define MAX_CANDIDATES 16
 
 static bool has_symbol(struct elf_file *elf, const char *name)
 {
@@ -105,33 +108,60 @@ static bool is_named_python(const struct mapping *mapping)
 	return text_starts_with(name, "libpython") || text_starts_with(name, "python");
 }
 
-static int search(const struct maps *maps, struct python_build *out)
+struct candidates {
+	const struct mapping *mappings[MAX_CANDIDATES];
+	size_t count;
+	uint64_t hash;
+};
+
+static void add_candidate(struct candidates *candidates, const struct mapping *mapping)
+{
+	if (candidates->count == MAX_CANDIDATES)
+		return;
+	candidates->mappings[candidates->count++] = mapping;
+	candidates->hash = hash_mix(hash_mix(candidates->hash, mapping->inode), mapping->start);
+}
+
+static int search(const struct maps *maps, uint64_t *searched, struct python_build *out)
 {
 	char link[MAPPING_PATH_SIZE], program[PATH_MAX] = "";
+	struct candidates candidates = { 0 };
+	bool has_read_all = true;
 
 	snprintf(link, sizeof(link), "/proc/%d/exe", maps->pid);
 	if (readlink(link, program, sizeof(program) - 1) < 0)
 		return -errno;
 	/* The program first: its symbols win over those of a libpython that an extension loads. */
 	VEC_FOR(mapping, maps->mappings) {
-		if (text_starts_with(program, mapping->path) && examine(maps, mapping, out) == 0)
-			return 0;
+		if (text_starts_with(program, mapping->path))
+			add_candidate(&candidates, mapping);
 	}
 	VEC_FOR(mapping, maps->mappings) {
-		if (is_named_python(mapping) && examine(maps, mapping, out) == 0)
-			return 0;
+		if (is_named_python(mapping))
+			add_candidate(&candidates, mapping);
 	}
+	if (candidates.hash == *searched)
+		return -ENOENT;
+	for (size_t i = 0; i < candidates.count; i++) {
+		int err = examine(maps, candidates.mappings[i], out);
+
+		if (!err)
+			return 0;
+		has_read_all &= err == -ENOENT || err == -ENOEXEC;
+	}
+	if (has_read_all)
+		*searched = candidates.hash;
 	return -ENOENT;
 }
 
-int python_build_find(pid_t pid, struct python_build *out)
+int python_build_find(pid_t pid, uint64_t *searched, struct python_build *out)
 {
 	struct maps maps;
 	int err = maps_read(pid, &maps);
 
 	if (err)
 		return err;
-	err = search(&maps, out);
+	err = search(&maps, searched, out);
 	maps_free(&maps);
 	return err;
 }

@@ -11,5 +11,8 @@ struct python_build {
 	uint64_t runtime, runtime_size, code_type; /* as loaded */
 };
 
-/* Returns 0, -ENOENT if the process holds no CPython, or another -errno. */
-int python_build_find(pid_t pid, struct python_build *out);
+/*
+ * Returns 0, -ENOENT if the process holds no CPython, or another -errno. `*searched` starts at
+ * 0 and stands for the files that were read in vain, so that a later call need not read them.
+ */
+int python_build_find(pid_t pid, uint64_t *searched, struct python_build *out);

@@ -18,6 +18,7 @@
 /* What holds until the process calls exec. */
 struct image {
 	struct python_build build;
+	uint64_t searched; /* python_build_find()'s */
 	bool has_build, is_checked, is_announced;
 	uint64_t slot_offset; /* 0 until the probes can follow its threads */
 	uint64_t retry_ns, retry_interval_ns;
@@ -170,7 +171,7 @@ static void look(struct python_process *python)
 	image->retry_interval_ns =
 		MIN(MAX(2 * image->retry_interval_ns, FIRST_RETRY_NS), LAST_RETRY_NS);
 	image->retry_ns = monotonic_ns() + image->retry_interval_ns;
-	if (!image->has_build && python_build_find(python->pid, &image->build))
+	if (!image->has_build && python_build_find(python->pid, &image->searched, &image->build))
 		return;
 	image->has_build = true;
 	if (!image->build.layout)

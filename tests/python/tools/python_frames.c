@@ -13,7 +13,7 @@ int main(int argc, char **argv)
 	struct python_stacks stacks = { .memory = &memory, .build = &build };
 	char line[64], text[PYTHON_STACK_SIZE], *rest;
 
-	if (python_build_find(pid, &build) || !build.layout)
+	if (python_build_find(pid, &(uint64_t){ 0 }, &build) || !build.layout)
 		return 1;
 	while (fgets(line, sizeof(line), stdin)) {
 		struct python_frame frame = { .code = strtoull(line, &rest, 10) };
