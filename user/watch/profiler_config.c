@@ -190,11 +190,12 @@ static void take_ranks(struct reader *reader, struct profiler_config *config)
 /* NOLINTNEXTLINE(misc-no-recursion): cJSON limits the depth */
 static void warn_of_long_numbers(struct reader *reader, const cJSON *value)
 {
-	if (cJSON_IsNumber(value) && fabs(value->valuedouble) >= LEAST_ROUNDED_NUMBER)
-		warn_of(reader, value, "may have been rounded; ",
-			"put it in quotes to keep every digit");
-	for (const cJSON *item = value->child; item; item = item->next)
-		warn_of_long_numbers(reader, item);
+	for (; value; value = value->next) {
+		if (cJSON_IsNumber(value) && fabs(value->valuedouble) >= LEAST_ROUNDED_NUMBER)
+			warn_of(reader, value, "may have been rounded; ",
+				"put it in quotes to keep every digit");
+		warn_of_long_numbers(reader, value->child);
+	}
 }
 
 static void take_metadata(struct reader *reader, struct profiler_config *config)
