@@ -12,9 +12,8 @@ import sys
 import pytest
 
 from sim.product import PRODUCT, run
-from sim.system import spawn
+from sim.system import NOBODY, spawn
 
-NOBODY = 65534
 SUDO = {**os.environ, "SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY)}
 
 

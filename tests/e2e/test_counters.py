@@ -3,12 +3,11 @@
 import os
 import signal
 import statistics
-from pathlib import Path
 
 import pytest
 
 from sim.product import run
-from sim.system import wait_until
+from sim.system import has_ended, wait_until
 
 MIB = 1 << 20
 HBM, PCIE, STARS, SAMPLES = 1, 3, 50, 54
@@ -48,25 +47,6 @@ def means(result, number=0):
 
 def notes(result):
     return " ".join(result.report["notes"])
-
-
-def script(host, body):
-    path = host.folder / "script.py"
-    path.write_text("import time\nimport npu\n" + body)
-    return path
-
-
-def helpers_of(recording):
-    pid = recording.process.pid
-    return [int(each) for each in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
-
-
-def has_ended(pid):
-    try:
-        status = Path(f"/proc/{pid}/status").read_text()
-    except (FileNotFoundError, ProcessLookupError):
-        return True
-    return "(zombie)" in status and "Threads:\t1\n" in status
 
 
 @pytest.mark.parametrize(
@@ -204,24 +184,20 @@ def test_refuses_wrong_options(options):
 def test_a_burst_lands_in_its_step(host):
     """Left uncorrected, the drift would move the burst by more than half a step."""
     host.counters.set(clock_offset_s=86400.123, clock_drift_ppm=50_000)
-    job = host.start(
-        script(
-            host,
-            """
-npu.init()
-ops = [npu.Operator(f"aclnnOp{i}", 50) for i in range(10)]
-for step in npu.steps(18):
-    for op in ops:
-        if step == 15 and op is ops[2]:
-            npu.burst(40, 5)
-        time.sleep(0.01)
-        op()
-    npu.synchronize()
-""",
-        ),
-        gate=True,
-        device=5,
+    script = host.script(
+        """
+        npu.init()
+        ops = [npu.Operator(f"aclnnOp{i}", 50) for i in range(10)]
+        for step in npu.steps(18):
+            for op in ops:
+                if step == 15 and op is ops[2]:
+                    npu.burst(40, 5)
+                time.sleep(0.01)
+                op()
+            npu.synchronize()
+        """
     )
+    job = host.start(script, gate=True, device=5)
     options = ("--hbm-ddr", "--sys-interconnection", "--step-op", "aclnnOp9")
     result = record_job(host, job, *options, channels=4)
     burst_ns = int((host.folder / "bursts").read_text().split()[0])
@@ -316,7 +292,7 @@ def test_a_device_without_clocks_still_gives_rates(host):
 def test_channels_are_released(host, victim, number):
     recording = host.start_recording("--sys-devices", "0,1", "--pcie")
     wait_until(lambda: len(host.counters.channels("start")) == 2, "the channels")
-    helpers = helpers_of(recording)
+    helpers = recording.helpers
     assert len(helpers) == 2
     for pid in helpers if victim == "helpers" else [recording.process.pid]:
         os.kill(pid, number)
@@ -330,7 +306,7 @@ def test_blocked_helpers_make_way_and_die_with_the_recorder(host):
     patient = host.start_recording("--sys-devices", 1)
     recording = host.start_recording("--sys-devices", 0, "--hbm-ddr")
     wait_until(lambda: host.counters.channels("start"), "the channels")
-    helpers = helpers_of(recording)
+    helpers = recording.helpers
     recording.kill()
     wait_until(lambda: all(map(has_ended, helpers)), "the helpers to end", 20)
     with host.counters.hold(0, HBM):

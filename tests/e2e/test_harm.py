@@ -4,26 +4,17 @@ import json
 import os
 import signal
 import subprocess
-import textwrap
 import time
 from pathlib import Path
 
 import pytest
 
-from sim.product import Run, run
-from sim.system import BUILD, mount_tmpfs, unmount, wait_until
+from sim.product import Run, operator_counts, run
+from sim.system import BUILD, has_ended, mount_tmpfs, unmount, wait_until
 
 AWKWARD = BUILD / "tests" / "harm" / "libawkward.so"
+LIGHT = ["--step-ms", 5, "--layers", 1]
 STALLED = ["--step-ms", 3, "--device-us", 300, "--stall-ms", 20]
-
-
-def script(tmp_path, text):
-    path = tmp_path / "job.py"
-    path.write_text(
-        "import ctypes, os, sys, npu\nnpu.init()\nop = npu.Operator('aclnnAdd')\n"
-        + textwrap.dedent(text)
-    )
-    return path
 
 
 def has_breakpoints(pid):
@@ -40,24 +31,20 @@ def has_breakpoints(pid):
     return False
 
 
-def children_of(pid):
-    return subprocess.run(
-        ["pgrep", "-P", str(pid)], capture_output=True, check=False
-    ).stdout.split()
-
-
-@pytest.mark.parametrize("after_seconds", [0.003, 0.01, 0.03, 0.06, 0.1, 0.3])
-def test_kill_at_any_moment_leaves_nothing_behind(host, after_seconds):
+@pytest.mark.parametrize("moment", [0.003, 0.01, 0.03, 0.06, 0.1, "live"])
+def test_kill_at_any_moment_leaves_nothing_behind(host, moment):
     job = host.start("train", "--step-ms", 5)
     mounts = Path("/proc/thread-self/mountinfo").read_text()
     recording = Run("record", "-p", job.pid, "-o", host.folder, *host.driver_options)
-    time.sleep(after_seconds)  # the moment is the point; nothing is waited for
-    helpers = children_of(recording.process.pid)
+    if moment == "live":
+        recording.wait_for_line("Recording")
+        assert has_breakpoints(job.pid)
+    else:
+        time.sleep(moment)  # the moment is the point; nothing is waited for
+    helpers = recording.helpers
     recording.kill()
     wait_until(lambda: not has_breakpoints(job.pid), "the probes to go")
-    for helper in helpers:
-        stat = Path(f"/proc/{int(helper)}/cmdline")
-        wait_until(lambda stat=stat: not stat.exists() or not stat.read_bytes(), "a helper to end")
+    wait_until(lambda: all(map(has_ended, helpers)), "the helpers to end")
     assert Path("/proc/thread-self/mountinfo").read_text() == mounts
     job.wait_for_steps(len(job.truth().steps) + 3)
     job.stop()
@@ -85,7 +72,7 @@ def test_a_finished_recorder_leaves_no_probe(host):
 def test_a_full_disk(host, tmp_path):
     mount_tmpfs(tmp_path)
     try:
-        subprocess.run(["mount", "-o", "remount,size=400k", tmp_path], check=True)
+        subprocess.run(["mount", "-o", "remount,size=128k", tmp_path], check=True)
         job = host.start("train", "--step-ms", 5)
         result = host.record("-p", job.pid, capture=tmp_path / "full.msbpf")
         assert result.status == 1
@@ -116,10 +103,12 @@ def test_losses_are_counted_and_blamed_on_nobody(host):
     assert max(step["host_ns"].get("unknown", 0) for step in result.job["steps"]) > 0.3e9
 
 
-def test_exceptions_stack_switches_and_seccomp(host, tmp_path):
-    path = script(
-        tmp_path,
+def test_exceptions_stack_switches_and_seccomp(host):
+    path = host.script(
         f"""
+        import ctypes
+        npu.init()
+        op = npu.Operator("aclnnAdd")
         awkward = ctypes.CDLL({str(AWKWARD)!r})
         assert awkward.enter_seccomp() == 0
         for _ in npu.steps(50):
@@ -128,7 +117,7 @@ def test_exceptions_stack_switches_and_seccomp(host, tmp_path):
             awkward.switch_inside()
             assert awkward.probed(0) == 0
             npu.synchronize(0)
-        """,
+        """
     )
     job = host.start(path, gate=True, task_queue=0)
     result = host.record("-p", job.pid, "--probe", "libawkward.so:probed", release=[job])
@@ -138,10 +127,12 @@ def test_exceptions_stack_switches_and_seccomp(host, tmp_path):
     assert sum(step["syncs"] for step in result.job["steps"] or result.job["windows"]) >= 49
 
 
-def test_forks_and_an_exec(host, tmp_path):
-    path = script(
-        tmp_path,
+def test_forks_and_an_exec(host):
+    path = host.script(
         """
+        import os
+        npu.init()
+        op = npu.Operator("aclnnAdd")
         for step in npu.steps(30):
             op(10)
             if not (child := os.fork()):
@@ -150,7 +141,7 @@ def test_forks_and_an_exec(host, tmp_path):
                 os._exit(0)
             assert os.waitpid(child, 0)[1] == 0
         os.execv("/bin/sh", ["sh", "-c", "exit 0"])
-        """,
+        """
     )
     job = host.start(path, gate=True, task_queue=0)
     result = host.record("-p", job.pid, release=[job])
@@ -159,14 +150,14 @@ def test_forks_and_an_exec(host, tmp_path):
 
 
 def test_a_killed_job_whose_pid_is_reused(host):
-    job, other = host.start("train", "--step-ms", 5), host.start("train", "--step-ms", 5, device=1)
+    job, other = host.start("train", *LIGHT), host.start("train", *LIGHT, device=1)
     pid = job.pid
     recording = host.start_recording("-p", f"{pid},{other.pid}")
     job.wait_for_steps(len(job.truth().steps) + 10)
     job.close()
     while True:
         Path("/proc/sys/kernel/ns_last_pid").write_text(str(pid - 1))
-        heir = host.start("train", "--step-ms", 5, device=2)
+        heir = host.start("train", *LIGHT, device=2)
         if heir.pid == pid:
             break
         heir.close()
@@ -208,8 +199,7 @@ def test_a_capture_of_format_version_1_still_reads():
     (job,) = report["jobs"]
     assert (report["complete"], report["lost_events"]) == (True, 0)
     assert {key: job[key] for key in expected["job"]} == expected["job"]
-    counts = {each["name"]: each["count"] for each in job["operators"]}
-    assert counts.items() >= expected["operators"].items()
+    assert operator_counts(job).items() >= expected["operators"].items()
     assert job["starved"]["fraction"] == pytest.approx(expected["true_starved"], abs=0.03)
     assert (job["causes"][0]["cause"], len(job["steps"])) == ("sleep", expected["steps"])
     assert job["causes"][0]["where"] == expected["where"]

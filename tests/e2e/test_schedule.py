@@ -98,23 +98,23 @@ def test_report_selects_steps_and_operators_and_explains_slow_steps(host):
 
 
 @pytest.mark.parametrize("ending", ["pass", "npu.item()", "npu.synchronize(0)"])
-def test_the_input_wait_opens_the_step_though_a_sync_and_a_copy_follow_it(host, tmp_path, ending):
+def test_the_input_wait_opens_the_step_though_a_sync_and_a_copy_follow_it(host, ending):
     """torch_npu syncs before each blocking copy, and no name here marks an optimizer."""
-    script = tmp_path / "job.py"
-    script.write_text(
-        "import npu, time\n"
-        "npu.init()\n"
-        "forward = [npu.Operator(f'aclnnOp{number}', 20) for number in range(5)]\n"
-        "second = [npu.Operator(f'aclnnOp{number}', 20) for number in range(5, 9)]\n"
-        "for _ in npu.steps(25):\n"
-        "    time.sleep(0.02)\n"
-        "    npu.copy(1000)\n"
-        "    for operator in forward * 6:\n"
-        "        operator()\n"
-        "    npu.item()\n"
-        "    for operator in second * 6:\n"
-        "        operator()\n"
-        f"    {ending}\n"
+    script = host.script(
+        f"""
+        npu.init()
+        forward = [npu.Operator(f"aclnnOp{{number}}", 20) for number in range(5)]
+        second = [npu.Operator(f"aclnnOp{{number}}", 20) for number in range(5, 9)]
+        for _ in npu.steps(25):
+            time.sleep(0.02)
+            npu.copy(1000)
+            for operator in forward * 6:
+                operator()
+            npu.item()
+            for operator in second * 6:
+                operator()
+            {ending}
+        """
     )
     job = host.start(script, gate=True, task_queue=0)
     steps = host.record("-p", job.pid, release=[job]).job["steps"]

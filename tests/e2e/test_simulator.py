@@ -3,15 +3,13 @@
 import itertools
 import os
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from sim.system import wait_until
+from sim.system import NOBODY, wait_until
 from sim.truth import NEVER
 
-NOBODY = 65534
 QUICK = ("--steps", 2, "--layers", 2, "--host-us", 0)
 LAUNCHES = 20  # in a step of two layers
 
@@ -24,12 +22,6 @@ def summary(host, job):
 def registers(text):
     found = re.findall(r"hw info: .*?sq head (\d+) .*?sq tail (\d+)", text)
     return [(int(head), int(tail)) for head, tail in found]
-
-
-def script(host, text):
-    path = host.folder / "job.py"
-    path.write_text(f"import npu, time\n{text}")
-    return path
 
 
 @pytest.mark.parametrize(
@@ -68,7 +60,7 @@ def test_a_hung_task_freezes_the_head_and_a_parked_graph_looks_pending(host):
 
 def test_a_channel_file_is_made_anew_at_each_read_from_its_start(host):
     text = "npu.init()\ngraph = npu.Graph(1000)\nnpu.gate()\ngraph.replay(60e6)\nnpu.synchronize()"
-    job = host.start(script(host, text), gate=True, device=3, logical_device=0)
+    job = host.start(host.script(text), gate=True, device=3, logical_device=0)
     channel = re.findall(r" chan (\d+) cp_proc", summary(host, job))[1]
     with (host.procfs / f"trs_chan/dev3-ts0/chan{channel}-rts").open("rb") as file:
         assert registers(os.pread(file.fileno(), 4096, 0).decode()) == [(0, 1000)]
@@ -129,8 +121,7 @@ def test_each_variant_runs_for_a_plain_user(make_host, libraries):
     job.release()
     assert job.wait().submissions == 300
     hal = host.ascend_root / "driver/lib64/driver/libascend_hal.so"
-    symbols = subprocess.check_output(["readelf", "--wide", "--symbols", hal], text=True)
-    assert ("halSqTaskSend" in symbols) == (libraries != "hidden")
+    assert (b"halSqTaskSend" in hal.read_bytes()) == (libraries != "hidden")
 
 
 def test_a_replay_takes_its_waits_from_the_simulated_device(host):

@@ -2,6 +2,8 @@
 
 import pytest
 
+from sim.product import operator_counts
+
 WRAP = {"910B": 65_400, "310P": 65_400, "950": 2**31 - 150}
 
 
@@ -12,10 +14,6 @@ def record_all(host, *arguments, **settings):
     assert result.report["complete"]
     assert result.report["lost_events"] == 0
     return result, job.wait()
-
-
-def operator_counts(result):
-    return {operator["name"]: operator["count"] for operator in result.job["operators"]}
 
 
 @pytest.mark.parametrize(
@@ -29,7 +27,7 @@ def test_counts_match_across_a_task_id_wrap(make_host, chip, mode, ring):
     result, truth = record_all(host, "--steps", 6, *load, first_task_id=WRAP[chip])
     assert (truth.full_rings > 0) == (ring == "full") or mode == "kio"
     assert result.job["submissions"] == truth.submissions
-    assert truth.operators.items() <= operator_counts(result).items()
+    assert truth.operators.items() <= operator_counts(result.job).items()
 
 
 @pytest.mark.parametrize("task_queue", [0, 1, 2])
@@ -37,7 +35,7 @@ def test_counts_match_with_two_streams_and_odd_tasks(host, task_queue):
     shape = ["--side-stream", "--sqes", 3, "--ffts", "--all-reduce-us", 100, "--graph-us", 200]
     result, truth = record_all(host, "--steps", 8, "--step-ms", 10, *shape, task_queue=task_queue)
     assert result.job["submissions"] == truth.submissions
-    assert truth.operators.items() <= operator_counts(result).items()
+    assert truth.operators.items() <= operator_counts(result.job).items()
     assert {step["replays"] for step in result.job["steps"]} == {1}
 
 
@@ -57,23 +55,23 @@ def test_classic_uprobes(host, monkeypatch):
     monkeypatch.setenv("MSPROF_BPF_CLASSIC_UPROBES", "1")
     result, truth = record_all(host, "--steps", 5, "--step-ms", 10)
     assert result.job["submissions"] == truth.submissions
-    assert truth.operators.items() <= operator_counts(result).items()
+    assert truth.operators.items() <= operator_counts(result.job).items()
 
 
-def test_a_kernel_that_shows_up_late_is_named(host, tmp_path):
+def test_a_kernel_that_shows_up_late_is_named(host):
     """By then the name probe has been dropped, so it must come back."""
-    script = tmp_path / "late.py"
-    script.write_text(
-        "import npu, time\n"
-        "npu.init()\n"
-        "early, late = npu.Operator('aclnnEarly'), npu.Operator('aclnnLate')\n"
-        "for step in npu.steps(160):\n"
-        "    for _ in range(100):\n"
-        "        early(1)\n"
-        "    if step >= 100:\n"
-        "        late(1)\n"
-        "    time.sleep(0.008)\n"
+    script = host.script(
+        """
+        npu.init()
+        early, late = npu.Operator("aclnnEarly"), npu.Operator("aclnnLate")
+        for step in npu.steps(160):
+            for _ in range(100):
+                early(1)
+            if step >= 100:
+                late(1)
+            time.sleep(0.008)
+        """
     )
     job = host.start(script, gate=True, task_queue=0)
     result = host.record("-p", job.pid, release=[job])
-    assert operator_counts(result) == job.wait().operators
+    assert operator_counts(result.job) == job.wait().operators

@@ -19,6 +19,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import textwrap
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -225,6 +226,12 @@ class Host:
 
     def close(self) -> None:
         self._cleanup.close()
+
+    def script(self, body: str) -> Path:
+        """Writes a Python job for start(). It may be indented, and has `npu` and `time`."""
+        path = self.folder / f"script{next(self._serials)}.py"
+        path.write_text(f"import time\nimport npu\n{textwrap.dedent(body)}")
+        return path
 
     def _program(self, program: str | Path, python: str | Path) -> list[object]:
         if isinstance(program, Path):

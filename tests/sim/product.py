@@ -8,7 +8,7 @@ import json
 import signal
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -39,6 +39,11 @@ class Result:
         return dict(job)
 
 
+def operator_counts(job: Mapping[str, Any]) -> dict[str, int]:
+    """Of a job in a report, in the form of Truth.operators."""
+    return {each["name"]: each["count"] for each in job["operators"]}
+
+
 def _read(file: IO[bytes]) -> str:
     # A new open has its own offset, so the writer's is left alone.
     return Path(f"/proc/self/fd/{file.fileno()}").read_text(errors="replace")
@@ -67,6 +72,12 @@ class Run:
     @property
     def stderr(self) -> str:
         return _read(self._stderr)
+
+    @property
+    def helpers(self) -> list[int]:
+        """The ids of its child processes."""
+        pid = self.process.pid
+        return [int(each) for each in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
     def wait_for_line(self, start: str, timeout: float = TIMEOUT) -> None:
         """Waits for a line on stderr that starts so, or for the product to end."""

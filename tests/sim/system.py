@@ -13,8 +13,11 @@ from pathlib import Path
 from typing import Any
 
 TIMEOUT = 60.0
+NOBODY = 65534
 BUILD = Path(os.environ.get("MSPROF_BUILD", Path(__file__).parents[2] / "build")).resolve()
 
+# In an emulator each look takes milliseconds, from the one CPU that the job has.
+_POLL_SECONDS = 0.04 if "NPU_SIM_EMULATED" in os.environ else 0.005
 _CLONE_NEWNS = 0x20000
 _MS_REC_PRIVATE = 0x4000 | 0x40000
 _MNT_DETACH = 2
@@ -59,9 +62,18 @@ def spawn(argv: Sequence[object], **options: Any) -> subprocess.Popen[str]:
     return subprocess.Popen(words, text=True, preexec_fn=prepare, **options)  # noqa: PLW1509
 
 
+def has_ended(pid: int) -> bool:
+    """For a process that is not our child, and so may stay a zombie."""
+    try:
+        status = Path(f"/proc/{pid}/status").read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+    return "(zombie)" in status and "Threads:\t1\n" in status
+
+
 def wait_until(condition: Callable[[], object], what: str, timeout: float = TIMEOUT) -> None:
     deadline = time.monotonic() + timeout
     while not condition():
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited {timeout} s for {what}")
-        time.sleep(0.005)
+        time.sleep(_POLL_SECONDS)

@@ -20,7 +20,7 @@ import itertools
 import math
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from ctypes import c_bool, c_char_p, c_int, c_uint32, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any
@@ -57,7 +57,12 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "truth_stop_requested": (c_bool,),
 }
 
+# Bytecode is slow to emulate, so there host_work() spends its time in slices of native code.
+_EMULATED = "NPU_SIM_EMULATED" in os.environ
+_SLICE_NS = 500_000
+
 _lib: ctypes.CDLL
+_spin_with_gil: Callable[[int], None]
 
 
 def _ns(microseconds: float) -> int:
@@ -66,11 +71,12 @@ def _ns(microseconds: float) -> int:
 
 def init(streams: int = 1) -> None:
     """Loads the vendor libraries, opens the device and makes streams 0 to `streams` - 1."""
-    global _lib  # noqa: PLW0603 (a process has one set of libraries)
+    global _lib, _spin_with_gil  # noqa: PLW0603 (a process has one set of libraries)
     _lib = ctypes.CDLL(os.path.join(os.environ["NPU_SIM_HOST"], "lib", "libtorch_npu.so"))
     for name, (result, *arguments) in _SIGNATURES.items():
         function = getattr(_lib, name)
         function.restype, function.argtypes = result, arguments
+    _spin_with_gil = ctypes.PYFUNCTYPE(None, c_uint64)(("session_spin", _lib))
     _lib.npu_init(streams)
 
 
@@ -193,9 +199,10 @@ def mstx_range(text: str, domain: str | None = None) -> Iterator[None]:
 
 def host_work(microseconds: float) -> None:
     """Runs Python code, holding the GIL."""
-    end = time.monotonic_ns() + microseconds * 1000
-    while time.monotonic_ns() < end:
-        pass
+    end = time.monotonic_ns() + int(microseconds * 1000)
+    while (left := end - time.monotonic_ns()) > 0:
+        if _EMULATED:
+            _spin_with_gil(min(left, _SLICE_NS))
 
 
 def native_work(microseconds: float) -> None:

@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#define SPIN_ROUNDS 8 /* a fraction of a microsecond, or two in an emulator */
+
 _Thread_local struct next_task session_next_task;
 
 static struct model *model;
@@ -56,8 +58,10 @@ void session_spin(uint64_t ns)
 {
 	if (!ns)
 		return;
+	/* An emulator is slow to read the clock, but counts nops as time without running them. */
 	for (uint64_t end = now_ns() + ns; now_ns() < end;)
-		;
+		for (int i = 0; i < SPIN_ROUNDS; i++)
+			__asm__ volatile(".rept 250; nop; .endr");
 }
 
 void session_start_thread(const char *name, void *(*run)(void *), void *argument)
