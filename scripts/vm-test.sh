@@ -1,31 +1,13 @@
 #!/bin/bash
-# Boots Debian's kernels in QEMU and tests the product on each. See docs/kernels.md.
+# Boots Debian's kernels in QEMU and runs the end-to-end suite on each. See docs/kernels.md.
 set -euo pipefail
+project=$(realpath "$(dirname "$0")/..")
 
-usage() {
-	echo "Usage: $0 [--product FILE] [KERNEL...] [-- PYTEST_ARGUMENT...]" >&2
-	exit 2
-}
+pushd "$project" >/dev/null
+source scripts/packages.sh
+install_packages build test
+build_with_tests
+popd >/dev/null
 
-kernels=()
-while (($#)); do
-	case $1 in
-	--product)
-		[[ -f ${2-} ]] || usage
-		MSPROF_VM_PRODUCT=$(realpath "$2")
-		export MSPROF_VM_PRODUCT
-		shift
-		;;
-	--)
-		shift
-		export MSPROF_VM_TESTS=${*@Q}
-		break
-		;;
-	-*) usage ;;
-	*) kernels+=("$1") ;;
-	esac
-	shift
-done
-
-export MSPROF_VM_KERNELS=${kernels[*]:-all}
-exec "$(dirname "$0")/test.sh" tests/vm --capture=no --show-capture=no --tb=short --durations=6
+export MSPROF_BUILD=$BUILD PYTHONPATH=$project/tests
+exec /usr/bin/python3 "$project/tests/vm/run_kernels.py" "$@"

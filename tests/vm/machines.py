@@ -1,184 +1,146 @@
-"""Boots Debian's kernels in QEMU, with the product and the simulator, and no network."""
+"""Boots Debian's kernels in QEMU, with no network, and runs tests on them."""
 
 from __future__ import annotations
 
 import dataclasses
-import lzma
 import os
-import platform
 import re
 import shlex
-import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Callable, Sequence
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
-from sim.system import BUILD, spawn
+import images
 
-PROJECT = Path(__file__).parents[2]
-GUEST_PACKAGES = ("busybox", "util-linux", "python3", "python3-pytest", "python3-pytest-timeout")
-NOT_FOR_RUNNING = re.compile(
-    r"^usr/(include|share|lib/gcc)/|\.[ao]$|/(gconv|perl-base)/|/lib(a|t|l|ub|hwa)san\."
+from sim.system import spawn
+
+PYTEST = (
+    *("python3", "-m", "pytest", "-o", "testpaths=tests/vm/guest tests/e2e"),
+    *("-p", "character_devices", "-p", "early_failures", "-p", "no:cacheprovider"),
+    *("--color=no", "--verbose", "--tb=short"),
 )
 KERNEL_TROUBLE = re.compile(r"\[ *\d+\.\d+\] .*(WARNING:|BUG:|Oops|Call [Tt]race|panic).*")
 TAINT_WARNED = 1 << 9
 
-
-@dataclasses.dataclass(frozen=True)
-class Architecture:
-    name: str
-    debian: str
-    console: str
-    qemu: tuple[str, ...]
-
-
-X86_64 = Architecture("x86_64", "amd64", "ttyS0", ("-machine", "q35", "-cpu", "Nehalem"))
-# Kunpeng 920 is Armv8.2, as this is.
-AARCH64 = Architecture("aarch64", "arm64", "ttyAMA0", ("-machine", "virt", "-cpu", "neoverse-n1"))
+BOARDS = {
+    # Without a source of randomness, the kernel spins for a second to make some.
+    "x86_64": ("ttyS0", "q35", "Nehalem,+rdrand"),
+    # Kunpeng 920 is Armv8.2, as this is.
+    "aarch64": ("ttyAMA0", "virt", "neoverse-n1"),
+}
+KERNEL_OPTIONS = (
+    "quiet loglevel=5 panic=-1 tsc=reliable random.trust_cpu=on"
+    " mitigations=off cryptomgr.notests init_on_alloc=0 transparent_hugepage=never"  # for speed
+)
 
 
 @dataclasses.dataclass(frozen=True)
 class Machine:
-    architecture: Architecture
+    version: str
+    architecture: str
     release: str
     flavour: str
     bare: bool = False  # BTF is hidden, and locked memory limited to 64 KB
 
 
 MACHINES = {
-    "5.10-x86_64": Machine(X86_64, "bullseye", "amd64", bare=True),
-    "6.1-x86_64": Machine(X86_64, "bookworm", "amd64"),
-    "6.12-x86_64": Machine(X86_64, "trixie", "amd64"),
-    "5.10-aarch64": Machine(AARCH64, "bullseye", "arm64", bare=True),
-    "6.1-aarch64": Machine(AARCH64, "bookworm", "arm64"),
-    "6.12-aarch64-16k": Machine(AARCH64, "trixie", "arm64-16k"),
+    "5.10-x86_64": Machine("5.10", "x86_64", "bullseye", "amd64", bare=True),
+    "6.1-x86_64": Machine("6.1", "x86_64", "bookworm", "amd64"),
+    "6.12-x86_64": Machine("6.12", "x86_64", "trixie", "amd64"),
+    "5.10-aarch64": Machine("5.10", "aarch64", "bullseye", "arm64", bare=True),
+    "6.1-aarch64": Machine("6.1", "aarch64", "bookworm", "arm64"),
+    "6.12-aarch64-16k": Machine("6.12", "aarch64", "trixie", "arm64-16k"),
 }
 
 
-def _output(*argv: object) -> str:
-    words = [str(word) for word in argv]
-    result = subprocess.run(words, cwd=PROJECT, capture_output=True, text=True, check=False)
-    if result.returncode:
-        raise RuntimeError(f"{shlex.join(words)} failed:\n{result.stdout}{result.stderr}")
-    return result.stdout.strip()
+@dataclasses.dataclass
+class Outcome:
+    machine: Machine
+    console: str
+    seconds: float = 0
+    cpu_seconds: float = 0
+
+    @property
+    def counts(self) -> str:
+        """As pytest's last line gives them."""
+        found = re.findall(r"^=+ (.*) in [\d.]+s", self.console, re.MULTILINE)
+        return found[-1] if found else "no result"
+
+    @property
+    def troubles(self) -> list[str]:
+        found = [match[0].strip() for match in KERNEL_TROUBLE.finditer(self.console)]
+        booted = (
+            rf"guest kernel: {re.escape(self.machine.version)}\.\S+ {self.machine.architecture}"
+        )
+        if not re.search(booted, self.console):
+            found.append("the wanted kernel did not boot")
+        ending = re.search(r"guest status: (\d+), taint: (\d+)", self.console)
+        if not ending:
+            return [*found, "the guest did not finish"]
+        if int(ending[1]):
+            found.append(f"the tests ended with status {ending[1]}")
+        if int(ending[2]) & TAINT_WARNED:
+            found.append("the kernel warned")
+        return found
 
 
-def _fetch(*arguments: str) -> Path:
-    return Path(_output("packaging/debian-root.sh", *arguments))
-
-
-def _root(architecture: Architecture) -> Path:
-    """Is both the guest's system and the cross-compiler's, and of this machine's release."""
-    release = platform.freedesktop_os_release()["VERSION_CODENAME"]
-    libraries = _output("bash", "-c", "source scripts/packages.sh; target_packages build simulator")
-    packages = (*GUEST_PACKAGES, *libraries.split())
-    return _fetch("with-dependencies", release, architecture.debian, *packages)
-
-
-def _build(architecture: Architecture, root: Path) -> Path:
-    if architecture.name == platform.machine():
-        return BUILD
-    build = BUILD / f"guest-{root.name}"
-    settings = {
-        "CMAKE_TOOLCHAIN_FILE": PROJECT / "cmake/cross.cmake",
-        "TARGET_MACHINE": architecture.name,
-        "TARGET_ROOT": root,
-        "CMAKE_BUILD_TYPE": "Release",
-        "CMAKE_C_FLAGS_RELEASE": "-O1",
-        "MSPROF_TESTS": "ON",
-    }
-    _output("cmake", "-B", build, *(f"-D{name}={value}" for name, value in settings.items()))
-    _output("cmake", "--build", build, "--target", "guest", "--parallel", os.cpu_count())
-    return build
-
-
-def _archive(folder: Path, names: Iterable[str]) -> bytes:
-    return subprocess.run(
-        ["cpio", "--create", "--format=newc", "--owner=0:0", "--quiet"],
-        cwd=folder,
-        input="\n".join(names).encode(),
-        stdout=subprocess.PIPE,
-        check=True,
-    ).stdout
-
-
-def _contents(folder: Path) -> list[str]:
-    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*"))
-
-
-def _compile_python(folder: Path) -> None:
-    """The guest has the same Python, but would take many times as long over it."""
-    _output("/usr/bin/python3", "-m", "compileall", "-q", folder)
-
-
-def _system_archive(root: Path) -> bytes:
-    for library in root.glob("usr/lib/python3*"):
-        _compile_python(library)
-    return _archive(root, (name for name in _contents(root) if not NOT_FOR_RUNNING.search(name)))
-
-
-def _stage(stage: Path, kernel: Path, build: Path, product: Path | None) -> None:
-    unwanted = shutil.ignore_patterns("CMakeFiles", "__pycache__")
-    project = stage / "project"
-    shutil.copytree(PROJECT / "tests", project / "tests", ignore=unwanted)
-    (project / "tests/vm/conftest.py").unlink()
-    shutil.copy(PROJECT / "pyproject.toml", project)
-    shutil.copy(PROJECT / "tests/vm/guest/init.sh", stage / "init")
-    for part in ("tests/sim", "tests/vm"):
-        shutil.copytree(build / part, project / "build" / part, ignore=unwanted)
-    shutil.copy(product or build / "msprof-bpf", project / "build/msprof-bpf")
-    for module in kernel.glob("*.ko*"):
-        content = lzma.decompress(module.read_bytes()) if module.suffix == ".xz" else None
-        (stage / module.name.removesuffix(".xz")).write_bytes(content or module.read_bytes())
-
-
-def _qemu(machine: Machine, kernel: Path, initrd: Path) -> list[object]:
-    architecture = machine.architecture
-    options = f"console={architecture.console} quiet loglevel=5 panic=-1 mitigations=off"
-    options += " cryptomgr.notests tsc=reliable" + " bare" * machine.bare
+def _qemu(machine: Machine, kernel: Path, initrd: str) -> list[object]:
+    console, board, cpu = BOARDS[machine.architecture]
+    options = f"console={console} {KERNEL_OPTIONS}" + " bare" * machine.bare
     return [
-        f"qemu-system-{architecture.name}",
-        *architecture.qemu,
+        *(f"qemu-system-{machine.architecture}", "-machine", board, "-cpu", cpu, "-m", "2G"),
         # The guest's clock counts instructions, so a busy host does not change what it measures.
-        *("-accel", "tcg", "-icount", "shift=0,sleep=off", "-m", "2G"),
+        *("-accel", "tcg", "-icount", "shift=0,sleep=off"),
         *("-nodefaults", "-nic", "none", "-display", "none", "-serial", "stdio", "-no-reboot"),
         *("-kernel", next(kernel.glob("vmlinuz-*")), "-initrd", initrd, "-append", options),
     ]
 
 
-def troubles(console: str) -> list[str]:
-    """What went wrong in a run, going by its console."""
-    found = [match[0].strip() for match in KERNEL_TROUBLE.finditer(console)]
-    ending = re.search(r"guest status: (\d+), taint: (\d+)", console)
-    if not ending:
-        return [*found, "the guest did not finish"]
-    if int(ending[1]):
-        found.append(f"the command ended with status {ending[1]}")
-    if int(ending[2]) & TAINT_WARNED:
-        found.append("the kernel warned")
-    return found
+def _boot(machine: Machine, kernel: Path, image: bytes, show: Callable[[str], None]) -> Outcome:
+    start, lines = time.monotonic(), []
+    with tempfile.NamedTemporaryFile() as initrd:
+        initrd.write(image)
+        initrd.flush()
+        argv = _qemu(machine, kernel, initrd.name)
+        with spawn(
+            argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace"
+        ) as qemu:
+            for line in qemu.stdout or ():
+                show(line)
+                lines.append(line)
+            *_, usage = os.wait4(qemu.pid, 0)
+    cpu_seconds = usage.ru_utime + usage.ru_stime
+    return Outcome(machine, "".join(lines), time.monotonic() - start, cpu_seconds)
 
 
-def run(machine: Machine, command: Sequence[str], product: Path | None = None) -> str:
-    """Runs a command in the guest's copy of the project; prints and returns the console."""
-    architecture = machine.architecture
-    root = _root(architecture)
-    package = f"linux-image-{machine.flavour}"
-    kernel = _fetch("kernel", machine.release, architecture.debian, package)
-    build = _build(architecture, root)
-    with tempfile.TemporaryDirectory() as folder:
-        stage, initrd = Path(folder, "stage"), Path(folder, "initrd")
-        _stage(stage, kernel, build, product)
-        (stage / "command").write_text(shlex.join(command))
-        initrd.write_bytes(_system_archive(root) + _archive(stage, _contents(stage)))
-        lines = []
-        argv = _qemu(machine, kernel, initrd)
-        with spawn(argv, stdout=subprocess.PIPE, errors="replace") as qemu:
-            try:
-                for line in qemu.stdout or ():
-                    print(line, end="", flush=True)
-                    lines.append(line)
-            finally:
-                qemu.kill()
-    return "".join(lines)
+def run_tests(
+    names: Sequence[str],
+    arguments: Sequence[str],
+    jobs: int,
+    product: Path | None = None,
+    show: Callable[[str, str], None] = lambda name, line: None,
+) -> dict[str, Outcome]:
+    """Runs pytest on each machine, `jobs` at a time, and shows each line of their consoles."""
+    machines = {name: MACHINES[name] for name in names}
+    command = shlex.join([*PYTEST, *arguments])
+    kernels, systems = {}, {}
+
+    # One architecture's downloads share apt's state, so they take turns.
+    def prepare(architecture: str) -> None:
+        for name, machine in machines.items():
+            if machine.architecture == architecture:
+                kernels[name] = images.fetch_kernel(machine.release, architecture, machine.flavour)
+        systems[architecture] = images.system(architecture, product, jobs)
+
+    def boot(name: str) -> Outcome:
+        machine, kernel = machines[name], kernels[name]
+        image = systems[machine.architecture] + images.boot_files(kernel, command)
+        return _boot(machine, kernel, image, lambda line: show(name, line))
+
+    # Unlike an executor's threads, these end with the process, and QEMU ends with them.
+    with ThreadPool(jobs) as pool:
+        pool.map(prepare, {machine.architecture for machine in machines.values()})
+        return dict(zip(machines, pool.map(boot, machines, chunksize=1), strict=True))

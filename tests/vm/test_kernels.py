@@ -1,41 +1,49 @@
-"""Runs the tests of guest/ on real kernels. scripts/vm-test.sh sets the variables."""
+"""Runs the core of the end-to-end suite on one kernel of each architecture.
 
-import os
-import shlex
-from pathlib import Path
+scripts/vm-test.sh runs all of it, on all kernels.
+"""
 
-import machines
 import pytest
+from machines import MACHINES, Outcome, run_tests
 
-CHOSEN = os.environ.get("MSPROF_VM_KERNELS", "6.1-x86_64 5.10-aarch64").split()
-PYTEST = "python3 -m pytest -p character_devices -p no:cacheprovider --color=no -v --tb=short"
+KERNELS = ("6.1-x86_64", "5.10-aarch64")
+# What most depends on the kernel and the instruction set. Each costs some four seconds.
+CORE = (
+    "vm/guest",
+    "e2e/test_command_line.py::test_a_started_job_is_seen_from_its_first_task[words]",
+    "e2e/test_command_line.py::test_doctor",
+    "e2e/test_harm.py::test_exceptions_stack_switches_and_seccomp",
+    "e2e/test_harm.py::test_kill_at_any_moment_leaves_nothing_behind[live]",
+    "e2e/test_submissions.py::test_counts_match_across_a_task_id_wrap[full-910B-uio_t]",
+)
+BOOTED = "guest kernel: 6.1.0-9-amd64 x86_64"
 GOOD_END = "guest status: 0, taint: 0"
 
 
-@pytest.mark.timeout(3600)  # the first run downloads, and whole suites can be chosen
-@pytest.mark.parametrize("name", machines.MACHINES if CHOSEN == ["all"] else CHOSEN)
-def test_the_product_works_on(name):
-    assert name in machines.MACHINES, f"the kernels are {', '.join(machines.MACHINES)}"
-    tests = os.environ.get("MSPROF_VM_TESTS") or "tests/vm/guest"
-    product = os.environ.get("MSPROF_VM_PRODUCT")
-    command = shlex.split(f"{PYTEST} {tests}")
-    console = machines.run(machines.MACHINES[name], command, Path(product) if product else None)
-    assert machines.troubles(console) == []
-    version, architecture, *_ = name.split("-")
-    (booted,) = (line for line in console.splitlines() if line.startswith("guest kernel: "))
-    assert f" {version}." in booted
-    assert booted.endswith(architecture)
+@pytest.fixture(scope="module")
+def outcomes():
+    tests = [f"tests/{test}" for test in CORE]
+    return run_tests(KERNELS, tests, jobs=len(KERNELS))
+
+
+@pytest.mark.timeout(900)  # the first run downloads
+@pytest.mark.parametrize("name", KERNELS)
+def test_the_product_works_on(outcomes, name):
+    print(outcomes[name].console)
+    assert outcomes[name].troubles == []
+    assert "skipped" not in outcomes[name].counts
 
 
 @pytest.mark.parametrize(
     "console",
     [
-        f"[    2.5] WARNING: CPU: 0 PID: 90 at kernel/events/uprobes.c:1\n{GOOD_END}",
-        f"test_x [    2.5] BUG: sleeping function called from invalid context\n{GOOD_END}",
-        "guest status: 0, taint: 512",
-        "guest status: 1, taint: 0",
-        "collected 9 items",
+        f"{BOOTED}\n[    2.5] WARNING: CPU: 0 PID: 90 at kernel/events/uprobes.c:1\n{GOOD_END}",
+        f"{BOOTED}\ntest_x [    2.5] BUG: sleeping function called\n{GOOD_END}",
+        f"{BOOTED}\nguest status: 0, taint: 512",
+        f"{BOOTED}\nguest status: 1, taint: 0",
+        f"{BOOTED}\ncollected 9 items",
+        f"guest kernel: 6.12.0-amd64 x86_64\n{GOOD_END}",
     ],
 )
-def test_a_warning_a_failure_or_an_early_end_is_trouble(console):
-    assert len(machines.troubles(console)) == 1
+def test_a_warning_a_failure_an_early_end_or_another_kernel_is_trouble(console):
+    assert len(Outcome(MACHINES["6.1-x86_64"], console).troubles) == 1

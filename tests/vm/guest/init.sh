@@ -1,10 +1,11 @@
 #!/bin/busybox sh
 # shellcheck shell=dash
 # The first process of a virtual machine: runs /command, prints its status and powers off.
-export PATH=/usr/bin:/bin:/usr/sbin:/sbin:/applets HOME=/tmp PYTHONPATH=/project/tests:/project/tests/vm/guest
-/bin/busybox mkdir -p /applets /proc /sys /tmp
-/bin/busybox --install -s /applets
-ln -s busybox /bin/sh
+export PATH=/usr/bin:/bin:/usr/sbin:/sbin HOME=/tmp PYTHONPATH=/project/tests:/project/tests/vm/guest
+# release_thread switches 40,000 times a second, which is slow to emulate.
+export NPU_SIM_EMULATED=1 NPU_SIM_RELEASE_THREAD=0
+/bin/busybox mkdir -p /proc /sys /tmp
+/bin/busybox --install -s /bin
 ln -s /bin/busybox /usr/bin/env
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys

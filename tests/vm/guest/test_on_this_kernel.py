@@ -1,35 +1,17 @@
 """What may differ from kernel to kernel, or needs a machine of its own. Runs in the guest."""
 
 import os
-import signal
 import stat
 from pathlib import Path
 
 import pytest
 from character_devices import CuseHost
 
-from sim import product
-from sim.system import wait_until
+from sim.product import operator_counts
 
 # Emulation is slow, so the C job stands in wherever Python is not the point.
 LOOP = ("loop", "--rate", 2000, "--layers", 2)
-QUIET = {"release_thread": False}
 KERNEL = tuple(int(part) for part in os.uname().release.split(".")[:2])
-
-
-def operators(job):
-    return {entry["name"]: entry["count"] for entry in job["operators"]}
-
-
-def has_breakpoints(job):
-    """Whether the job's HAL code differs from its file."""
-    maps = Path(f"/proc/{job.pid}/maps").read_text().splitlines()
-    (line,) = (line for line in maps if "r-xp" in line and "libascend_hal" in line)
-    span, _, offset, *_, path = line.split()
-    start, end = (int(address, 16) for address in span.split("-"))
-    on_disk = Path(path).read_bytes()[int(offset, 16) :][: end - start]
-    with open(f"/proc/{job.pid}/mem", "rb", buffering=0) as memory:
-        return os.pread(memory.fileno(), len(on_disk), start) != on_disk
 
 
 @pytest.fixture
@@ -38,8 +20,9 @@ def host():
         yield made
 
 
-def test_one_step_of_a_running_python_job_is_explained(host):
-    job = host.start("train", "--layers", 2, "--step-ms", 10, "--stall-ms", 40, **QUIET)
+def test_a_step_is_explained_amid_the_switches_of_release_thread(host):
+    """Other jobs go without that thread here, as init.sh says."""
+    job = host.start("train", "--layers", 2, "--step-ms", 10, "--stall-ms", 40, release_thread=True)
     result = host.record("-p", job.pid, "--active", 1)
     assert result.status == 0, result.stderr
     (step,) = result.job["steps"]
@@ -55,7 +38,7 @@ def test_one_step_of_a_running_python_job_is_explained(host):
 @pytest.mark.parametrize(("chip", "libraries"), [("910B", None), ("950", "endbr"), ("310P", None)])
 def test_two_jobs_on_the_same_libraries_have_each_launch_counted_once(chip, libraries):
     with CuseHost(chip, libraries=libraries) as host:
-        jobs = [host.start(*LOOP, "--steps", n, gate=True, device=n, **QUIET) for n in (3, 4)]
+        jobs = [host.start(*LOOP, "--steps", n, gate=True, device=n) for n in (3, 4)]
         result = host.record("-p", ",".join(str(job.pid) for job in jobs), release=jobs)
         assert result.status == 0, result.stderr
         assert result.report["lost_events"] == 0
@@ -63,7 +46,7 @@ def test_two_jobs_on_the_same_libraries_have_each_launch_counted_once(chip, libr
         for job in jobs:
             truth = job.wait()
             assert reported[job.pid]["submissions"] == truth.submissions
-            assert operators(reported[job.pid]) == truth.operators
+            assert operator_counts(reported[job.pid]) == truth.operators
 
 
 @pytest.mark.parametrize(("major", "is_driver"), [("hisi_davinci_intf", True), ("gadget", False)])
@@ -73,7 +56,7 @@ def test_a_node_of_any_name_is_known_by_its_major(major, is_driver):
         assert stat.S_ISCHR((host.folder / "driver/dev/widget").stat().st_mode)
         # It stays, as a descriptor can be looked up only while its process lives.
         script = ("train", "--layers", 1, "--step-ms", 5, "--steps", 3, "--then", "idle")
-        job = host.start(*script, gate=True, **QUIET)
+        job = host.start(*script, gate=True)
         run = host.start_recording("-p", job.pid, procfs=False)
         job.release()
         job.wait_for_steps(3)
@@ -82,7 +65,7 @@ def test_a_node_of_any_name_is_known_by_its_major(major, is_driver):
 
 
 def test_a_cgroup_v2_quota_is_named(host):
-    job = host.start(*LOOP, "--steps", 15, gate=True, **QUIET)
+    job = host.start(*LOOP, "--steps", 15, gate=True)
     group = Path("/sys/fs/cgroup/tight")
     group.mkdir()
     (group / "cpu.max").write_text("20000 100000")
@@ -92,19 +75,8 @@ def test_a_cgroup_v2_quota_is_named(host):
     assert "tight" in result.job["causes"][0]["culprit"]
 
 
-def test_a_killed_recorder_leaves_no_breakpoint(host):
-    job = host.start(*LOOP, gate=True, **QUIET)
-    run = host.start_recording("-p", job.pid)
-    assert has_breakpoints(job)
-    job.release()
-    job.wait_for_steps(1)
-    run.interrupt(signal.SIGKILL)
-    wait_until(lambda: not has_breakpoints(job), "the breakpoints to go")
-    assert job.stop().submissions > 0
-
-
 def test_a_memlock_limit_that_cannot_be_raised_matters_only_before_5_11(host):
-    job = host.start(*LOOP, "--steps", 1, gate=True, **QUIET)
+    job = host.start(*LOOP, "--steps", 1, gate=True)
     limited = ("sh", "-c", 'ulimit -l 64; exec setpriv --bounding-set -sys_resource "$@"', "sh")
     result = host.record("-p", job.pid, release=[job], wrapper=limited)
     if KERNEL < (5, 11):
@@ -112,8 +84,3 @@ def test_a_memlock_limit_that_cannot_be_raised_matters_only_before_5_11(host):
         assert "ulimit -l" in result.stderr
     else:
         assert result.job["submissions"] == job.wait().submissions
-
-
-def test_doctor_finds_the_kernel_usable(host):
-    result = product.run("doctor", *host.driver_options)
-    assert result.status == 0, result.stdout + result.stderr
