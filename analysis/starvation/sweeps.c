@@ -65,7 +65,7 @@ static int advance(struct walk *walk, uint64_t until_ns)
 /* The submission behind the entry `back` places from the newest, which is 1. */
 static size_t sender(const struct queue_view *queue, uint64_t back)
 {
-	if (!back || back > queue->sent || back > REMEMBERED_ENTRIES)
+	if (!queue->senders || !back || back > queue->sent || back > REMEMBERED_ENTRIES)
 		return NO_SUBMISSION;
 	return queue->senders[(queue->sent - back) % REMEMBERED_ENTRIES];
 }
