@@ -11,6 +11,5 @@ fi
 
 install_packages build simulator
 echo "Building into $BUILD" >&2
-cmake -S . -B "$BUILD" -DMSPROF_TESTS=ON --log-level=WARNING >/dev/null
-cmake --build "$BUILD" --parallel "$(nproc)" >/dev/null
+build_in "$BUILD" >/dev/null
 MSPROF_BUILD=$BUILD PYTHONPATH=tests PYTHONDONTWRITEBYTECODE=1 exec python3 -m sim.demo

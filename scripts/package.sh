@@ -14,7 +14,8 @@ build() {
 	root=$(packaging/sysroot.sh "$GLIBC" "$machine" "$debian")
 	# CMake keeps what it has learnt of a root, so a new one needs a new folder.
 	folder=$BUILD/portable-${root##*/sysroot-}
-	cmake -S . -B "$folder" --log-level=WARNING -DCMAKE_TOOLCHAIN_FILE=cmake/cross.cmake \
+	cmake -S . -B "$folder" --log-level=WARNING --no-warn-unused-cli \
+		-DCMAKE_TOOLCHAIN_FILE=cmake/cross.cmake \
 		-DTARGET_MACHINE="$machine" -DTARGET_ROOT="$root" -DMSPROF_PORTABLE=ON \
 		-DMSPROF_GLIBC="$GLIBC" -DMSPROF_DEBIAN_ARCHITECTURE="$debian" \
 		-DCMAKE_INSTALL_PREFIX=/usr -DCMAKE_BUILD_TYPE=Release -DCMAKE_RULE_MESSAGES=OFF \

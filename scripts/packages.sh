@@ -3,6 +3,7 @@
 
 BUILD=$(realpath -m "${MSPROF_BUILD:-build}")
 VENV=$BUILD/venv
+SANITIZED=${BUILD%/sanitized}/sanitized
 
 # Prints the lines of those files that exist, less comments and blanks.
 list_entries() {
@@ -26,7 +27,7 @@ debian_packages() {
 		list_entries tests/*/packages.txt
 		;;
 	package) echo lld rpm file ;;
-	lint) echo python3-venv clang-format clang-tidy shellcheck ;;
+	lint) echo python3-venv clang-format clang-tidy libclang-rt-dev shellcheck ;;
 	*) return 1 ;;
 	esac
 }
@@ -44,7 +45,7 @@ openeuler_packages() {
 	case $1 in
 	build)
 		echo gcc make cmake pkgconf clang bpftool libbpf-devel elfutils-libelf-devel \
-			zlib-devel cjson-devel capstone-devel sqlite-devel
+			zlib-devel 'pkgconfig(libcjson)' capstone-devel sqlite-devel
 		;;
 	simulator) echo python3 fuse3 fuse3-devel libcmocka-devel lld ;;
 	*) return 1 ;;
@@ -70,6 +71,17 @@ openeuler_install() {
 	dnf install -y "$@"
 }
 
+# 22.03 has libbpf 0.8 at most, and 20.03 has no cJSON either.
+openeuler_can_build() {
+	local release
+	release=$(sed -nE 's/^VERSION_ID="?([0-9]+).*/\1/p' /etc/os-release)
+	grep -qi '^ID="\?openEuler' /etc/os-release && ((release < 24)) || return 0
+	pkg-config --atleast-version=1.0 libbpf 2>/dev/null && return
+	echo "Building needs libbpf 1.0, which openEuler has from 24.03 on. On this host, install" \
+		"the .rpm or the tarball, which need only glibc: see docs/install.md." >&2
+	return 1
+}
+
 # Usage: install_packages GROUP...  The groups are build, simulator, package, test and lint.
 install_packages() {
 	local system=debian group names name missing=()
@@ -79,6 +91,7 @@ install_packages() {
 			echo "Found neither apt-get nor dnf; assuming that the packages are there." >&2
 			return
 		fi
+		openeuler_can_build || return
 	fi
 	for group; do
 		if ! names=$("${system}_packages" "$group"); then
@@ -98,17 +111,34 @@ install_packages() {
 	"${system}_install" "${missing[@]}"
 }
 
+# Usage: lock FOLDER  Makes it, and keeps other scripts waiting until this subshell ends.
+lock() {
+	mkdir -p "$1" && exec 9<"$1" && flock 9
+}
+
 # Makes $VENV hold what tests/requirements.txt and tests/*/requirements.txt name.
-install_python_packages() {
+install_python_packages() (
 	local wanted=$VENV/wanted.txt installed=$VENV/installed.txt
+	lock "$VENV"
 	[[ -x $VENV/bin/pip ]] || /usr/bin/python3 -m venv "$VENV"
 	list_entries tests/requirements.txt tests/*/requirements.txt >"$wanted"
 	cmp -s "$wanted" "$installed" && return
 	"$VENV/bin/pip" install --quiet --requirement "$wanted" && cp "$wanted" "$installed"
+)
+
+# Usage: build_in FOLDER CMAKE_OPTION...  Builds the product, the simulator and the unit tests.
+build_in() (
+	lock "$1" &&
+		cmake -S . -B "$1" -DMSPROF_TESTS=ON --log-level=WARNING "${@:2}" &&
+		cmake --build "$1" --parallel "$(nproc)"
+)
+
+build_with_tests() {
+	build_in "$BUILD" -DMSPROF_WERROR=ON
 }
 
-# Builds the product, the simulator and the unit tests into $BUILD.
-build_with_tests() {
-	cmake -S . -B "$BUILD" -DMSPROF_TESTS=ON -DMSPROF_WERROR=ON --log-level=WARNING &&
-		cmake --build "$BUILD" --parallel "$(nproc)"
+# With ASan and UBSan, and the fuzzers.
+build_sanitized() {
+	build_in "$SANITIZED" -DMSPROF_SANITIZE=ON -DCMAKE_C_COMPILER=clang \
+		-DCMAKE_C_FLAGS_RELWITHDEBINFO="-O1 -g1"
 }

@@ -1,5 +1,7 @@
 #!/bin/bash
-# Installs what the tests need, builds everything and runs them. Arguments go to pytest.
+# Installs what the tests need, builds everything and runs them.
+# Usage: test.sh [--sanitize] [PYTEST_ARGUMENT...]
+#   --sanitize: on a build with ASan and UBSan, where any report fails its test.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/packages.sh
@@ -10,6 +12,14 @@ if ((EUID)); then
 fi
 
 install_packages build test
-install_python_packages
-build_with_tests
+install_python_packages &
+if [[ ${1-} == --sanitize ]]; then
+	shift
+	build_sanitized
+	export MSPROF_PYTHONS=${MSPROF_PYTHONS:-$BUILD/pythons}
+	BUILD=$SANITIZED
+else
+	build_with_tests
+fi
+wait $!
 MSPROF_BUILD=$BUILD exec "$VENV/bin/python" -m pytest "$@"

@@ -1,0 +1,71 @@
+"""On a build with ASan and UBSan, any report from any process fails the test that was running.
+
+tests/fuzz/sanitizer_reports.c sends the reports here, so they count even where a test expects a
+failure, discards stderr or kills the process.
+"""
+
+import contextlib
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from sim.system import BUILD, wait_until
+
+NAMING_FILE = BUILD / "sanitizer-reports.txt"
+REPORTS = Path(NAMING_FILE.read_text()) if NAMING_FILE.exists() else None
+
+# By the start of a test's id.
+SKIPPED_WHEN_SANITIZED = {
+    "tests/install/": "the packages and the fresh clone are builds of their own",
+    "tests/watch/test_soak.py": "ASan holds on to freed memory, so memory cannot stay flat",
+    "tests/vm/test_kernels.py::test_the_product_works_on": "no report would leave the guest",
+}
+
+
+def pytest_report_header():
+    return f"ASan and UBSan: on, in {BUILD}" if REPORTS else []
+
+
+def pytest_collection_modifyitems(items):
+    for item in items if REPORTS else ():
+        for start, reason in SKIPPED_WHEN_SANITIZED.items():
+            if item.nodeid.startswith(start):
+                item.add_marker(pytest.mark.skip(reason=f"sanitized: {reason}"))
+
+
+def product_is_running():
+    for link in Path("/proc").glob("[0-9]*/exe"):
+        with contextlib.suppress(OSError):
+            if os.readlink(link) == str(BUILD / "msprof-bpf"):
+                return True
+    return False
+
+
+def fail_on_reports():
+    wait_until(lambda: not product_is_running(), "the product's last processes to end")
+    texts = []
+    for report in sorted(REPORTS.iterdir()):
+        texts.append(f"{report.name}:\n{report.read_text(errors='replace')}")
+        report.unlink()
+    if texts:
+        pytest.fail("A sanitizer reported:\n" + "\n".join(texts), pytrace=False)
+
+
+@pytest.fixture(scope="session", autouse=bool(REPORTS))
+def _reports_folder():
+    shutil.rmtree(REPORTS, ignore_errors=True)
+    REPORTS.mkdir()
+    REPORTS.chmod(0o1777)
+    try:
+        yield
+        fail_on_reports()
+    finally:
+        shutil.rmtree(REPORTS)
+
+
+@pytest.fixture(autouse=bool(REPORTS))
+def _no_reports():
+    yield
+    fail_on_reports()
