@@ -2,6 +2,8 @@
  * Whatever events a capture holds, through the analysis, the reports and the exports. The input
  * is events as they are in memory, each followed by its data, with the time since the one before.
  */
+#include "analysis/export/ascend/ascend.h"
+#include "analysis/export/db/db.h"
 #include "analysis/export/folded.h"
 #include "analysis/export/html/html.h"
 #include "analysis/report/report.h"
@@ -25,6 +27,30 @@ static void feed(struct trace *trace, const uint8_t *data, size_t size)
 	}
 }
 
+static void export_ranks(const struct session *session, FILE *out)
+{
+	VEC_FOR(findings, session->jobs) {
+		struct ascend_rank rank = { .session = session, .findings = *findings };
+		struct ascend_file files[ASCEND_FILES];
+		size_t count = ascend_output_files(*findings, files);
+
+		ascend_profiler_info(&rank, out);
+		ascend_profiler_metadata(&rank, out);
+		for (size_t i = 0; i < count; i++) {
+			if (files[i].write)
+				files[i].write(&rank, out);
+		}
+	}
+}
+
+static void export_database(struct session *session)
+{
+	FILE *file = fdopen(memfd_create("db", MFD_CLOEXEC), "r+");
+
+	export_db(session, file);
+	fclose(file);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct capture *capture = calloc(1, sizeof(*capture));
@@ -42,6 +68,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		report_json(&session, &(struct report_options){ 0 }, out);
 		export_folded(&session, out);
 		export_html(&session, out);
+		export_ranks(&session, out);
+		export_database(&session);
 	}
 	session_free(&session);
 	fclose(out);
