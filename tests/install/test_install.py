@@ -1,77 +1,104 @@
 """Each way of getting msprof-bpf gives one that works away from the checkout."""
 
 import platform
-import re
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+from delivered import KINDS, PROJECT, check_files, output, package_in
 
 from sim import product
 from sim.harness import Host
-from sim.system import BUILD
+from sim.system import spawn
 
-PROJECT = Path(__file__).parents[2]
-GLIBC_FLOOR = (2, 28)
-GLIBC_LIBRARY = re.compile(r"lib(c|m|dl|pthread|rt)\.so\.\d|ld-linux-.*")
+# Whatever a package manager writes goes to layers that only this mount namespace sees.
+OVERLAYS = """
+    for top in etc usr var; do
+        mkdir -p "$0/written/$top" "$0/work/$top"
+        layers=lowerdir=/$top,upperdir=$0/written/$top,workdir=$0/work/$top
+        mount -t overlay -o "$layers" none /$top
+    done
+    echo ready
+    exec sleep infinity
+"""
+# The prefix, and the commands of docs/install.md. Debian's rpm knows of no installed package.
+WAYS = {
+    "deb": ("/usr", 'dpkg -i --path-include="*" "$0"', "dpkg -r msprof-bpf"),
+    "rpm": (
+        "/usr",
+        'rpm --dbpath /var/lib/rpm -U --nodeps --includedocs "$0"',
+        "rpm --dbpath /var/lib/rpm -e msprof-bpf",
+    ),
+    "tar.gz": ("/usr/local", 'tar -xf "$0" -C /usr/local --strip-components=1', None),
+}
+PRESS_TAB = """
+    source /usr/share/bash-completion/bash_completion
+    _completion_loader msprof-bpf
+    COMP_WORDS=(msprof-bpf record --skip-) COMP_CWORD=2
+    read -r _ _ function _ < <(complete -p msprof-bpf)
+    "$function" msprof-bpf --skip- record
+    echo "${COMPREPLY[@]}"
+"""
+ROOTS_PATH = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
 
 pytestmark = pytest.mark.timeout(900)  # two of them build the whole product
 
 
-def output(*argv, **options):
-    return subprocess.run(argv, stdout=subprocess.PIPE, text=True, check=True, **options).stdout
+@pytest.fixture
+def host():
+    with Host() as simulated:
+        yield simulated
 
 
 @pytest.fixture
-def check_main_job(monkeypatch, tmp_path):
+def inside(host):
+    """The start of a command that runs on a throwaway view of this machine."""
+    argv = ["unshare", "--mount", "--propagation=private", "sh", "-ec", OVERLAYS, host.folder]
+    with spawn(argv, stdout=subprocess.PIPE) as keeper:
+        try:
+            assert keeper.stdout.readline() == "ready\n"
+            yield ["nsenter", f"--mount=/proc/{keeper.pid}/ns/mnt"]
+        finally:
+            keeper.kill()
+
+
+@pytest.fixture
+def check_main_job(host, monkeypatch, tmp_path):
     def check(program):
         monkeypatch.setattr(product, "PRODUCT", program)
         monkeypatch.chdir(tmp_path)
-        with Host() as host:
-            job = host.start("train", "--layers", 2, "--step-ms", 10, "--stall-ms", 40)
-            result = host.record("-p", job.pid, "--active", 1, env={})
-            assert result.status == 0, result.stderr
-            assert result.stdout.startswith("host-bound")
-            assert [step["submissions"] for step in result.job["steps"]] == [20]
+        job = host.start("train", "--layers", 2, "--step-ms", 10, "--stall-ms", 40)
+        result = host.record("-p", job.pid, "--active", 1, env={})
+        assert result.status == 0, result.stderr
+        assert result.stdout.startswith("host-bound")
+        assert [step["submissions"] for step in result.job["steps"]] == [20]
 
     return check
 
 
-def check_files(prefix):
-    assert (prefix / "share/man/man8/msprof-bpf.8").read_text().startswith(".TH")
-    assert (prefix / "share/bash-completion/completions/msprof-bpf").exists()
-    assert (prefix / "share/doc/msprof-bpf/docs/install.md").exists()
-    for file in PROJECT.glob("deploy/*"):
-        folder = "lib/systemd/system" if file.suffix == ".service" else "share/msprof-bpf"
-        assert "=/usr/local/bin/" not in (prefix / folder / file.name).read_text()
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_package_installs_works_and_goes(packages, kind, host, inside, check_main_job):
+    def shell(script, *arguments):
+        return output(*inside, "bash", "-c", script, *arguments, env=ROOTS_PATH)
 
+    prefix, install, remove = WAYS[kind]
+    written = host.folder / "written"
+    shell(install, package_in(packages, kind, platform.machine()))
+    check_files(written / Path(prefix).relative_to("/"))
+    assert "lib/msprof-bpf/libcjson" in shell(f"ldd {prefix}/bin/msprof-bpf")
+    assert "--active" in shell("man msprof-bpf")
+    assert "--skip-first" in shell(PRESS_TAB).split()
 
-def test_a_package_is_whole_and_runs_the_main_job(prefix, machine, check_main_job):
-    check_files(prefix)
-    notices = prefix / "share/doc/msprof-bpf/third-party"
-    for library in ("libbpf", "libelf", "capstone", "sqlite", "zlib", "cjson"):
-        assert any(library in notice.name for notice in notices.glob("*.copyright"))
-    assert (notices / "LGPL-3").exists()
+    program = host.folder / "installed"
+    program.write_text(f'#!/bin/sh\nexec {" ".join(inside)} {prefix}/bin/msprof-bpf "$@"\n')
+    program.chmod(0o755)
+    check_main_job(program)
 
-    carried = {library.name: library for library in prefix.glob("lib/msprof-bpf/*")}
-    for binary in (prefix / "bin/msprof-bpf", *carried.values()):
-        facts = output("readelf", "--file-header", "--dynamic", "--version-info", binary)
-        assert {"x86_64": "X86-64", "aarch64": "AArch64"}[machine] in facts
-        for needed in re.findall(r"Shared library: \[(.*)\]", facts):
-            assert needed in carried or GLIBC_LIBRARY.fullmatch(needed)
-        versions = re.findall(r"GLIBC_(\d+)\.(\d+)", facts)
-        assert max((int(major), int(minor)) for major, minor in versions) <= GLIBC_FLOOR
-    if machine == platform.machine():
-        check_main_job(prefix / "bin/msprof-bpf")
-
-
-def test_the_packages_ask_only_for_glibc(packages):
-    floor = ".".join(map(str, GLIBC_FLOOR))
-    depends = {output("dpkg-deb", "--field", deb, "Depends") for deb in packages.glob("*.deb")}
-    assert depends == {f"libc6 (>= {floor})\n"}
-    requires = output("rpm", "-qp", "--requires", *packages.glob("*.rpm")).splitlines()
-    assert {line for line in requires if not line.startswith("rpmlib")} == {f"glibc >= {floor}"}
+    if remove:
+        shell(remove)
+        # A deleted file of this machine's own would show as a character device.
+        assert [path for path in written.glob("usr/**/*msprof*") if not path.is_char_device()] == []
 
 
 def test_a_fresh_clone_builds_installs_and_runs_the_main_job(tmp_path, check_main_job):
@@ -85,57 +112,3 @@ def test_a_fresh_clone_builds_installs_and_runs_the_main_job(tmp_path, check_mai
     shutil.rmtree(clone)
     check_files(prefix)
     check_main_job(prefix / "bin/msprof-bpf")
-
-
-def options_by_command():
-    """From --usage, which neither the manual page nor the completion reads."""
-    commands = re.findall(r"^  (\w+)  ", product.run("--help").stdout, re.M)
-    assert "record" in commands
-    return {
-        command: set(re.findall(r"\[(--[\w-]+)", product.run(command, "--usage").stdout))
-        for command in commands
-    }
-
-
-def test_the_manual_page_has_every_option():
-    argv = ["man", "--warnings", "--local-file", BUILD / "msprof-bpf.8"]
-    page = subprocess.run(argv, capture_output=True, text=True, check=True)
-    assert page.stderr == ""
-    for command, options in options_by_command().items():
-        section = re.search(rf"^{command.upper()}\n(.*?)^\S", page.stdout, re.M | re.S)[1]
-        headings = " ".join(re.findall(r"^ {7}((?:-\S+,\s+)*-\S+)", section, re.M))
-        listed = set(re.findall(r"--[\w-]+", headings))
-        assert listed >= options - {"--help", "--usage", "--version"}
-
-
-def complete(*words):
-    script = """source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
-        _msprof_bpf "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}" """
-    completion = PROJECT / "packaging/completion.bash"
-    return set(output("bash", "-c", script, completion, product.PRODUCT, *words).split())
-
-
-def test_completion_offers_every_command_and_option():
-    for command, options in options_by_command().items():
-        assert command in complete(command[:2])
-        assert complete(command, "--") == options
-
-
-@pytest.mark.parametrize(
-    ("words", "offered"),
-    [
-        (("export", "--format", "h"), {"html"}),
-        (("export", "--framework", "=", "m"), {"ms"}),
-        (("export", "--framework", "="), {"pt", "ms"}),
-        (("report", "--json", "--step-"), {"--step-op"}),
-        (("record", "--active", ""), set()),
-        (("record", "--", "python3", "--ac"), set()),
-        (("nonsense", "--"), set()),
-    ],
-)
-def test_completion_knows_values(words, offered):
-    assert complete(*words) == offered
-
-
-def test_completion_offers_pids():
-    assert "1" in complete("record", "-p", "")
