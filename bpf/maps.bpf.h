@@ -19,17 +19,9 @@
 		__uint(value_size, sizeof(value_type));                                            \
 	} name SEC(".maps")
 
-struct cpu_state {
-	__u64 switch_ns, interrupt_ns;
-	__u32 interrupt_number;
-	__u8 interrupt; /* the outermost one */
-	__u8 nested; /* hard interrupts or timers on top of it */
-};
-
 SINGLE_VALUE_MAP(config, BPF_MAP_TYPE_ARRAY, struct probe_config);
 SINGLE_VALUE_MAP(losses, BPF_MAP_TYPE_ARRAY, struct losses);
 SINGLE_VALUE_MAP(short_calls, BPF_MAP_TYPE_ARRAY, __u64);
-SINGLE_VALUE_MAP(cpus, BPF_MAP_TYPE_PERCPU_ARRAY, struct cpu_state);
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);

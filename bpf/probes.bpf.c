@@ -1,6 +1,8 @@
 /* All programs are one object, as they share their maps. */
 #include "bpf/calls.bpf.h"
+#include "bpf/interrupts.bpf.h"
 #include "bpf/lifetime.bpf.h"
+#include "bpf/samples.bpf.h"
 #include "bpf/scheduler.bpf.h"
 #include "bpf/sends.bpf.h"
 #include "bpf/syscalls.bpf.h"

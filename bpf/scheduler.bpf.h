@@ -1,7 +1,7 @@
 /* Who had the CPU. A switch out, a wake-up and a switch in are folded into one event. */
 #pragma once
 
-#include "bpf/python.bpf.h"
+#include "bpf/common.bpf.h"
 
 #define BLOCKED_STATES 0xff
 #define UNINTERRUPTIBLE 0x2
@@ -20,12 +20,22 @@ struct holder {
 	__u64 left_ns, grace_ns;
 	__u64 wanted_ns; /* when a watched thread last left this CPU */
 	__u32 tid;
-	/* The last long interrupt, whoever was running. */
-	__u32 interrupt_type, interrupt_number;
-	__u64 interrupt_start_ns, interrupt_end_ns;
 };
 
-SINGLE_VALUE_MAP(holders, BPF_MAP_TYPE_PERCPU_ARRAY, struct holder);
+struct cpu_state {
+	struct holder holder;
+	__u64 switch_ns, interrupt_ns;
+	__u32 interrupt_number;
+	__u8 interrupt; /* the outermost one */
+	__u8 nested; /* hard interrupts or timers on top of it */
+	/* The last long one, whoever was running. */
+	struct {
+		__u32 type, number;
+		__u64 start_ns, end_ns;
+	} long_interrupt;
+};
+
+SINGLE_VALUE_MAP(cpus, BPF_MAP_TYPE_PERCPU_ARRAY, struct cpu_state);
 
 INLINE __u32 read_field(void *ctx, __u16 offset)
 {
@@ -44,8 +54,7 @@ INLINE void emit_off_cpu(void *ctx, __u32 tid, struct thread_state *thread, __u6
 		ready_ns = wake_ns;
 	else if (!thread->preempted && wake_ns + EARLY_WAKE_NS < out_ns)
 		flags |= OFF_CPU_UNPAIRED;
-	/* Sync polling and release_thread would flood the buffers with naps that explain nothing.
-	 */
+	/* The naps of sync polling and release_thread are many, and explain nothing. */
 	if (thread->polling && ready_ns - out_ns < POLLING_SLEEP_NS &&
 	    now - ready_ns < NOTABLE_WAIT_NS)
 		return;
@@ -159,21 +168,21 @@ INLINE void choose_rival(struct thread_state *thread, __u32 tid, const struct ho
 
 /* A thread that is woken during an interrupt cannot have its CPU until that is over. */
 INLINE void report_delaying_interrupt(void *ctx, const struct thread_state *thread, __u32 tid,
-				      const struct holder *holder, __u64 now)
+				      const struct cpu_state *cpu, __u64 now)
 {
 	__u64 since_ns = ready_since(thread);
 	struct event event;
 
-	if (since_ns < holder->interrupt_start_ns)
-		since_ns = holder->interrupt_start_ns;
-	if (holder->interrupt_end_ns < since_ns + INTERRUPT_REPORT_NS)
+	if (since_ns < cpu->long_interrupt.start_ns)
+		since_ns = cpu->long_interrupt.start_ns;
+	if (cpu->long_interrupt.end_ns < since_ns + INTERRUPT_REPORT_NS)
 		return;
 	event_begin(&event, EVENT_INTERRUPT, now);
 	event.pid = thread->pid;
 	event.tid = tid;
-	event.interrupt.duration_ns = holder->interrupt_end_ns - since_ns;
-	event.interrupt.type = holder->interrupt_type;
-	event.interrupt.number = holder->interrupt_number;
+	event.interrupt.duration_ns = cpu->long_interrupt.end_ns - since_ns;
+	event.interrupt.type = cpu->long_interrupt.type;
+	event.interrupt.number = cpu->long_interrupt.number;
 	emit(ctx, &event, sizeof(event));
 }
 
@@ -182,13 +191,14 @@ int sched_switch(void *ctx)
 {
 	struct probe_config *settings = single_value(&config);
 	struct cpu_state *cpu = single_value(&cpus);
-	struct holder *holder = single_value(&holders);
 	__u32 previous_tid = current_tid(), next_tid;
 	struct thread_state *previous, *next;
+	struct holder *holder;
 	__u64 now = clock_ns(), since_ns;
 
-	if (!settings || !cpu || !holder)
+	if (!settings || !cpu)
 		return 0;
+	holder = &cpu->holder;
 	next_tid = read_field(ctx, settings->switch_next);
 	previous = previous_tid ? watched(previous_tid) : NULL;
 	next = next_tid ? watched(next_tid) : NULL;
@@ -215,7 +225,7 @@ int sched_switch(void *ctx)
 	}
 	if (next) {
 		if (has_waited(next, now))
-			report_delaying_interrupt(ctx, next, next_tid, holder, now);
+			report_delaying_interrupt(ctx, next, next_tid, cpu, now);
 		choose_rival(next, next_tid, holder);
 		end_absence(ctx, next_tid, next, now, 0);
 	}
@@ -242,131 +252,5 @@ int sched_waking(void *ctx)
 	if (cpu->interrupt == INTERRUPT_SOFT)
 		thread->wait_flags |= OFF_CPU_SOFTIRQ;
 	thread->wake_ns = clock_ns();
-	return 0;
-}
-
-INLINE int enter_interrupt(enum interrupt_type type, __u32 number)
-{
-	struct cpu_state *cpu = single_value(&cpus);
-
-	if (!cpu)
-		return 0;
-	if (cpu->interrupt) {
-		cpu->nested++;
-		return 0;
-	}
-	cpu->interrupt = type;
-	cpu->interrupt_number = number;
-	cpu->interrupt_ns = clock_ns();
-	return 0;
-}
-
-SEC("raw_tp/irq_handler_entry")
-int irq_enter(struct bpf_raw_tracepoint_args *ctx)
-{
-	return enter_interrupt(INTERRUPT_HARD, ctx->args[0]);
-}
-
-SEC("raw_tp/softirq_entry")
-int softirq_enter(struct bpf_raw_tracepoint_args *ctx)
-{
-	return enter_interrupt(INTERRUPT_SOFT, ctx->args[0]);
-}
-
-SEC("raw_tp/hrtimer_expire_entry")
-int timer_enter(void *ctx)
-{
-	(void)ctx;
-	return enter_interrupt(INTERRUPT_TIMER, 0);
-}
-
-INLINE void remember_interrupt(const struct cpu_state *cpu, __u8 type, __u64 now)
-{
-	struct holder *holder = single_value(&holders);
-
-	if (!holder)
-		return;
-	holder->interrupt_type = type;
-	holder->interrupt_number = cpu->interrupt_number;
-	/* A softirq that uses up its budget goes on at once, in ksoftirqd. */
-	if (cpu->interrupt_ns > holder->interrupt_end_ns + INTERRUPT_REPORT_NS)
-		holder->interrupt_start_ns = cpu->interrupt_ns;
-	holder->interrupt_end_ns = now;
-}
-
-INLINE int exit_interrupt(void *ctx)
-{
-	struct cpu_state *cpu = single_value(&cpus);
-	struct thread_state *thread;
-	struct event event;
-	__u64 now;
-	__u8 type;
-
-	if (!cpu || !cpu->interrupt)
-		return 0;
-	if (cpu->nested) {
-		cpu->nested--;
-		return 0;
-	}
-	type = cpu->interrupt;
-	cpu->interrupt = INTERRUPT_NONE;
-	now = clock_ns();
-	if (now - cpu->interrupt_ns >= INTERRUPT_REPORT_NS)
-		remember_interrupt(cpu, type, now);
-	thread = watched(current_tid());
-	if (!thread)
-		return 0;
-	thread->interrupted_ns += now - cpu->interrupt_ns;
-	if (thread->interrupted_ns < INTERRUPT_REPORT_NS)
-		return 0;
-	event_begin(&event, EVENT_INTERRUPT, now);
-	event.interrupt.duration_ns = thread->interrupted_ns;
-	event.interrupt.type = type;
-	event.interrupt.number = cpu->interrupt_number;
-	thread->interrupted_ns = 0;
-	emit(ctx, &event, sizeof(event));
-	return 0;
-}
-
-/* A program for each tracepoint: the kernel skips one that interrupts itself. */
-#define INTERRUPT_EXIT(program, tracepoint)                                                        \
-	SEC("raw_tp/" tracepoint)                                                                  \
-	int program(void *ctx)                                                                     \
-	{                                                                                          \
-		return exit_interrupt(ctx);                                                        \
-	}
-
-INTERRUPT_EXIT(irq_exit, "irq_handler_exit")
-INTERRUPT_EXIT(softirq_exit, "softirq_exit")
-INTERRUPT_EXIT(timer_exit, "hrtimer_expire_exit")
-
-SEC("perf_event")
-int cpu_sample(struct registers *ctx)
-{
-	struct {
-		struct event event;
-		__u64 frames[EVENT_KERNEL_FRAMES];
-	} record;
-	struct thread_state *thread = watched(current_tid());
-	__u64 address = ctx->ip, now;
-	long size;
-
-	if (!thread)
-		return 0;
-	now = clock_ns();
-	notice_running(ctx, thread, now);
-	if (thread->polling)
-		return 0;
-	event_begin(&record.event, EVENT_SAMPLE, now);
-	if ((__s64)address >= 0) {
-		record.event.sample.address = address;
-		emit(ctx, &record.event, sizeof(record.event));
-	} else {
-		size = bpf_get_stack(ctx, record.frames, sizeof(record.frames), 0);
-		record.event.data_size = size > 0 ? size : 0;
-		bpf_get_stack(ctx, &record.event.sample.address, sizeof(address), BPF_F_USER_STACK);
-		emit(ctx, &record.event, sizeof(record));
-	}
-	python_observe(ctx, PYTHON_AT_SAMPLE, record.event.time_ns);
 	return 0;
 }

@@ -1,6 +1,7 @@
 /* System calls of watched threads. Only the driver's ioctls and slow calls are emitted. */
 #pragma once
 
+#include "bpf/python.bpf.h"
 #include "bpf/scheduler.bpf.h"
 #include "bpf/sends.bpf.h"
 

@@ -1,0 +1,36 @@
+/* Samples of the CPU clock: where a watched thread is running. */
+#pragma once
+
+#include "bpf/python.bpf.h"
+#include "bpf/scheduler.bpf.h"
+
+SEC("perf_event")
+int cpu_sample(struct registers *ctx)
+{
+	struct {
+		struct event event;
+		__u64 frames[EVENT_KERNEL_FRAMES];
+	} record;
+	struct thread_state *thread = watched(current_tid());
+	__u64 address = ctx->ip, now;
+	long size;
+
+	if (!thread)
+		return 0;
+	now = clock_ns();
+	notice_running(ctx, thread, now);
+	if (thread->polling)
+		return 0;
+	event_begin(&record.event, EVENT_SAMPLE, now);
+	if ((__s64)address >= 0) {
+		record.event.sample.address = address;
+		emit(ctx, &record.event, sizeof(record.event));
+	} else {
+		size = bpf_get_stack(ctx, record.frames, sizeof(record.frames), 0);
+		record.event.data_size = size > 0 ? size : 0;
+		bpf_get_stack(ctx, &record.event.sample.address, sizeof(address), BPF_F_USER_STACK);
+		emit(ctx, &record.event, sizeof(record));
+	}
+	python_observe(ctx, PYTHON_AT_SAMPLE, record.event.time_ns);
+	return 0;
+}
