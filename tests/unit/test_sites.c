@@ -9,9 +9,7 @@
 
 enum {
 	EMULATED = 1,
-	IN_FRAME = 2,
-	REPEATS = 4,
-	INCOMPLETE = 8
+	INCOMPLETE = 2
 };
 
 /* The fixtures mark where the sites belong: FUNCTION.entry, FUNCTION.exit0 and so on. */
@@ -23,12 +21,12 @@ struct expectation {
 static const struct expectation on_both[] = {
 	{ "plain", EMULATED },
 	{ "landing_pad", EMULATED },
-	{ "frame_first", EMULATED | IN_FRAME },
+	{ "frame_first", EMULATED },
 	{ "frame_undone", 0 },
 	{ "clobbers_second", 0 },
 	{ "clobbers_implicitly", 0 },
 	{ "loops_early", 0 },
-	{ "loops_to_start", REPEATS },
+	{ "loops_to_start", 0 },
 	{ "refused_first", 0 },
 	{ "tail_local", EMULATED },
 	{ "split", EMULATED },
@@ -66,8 +64,7 @@ static struct probe_sites sites_of(struct elf_file *elf, const char *function, u
 static void check_function(struct elf_file *elf, const struct expectation *expected)
 {
 	struct probe_sites sites = sites_of(elf, expected->function, FIRST_TWO_ARGUMENTS);
-	unsigned flags = sites.entry_emulated * EMULATED | sites.entry_in_frame * IN_FRAME |
-			 sites.entry_repeats * REPEATS | !sites.exits_complete * INCOMPLETE;
+	unsigned flags = sites.entry_emulated * EMULATED | !sites.exits_complete * INCOMPLETE;
 	char mark[64];
 
 	snprintf(mark, sizeof(mark), "%s.entry", expected->function);

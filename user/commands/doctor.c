@@ -21,7 +21,7 @@ enum {
 
 static const struct argp_option options[] = {
 	{ "bundle", OPTION_BUNDLE, "FILE", 0,
-	  "also record running jobs for 2 s, and write a file to send to us", 0 },
+	  "also record running jobs for 2 s, and write a file for a bug report", 0 },
 	{ "task-time", OPTION_TASK_TIME, "on|off", OPTION_ARG_OPTIONAL,
 	  "also try the profiling channels, which are exclusive", 0 },
 	{ 0 },

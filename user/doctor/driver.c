@@ -86,7 +86,7 @@ static pid_t check_queues(const char *procfs, check_list *checks)
 					  .remedy = "run this again beside a job" },
 			  "the driver's procfs is there, but lists no job");
 	} else if (!survey.readable) {
-		check.remedy = "send us the file that `doctor --bundle FILE` writes";
+		check.remedy = "report it, with the file that `doctor --bundle FILE` writes";
 		check_add(checks, check, "none of %zu queues shows its hardware head and tail",
 			  survey.queues);
 	} else {
@@ -103,7 +103,7 @@ static pid_t check_queues(const char *procfs, check_list *checks)
 struct symbol_survey {
 	size_t libraries;
 	size_t found[SYMBOL_GROUPS];
-	bool single_steps_sends;
+	const char *stepped_send; /* the first symbol with no cheap instruction */
 };
 
 static void survey_library(void *context, const char *name, const char *path)
@@ -122,7 +122,8 @@ static void survey_library(void *context, const char *name, const char *path)
 		    (symbol->group == GROUP_SENDS && symbol->exit_role))
 			continue;
 		survey->found[symbol->group]++;
-		survey->single_steps_sends |= symbol->group == GROUP_SENDS && !sites.entry_emulated;
+		if (symbol->group == GROUP_SENDS && !sites.entry_emulated && !survey->stepped_send)
+			survey->stepped_send = symbol->name;
 	}
 	elf_file_free(elf);
 }
@@ -148,14 +149,14 @@ static void check_symbols(const struct recorder_options *options, pid_t pid, che
 	vendor_files_visit(options->ascend_root, pid, survey_library, &survey);
 	for (size_t group = 0; group < ARRAY_SIZE(groups); group++) {
 		struct check check = groups[group];
+		const char *stepped = group == GROUP_SENDS ? survey.stepped_send : NULL;
 
 		check.result = survey.found[group] ? CHECK_OK : CHECK_GAP;
-		check_add(checks, check, "%zu symbols in %zu vendor libraries %s%s%s",
+		check_add(checks, check, "%zu symbols in %zu vendor libraries %s%s%s%s",
 			  survey.found[group], survey.libraries,
 			  pid ? "of a running job" : "under ", pid ? "" : options->ascend_root,
-			  group == GROUP_SENDS && survey.single_steps_sends
-				  ? "; they will be single-stepped"
-				  : "");
+			  stepped ? "; single-stepped if the chip uses it: " : "",
+			  stepped ? stepped : "");
 	}
 }
 

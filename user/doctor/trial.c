@@ -11,7 +11,7 @@
 #define TRIAL_NS (2 * NS_PER_S)
 /* The tails and our count are not read at the same moments. */
 #define AGREEMENT 0.05
-#define SEND_BUNDLE "send us this bundle"
+#define SEND_BUNDLE "report it, with this bundle"
 
 struct tally {
 	uint64_t entries_sent, entries_seen; /* between the first sweep and the last */

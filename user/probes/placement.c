@@ -73,11 +73,11 @@ static int place(struct work *work, const struct vendor_symbol *symbols, const b
 		    probe_sites_find(work->elf, symbol->name, symbol->arguments, &sites))
 			continue;
 		/* Ioctls time the runtime's copies and allocations well enough. */
-		if (symbol->exit_role && !sites.exit_count) {
-			if (group != GROUP_CALLS || !text_starts_with(symbol->name, "rt"))
-				placement->untimed = symbol->name;
+		if (symbol->exit_role && !(sites.exit_count && sites.exits_complete) &&
+		    (group != GROUP_CALLS || !text_starts_with(symbol->name, "rt")))
+			placement->untimed = symbol->name;
+		if (symbol->exit_role && !sites.exit_count)
 			continue;
-		}
 		for (size_t i = 0; exits && symbol->exit_role && !err && i < sites.exit_count; i++)
 			err = add_offset(work, &batch, symbol->exit_role, group, sites.exits[i]);
 		if (exits)

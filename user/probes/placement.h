@@ -33,7 +33,7 @@ struct placement {
 	size_t symbols[PLACEMENT_GROUPS]; /* that were found and probed */
 	uint32_t user_probes_placed; /* bit N: timed[N]; bit USER_PROBES: the step probe */
 	bool single_steps[2]; /* by enum send_route: no cheap instruction was found in that call */
-	const char *untimed; /* a call whose end no probe or ioctl would show */
+	const char *untimed; /* a call with an end that no probe or ioctl would show */
 	uint64_t placed_ns; /* when the last file was done */
 	int refusal; /* the kernel's first, as -errno */
 	VEC(uint64_t) files; /* done already */

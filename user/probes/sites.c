@@ -256,7 +256,6 @@ static int choose_entry(const struct survey *survey, unsigned arguments)
 	const struct part *function = survey->parts;
 	struct probe_sites *sites = survey->sites;
 	enum probing best = PROBING_REFUSED;
-	bool in_frame = false;
 
 	for (size_t i = 0; i < count; i++) {
 		const struct instruction *instruction = &survey->opening[i];
@@ -265,12 +264,9 @@ static int choose_entry(const struct survey *survey, unsigned arguments)
 			best = instruction->probing;
 			sites->entry = function->file_offset +
 				       (instruction->address - function->range.start);
-			sites->entry_in_frame = in_frame;
 		}
-		in_frame |= instruction->stack == STACK_GROWN;
 	}
 	sites->entry_emulated = best == PROBING_EMULATED;
-	sites->entry_repeats = map_get(&survey->jumped_to, function->range.start);
 	return best == PROBING_REFUSED ? -ENOEXEC : 0;
 }
 

@@ -9,12 +9,6 @@
 struct probe_sites {
 	uint64_t entry; /* passed once in each call, with the arguments still in their registers */
 	bool entry_emulated; /* else the kernel single-steps it, at several times the cost */
-	bool entry_repeats; /* the function loops to its very start, so a call may pass it again */
-	/*
-	 * The stack has grown by the entry site, so the call's own exits have a strictly higher
-	 * stack pointer. On aarch64, those of its callees have an equal one.
-	 */
-	bool entry_in_frame;
 	uint64_t exits[PROBE_SITES_MAX_EXITS]; /* its returns, and those of what it tail-calls */
 	size_t exit_count;
 	bool exits_complete; /* false: some path leaves by a jump that could not be followed */

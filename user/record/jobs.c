@@ -209,9 +209,10 @@ static void note_gaps(struct recorder *recorder, const struct process *process)
 			     "No InitL2Phase2Context symbol was found in libnnopbase.so, so "
 			     "operators go by their kernels' addresses.");
 	if (placement->untimed)
-		journal_note(journal, process->pid,
-			     "%s ends by a jump that cannot be followed, so it is not timed.",
-			     placement->untimed);
+		journal_note(
+			journal, process->pid,
+			"%s can end by a jump that cannot be followed. Such calls are not timed.",
+			placement->untimed);
 	if (placement->refusal && placement->fds[GROUP_SENDS].count)
 		journal_note(journal, process->pid,
 			     "The kernel refused some uprobes (%s), so some calls are not seen.",

@@ -12,8 +12,8 @@ struct keeper_options {
 	const char *step_op;
 	int64_t first_step; /* the number of the first whole step */
 	uint64_t step_timeout_ns; /* a job with no steps by then is kept whole */
-	uint64_t idle_timeout_ns; /* nor do the others wait for one that is silent this long; 0: off
-				   */
+	/* Nor do the others wait for one that is silent this long; 0: they do. */
+	uint64_t idle_timeout_ns;
 };
 
 struct keeper;

@@ -54,8 +54,7 @@ static bool watch_threads(struct recorder *recorder, pid_t pid)
 		if (err)
 			continue;
 		found_new = true;
-		/* If it ended before the probes knew of it, they would watch whoever gets its id.
-		 */
+		/* If it has just ended, the probes would watch whoever gets its id. */
 		if (process_status_read(*tid, &status))
 			programs_unwatch(recorder->programs, *tid);
 		else

@@ -73,8 +73,8 @@ struct known_thread {
 	pid_t pid;
 	uint32_t name;
 	bool watched;
-	uint64_t check_ns,
-		check_interval_ns; /* threads get their names a little after they start */
+	/* Threads get their names a little after they start. */
+	uint64_t check_ns, check_interval_ns;
 };
 
 struct recorder {
