@@ -49,8 +49,8 @@ struct python_interpreter {
 	/* The rest is the probe's own, and changes only on behalf of the GIL's holder. */
 	__u32 collecting_tid;
 	__u64 collection; /* the number of the one that `collecting_tid` runs */
-	__u64 sure_switches; /* while the GIL has had just so many, its holder owns any collection
-			      */
+	/* While the GIL has had just so many switches, its holder owns any collection. */
+	__u64 sure_switches;
 	__u32 generation;
 };
 
