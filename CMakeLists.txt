@@ -25,12 +25,12 @@ include(cmake/bpf.cmake)
 # The analysis needs no root, libbpf or device, so it links only the pure half of hal/.
 file(GLOB_RECURSE ANALYSIS_SOURCES CONFIGURE_DEPENDS analysis/*.c hal/abi/*.c)
 add_library(analysis STATIC ${ANALYSIS_SOURCES})
-target_link_libraries(analysis PUBLIC PkgConfig::ANALYSIS_DEPS m)
+target_link_libraries(analysis PUBLIC PkgConfig::ANALYSIS_DEPS Threads::Threads m)
 
 file(GLOB_RECURSE USER_SOURCES CONFIGURE_DEPENDS user/*.c hal/live/*.c)
 list(REMOVE_ITEM USER_SOURCES ${PROJECT_SOURCE_DIR}/user/main.c)
 add_library(user STATIC ${USER_SOURCES})
-target_link_libraries(user PUBLIC analysis PkgConfig::USER_DEPS Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(user PUBLIC analysis PkgConfig::USER_DEPS ${CMAKE_DL_LIBS})
 
 add_executable(msprof-bpf user/main.c)
 target_link_libraries(msprof-bpf PRIVATE user)

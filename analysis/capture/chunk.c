@@ -24,8 +24,8 @@ enum {
 	FIELDS
 };
 #define MAX_VARINT 10
-/* Takes half as long again as the fastest, for a seventh less; higher ones take far longer. */
-#define COMPRESSION_LEVEL 4
+/* Some 5% smaller than the fastest for hardly more time, which the higher ones are not. */
+#define COMPRESSION_LEVEL 2
 #define FULL_BYTES (512U << 10)
 
 struct chunk_packer {
@@ -288,21 +288,37 @@ static int unpack_columns(struct cursor *columns, uint64_t time_ns, struct event
 	return err;
 }
 
-int chunk_unpack(const struct chunk *chunk, struct event_sink sink)
+int chunk_inflate(const struct chunk *chunk, struct inflated_chunk *out)
 {
 	uLongf size = chunk->header.packed_size;
-	struct cursor columns[COLUMNS];
-	unsigned char *packed;
-	int err = -EBADMSG;
+	int result;
 
 	if (!size || size > CHUNK_MAX_BYTES)
 		return -EBADMSG;
-	packed = malloc(size);
-	if (!packed)
+	if (VEC_RESERVE(out->bytes, size))
 		return -ENOMEM;
-	if (uncompress(packed, &size, chunk->stored, chunk->header.stored_size) == Z_OK &&
-	    split_columns(packed, size, columns))
-		err = unpack_columns(columns, chunk->header.first_ns, sink);
-	free(packed);
+	result = uncompress(out->bytes.items, &size, chunk->stored, chunk->header.stored_size);
+	out->bytes.count = size;
+	out->first_ns = chunk->header.first_ns;
+	return result == Z_OK ? 0 : result == Z_MEM_ERROR ? -ENOMEM : -EBADMSG;
+}
+
+int chunk_decode(const struct inflated_chunk *inflated, struct event_sink sink)
+{
+	struct cursor columns[COLUMNS];
+
+	return split_columns(inflated->bytes.items, inflated->bytes.count, columns)
+		       ? unpack_columns(columns, inflated->first_ns, sink)
+		       : -EBADMSG;
+}
+
+int chunk_unpack(const struct chunk *chunk, struct event_sink sink)
+{
+	struct inflated_chunk inflated = { 0 };
+	int err = chunk_inflate(chunk, &inflated);
+
+	if (!err)
+		err = chunk_decode(&inflated, sink);
+	VEC_FREE(inflated.bytes);
 	return err;
 }

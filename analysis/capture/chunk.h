@@ -34,3 +34,12 @@ int chunk_packer_seal(struct chunk_packer *packer, struct chunk **out);
 uint32_t chunk_checksum(const struct chunk *chunk);
 /* Returns 0, -EBADMSG, -ENOMEM or what the sink returned. */
 int chunk_unpack(const struct chunk *chunk, struct event_sink sink);
+
+/* Its two halves, which may run on different threads. The caller frees or reuses `bytes`. */
+struct inflated_chunk {
+	VEC(unsigned char) bytes;
+	uint64_t first_ns;
+};
+
+int chunk_inflate(const struct chunk *chunk, struct inflated_chunk *out);
+int chunk_decode(const struct inflated_chunk *inflated, struct event_sink sink);

@@ -1,5 +1,6 @@
 #include "analysis/capture/file.h"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include "analysis/capture/chunk.h"
@@ -7,6 +8,7 @@
 /* The line ends and ^Z show a transfer in text mode. */
 #define MAGIC "MSBPF\r\n\x1a"
 #define MAGIC_SIZE 8
+#define WORTH_A_THREAD_BYTES (64U << 10)
 
 struct file_header {
 	char magic[MAGIC_SIZE];
@@ -116,20 +118,57 @@ static int report_skipped(struct reader *reader, uint64_t until_ns)
 	return sink_take(reader->sink, &lost, NULL);
 }
 
-static int take_chunk(struct reader *reader, const struct chunk *chunk)
-{
-	int err = 0;
+/* A chunk on its way from the file to the sink. */
+struct fetched {
+	struct chunk *chunk; /* NULL: the file has no more */
+	struct inflated_chunk inflated;
+	int err; /* of checking and inflating it */
+};
 
-	if (chunk_checksum(chunk) != chunk->header.checksum) {
-		err = -EBADMSG;
-	} else if (chunk->header.type == CHUNK_END) {
-		reader->condition->finished = true;
-	} else if (chunk->header.type == CHUNK_EVENTS) {
+static int fetch(FILE *file, struct fetched *next)
+{
+	struct chunk_header header;
+
+	free(next->chunk);
+	next->chunk = NULL;
+	/* No chunk has type 0; the end of a file that a power cut caught does. */
+	if (fread(&header, sizeof(header), 1, file) != 1 || !header.type ||
+	    header.stored_size > CHUNK_MAX_BYTES)
+		return 0;
+	next->chunk = malloc(sizeof(*next->chunk) + header.stored_size);
+	if (!next->chunk)
+		return -ENOMEM;
+	next->chunk->header = header;
+	if (fread(next->chunk->stored, 1, header.stored_size, file) != header.stored_size) {
+		free(next->chunk);
+		next->chunk = NULL;
+	}
+	return 0;
+}
+
+static void *check_and_inflate(void *context)
+{
+	struct fetched *next = context;
+	const struct chunk *chunk = next->chunk;
+
+	next->err = chunk && chunk_checksum(chunk) != chunk->header.checksum ? -EBADMSG : 0;
+	if (chunk && !next->err && chunk->header.type == CHUNK_EVENTS)
+		next->err = chunk_inflate(chunk, &next->inflated);
+	return NULL;
+}
+
+static int take_chunk(struct reader *reader, const struct fetched *fetched)
+{
+	const struct chunk_header *header = &fetched->chunk->header;
+	int err = fetched->err;
+
+	if (!err && header->type == CHUNK_EVENTS) {
 		if (reader->skipped)
-			err = report_skipped(reader, chunk->header.first_ns);
+			err = report_skipped(reader, header->first_ns);
 		if (!err)
-			err = chunk_unpack(chunk, reader->sink);
-		reader->last_ns = chunk->header.last_ns;
+			err = chunk_decode(&fetched->inflated, reader->sink);
+		if (!err)
+			reader->last_ns = header->last_ns;
 	}
 	if (err != -EBADMSG)
 		return err;
@@ -138,13 +177,48 @@ static int take_chunk(struct reader *reader, const struct chunk *chunk)
 	return 0;
 }
 
+/* Inflating is a fifth of a report's time, so the next chunk's is done on the side. */
+static int take_and_prepare(struct reader *reader, const struct fetched *now, struct fetched *next)
+{
+	pthread_t helper;
+	bool is_helped = now->chunk && next->chunk &&
+			 next->chunk->header.packed_size >= WORTH_A_THREAD_BYTES &&
+			 pthread_create(&helper, NULL, check_and_inflate, next) == 0;
+	int err = now->chunk ? take_chunk(reader, now) : 0;
+
+	if (is_helped)
+		pthread_join(helper, NULL);
+	else
+		check_and_inflate(next);
+	return err;
+}
+
+static int read_chunks(FILE *file, struct reader *reader)
+{
+	struct fetched both[2] = { 0 }, *now;
+	size_t turn = 0;
+	int err;
+
+	do {
+		now = &both[++turn % 2];
+		err = fetch(file, now);
+		if (!err)
+			err = take_and_prepare(reader, &both[(turn - 1) % 2], now);
+		reader->condition->finished =
+			!err && now->chunk && !now->err && now->chunk->header.type == CHUNK_END;
+	} while (!err && now->chunk && !reader->condition->finished);
+	for (size_t i = 0; i < ARRAY_SIZE(both); i++) {
+		free(both[i].chunk);
+		VEC_FREE(both[i].inflated.bytes);
+	}
+	return err;
+}
+
 int capture_read(FILE *file, struct event_sink sink, struct capture_condition *condition)
 {
 	struct reader reader = { .sink = sink, .condition = condition };
-	struct chunk_header chunk_header;
 	struct file_header header;
-	bool whole = true;
-	int err = 0;
+	int err;
 
 	*condition = (struct capture_condition){ 0 };
 	if (fread(&header, sizeof(header), 1, file) != 1)
@@ -154,20 +228,6 @@ int capture_read(FILE *file, struct event_sink sink, struct capture_condition *c
 	condition->version = header.version;
 	if (header.version > CAPTURE_VERSION)
 		return -EPROTONOSUPPORT;
-	/* No chunk has type 0; the end of a file that a power cut caught does. */
-	while (!err && whole && !condition->finished &&
-	       fread(&chunk_header, sizeof(chunk_header), 1, file) == 1 && chunk_header.type &&
-	       chunk_header.stored_size <= CHUNK_MAX_BYTES) {
-		struct chunk *chunk = malloc(sizeof(*chunk) + chunk_header.stored_size);
-
-		if (!chunk)
-			return -ENOMEM;
-		chunk->header = chunk_header;
-		whole = fread(chunk->stored, 1, chunk_header.stored_size, file) ==
-			chunk_header.stored_size;
-		if (whole)
-			err = take_chunk(&reader, chunk);
-		free(chunk);
-	}
+	err = read_chunks(file, &reader);
 	return !err && ferror(file) ? -EIO : err;
 }
