@@ -1,10 +1,12 @@
 #include "analysis/causes/threads.h"
 
+#include "analysis/support/parallel.h"
 #include "analysis/support/text.h"
 #include "hal/abi/symbols.h"
 
 /* TASK_QUEUE_ENABLE=2 spins for about 1 ms; without it acl_thread blocks at once. */
 #define SPIN_NS (200 * NS_PER_US)
+#define MANY_ABSENCES 20000
 
 bool serves_interrupts(const struct trace *trace, const struct thread *thread)
 {
@@ -85,6 +87,29 @@ static void choose_producer(struct job_threads *threads)
 	threads->views[threads->producer].on_path = threads->producer != 0;
 }
 
+static bool is_long_to_paint(const struct job_threads *threads, size_t thread)
+{
+	return threads->views[thread].on_path &&
+	       threads->job->trace->threads.items[thread]->absences.count >= MANY_ABSENCES;
+}
+
+static int paint_if_long(void *threads, size_t thread)
+{
+	return !is_long_to_paint(threads, thread) || job_threads_view(threads, thread) ? 0
+										       : -ENOMEM;
+}
+
+/* The launch path's timelines will be needed, and none depends on another. */
+static int paint_side_by_side(struct job_threads *threads)
+{
+	size_t count = threads->job->trace->threads.count;
+	unsigned long_ones = 0;
+
+	for (size_t thread = 0; thread < count; thread++)
+		long_ones += is_long_to_paint(threads, thread);
+	return long_ones > 1 ? parallel_for(count, long_ones, paint_if_long, threads) : 0;
+}
+
 int job_threads_init(struct job_threads *threads, const struct job *job)
 {
 	const struct trace *trace = job->trace;
@@ -108,7 +133,7 @@ int job_threads_init(struct job_threads *threads, const struct job *job)
 		}
 	}
 	choose_producer(threads);
-	return 0;
+	return paint_side_by_side(threads);
 }
 
 void job_threads_free(struct job_threads *threads)
@@ -117,7 +142,6 @@ void job_threads_free(struct job_threads *threads)
 		VEC_FREE(threads->views[i].slices);
 	free(threads->views);
 	threads->views = NULL;
-	map_free(&threads->kernel_facts);
 }
 
 struct thread_view *job_threads_view(struct job_threads *threads, uint32_t thread)

@@ -27,7 +27,6 @@ struct job_threads {
 	const struct job *job;
 	struct thread_view *views; /* as trace.threads */
 	uint32_t producer; /* the thread that drives the job */
-	struct map kernel_facts; /* kernel stack -> 1 + enum fact, or UINT64_MAX */
 };
 
 int job_threads_init(struct job_threads *threads, const struct job *job);
@@ -45,4 +44,5 @@ bool serves_interrupts(const struct trace *trace, const struct thread *thread);
 /* Appends to a layer why a thread was runnable but not running. */
 int explain_runnable(const struct job *job, const struct thread *thread, slice_list *layer);
 /* Fills a view's slices by the one table of precedence. */
-int paint_timeline(struct job_threads *threads, const struct thread *thread, slice_list *slices);
+int paint_timeline(const struct job_threads *threads, const struct thread *thread,
+		   slice_list *slices);

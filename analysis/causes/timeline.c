@@ -11,11 +11,12 @@
 #define NO_FACT UINT64_MAX
 
 struct painter {
-	struct job_threads *threads;
+	const struct job_threads *threads;
 	const struct job *job;
 	const struct thread *thread;
 	slice_list samples, samples_in_calls; /* layers */
 	slice_list layer;
+	struct map kernel_facts; /* kernel stack -> 1 + enum fact, or NO_FACT */
 };
 
 static int add(struct painter *painter, const struct span *span, enum cause cause,
@@ -127,7 +128,7 @@ static int add_kernel_work(struct painter *painter, const slice_list *samples, b
 
 		if (!slice.kernel_stack)
 			continue;
-		fact = map_insert(&painter->threads->kernel_facts, slice.kernel_stack);
+		fact = map_insert(&painter->kernel_facts, slice.kernel_stack);
 		if (!fact)
 			return -ENOMEM;
 		if (!*fact)
@@ -325,7 +326,8 @@ static int losses(struct painter *painter)
 	return 0;
 }
 
-int paint_timeline(struct job_threads *threads, const struct thread *thread, slice_list *slices)
+int paint_timeline(const struct job_threads *threads, const struct thread *thread,
+		   slice_list *slices)
 {
 	/* Each overrules those before it. */
 	static int (*const precedence[])(struct painter *) = {
@@ -344,5 +346,6 @@ int paint_timeline(struct job_threads *threads, const struct thread *thread, sli
 	VEC_FREE(painter.samples);
 	VEC_FREE(painter.samples_in_calls);
 	VEC_FREE(painter.layer);
+	map_free(&painter.kernel_facts);
 	return err;
 }

@@ -131,6 +131,10 @@ int findings_cut_steps(struct findings *findings, const struct findings_options 
 	const struct job *job = findings->job;
 	int err = job->kept_steps.count ? 0 : find_steps(findings, options->step_op);
 
+	if (job->kept_steps.count && options->step_op)
+		err = notes_add(&findings->notes,
+				"--step-op is not applied, as a schedule cut this capture's steps "
+				"while recording. Give it to `record`.");
 	VEC_FOR(kept, job->kept_steps) {
 		findings->step_source = kept->source <= STEPS_OPERATOR && kept->source
 						? kept->source

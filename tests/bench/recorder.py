@@ -13,6 +13,8 @@ from sim.harness import Host
 from sim.product import PRODUCT, Run
 from sim.system import BUILD
 
+STEADY_SECONDS = 20
+CPUS = sorted(os.sched_getaffinity(0))
 NO_LIMIT = ["--max-overhead", 100]
 
 
@@ -55,22 +57,25 @@ def start_up(host: Host) -> None:
     )
 
 
-def steady(host: Host, task_queue: int) -> None:
-    job = host.start("loop", task_queue=task_queue)
-    recording = host.start_recording("-p", job.pid, *NO_LIMIT)
+def steady(host: Host, task_queue: int, cpus: list[int]) -> None:
+    allowed = ",".join(map(str, cpus))
+    job = host.start("loop", task_queue=task_queue, wrapper=["taskset", "-c", allowed])
+    capture = host.folder / f"steady-{task_queue}-{allowed}.msbpf"
+    recording = host.start_recording("-p", job.pid, *NO_LIMIT, capture=capture)
     pid = recording.process.pid
     time.sleep(1)
     before, start = cpu_seconds(pid), time.monotonic()
-    rate = job.launch_rate(5)
+    rate = job.launch_rate(STEADY_SECONDS)
     cores = (cpu_seconds(pid) - before) / (time.monotonic() - start)
     # The buffers count as file pages.
     heap = memory_mb(pid, "RssAnon")
     result = recording.interrupt()
     job.stop()
-    size = recording.capture.stat().st_size / result.job["submissions"] if recording.capture else 0
+    size = capture.stat().st_size / result.job["submissions"]
     print(
-        f"TASK_QUEUE_ENABLE={task_queue}, {rate:,.0f} launches/s: {cores:.1%} of a core, "
-        f"{heap:.0f} MB beside the buffers, {size:.1f} bytes a submission"
+        f"TASK_QUEUE_ENABLE={task_queue} on CPUs {allowed}, {rate:,.0f} launches/s: "
+        f"{cores:.1%} of a core, {heap:.0f} MB beside the buffers, {size:.1f} bytes a submission; "
+        f"{report_speed(capture)}"
     )
 
 
@@ -78,6 +83,11 @@ def report_seconds(capture: Path) -> float:
     start = time.monotonic()
     subprocess.run([PRODUCT, "report", capture], stdout=subprocess.DEVNULL, check=True)
     return time.monotonic() - start
+
+
+def report_speed(capture: Path) -> str:
+    seconds = min(report_seconds(capture) for _ in range(5))
+    return f"report reads {count_events(capture) / seconds / 1e6:.1f} million events/s"
 
 
 def count_events(capture: Path) -> int:
@@ -88,7 +98,6 @@ def count_events(capture: Path) -> int:
 
 def flat_out(host: Host, steps: int, senders: int) -> None:
     arguments = ("--rate", 0, "--device-us", 0, "--steps", steps // senders)
-    cpus = sorted(os.sched_getaffinity(0))
     jobs = [
         host.start(
             "loop",
@@ -96,7 +105,7 @@ def flat_out(host: Host, steps: int, senders: int) -> None:
             gate=True,
             task_queue=0,
             device=n,
-            wrapper=["taskset", "-c", cpus[-1 - n]],
+            wrapper=["taskset", "-c", CPUS[-1 - n]],
         )
         for n in range(senders)
     ]
@@ -105,13 +114,12 @@ def flat_out(host: Host, steps: int, senders: int) -> None:
     result = host.record("-p", pids, *NO_LIMIT, release=jobs, capture=capture)
     events = count_events(capture)
     rate = events / (max(job["active_ns"] for job in result.report["jobs"]) / 1e9)
-    speed = events / min(report_seconds(capture) for _ in range(3))
     missing = sum(job.wait().submissions for job in jobs)
     missing -= sum(job["submissions"] for job in result.report["jobs"])
     print(
         f"{senders} flat out, {events:,} events at {rate:,.0f}/s: "
         f"{result.report['lost_events']} lost, {missing} submissions missing; "
-        f"report reads {speed / 1e6:.1f} million events/s"
+        f"{report_speed(capture)}"
     )
 
 
@@ -119,8 +127,8 @@ def main() -> None:
     print(f"On {os.cpu_count()} CPUs, against the simulator:")
     with Host() as host:
         start_up(host)
-        for task_queue in (0, 1):
-            steady(host, task_queue)
+        for task_queue, cpus in ((0, CPUS), (1, CPUS), (1, CPUS[-1:])):
+            steady(host, task_queue, cpus)
         for steps, senders in ((10_000, 1), (100_000, 1), (100_000, 2)):
             flat_out(host, steps, senders)
 

@@ -3,8 +3,8 @@
 #include <fts.h>
 #include <sys/stat.h>
 
+#include "analysis/support/parallel.h"
 #include "user/cli/messages.h"
-#include "user/cli/parallel.h"
 
 struct load {
 	char *path;

@@ -6,9 +6,9 @@
 
 #include "analysis/export/ascend/ascend.h"
 #include "analysis/export/scene/scene.h"
+#include "analysis/support/parallel.h"
 #include "analysis/support/text.h"
 #include "user/cli/messages.h"
-#include "user/cli/parallel.h"
 
 #define OUTPUT_FOLDER "ASCEND_PROFILER_OUTPUT"
 #define MAX_HOST_NAME 64

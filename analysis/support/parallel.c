@@ -1,4 +1,4 @@
-#include "user/cli/parallel.h"
+#include "analysis/support/parallel.h"
 
 #include <pthread.h>
 #include <sched.h>
