@@ -67,6 +67,13 @@ def test_exact_steps(host, job_options, options, source, schedule):
     assert {step["submissions"] for step in result.job["steps"]} == {100}
 
 
+def test_report_says_that_it_cannot_cut_kept_steps_again(host):
+    job = host.start("train", *QUICK, "--steps", 8, gate=True, task_queue=0)
+    result = host.record("-p", job.pid, "--active", 2, release=[job])
+    assert "--step-op" not in result.stdout
+    assert "--step-op is not applied" in run("report", result.capture, "--step-op", "x").stdout
+
+
 def test_a_schedule_that_finds_no_step_reports_on_windows(host):
     job = host.start("train", *QUICK)
     options = ["--active", 1, "--step-op", "aclnnNoSuchThing", "--step-timeout", 1]
