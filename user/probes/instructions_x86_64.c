@@ -278,7 +278,8 @@ bool decode_x86_64(struct decoder *decoder, const uint8_t *code, size_t size,
 	split_prefixes(code, size, &encoding);
 	opcode = *encoding.opcode;
 	if (opcode == PREFIX_VEX2 || opcode == PREFIX_VEX3 || opcode == PREFIX_EVEX)
-		return decode_vector(&encoding, out) && out->size <= size;
+		return decode_vector(&encoding, out) &&
+		       out->size <= MIN(size, MAX_INSTRUCTION_BYTES);
 	out->probing = PROBING_STEPPED;
 	if (memcmp(encoding.bytes, endbr64, sizeof(endbr64)) == 0) {
 		out->size = sizeof(endbr64);
