@@ -22,7 +22,7 @@ void age_histogram_totals(const struct age_histogram *histogram, double ns[AGE_B
 	}
 }
 
-/* A bin that no sample fell into takes after its nearest neighbours. */
+/* A bin without samples to trust takes after its nearest neighbours. */
 static double borrowed_odds(const struct odds *odds, const bool *learnt, unsigned bin)
 {
 	unsigned below = bin, above = bin;
@@ -54,17 +54,17 @@ void odds_learn(const struct odds_data *data, struct odds *odds)
 	}
 	for (unsigned bin = 0; bin < AGE_BINS; bin++) {
 		double count = data->samples[bin], hits = data->idle_samples[bin], share, variance;
+		bool shunned;
 
 		odds->samples[bin] = data->samples[bin];
 		odds->spread[bin] = BLIND_SPREAD;
-		learnt[bin] = count > 0 && open[bin] >= 1;
+		/* A sampler on the job's CPU never runs just after a send; these are misdated. */
+		shunned = count * SHUNNED_PARTS * time_ns < samples * all[bin];
+		learnt[bin] = count > 0 && open[bin] >= 1 && !shunned;
 		if (!learnt[bin])
 			continue;
 		odds->idle[bin] = (all[bin] * hits / count - known_idle[bin]) / open[bin];
 		odds->idle[bin] = MAX(0, MIN(1, odds->idle[bin]));
-		/* A sampler on the job's CPU never runs just after a send; these are misdated. */
-		if (count * SHUNNED_PARTS * time_ns < samples * all[bin])
-			continue;
 		/* Samples are evenly spread, so those in long proven stretches add no noise. */
 		share = (hits + 1) / (count + 2);
 		variance = all[bin] / count * MIN(all[bin] * share * (1 - share), open[bin] / 4);

@@ -151,6 +151,9 @@ static int read_sweep(void *context, const struct sweep *sweep)
 		out->last_movement_ns = sweep->end_ns;
 	if (sweep->state == SWEEP_UNKNOWN)
 		return 0;
+	/* The recorder was stopped in mid-read, so nobody knows when the queue looked like this. */
+	if (sweep->start_ns + MAX_CELL_NS < sweep->end_ns && touches_loss(reading, cell))
+		return 0;
 	if (!out->sweeps++)
 		reading->first_ns = sweep->start_ns;
 	if (cell.start_ns + MAX_CELL_NS < cell.end_ns)

@@ -132,7 +132,9 @@ def test_the_input_wait_opens_the_step_though_a_sync_and_a_copy_follow_it(host, 
             truth.submissions_between(step["start_ns"] + 100_000, step["start_ns"] + 15_000_000)
             == 0
         )
-        assert step["host_ns"]["sleep"] > 19e6
+        # Now and then the kernel skips a wake-up, which makes that sleep unknown.
+        assert step["host_ns"].get("sleep", 0) + step["host_ns"].get("unknown", 0) > 19e6
+    assert sum("sleep" in step["host_ns"] for step in steps) > len(steps) / 2
 
 
 def test_a_hung_job_does_not_hold_up_the_schedule_of_another(host):

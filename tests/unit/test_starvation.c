@@ -1,0 +1,77 @@
+/* Queue samples whose time cannot be trusted. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+#include <cmocka.h>
+
+#include "analysis/starvation/starvation.h"
+
+#define PID 100
+#define DEPTH 2048
+#define ORIGIN_NS NS_PER_S
+
+static void test_a_stray_sample_in_a_shunned_bin_teaches_nothing(void **state)
+{
+	struct odds_data data = { 0 };
+	unsigned young = age_bin(20 * NS_PER_US), old = age_bin(100 * NS_PER_US);
+	struct odds odds = { 0 };
+
+	(void)state;
+	data.all.within[young] = data.open.within[young] = 0.2 * NS_PER_S;
+	data.all.within[old] = data.open.within[old] = 0.8 * NS_PER_S;
+	data.samples[young] = data.idle_samples[young] = 1;
+	data.samples[old] = 1000;
+	data.idle_samples[old] = 250;
+	odds_learn(&data, &odds);
+	assert_float_equal(odds.idle[old], 0.25, 1e-6);
+	assert_float_equal(odds.idle[young], 0.25, 1e-6);
+	assert_true(odds.spread[young] > 10 * odds.spread[old]);
+}
+
+static void add(struct trace *trace, uint64_t time_ns, struct event event)
+{
+	event.time_ns = ORIGIN_NS + time_ns;
+	event.pid = event.tid = event.kind == EVENT_LOST ? 0 : PID;
+	assert_int_equal(sink_take(trace_sink(trace), &event, NULL), 0);
+}
+
+static void read_queue(struct trace *trace, uint64_t end_ns, uint32_t took_ns, uint16_t head)
+{
+	add(trace, end_ns,
+	    (struct event){ .kind = EVENT_QUEUE,
+			    .queue = { took_ns, 0, 0, head, 1, DEPTH, QUEUE_ENDS_SWEEP } });
+}
+
+static void test_a_read_that_spans_a_loss_proves_nothing(void **state)
+{
+	(void)state;
+	for (uint16_t head = 0; head <= 1; head++) {
+		struct trace *trace = trace_new();
+		struct starvation starvation;
+		size_t at;
+
+		add(trace, 0, (struct event){ .kind = EVENT_JOB });
+		add(trace, NS_PER_MS, (struct event){ .kind = EVENT_SEND, .send.entries = 1 });
+		read_queue(trace, 2 * NS_PER_MS, NS_PER_US, head);
+		add(trace, 2 * NS_PER_S,
+		    (struct event){ .kind = EVENT_LOST, .lost = { 1900 * NS_PER_MS, 0, 5000 } });
+		read_queue(trace, 2003 * NS_PER_MS, 2 * NS_PER_S, head);
+		assert_int_equal(starvation_measure(trace_job(trace, PID), &starvation), 0);
+		at = VEC_COUNT_UNTIL(starvation.evidence, end_ns, ORIGIN_NS + NS_PER_S);
+		assert_in_range(at, 0, starvation.evidence.count - 1);
+		assert_int_equal(starvation.evidence.items[at].kind, EVIDENCE_COARSE);
+		starvation_free(&starvation);
+		trace_free(trace);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_a_stray_sample_in_a_shunned_bin_teaches_nothing),
+		cmocka_unit_test(test_a_read_that_spans_a_loss_proves_nothing),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
