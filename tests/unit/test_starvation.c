@@ -32,7 +32,8 @@ static void test_a_stray_sample_in_a_shunned_bin_teaches_nothing(void **state)
 static void add(struct trace *trace, uint64_t time_ns, struct event event)
 {
 	event.time_ns = ORIGIN_NS + time_ns;
-	event.pid = event.tid = event.kind == EVENT_LOST ? 0 : PID;
+	event.pid = event.kind == EVENT_LOST ? 0 : PID;
+	event.tid = event.kind == EVENT_SEND ? PID : 0;
 	assert_int_equal(sink_take(trace_sink(trace), &event, NULL), 0);
 }
 
