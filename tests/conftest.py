@@ -1,4 +1,6 @@
-"""On a build with ASan and UBSan, any report from any process fails the test that was running.
+"""Simulated hosts for all tests, and their supervision on a sanitized build.
+
+On a build with ASan and UBSan, any report from any process fails the test that was running.
 
 tests/fuzz/sanitizer_reports.c sends the reports here, so they count even where a test expects a
 failure, discards stderr or kills the process.
@@ -11,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from sim.harness import Host
 from sim.system import BUILD, wait_until
 
 NAMING_FILE = BUILD / "sanitizer-reports.txt"
@@ -22,6 +25,19 @@ SKIPPED_WHEN_SANITIZED = {
     "tests/watch/test_soak.py": "ASan holds on to freed memory, so memory cannot stay flat",
     "tests/vm/test_kernels.py::test_the_product_works_on": "no report would leave the guest",
 }
+
+
+@pytest.fixture
+def make_host():
+    """Makes simulated hosts, with the arguments of Host, and closes them after the test."""
+    with contextlib.ExitStack() as hosts:
+        yield lambda *arguments, **options: hosts.enter_context(Host(*arguments, **options))
+
+
+@pytest.fixture
+def host(make_host):
+    """A host with eight 910B devices."""
+    return make_host()
 
 
 def pytest_report_header():

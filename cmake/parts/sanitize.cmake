@@ -20,6 +20,4 @@ if(MSPROF_SANITIZE)
   target_link_libraries(analysis INTERFACE $<TARGET_OBJECTS:sanitizer_reports>)
   add_dependencies(analysis sanitizer_reports)
   file(WRITE ${PROJECT_BINARY_DIR}/sanitizer-reports.txt ${reports})
-  # Unlike GCC, clang would inline one function of the simulator into another, out of probes' reach.
-  add_compile_options(-fsemantic-interposition)
 endif()

@@ -10,25 +10,11 @@ from pathlib import Path
 import pytest
 
 from sim.product import Run, operator_counts, run
-from sim.system import BUILD, has_ended, mount_tmpfs, unmount, wait_until
+from sim.system import BUILD, has_breakpoints, has_ended, mount_tmpfs, unmount, wait_until
 
 AWKWARD = BUILD / "tests" / "harm" / "libawkward.so"
 LIGHT = ["--step-ms", 5, "--layers", 1]
 STALLED = ["--step-ms", 3, "--device-us", 300, "--stall-ms", 20]
-
-
-def has_breakpoints(pid):
-    """Compares the vendor's code in the job's memory with its files."""
-    with Path(f"/proc/{pid}/mem").open("rb", 0) as memory:
-        for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
-            extent, mode, offset, *_, path = line.split()
-            if "x" in mode and "/Ascend/" in path:
-                start, end = (int(number, 16) for number in extent.split("-"))
-                original = Path(path).read_bytes()[int(offset, 16) :][: end - start]
-                memory.seek(start)
-                if memory.read(len(original)) != original:
-                    return True
-    return False
 
 
 @pytest.mark.parametrize("moment", [0.003, 0.01, 0.03, 0.06, 0.1, "live"])

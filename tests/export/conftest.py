@@ -23,12 +23,6 @@ def rank(capture, tmp_path_factory):
     return export_rank(capture, tmp_path_factory.mktemp("ascend"))
 
 
-@pytest.fixture
-def host():
-    with Host() as simulated:
-        yield simulated
-
-
 @pytest.fixture(scope="session")
 def recorded(tmp_path_factory):
     """A simulated job with task times and channels: its capture, its report and its export."""

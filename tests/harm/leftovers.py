@@ -8,20 +8,6 @@ import subprocess
 from pathlib import Path
 
 
-def has_breakpoints(pid: int) -> bool:
-    """Compares the vendor's code in the job's memory with its files."""
-    with Path(f"/proc/{pid}/mem").open("rb", 0) as memory:
-        for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
-            extent, mode, offset, *_, path = line.split()
-            if "x" in mode and "/Ascend/" in path:
-                start, end = (int(number, 16) for number in extent.split("-"))
-                original = Path(path).read_bytes()[int(offset, 16) :][: end - start]
-                memory.seek(start)
-                if memory.read(len(original)) != original:
-                    return True
-    return False
-
-
 def programs_of(pid: int) -> set[int]:
     """The ids of the BPF programs that a process has open."""
     ids: set[int] = set()
@@ -39,10 +25,3 @@ def loaded_programs() -> set[int]:
 def children_of(pid: int) -> list[int]:
     found = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, check=False)
     return list(map(int, found.stdout.split()))
-
-
-def has_ended(pid: int) -> bool:
-    try:
-        return not Path(f"/proc/{pid}/cmdline").read_bytes()
-    except (FileNotFoundError, ProcessLookupError):
-        return True

@@ -4,9 +4,7 @@ import os
 import signal
 import subprocess
 
-from leftovers import has_breakpoints
-
-from sim.system import mount_tmpfs, unmount, wait_until
+from sim.system import has_breakpoints, mount_tmpfs, unmount, wait_until
 
 
 def test_a_job_that_execs_into_another_job_is_followed(host, script):

@@ -5,10 +5,10 @@ import signal
 from pathlib import Path
 
 import pytest
-from leftovers import children_of, has_breakpoints, has_ended, loaded_programs, programs_of
+from leftovers import children_of, loaded_programs, programs_of
 
 from sim.product import Run, run
-from sim.system import wait_until
+from sim.system import has_breakpoints, has_ended, wait_until
 
 # With tracefs away, the recorder mounts its own; with shared mounts, the job would see a stray one.
 SHARING_MOUNTS = [

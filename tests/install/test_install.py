@@ -9,7 +9,6 @@ import pytest
 from delivered import KINDS, PROJECT, check_files, output, package_in
 
 from sim import product
-from sim.harness import Host
 from sim.system import spawn
 
 # Whatever a package manager writes goes to layers that only this mount namespace sees.
@@ -43,12 +42,6 @@ PRESS_TAB = """
 ROOTS_PATH = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
 
 pytestmark = pytest.mark.timeout(900)  # two of them build the whole product
-
-
-@pytest.fixture
-def host():
-    with Host() as simulated:
-        yield simulated
 
 
 @pytest.fixture

@@ -3,14 +3,6 @@
 import pytest
 from pythons import Unavailable, find
 
-from sim.harness import Host
-
-
-@pytest.fixture
-def host():
-    with Host() as made:
-        yield made
-
 
 @pytest.fixture
 def python(request):

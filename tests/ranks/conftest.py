@@ -6,14 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from sim.harness import Host
 from sim.system import wait_until
-
-
-@pytest.fixture
-def host():
-    with Host() as simulated:
-        yield simulated
 
 
 def _hierarchy(version):

@@ -4,7 +4,8 @@ find_package(ZLIB REQUIRED)
 # The simulator stands in for shipped binaries, so it is the same in every build type. Sanitizers
 # stay out too: their runtime cannot be loaded late into Python.
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
-set(CMAKE_C_FLAGS "-O2")
+# Unlike GCC, clang would inline one exported function into another, out of the probes' reach.
+set(CMAKE_C_FLAGS "-O2 -fsemantic-interposition")
 set(CMAKE_C_FLAGS_${build_type} "")
 set(CMAKE_SHARED_LINKER_FLAGS "")
 set(CMAKE_EXE_LINKER_FLAGS "")

@@ -71,6 +71,20 @@ def has_ended(pid: int) -> bool:
     return "(zombie)" in status and "Threads:\t1\n" in status
 
 
+def has_breakpoints(pid: int) -> bool:
+    """Compares the vendor's code in the job's memory with its files."""
+    with Path(f"/proc/{pid}/mem").open("rb", 0) as memory:
+        for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
+            extent, mode, offset, *_, path = line.split()
+            if "x" in mode and "/Ascend/" in path:
+                start, end = (int(number, 16) for number in extent.split("-"))
+                original = Path(path).read_bytes()[int(offset, 16) :][: end - start]
+                memory.seek(start)
+                if memory.read(len(original)) != original:
+                    return True
+    return False
+
+
 def wait_until(condition: Callable[[], object], what: str, timeout: float = TIMEOUT) -> None:
     deadline = time.monotonic() + timeout
     while not condition():

@@ -5,14 +5,6 @@ import contextlib
 import pytest
 from watching import Watch
 
-from sim.harness import Host
-
-
-@pytest.fixture
-def host():
-    with Host() as simulated:
-        yield simulated
-
 
 @pytest.fixture
 def start_watch(host):
