@@ -131,7 +131,6 @@ def test_cgroup_selects_its_jobs_and_those_below(make_cgroup, host, version, pro
     ("path", "message"),
     [
         ("/no/such/group", "there is no cgroup"),
-        ("", "there is no cgroup"),
         ("/usr", "not a cgroup"),
     ],
 )

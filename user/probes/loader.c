@@ -7,14 +7,16 @@
 #include "user/cli/messages.h"
 #include "user/python/walkers.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared */
 #define EMBED(name, file)                                                                          \
 	__asm__(".pushsection .rodata\n .p2align 3\n" #name ":\n .incbin \"" file "\"\n" #name     \
 		"_end:\n .popsection");                                                            \
 	extern const char name[] __attribute__((visibility("hidden"))),                            \
 		name##_end[] __attribute__((visibility("hidden")))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
-EMBED(ring_object, BPF_RING_OBJECT); // NOLINT(bugprone-macro-parentheses)
-EMBED(perf_object, BPF_PERF_OBJECT); // NOLINT(bugprone-macro-parentheses)
+EMBED(ring_object, BPF_RING_OBJECT);
+EMBED(perf_object, BPF_PERF_OBJECT);
 
 /* Kernels before 5.11 count maps as locked memory, and each probe is a descriptor. */
 static void raise_limit(int resource)
