@@ -123,7 +123,7 @@ install_python_packages() (
 	[[ -x $VENV/bin/pip ]] || /usr/bin/python3 -m venv "$VENV"
 	list_entries tests/requirements.txt tests/*/requirements.txt >"$wanted"
 	cmp -s "$wanted" "$installed" && return
-	"$VENV/bin/pip" install --quiet --requirement "$wanted" && cp "$wanted" "$installed"
+	"$VENV/bin/pip" install --quiet --no-compile --requirement "$wanted" && cp "$wanted" "$installed"
 )
 
 # Usage: build_in FOLDER CMAKE_OPTION...  Builds the product, the simulator and the unit tests.

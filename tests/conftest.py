@@ -9,6 +9,7 @@ failure, discards stderr or kills the process.
 import contextlib
 import os
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -38,6 +39,16 @@ def make_host():
 def host(make_host):
     """A host with eight 910B devices."""
     return make_host()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--deadline", type=int, help="skip the tests not begun by this Unix time")
+
+
+def pytest_runtest_setup(item):
+    deadline = item.config.getoption("--deadline")
+    if deadline is not None and time.time() > deadline:
+        pytest.skip("past --deadline")
 
 
 def pytest_report_header():

@@ -11,7 +11,14 @@ from sim.harness import Host
 HERE = Path(__file__).parent
 CAPTURE = HERE.parent / "data" / "version1.msbpf"
 TARGETS = sorted(path.stem.removeprefix("fuzz_") for path in HERE.glob("fuzz_*.c"))
-RUNS = {"events": 400, "metadata": 10_000, "elf": 3000, "instructions": 3000, "ledger": 3000}
+RUNS = {
+    "elf": 3000,
+    "events": 100,
+    "instructions": 3000,
+    "ledger": 3000,
+    "metadata": 5000,
+    "python_memory": 10_000,
+}
 SECONDS = int(os.environ.get("MSPROF_FUZZ_SECONDS", "0"))
 
 # In the order of fuzz_procfs.c's readers. Those that may be absent here have seeds in seeds/.

@@ -41,7 +41,7 @@ PRESS_TAB = """
 """
 ROOTS_PATH = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
 
-pytestmark = pytest.mark.timeout(900)  # two of them build the whole product
+pytestmark = [pytest.mark.extra, pytest.mark.timeout(900)]  # two of them build the whole product
 
 
 @pytest.fixture

@@ -11,16 +11,19 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from sim.system import BUILD
 
 FOLDER = Path(os.environ.get("MSPROF_PYTHONS", BUILD / "pythons"))
 SYSTEM = Path("/usr/bin/python3")
 VERSIONS = ("3.9", "3.10", "3.11", "3.12", "3.13")
-KNOWN = (
+WITH_HEADERS = (
     "system",
-    "embedded",
-    *(f"{source}-{version}" for source in ("conda", "pyenv") for version in VERSIONS),
+    *(f"conda-{version}" for version in VERSIONS),
+    *(pytest.param(f"pyenv-{version}", marks=pytest.mark.extra) for version in VERSIONS),
 )
+KNOWN = (*WITH_HEADERS, "embedded")
 
 _CONDA_PACKAGES = {
     "free-threaded": ("python=3.13", "python-freethreading"),

@@ -6,15 +6,13 @@ from pathlib import Path
 
 import pytest
 from observed import JOBS, TOOLS
-from pythons import KNOWN, ask, output
+from pythons import WITH_HEADERS, ask, output
 
 from sim.system import spawn
 
 pytestmark = [
     pytest.mark.timeout(func_only=True),
-    pytest.mark.parametrize(
-        "python", [name for name in KNOWN if name != "embedded"], indirect=True
-    ),
+    pytest.mark.parametrize("python", WITH_HEADERS, indirect=True),
 ]
 
 

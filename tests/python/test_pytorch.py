@@ -9,6 +9,7 @@ from observed import FAVOURED, JOBS, frame, observations, record
 TRAIN = JOBS / "torch_train.py"
 STEPS = 10
 pytestmark = [
+    pytest.mark.extra,
     pytest.mark.timeout(func_only=True),
     pytest.mark.parametrize("python", ["conda-torch"], indirect=True),
 ]

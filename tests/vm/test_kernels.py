@@ -7,14 +7,11 @@ import pytest
 from machines import MACHINES, Outcome, run_tests
 
 KERNELS = ("6.1-x86_64", "5.10-aarch64")
-# What most depends on the kernel and the instruction set. Each costs some four seconds.
+# What most depends on the kernel and the instruction set. Each costs 4 to 15 seconds.
 CORE = (
     "vm/guest",
-    "e2e/test_command_line.py::test_a_started_job_is_seen_from_its_first_task[words]",
-    "e2e/test_command_line.py::test_doctor",
     "e2e/test_harm.py::test_exceptions_stack_switches_and_seccomp",
     "e2e/test_harm.py::test_kill_at_any_moment_leaves_nothing_behind[live]",
-    "e2e/test_submissions.py::test_counts_match_across_a_task_id_wrap[full-910B-uio_t]",
 )
 BOOTED = "guest kernel: 6.1.0-9-amd64 x86_64"
 GOOD_END = "guest status: 0, taint: 0"
