@@ -64,7 +64,7 @@ bool findings_are_silent(const struct findings *findings)
 	uint64_t moved_ns = MAX(MAX(starvation->last_movement_ns, findings->job->attached_ns),
 				call && !call->open ? call->end_ns : 0);
 	bool hangs =
-		starvation->end_state == END_PENDING && !findings->job->kept_steps.count &&
+		starvation->end_state == END_PENDING &&
 		VEC_BACK(findings->job->queue_samples).time_ns >
 			moved_ns + MAX(HANG_NS, HANG_STEPS * (uint64_t)findings->median_step_ns);
 

@@ -137,9 +137,22 @@ def test_the_input_wait_opens_the_step_though_a_sync_and_a_copy_follow_it(host, 
     assert sum("sleep" in step["host_ns"] for step in steps) > len(steps) / 2
 
 
-def test_a_hung_job_does_not_hold_up_the_schedule_of_another(host):
-    hung = host.start("train", *QUICK, "--steps", 1, "--then", "hang", gate=True, device=1)
+@pytest.mark.parametrize(
+    ("steps", "then", "timeout", "verdict"),
+    [(1, "hang", 2.5, "stuck"), (8, "hang", 1, "stuck"), (8, "idle", 1, "idle")],
+)
+def test_a_silent_job_does_not_hold_up_the_schedule_of_another(host, steps, then, timeout, verdict):
+    silent = host.start("train", *QUICK, "--steps", steps, "--then", then, gate=True, device=1)
     healthy = host.start("train", *QUICK)
-    options = ["-p", f"{healthy.pid},{hung.pid}", "--active", 5, "--idle-timeout", 2.5]
-    jobs = host.record(*options, release=[hung]).report["jobs"]
-    assert [job["verdict"] for job in jobs] == ["host_bound", "stuck"]
+    options = ["-p", f"{healthy.pid},{silent.pid}", "--active", 20, "--idle-timeout", timeout]
+    jobs = host.record(*options, release=[silent]).report["jobs"]
+    assert [job["verdict"] for job in jobs] == ["host_bound", verdict]
+
+
+@pytest.mark.parametrize("end", [("--idle-timeout", 1), ("--duration", 3.5)])
+def test_a_job_that_hangs_amid_its_schedule_is_stuck(host, end):
+    job = host.start("train", *QUICK, "--steps", 8, "--then", "hang", gate=True)
+    result = host.record("-p", job.pid, "--active", 20, *end, release=[job])
+    assert result.job["steps"]
+    assert result.job["verdict"] == "stuck"
+    assert any("Synchronize" in wait["state"] for wait in result.job["waits"])

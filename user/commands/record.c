@@ -250,6 +250,8 @@ static int record(struct recording *recording)
 		if (!why)
 			show_progress(recording, &status, now_ns);
 	}
+	if (!err && recording->keeper)
+		keeper_mark_silent(recording->keeper, journal);
 	if (!err)
 		err = recorder_stop(recording->recorder, why);
 	if (!err && recording->keeper)

@@ -17,6 +17,8 @@
 /* Finding a job's queues among thousands may take this long. */
 #define SURVEY_NS (1500 * NS_PER_MS)
 #define MAX_LEAD_IN_NS NS_PER_S
+/* A shorter silence is no hang, unless it has reached --idle-timeout. */
+#define SILENCE_NS (2 * NS_PER_S)
 #define MAX_BACKLOG_BYTES (256U << 20)
 
 struct window {
@@ -33,8 +35,10 @@ struct kept_job {
 	uint64_t decided_ns;
 	VEC(uint64_t) cycle_ends;
 	uint64_t working_since_ns, worked_ns, odds_ns, first_send_ns, sampled_since_ns;
+	uint64_t silent_until_ns; /* it fell silent amid its schedule, and is kept up to then */
 	bool is_whole; /* everything from `decided_ns` on is kept */
 	bool is_finished; /* it has ended, or we have stopped waiting for its steps */
+	bool timed_out; /* we stopped because of --idle-timeout */
 	bool in_sweep, keeps_sweep;
 };
 
@@ -129,7 +133,8 @@ static bool wants(const struct kept_job *kept, const struct event *event)
 	size_t next = VEC_COUNT_UNTIL(kept->windows, end_ns, reach.start_ns);
 	bool leads_in = event->kind == EVENT_SEND || event->kind == EVENT_CALL;
 
-	if (kept->is_whole && reach.end_ns >= kept->decided_ns)
+	if ((kept->is_whole || reach.start_ns < kept->silent_until_ns) &&
+	    reach.end_ns >= kept->decided_ns)
 		return true;
 	return next < kept->windows.count &&
 	       reach.end_ns >= (leads_in ? kept->windows.items[next].lead_in_ns
@@ -293,11 +298,31 @@ static bool has_ended(const struct kept_job *kept)
 	return trace->threads.items[map_get(&trace->thread_by_tid, kept->job->pid)]->exit_ns;
 }
 
+static bool is_silent_for(const struct keeper *keeper, const struct kept_job *kept, uint64_t ns)
+{
+	return MAX(kept->worked_ns, kept->decided_ns) + ns <= keeper->now_ns;
+}
+
+static bool has_timed_out(const struct keeper *keeper, const struct kept_job *kept)
+{
+	uint64_t timeout_ns = keeper->options->idle_timeout_ns;
+
+	return job_property(kept->job, PROPERTY_SILENT) ||
+	       (timeout_ns && is_silent_for(keeper, kept, timeout_ns));
+}
+
 static int finish_job(struct keeper *keeper, struct kept_job *kept)
 {
-	int err = is_over(keeper, kept) || kept->is_finished ? 0 : stepper_finish(kept->stepper);
+	bool is_open = !is_over(keeper, kept) && !kept->is_finished;
+	int err;
 
+	kept->timed_out |= is_open && has_timed_out(keeper, kept);
+	/* Its last steps cannot tell whether it is idle or stuck now. */
+	if (is_open && !has_ended(kept) &&
+	    (kept->timed_out || is_silent_for(keeper, kept, SILENCE_NS)))
+		kept->silent_until_ns = MAX(keeper->now_ns, keeper->trace->last_ns);
 	kept->is_finished = true;
+	err = is_open ? stepper_finish(kept->stepper) : 0;
 	if (!err)
 		err = take_steps(keeper, kept);
 	kept->is_whole |= !kept->kept;
@@ -306,9 +331,7 @@ static int finish_job(struct keeper *keeper, struct kept_job *kept)
 
 static bool holds_up_others(const struct keeper *keeper, const struct kept_job *kept)
 {
-	uint64_t timeout_ns = keeper->options->idle_timeout_ns;
-
-	if (!timeout_ns || !kept->worked_ns || kept->worked_ns + timeout_ns > keeper->now_ns)
+	if (!kept->worked_ns || !has_timed_out(keeper, kept))
 		return false;
 	VEC_FOR(other, keeper->jobs) {
 		if (other->kept && is_over(keeper, other))
@@ -334,12 +357,12 @@ static int poll_job(struct keeper *keeper, struct kept_job *kept)
 	const struct job *job = kept->job;
 	int err;
 
+	if (job->submissions.count)
+		kept->worked_ns = VEC_BACK(job->submissions).time_ns;
 	if (kept->is_finished || is_over(keeper, kept))
 		return 0;
 	if (!kept->working_since_ns && (job->submissions.count || job->calls.count))
 		kept->working_since_ns = keeper->now_ns;
-	if (job->submissions.count)
-		kept->worked_ns = VEC_BACK(job->submissions).time_ns;
 	if (!kept->first_send_ns && job->submissions.count)
 		kept->first_send_ns = job->submissions.items[0].time_ns;
 	if (!kept->sampled_since_ns && job->queue_samples.count)
@@ -399,6 +422,15 @@ int keeper_poll(struct keeper *keeper, uint64_t now_ns)
 	return err ? err
 		   : backlog_release(keeper->backlog, horizon_of(keeper),
 				     (struct event_sink){ release, keeper });
+}
+
+void keeper_mark_silent(const struct keeper *keeper, struct journal *journal)
+{
+	VEC_FOR(kept, keeper->jobs) {
+		if (kept->kept && kept->timed_out && !has_ended(kept) &&
+		    kept->worked_ns <= kept->silent_until_ns)
+			journal_property(journal, kept->job->pid, PROPERTY_SILENT, "1");
+	}
 }
 
 int keeper_finish(struct keeper *keeper)

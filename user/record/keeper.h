@@ -6,6 +6,7 @@
 
 #include "analysis/capture/sink.h"
 #include "analysis/steps/schedule.h"
+#include "user/record/journal.h"
 
 struct keeper_options {
 	struct schedule schedule;
@@ -25,6 +26,8 @@ struct event_sink keeper_sink(struct keeper *keeper);
 
 /* The stream has come as far as `now_ns`. */
 int keeper_poll(struct keeper *keeper, uint64_t now_ns);
+/* Marks the jobs that were given up as silent, and still are. Call it before the stream ends. */
+void keeper_mark_silent(const struct keeper *keeper, struct journal *journal);
 /* Passes on the rest. A job of which no step was kept keeps whatever is still held. */
 int keeper_finish(struct keeper *keeper);
 
