@@ -106,11 +106,13 @@ def test_exceptions_stack_switches_and_seccomp(host):
         """
     )
     job = host.start(path, gate=True, task_queue=0)
-    result = host.record("-p", job.pid, "--probe", "libawkward.so:probed", release=[job])
+    # The loop is too short to be found as a step for certain.
+    probes = ("--probe", "libawkward.so:probed", "--step-probe", "libawkward.so:throw_through")
+    result = host.record("-p", job.pid, *probes, release=[job])
     assert result.job["submissions"] == job.wait().submissions == 50
     (probed,) = result.job["probes"]
     assert 100 <= probed["count"] <= 150
-    assert sum(step["syncs"] for step in result.job["steps"] or result.job["windows"]) >= 49
+    assert [step["syncs"] for step in result.job["steps"]] == [1] * 49
 
 
 def test_forks_and_an_exec(host):
