@@ -137,11 +137,14 @@ def test_forks_and_an_exec(host):
     assert result.job["submissions"] == job.wait().submissions == 30
 
 
-def test_a_killed_job_whose_pid_is_reused(host):
+@pytest.mark.parametrize("unnoticed", [False, True])
+def test_a_killed_job_whose_pid_is_reused(host, unnoticed):
     job, other = host.start("train", *LIGHT), host.start("train", *LIGHT, device=1)
     pid = job.pid
     recording = host.start_recording("-p", f"{pid},{other.pid}")
     job.wait_for_steps(len(job.truth().steps) + 10)
+    if unnoticed:
+        recording.process.send_signal(signal.SIGSTOP)
     job.close()
     while True:
         Path("/proc/sys/kernel/ns_last_pid").write_text(str(pid - 1))
@@ -149,6 +152,8 @@ def test_a_killed_job_whose_pid_is_reused(host):
         if heir.pid == pid:
             break
         heir.close()
+    heir.wait_for_steps(60)
+    recording.process.send_signal(signal.SIGCONT)
     heir.wait_for_steps(100)
     assert not has_breakpoints(pid)
     result = recording.interrupt()

@@ -28,6 +28,7 @@ struct queue {
 struct job_queues {
 	const char *procfs;
 	pid_t pid;
+	uint64_t start_time;
 	struct merge *merge;
 	VEC(struct queue) queues;
 	struct map by_id; /* (host device, id) -> index */
@@ -41,12 +42,22 @@ struct job_queues {
 	bool lacks_files; /* so each sweep needs the summary */
 };
 
+static uint64_t start_time_of(pid_t pid)
+{
+	struct process_status status;
+
+	return process_status_read(pid, &status) ? 0 : status.start_time;
+}
+
 struct job_queues *job_queues_new(const char *procfs, pid_t pid, struct merge *merge)
 {
 	struct job_queues *job = calloc(1, sizeof(*job));
 
 	if (job)
-		*job = (struct job_queues){ .procfs = procfs, .pid = pid, .merge = merge };
+		*job = (struct job_queues){ .procfs = procfs,
+					    .pid = pid,
+					    .start_time = start_time_of(pid),
+					    .merge = merge };
 	return job;
 }
 
@@ -176,6 +187,9 @@ static int take_summary(void *context, int pid, int device, const char *path)
 			       .job_device.host_device = device };
 	size_t known = job->devices.count;
 
+	/* The pid may be another's before the recorder has seen the job end. */
+	if (start_time_of(pid) != job->start_time)
+		return 0;
 	(void)POSITION_IN(job->devices, device);
 	if (job->devices.count > known)
 		merge_post(job->merge, &event, NULL, NULL, 0);
