@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 /* Pending work that stands still for both of these is a hang, however the recording ended. */
-#define HANG_NS (2 * NS_PER_S)
 #define HANG_STEPS 10
 
 int findings_make(const struct job *job, const struct findings_options *options,
@@ -63,10 +62,10 @@ bool findings_are_silent(const struct findings *findings)
 	const struct span *call = VEC_LAST(findings->job->calls);
 	uint64_t moved_ns = MAX(MAX(starvation->last_movement_ns, findings->job->attached_ns),
 				call && !call->open ? call->end_ns : 0);
-	bool hangs =
-		starvation->end_state == END_PENDING &&
-		VEC_BACK(findings->job->queue_samples).time_ns >
-			moved_ns + MAX(HANG_NS, HANG_STEPS * (uint64_t)findings->median_step_ns);
+	bool hangs = starvation->end_state == END_PENDING &&
+		     VEC_BACK(findings->job->queue_samples).time_ns >
+			     moved_ns + MAX(SHORTEST_HANG_NS,
+					    HANG_STEPS * (uint64_t)findings->median_step_ns);
 
 	return hangs || job_property(findings->job, PROPERTY_SILENT) || !findings->active_ns;
 }

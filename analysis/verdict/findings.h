@@ -96,6 +96,9 @@ int findings_make(const struct job *job, const struct findings_options *options,
 		  struct findings **out);
 void findings_free(struct findings *findings); /* accepts NULL */
 
+/* A shorter silence is no hang, unless it has reached --idle-timeout. */
+#define SHORTEST_HANG_NS (2 * NS_PER_S)
+
 /* The job had stopped submitting, so where its threads wait is what matters. */
 bool findings_are_silent(const struct findings *findings);
 

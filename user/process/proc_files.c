@@ -69,6 +69,13 @@ int process_status_read(pid_t pid, struct process_status *out)
 	return 0;
 }
 
+uint64_t process_start_time(pid_t pid)
+{
+	struct process_status status;
+
+	return process_status_read(pid, &status) ? 0 : status.start_time;
+}
+
 pid_t process_of_thread(pid_t tid)
 {
 	char text[512], *line;

@@ -23,6 +23,8 @@ struct process_status {
 ssize_t read_text_file(char *out, size_t size, const char *path_format, ...) PRINTF_LIKE(3, 4);
 /* Also for a thread. Returns 0 or -ESRCH. */
 int process_status_read(pid_t pid, struct process_status *out);
+/* 0 if there is no such process. */
+uint64_t process_start_time(pid_t pid);
 /* The process that a thread belongs to, or 0. */
 pid_t process_of_thread(pid_t tid);
 /* Appends the entries of a folder that are numbers: processes, threads or descriptors. */

@@ -42,13 +42,6 @@ struct job_queues {
 	bool lacks_files; /* so each sweep needs the summary */
 };
 
-static uint64_t start_time_of(pid_t pid)
-{
-	struct process_status status;
-
-	return process_status_read(pid, &status) ? 0 : status.start_time;
-}
-
 struct job_queues *job_queues_new(const char *procfs, pid_t pid, struct merge *merge)
 {
 	struct job_queues *job = calloc(1, sizeof(*job));
@@ -56,7 +49,7 @@ struct job_queues *job_queues_new(const char *procfs, pid_t pid, struct merge *m
 	if (job)
 		*job = (struct job_queues){ .procfs = procfs,
 					    .pid = pid,
-					    .start_time = start_time_of(pid),
+					    .start_time = process_start_time(pid),
 					    .merge = merge };
 	return job;
 }
@@ -188,7 +181,7 @@ static int take_summary(void *context, int pid, int device, const char *path)
 	size_t known = job->devices.count;
 
 	/* The pid may be another's before the recorder has seen the job end. */
-	if (start_time_of(pid) != job->start_time)
+	if (process_start_time(pid) != job->start_time)
 		return 0;
 	(void)POSITION_IN(job->devices, device);
 	if (job->devices.count > known)

@@ -4,6 +4,7 @@
 #include "analysis/starvation/starvation.h"
 #include "analysis/steps/stepper.h"
 #include "analysis/support/text.h"
+#include "analysis/verdict/findings.h"
 
 /* Enough for the queue samples on either side of a step. */
 #define MARGIN_NS (1500 * NS_PER_US)
@@ -17,8 +18,6 @@
 /* Finding a job's queues among thousands may take this long. */
 #define SURVEY_NS (1500 * NS_PER_MS)
 #define MAX_LEAD_IN_NS NS_PER_S
-/* A shorter silence is no hang, unless it has reached --idle-timeout. */
-#define SILENCE_NS (2 * NS_PER_S)
 #define MAX_BACKLOG_BYTES (256U << 20)
 
 struct window {
@@ -319,7 +318,7 @@ static int finish_job(struct keeper *keeper, struct kept_job *kept)
 	kept->timed_out |= is_open && has_timed_out(keeper, kept);
 	/* Its last steps cannot tell whether it is idle or stuck now. */
 	if (is_open && !has_ended(kept) &&
-	    (kept->timed_out || is_silent_for(keeper, kept, SILENCE_NS)))
+	    (kept->timed_out || is_silent_for(keeper, kept, SHORTEST_HANG_NS)))
 		kept->silent_until_ns = MAX(keeper->now_ns, keeper->trace->last_ns);
 	kept->is_finished = true;
 	err = is_open ? stepper_finish(kept->stepper) : 0;

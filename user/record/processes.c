@@ -14,7 +14,6 @@ struct process *process_find(struct recorder *recorder, pid_t pid)
 static struct process *process_add(struct recorder *recorder, pid_t pid)
 {
 	struct process *process = calloc(1, sizeof(*process)), *old = process_find(recorder, pid);
-	struct process_status status;
 
 	if (!process || VEC_PUSH(recorder->processes, process)) {
 		free(process);
@@ -27,7 +26,7 @@ static struct process *process_add(struct recorder *recorder, pid_t pid)
 		journal_check(&recorder->journal, queue_sampler_remove(recorder->sampler, pid));
 	}
 	process->pid = process->placement.pid = pid;
-	process->start_time = process_status_read(pid, &status) ? 0 : status.start_time;
+	process->start_time = process_start_time(pid);
 	if (recorder->programs)
 		process->python = python_process_new(pid, recorder->programs, &recorder->journal);
 	recorder->recent_process = NULL;
