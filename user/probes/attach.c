@@ -1,8 +1,10 @@
 #include "user/probes/attach.h"
 
 #include <bpf/bpf.h>
+#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sched.h>
+#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -91,13 +93,11 @@ static int attach_perf_event(int program, struct perf_event_attr *attributes, pi
 	return err;
 }
 
-int attach_uprobes(int program, bool as_link, const struct uprobe_target *target, fd_list *fds)
+static int attach_classic_uprobes(int program, const struct uprobe_target *target, fd_list *fds)
 {
 	char type[16];
 	int err = 0;
 
-	if (as_link)
-		return keep(create_link(program, target), fds);
 	/* Unlike tracefs's uprobes, these cannot outlive us. */
 	if (read_text_file(type, sizeof(type), "/sys/bus/event_source/devices/uprobe/type") <= 0)
 		return -EOPNOTSUPP;
@@ -110,6 +110,26 @@ int attach_uprobes(int program, bool as_link, const struct uprobe_target *target
 
 		err = attach_perf_event(program, &attributes, target->pid, -1, fds);
 	}
+	return err;
+}
+
+int attach_uprobes(int program, bool as_link, const struct uprobe_target *target, fd_list *fds)
+{
+	struct uprobe_target opened = *target;
+	int file = open(target->path, O_PATH | O_CLOEXEC), err;
+	char path[32];
+
+	if (file < 0)
+		return -errno;
+	/*
+	 * Linux 4.19 resolves the path with the target's cred_guard_mutex held, and a path through
+	 * its map_files takes that mutex again. A descriptor of our own needs no lock of the job's.
+	 */
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
+	opened.path = path;
+	err = as_link ? keep(create_link(program, &opened), fds)
+		      : attach_classic_uprobes(program, &opened, fds);
+	close(file);
 	return err;
 }
 
