@@ -29,10 +29,18 @@ SKIPPED_WHEN_SANITIZED = {
 
 
 @pytest.fixture
-def make_host():
+def generation():
+    """The releases that a test's hosts play, unless it asks for others."""
+    return os.environ.get("NPU_SIM_GENERATION", "9.x")
+
+
+@pytest.fixture
+def make_host(generation):
     """Makes simulated hosts, with the arguments of Host, and closes them after the test."""
     with contextlib.ExitStack() as hosts:
-        yield lambda *arguments, **options: hosts.enter_context(Host(*arguments, **options))
+        yield lambda *arguments, **options: hosts.enter_context(
+            Host(*arguments, **{"generation": generation, **options})
+        )
 
 
 @pytest.fixture

@@ -124,6 +124,33 @@ def test_each_variant_runs_for_a_plain_user(make_host, libraries):
     assert (b"halSqTaskSend" in hal.read_bytes()) == (libraries != "hidden")
 
 
+@pytest.mark.parametrize("libraries", [None, "endbr"])
+def test_each_cann_release_has_its_own_libraries(make_host, libraries):
+    host = make_host(libraries=libraries)
+    job = host.start("train", *QUICK, "--all-reduce-us", 10, gate=True)
+    maps = Path(f"/proc/{job.pid}/maps").read_text()
+    assert ("libhcomm.so" in maps) == (host.cann_release == "8.5")
+    assert ("libacl_rt.so" in maps) == (host.cann_release == "9.x")
+    job.release()
+    assert job.wait().operators["HcclAllReduce"] == 2
+
+
+def test_operators_of_every_route_have_their_true_names_and_times(host):
+    truth = host.start("train", *QUICK, "--mixed", "--device-us", 300).wait()
+    others = ("LayerNormV3", "LayerNormGradV3", "aclnnSwiGluCustom", "triton_attention")
+    assert [truth.operators[name] for name in others] == [4] * 4
+    assert truth.span.ns - truth.starved_ns(*truth.span) == 2 * LAUNCHES * 300_000
+
+
+@pytest.mark.parametrize("chip", ["910B", "950", "310P"])
+def test_a_fast_launch_stream_waits_for_a_slot_and_no_send_is_refused(make_host, chip):
+    arguments = (*QUICK, "--device-us", 3000, "--sqes", 3)
+    truth = make_host(chip, depth=8).start("train", *arguments, fast_launch=True).wait()
+    assert truth.submissions == 2 * LAUNCHES
+    assert truth.full_rings == 0
+    assert truth.notes["slot_wait"]
+
+
 def test_a_replay_takes_its_waits_from_the_simulated_device(host):
     stream = host.folder / "stream.csv"
     stream.write_text(

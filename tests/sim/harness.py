@@ -31,6 +31,8 @@ from sim.system import BUILD, TIMEOUT, mount_tmpfs, spawn, unmount, wait_until
 from sim.truth import Truth, read_header, request_stop
 
 _USUAL_MODE_AND_DEPTH = {"910B": ("uio_t", 2048), "950": ("uio_d", 2049), "310P": ("uio_d", 2048)}
+# The releases of the driver and of CANN that go together.
+GENERATIONS = {"8.5": ("8.5", "8.5"), "9.x": ("9.0", "9.x")}
 
 
 def _setting(variable: str) -> Any:
@@ -49,6 +51,7 @@ class Settings:
     first_task_id: int | None = _setting("NPU_SIM_FIRST_TASK_ID")
     forwarder_us: int | None = _setting("NPU_SIM_FORWARDER_US")
     blocking_sync: bool | None = _setting("NPU_SIM_BLOCKING_SYNC")
+    fast_launch: bool | None = _setting("NPU_SIM_FAST_LAUNCH")
     rank: int | None = _setting("RANK")
     world_size: int | None = _setting("WORLD_SIZE")
     group: int | None = _setting("NPU_SIM_GROUP")
@@ -169,6 +172,8 @@ class Job:
 class Host:
     """A driver and a private copy of the vendor's libraries, which any user can reach.
 
+    `generation` is one of GENERATIONS. `driver` ("8.5", "9.0") and `cann` ("8.5", "9.x") each
+    override their half of it.
     `libraries` names a variant: "endbr" (branch protection) or "hidden" (no send symbols).
     Closing the host ends its jobs and recordings, and removes its files and captures.
     """
@@ -181,7 +186,15 @@ class Host:
         depth: int | None = None,
         devices: int = 8,
         libraries: str | None = None,
+        generation: str = "9.x",
+        driver: str | None = None,
+        cann: str | None = None,
     ) -> None:
+        usual_driver, usual_cann = GENERATIONS[generation]
+        self.driver_release, self.cann_release = driver or usual_driver, cann or usual_cann
+        drivers, canns = zip(*GENERATIONS.values(), strict=True)
+        if self.driver_release not in drivers or self.cann_release not in canns:
+            raise ValueError(f"the simulator plays the drivers {drivers} and CANN {canns}")
         usual_mode, usual_depth = _USUAL_MODE_AND_DEPTH[chip]
         self._serials = itertools.count()
         self._cleanup = contextlib.ExitStack()
@@ -202,15 +215,21 @@ class Host:
         built = BUILD / "tests" / "sim"
         for part in ("Ascend", "lib", "bin"):
             shutil.copytree(built / part, self.folder / part)
-        if libraries:
-            variant = built / "variants" / libraries / "Ascend"
+        variants = [libraries] if libraries else []
+        if self.cann_release == "8.5":
+            variants.append("8.5-endbr" if libraries == "endbr" else "8.5")
+        for name in variants:
+            variant = built / "variants" / name / "Ascend"
             shutil.copytree(variant, self.folder / "Ascend", dirs_exist_ok=True)
+        if self.cann_release == "8.5":
+            (self.folder / "Ascend/cann/lib64/libacl_rt.so").unlink()
         shutil.copytree(Path(__file__).parent / "jobs", self.folder / "jobs")
 
     def _start_driver(self, *arguments: object) -> None:
         self.driver = spawn(
             [self.folder / "bin" / "npu-driver", self.folder, *arguments],
             stdout=subprocess.PIPE,
+            env={**os.environ, "NPU_SIM_DRIVER": self.driver_release},
             start_new_session=True,
         )
         self._cleanup.enter_context(self.driver)

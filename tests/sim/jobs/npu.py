@@ -30,11 +30,13 @@ HANG = math.inf
 
 _NEVER_NS = 1 << 62
 _KINDS = ("cube", "vector", "ffts_plus")
+_ROUTES = ("aclnn", "generated", "aclop", "aclop_v2", "direct")
 _COLLECTIVES = ("all_reduce", "reduce_scatter", "all_gather", "broadcast")
 _DIRECTIONS = ("h2h", "h2d", "d2h", "d2d")
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "npu_init": (None, c_uint32),
     "npu_operator": (c_void_p, c_char_p, c_char_p, c_int, c_uint32),
+    "npu_route": (None, c_void_p, c_int),
     "npu_graph": (c_void_p, c_uint32),
     "npu_launch": (None, c_void_p, c_uint32, c_uint64),
     "npu_compile": (None, c_void_p, c_uint64, c_bool),
@@ -81,7 +83,11 @@ def init(streams: int = 1) -> None:
 
 
 class Operator:
-    """Calling it launches it. Operators with the same `kernel` share a start address."""
+    """Calling it launches it. Operators with the same `kernel` share a start address.
+
+    `via` is its way to the runtime: see npu_route in torch/npu.h. libs/cust_opapi.c has the names
+    that a "generated" one can have.
+    """
 
     def __init__(
         self,
@@ -91,9 +97,12 @@ class Operator:
         kernel: str | None = None,
         kind: str = "vector",
         sqes: int = 1,
+        via: str | None = None,
     ) -> None:
         identity = (kernel or name).encode()
         self._handle = _lib.npu_operator(name.encode(), identity, _KINDS.index(kind), sqes)
+        if via:
+            _lib.npu_route(self._handle, _ROUTES.index(via))
         self._device_ns = _ns(device_us)
 
     def __call__(self, device_us: float | None = None, stream: int = 0) -> None:

@@ -18,6 +18,14 @@ BACKWARD = (
 OPENING = ("aclnnEmbedding",)
 LOSS = ("aclnnLogSoftmax", "aclnnNLLLoss")
 OPTIMIZER = ("aclnnApplyAdamW",)
+# With --mixed, these take the place of built-in operators.
+OTHER_ROUTES = {
+    "aclnnLayerNorm": ("LayerNormV3", "aclop"),
+    "aclnnFlashAttentionScore": ("triton_attention", "direct"),
+    "aclnnGelu": ("aclnnSwiGluCustom", "generated"),
+    "aclnnGeluBackward": ("aclnnRotaryCustom", "generated"),
+    "aclnnLayerNormBackward": ("LayerNormGradV3", "aclop_v2"),
+}
 SIDE_STREAM = 1
 
 
@@ -52,6 +60,7 @@ def parse_options() -> argparse.Namespace:
     add("--parked-graphs", type=int, default=0, help="graphs that are never replayed")
     add("--sqes", type=int, default=1, help="queue entries of each attention task")
     add("--ffts", action="store_true", help="attention tasks are FFTS+, with no start address")
+    add("--mixed", action="store_true", help="also generated, aclop and Triton operators")
     add("--mstx", action="store_true", help="wrap each step in an mstx range")
     add("--then", choices=("exit", "idle", "hang"), default="exit", help="after the last step")
     return parser.parse_args()
@@ -70,6 +79,9 @@ class Trainer:
         self.parked = [npu.Graph() for _ in range(options.parked_graphs)]
 
     def define(self, name: str) -> npu.Operator:
+        if self.options.mixed and name in OTHER_ROUTES:
+            other, route = OTHER_ROUTES[name]
+            return npu.Operator(other, self.options.device_us, via=route)
         if "Attention" in name:
             kind = "ffts_plus" if self.options.ffts else "cube"
             return npu.Operator(name, self.options.device_us, kind=kind, sqes=self.options.sqes)

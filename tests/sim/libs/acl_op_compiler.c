@@ -1,26 +1,44 @@
+/* Old-style operators, which are compiled at run time and go by their type. */
 #include "tests/sim/libs/cann.h"
+#include "tests/sim/libs/plan.h"
 #include "tests/sim/libs/truth.h"
 
-static int compile(const char *type, uint64_t cost_ns)
+/* The tensors and attributes mean nothing to the device model. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+static struct plan compile(const char *type)
 {
+	struct plan plan = plan_take(type);
 	uint64_t start = now_ns();
 
-	if (!*type)
-		return HAL_INVALID;
-	session_spin(cost_ns);
-	truth_note("compile", start, now_ns());
-	return HAL_OK;
+	session_spin(plan.compile_ns);
+	if (plan.compile_ns)
+		truth_note("compile", start, now_ns());
+	return plan;
 }
 
-int aclopCompile(const char *type, uint64_t cost_ns)
+static int compile_and_execute(const char *type, struct stream *stream)
 {
-	return compile(type, cost_ns);
+	struct plan plan = compile(type);
+
+	return rtsLaunchKernelWithHostArgs(plan.kernel, KERNEL_BLOCKS, stream, NULL,
+					   &plan.device_ns);
 }
 
-int aclopCompileAndExecute(const char *type, uint64_t cost_ns, const struct kernel *kernel,
-			   uint64_t device_ns, struct stream *stream)
+int aclopCompile(const char *type, int input_count, const void *input_descriptions,
+		 int output_count, const void *output_descriptions, const void *attributes,
+		 int engine, int compile_flag, const char *path)
 {
-	int result = compile(type, cost_ns);
+	compile(type);
+	return 0;
+}
 
-	return result ? result : rtsLaunchKernelWithHostArgs(kernel, 1, stream, NULL, &device_ns);
+int aclopCompileAndExecute(ACLOP_PARAMETERS)
+{
+	return *type ? acl_result(compile_and_execute(type, stream)) : ACL_ERROR_INVALID_PARAM;
+}
+
+int aclopCompileAndExecuteV2(ACLOP_PARAMETERS)
+{
+	return *type ? acl_result(compile_and_execute(type, stream)) : ACL_ERROR_INVALID_PARAM;
 }

@@ -3,7 +3,18 @@
 
 #include "tests/sim/libs/runtime.h"
 
-/* libascendcl.so: forwards to the runtime. */
+#define ACL_ERROR_INVALID_PARAM 100000
+#define ACL_ERROR_RUNTIME 507000
+
+static inline int acl_result(int runtime_result)
+{
+	return runtime_result ? ACL_ERROR_RUNTIME + runtime_result : 0;
+}
+
+/* libascendcl.so */
+const char *aclGetRecentErrMsg(void);
+
+/* libascendcl.so, or from CANN 9 on libacl_rt.so, which it needs: forwards to the runtime. */
 int aclrtLaunchKernelWithHostArgs(const struct kernel *kernel, uint32_t blocks,
 				  struct stream *stream, const void *config,
 				  const uint64_t *arguments);
@@ -21,15 +32,32 @@ int aclrtMemcpyAsync(uint64_t to, size_t room, uint64_t from, size_t bytes, enum
 /* libnnopbase.so */
 struct op_executor {
 	uint32_t name_hash;
+	const char *type;
 };
 
 void InitL2Phase2Context(const char *name, struct op_executor *executor) __asm__(
 	"_Z19InitL2Phase2ContextPKcP13aclOpExecutor");
 
-/* libacl_op_compiler.so. In place of the tensors, `cost_ns` is the CPU time that it takes. */
-int aclopCompile(const char *type, uint64_t cost_ns);
-int aclopCompileAndExecute(const char *type, uint64_t cost_ns, const struct kernel *kernel,
-			   uint64_t device_ns, struct stream *stream);
+/* Runs a generated operator. Its executor knows its type, which is its name less "aclnn". */
+int NnopbaseRunWithWorkspace(struct op_executor *executor, struct stream *stream, void *workspace,
+			     uint64_t workspace_bytes);
+
+/* The second call of an aclnn operator, in libopapi.so or libcust_opapi.so. */
+typedef int aclnn_operator(void *workspace, uint64_t workspace_bytes, struct op_executor *executor,
+			   struct stream *stream);
+
+/* libacl_op_compiler.so */
+#define ACLOP_PARAMETERS                                                                           \
+	const char *type, int input_count, const void *input_descriptions, const void *inputs,     \
+		int output_count, const void *output_descriptions, void *outputs,                  \
+		const void *attributes, int engine, int compile_flag, const char *path,            \
+		struct stream *stream
+
+int aclopCompile(const char *type, int input_count, const void *input_descriptions,
+		 int output_count, const void *output_descriptions, const void *attributes,
+		 int engine, int compile_flag, const char *path);
+int aclopCompileAndExecute(ACLOP_PARAMETERS);
+int aclopCompileAndExecuteV2(ACLOP_PARAMETERS);
 
 /* libhccl.so. A collective runs for 1 ns an element, from when the last rank reaches it. */
 struct hccl_comm;

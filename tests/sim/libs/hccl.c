@@ -1,13 +1,22 @@
+/* The collectives: libhccl.so from CANN 9 on, and libhcomm.so before. */
 #include "tests/sim/libs/cann.h"
 #include "tests/sim/libs/truth.h"
+
+#ifdef INNER_NAMES
+#define BODY(name)                                                                                 \
+	__typeof__(name) name##Inner;                                                              \
+	int name##Inner
+#else
+#define BODY(name) int name
+#endif
 
 struct hccl_comm {
 	uint16_t group, rank;
 	uint64_t rounds;
 };
 
-int HcclCommInitRootInfo(uint32_t ranks, const uint32_t *group, uint32_t rank,
-			 struct hccl_comm **comm)
+BODY(HcclCommInitRootInfo)
+(uint32_t ranks, const uint32_t *group, uint32_t rank, struct hccl_comm **comm)
 {
 	if (!*group || *group > MAX_GROUPS || ranks > MAX_RANKS || rank >= ranks)
 		return HAL_INVALID;
@@ -32,26 +41,30 @@ static int enqueue(const char *name, uint64_t count, struct hccl_comm *comm, str
 /* The buffers and their types mean nothing to the device model. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-int HcclAllReduce(const void *send, void *receive, uint64_t count, int type, int operation,
-		  struct hccl_comm *comm, struct stream *stream)
+BODY(HcclAllReduce)
+(const void *send, void *receive, uint64_t count, int type, int operation, struct hccl_comm *comm,
+ struct stream *stream)
 {
-	return enqueue(__func__, count, comm, stream);
+	return enqueue("HcclAllReduce", count, comm, stream);
 }
 
-int HcclReduceScatter(const void *send, void *receive, uint64_t count, int type, int operation,
-		      struct hccl_comm *comm, struct stream *stream)
+BODY(HcclReduceScatter)
+(const void *send, void *receive, uint64_t count, int type, int operation, struct hccl_comm *comm,
+ struct stream *stream)
 {
-	return enqueue(__func__, count, comm, stream);
+	return enqueue("HcclReduceScatter", count, comm, stream);
 }
 
-int HcclAllGather(const void *send, void *receive, uint64_t count, int type, struct hccl_comm *comm,
-		  struct stream *stream)
+BODY(HcclAllGather)
+(const void *send, void *receive, uint64_t count, int type, struct hccl_comm *comm,
+ struct stream *stream)
 {
-	return enqueue(__func__, count, comm, stream);
+	return enqueue("HcclAllGather", count, comm, stream);
 }
 
-int HcclBroadcast(void *buffer, uint64_t count, int type, uint32_t root, struct hccl_comm *comm,
-		  struct stream *stream)
+BODY(HcclBroadcast)
+(void *buffer, uint64_t count, int type, uint32_t root, struct hccl_comm *comm,
+ struct stream *stream)
 {
-	return enqueue(__func__, count, comm, stream);
+	return enqueue("HcclBroadcast", count, comm, stream);
 }

@@ -7,10 +7,10 @@ int rtSetDevice(int32_t device)
 	return HAL_OK;
 }
 
-int rtStreamCreate(struct stream **stream, int32_t priority)
+int rtStreamCreateWithFlags(struct stream **stream, int32_t priority, uint32_t flags)
 {
 	(void)priority;
-	*stream = stream_create();
+	*stream = stream_create(flags & STREAM_FAST_LAUNCH);
 	return HAL_OK;
 }
 

@@ -12,10 +12,13 @@
 #include "tests/sim/libs/sqe.h"
 
 #define MAX_STREAMS 32
+#define STREAM_FAST_LAUNCH 0x200U
 
 struct stream {
 	pthread_mutex_t lock;
 	uint32_t sq_id, timeline, next_task_id;
+	uint32_t task_slots; /* 0 if only the ring limits the tasks in flight */
+	_Atomic uint64_t recycled; /* entries whose slots are free again */
 };
 
 struct event {
@@ -38,7 +41,7 @@ struct graph {
 };
 
 int rtSetDevice(int32_t device);
-int rtStreamCreate(struct stream **stream, int32_t priority);
+int rtStreamCreateWithFlags(struct stream **stream, int32_t priority, uint32_t flags);
 int rtModelCreate(struct graph **graph, uint32_t tasks);
 
 /* `arguments` is how long the kernel runs, in nanoseconds. */

@@ -14,6 +14,7 @@
 #define TASK_IDS 65535
 #define TASK_IDS_950 (1U << 31)
 #define RECYCLE_EVERY 64
+#define TASK_SLOTS_310P 1024
 
 /* The vendor's back-off. */
 #define TIGHT_ROUNDS 170
@@ -32,6 +33,7 @@ static struct {
 	uint32_t first_task_id;
 	_Atomic uint32_t next_serial;
 	sem_t recycle;
+	atomic_bool is_recycling;
 	struct stream streams[MAX_STREAMS];
 	_Atomic uint32_t stream_count;
 } runtime;
@@ -58,16 +60,62 @@ static bool poll_head(const struct stream *stream, uint64_t count, uint64_t *pen
 	return count + *pending <= tail;
 }
 
+static void recycle(struct stream *stream)
+{
+	uint64_t tail = tail_of(stream), pending;
+
+	poll_head(stream, 0, &pending);
+	if (pending <= tail && tail - pending > stream->recycled)
+		stream->recycled = tail - pending;
+}
+
 static void *recycle_tasks(void *unused)
 {
 	for (;;) {
-		uint64_t pending;
-
 		sem_wait(&runtime.recycle);
+		runtime.is_recycling = true;
 		for (uint32_t i = 0; i < runtime.stream_count; i++)
-			poll_head(&runtime.streams[i], 0, &pending);
+			recycle(&runtime.streams[i]);
+		runtime.is_recycling = false;
 	}
 	return unused;
+}
+
+static void wake_recycler(void)
+{
+	int posts;
+
+	if (!sem_getvalue(&runtime.recycle, &posts) && posts < 2)
+		sem_post(&runtime.recycle);
+}
+
+static bool has_slots(const struct stream *stream, uint32_t count)
+{
+	return !stream->task_slots ||
+	       tail_of(stream) + count - stream->recycled < stream->task_slots;
+}
+
+/*
+ * As the vendor's runtime does, this spins without a system call of its own, reads the clock, and
+ * leaves it to the recycler to ask for the head. Called with the stream's lock.
+ */
+static void wait_for_slots(struct stream *stream, uint32_t count)
+{
+	uint64_t start;
+
+	if (has_slots(stream, count))
+		return;
+	start = now_ns();
+	do {
+		pthread_mutex_unlock(&stream->lock);
+		now_ns();
+		if (runtime.model->chip == CHIP_310P)
+			recycle(stream);
+		else if (!runtime.is_recycling)
+			wake_recycler();
+		pthread_mutex_lock(&stream->lock);
+	} while (!has_slots(stream, count));
+	truth_note("slot_wait", start, now_ns());
 }
 
 static sqe_encoder *load_encoder(enum chip chip)
@@ -109,7 +157,15 @@ uint32_t streams_allocate_queue(uint32_t flags)
 	return output.sq_id;
 }
 
-struct stream *stream_create(void)
+static uint32_t count_task_slots(void)
+{
+	uint32_t depth = runtime.model->depth;
+
+	return runtime.model->chip == CHIP_310P && depth > TASK_SLOTS_310P ? TASK_SLOTS_310P
+									   : depth;
+}
+
+struct stream *stream_create(bool has_task_slots)
 {
 	struct stream *stream;
 
@@ -119,6 +175,7 @@ struct stream *stream_create(void)
 	pthread_mutex_init(&stream->lock, NULL);
 	stream->sq_id = streams_allocate_queue(0);
 	stream->timeline = session_queue(stream->sq_id)->timeline;
+	stream->task_slots = has_task_slots ? count_task_slots() : 0;
 	runtime.stream_count++;
 	return stream;
 }
@@ -187,6 +244,7 @@ struct task_ref stream_submit(struct stream *stream, struct sqe_fields fields, u
 	uint64_t before, after;
 
 	pthread_mutex_lock(&stream->lock);
+	wait_for_slots(stream, runtime.model->chip == CHIP_310P ? 1 : sqe_count);
 	before = tail_of(stream);
 	fields.stream_id = STREAM_OF(stream->sq_id);
 	fields.task_id = take_task_id(stream);
@@ -199,7 +257,7 @@ struct task_ref stream_submit(struct stream *stream, struct sqe_fields fields, u
 	after = tail_of(stream);
 	pthread_mutex_unlock(&stream->lock);
 	if (before / RECYCLE_EVERY != after / RECYCLE_EVERY)
-		sem_post(&runtime.recycle);
+		wake_recycler();
 	return (struct task_ref){ stream->timeline, after - 1 };
 }
 
@@ -250,7 +308,7 @@ int stream_wait(struct stream *stream, uint64_t count, int32_t timeout_ms)
 		wait_for_head(stream, count, timeout_ms < 0 ? NEVER : now_ns() + timeout_ms * MS);
 
 	truth_settle();
-	sem_post(&runtime.recycle);
+	wake_recycler();
 	return result;
 }
 

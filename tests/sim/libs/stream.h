@@ -7,8 +7,8 @@
 
 void streams_open_device(uint32_t device);
 uint32_t streams_allocate_queue(uint32_t flags);
-struct stream *stream_create(void);
-/* Retries while the ring is full. Returns the task's last entry. */
+struct stream *stream_create(bool has_task_slots);
+/* Waits for a task slot, and retries while the ring is full. Returns the task's last entry. */
 struct task_ref stream_submit(struct stream *stream, struct sqe_fields fields, uint32_t sqe_count,
 			      const struct next_task *task);
 /* Waits until `count` entries have finished. Returns 0 or HAL_TIMEOUT; -1 is no timeout. */

@@ -1,19 +1,21 @@
 #include "tests/sim/torch/npu.h"
 
+#include <dlfcn.h>
 #include <err.h>
 
 #include "tests/sim/libs/cann.h"
+#include "tests/sim/libs/plan.h"
 #include "tests/sim/libs/truth.h"
 #include "tests/sim/torch/task_queue.h"
 
-#define KERNEL_AREA 0x124000000000ULL
-#define KERNEL_BLOCKS 24
 #define HOST_BUFFER 0x7f0000000000ULL
 
 #define CHECK(call) check(call, #call)
 
 struct npu_operator {
 	struct kernel kernel;
+	enum npu_route route;
+	aclnn_operator *generated;
 	char name[];
 };
 
@@ -43,27 +45,19 @@ void npu_init(uint32_t streams)
 	uint32_t group = session_setting("NPU_SIM_GROUP", 1);
 	uint32_t ranks = session_setting("WORLD_SIZE", 1);
 	uint32_t rank = ranks > 1 ? session_setting("RANK", 0) : 0;
+	uint32_t flags = session_setting("NPU_SIM_FAST_LAUNCH", 0) ? STREAM_FAST_LAUNCH : 0;
 
 	CHECK(rtSetDevice((int32_t)session_setting("NPU_SIM_LOGICAL_DEVICE", session_device())));
 	do {
 		struct stream *stream;
 
-		CHECK(rtStreamCreate(&stream, 0));
+		CHECK(rtStreamCreateWithFlags(&stream, 0, flags));
 		npu.streams[npu.stream_count++] = stream;
 	} while (npu.stream_count < streams);
 	truth_open(session_model()->processes[session_queue(npu.streams[0]->sq_id)->process].pid);
 	CHECK(HcclCommInitRootInfo(ranks, &group, rank, &npu.comm));
 	npu.dispatch_ns = session_setting("NPU_SIM_DISPATCH_US", 0) * US;
 	task_queue_start();
-}
-
-static uint64_t kernel_address(const char *kernel)
-{
-	uint32_t hash = 2166136261U;
-
-	for (; *kernel; kernel++)
-		hash = (hash ^ (uint8_t)*kernel) * 16777619U;
-	return KERNEL_AREA + ((uint64_t)hash << 6);
 }
 
 struct npu_operator *npu_operator(const char *name, const char *kernel, enum task_kind kind,
@@ -74,9 +68,23 @@ struct npu_operator *npu_operator(const char *name, const char *kernel, enum tas
 
 	if (!sqe_count || sqe_count > MAX_SQES_PER_TASK)
 		errx(1, "a task has 1 to %d entries, not %u", MAX_SQES_PER_TASK, sqe_count);
-	op->kernel = (struct kernel){ kind, sqe_count, truth_name(name), kernel_address(kernel) };
+	op->kernel = plan_kernel(name, kernel, kind, sqe_count);
+	op->route = name[0] ? NPU_ACLNN : NPU_DIRECT;
 	memcpy(op->name, name, name_size);
 	return op;
+}
+
+void npu_route(struct npu_operator *op, enum npu_route route)
+{
+	void *library;
+
+	op->route = route;
+	if (route != NPU_GENERATED)
+		return;
+	library = dlopen("libcust_opapi.so", RTLD_NOW);
+	op->generated = library ? (aclnn_operator *)dlsym(library, op->name) : NULL;
+	if (!op->generated)
+		errx(1, "%s", dlerror());
 }
 
 struct graph *npu_graph(uint32_t tasks)
@@ -87,16 +95,34 @@ struct graph *npu_graph(uint32_t tasks)
 	return graph;
 }
 
+static void execute_aclop(const struct npu_operator *op, struct stream *stream)
+{
+	__typeof__(aclopCompileAndExecute) *execute =
+		op->route == NPU_ACLOP_V2 ? aclopCompileAndExecuteV2 : aclopCompileAndExecute;
+
+	CHECK(execute(op->name, 0, NULL, NULL, 0, NULL, NULL, NULL, 0, 0, NULL, stream));
+}
+
 static void run_launch(const struct queued_call *call)
 {
 	static _Thread_local struct op_executor executor;
 	const struct npu_operator *op = call->object;
 
-	if (op->name[0])
+	if (op->route == NPU_ACLNN)
 		InitL2Phase2Context(op->name, &executor);
 	session_spin(npu.dispatch_ns);
-	CHECK(aclrtLaunchKernelWithHostArgs(&op->kernel, KERNEL_BLOCKS, call->stream, NULL,
-					    &call->amount));
+	if (op->route == NPU_ACLNN || op->route == NPU_DIRECT) {
+		CHECK(aclrtLaunchKernelWithHostArgs(&op->kernel, KERNEL_BLOCKS, call->stream, NULL,
+						    &call->amount));
+		return;
+	}
+	plan_next((struct plan){ &op->kernel, call->amount, 0 });
+	if (op->route == NPU_GENERATED) {
+		executor.type = op->name + strlen("aclnn");
+		CHECK(op->generated(NULL, 0, &executor, call->stream));
+	} else {
+		execute_aclop(op, call->stream);
+	}
 }
 
 void npu_launch(struct npu_operator *op, uint32_t stream, uint64_t device_ns)
@@ -108,11 +134,11 @@ static void run_compile(const struct queued_call *call)
 {
 	const struct npu_operator *op = call->object;
 
+	plan_next((struct plan){ &op->kernel, US, call->amount });
 	if (call->stream)
-		CHECK(aclopCompileAndExecute(op->name, call->amount, &op->kernel, US,
-					     call->stream));
+		execute_aclop(op, call->stream);
 	else
-		CHECK(aclopCompile(op->name, call->amount));
+		CHECK(aclopCompile(op->name, 0, NULL, 0, NULL, NULL, 0, 0, NULL));
 }
 
 void npu_compile(struct npu_operator *op, uint64_t cost_ns, bool execute)

@@ -13,6 +13,15 @@ enum npu_collective {
 	NPU_BROADCAST,
 };
 
+/* How an operator reaches the runtime. */
+enum npu_route {
+	NPU_ACLNN, /* a built-in one, which passes its name to InitL2Phase2Context */
+	NPU_GENERATED, /* the function of its name in libcust_opapi.so */
+	NPU_ACLOP, /* aclopCompileAndExecute, with its name as the type */
+	NPU_ACLOP_V2,
+	NPU_DIRECT, /* no operator library, as with Triton's and ATB's kernels */
+};
+
 struct npu_operator;
 
 void npu_init(uint32_t streams);
@@ -23,6 +32,7 @@ void npu_init(uint32_t streams);
  */
 struct npu_operator *npu_operator(const char *name, const char *kernel, enum task_kind kind,
 				  uint32_t sqe_count);
+void npu_route(struct npu_operator *op, enum npu_route route);
 struct graph *npu_graph(uint32_t tasks);
 
 /* These pass through the task queue. A device time of NEVER hangs the stream. */
