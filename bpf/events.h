@@ -136,6 +136,8 @@ enum python_moment {
 #define QUEUE_ENDS_SWEEP 0x1 /* the last of the job's queues to be read in this round */
 #define QUEUE_FORWARDED 0x2 /* uio_t: a kernel worker moves tasks to the hardware */
 #define QUEUE_PARKED 0x4 /* looks like a loaded graph, which is pending for ever */
+#define QUEUE_SWEEP_PARTIAL 0x8 /* some queue that may hold work could not be read */
+#define QUEUE_FREED 0x10 /* no reading: the driver no longer lists it */
 #define DEVICE_UNKNOWN 0xffff
 #define NO_FD 0xffffffffU
 

@@ -5,12 +5,18 @@
 #include "analysis/starvation/device_evidence.h"
 #include "analysis/starvation/sweeps.h"
 #include "analysis/starvation/sync_proofs.h"
+#include "analysis/support/statistics.h"
 
 #define CONFIDENCE_SIGMAS 2.58
 /* What no number of samples removes: a read takes about as long as a short task. */
 #define SYSTEMATIC_ERROR 0.015
 /* A send that the hardware has not got after this long is being held up. */
 #define DELIVERY_NS (200 * NS_PER_US)
+/* A pause between sweeps is a hole if it held a partial one, or is this long and this unusual. */
+#define SHORTEST_HOLE_NS (200 * NS_PER_MS)
+#define HOLE_PAUSES 8
+/* A brief hole is guessed to be like the rest, if whole sweeps outnumber partial ones so. */
+#define WHOLE_TO_PARTIAL 4
 #define PARTS_PER_MILLION 1e6
 
 struct reading {
@@ -20,6 +26,10 @@ struct reading {
 		blind_from_ns; /* sends are not seen from then on, so the sweeps are all there is */
 	struct sweep previous;
 	uint64_t first_ns;
+	uint64_t hole_ns; /* the shortest */
+	uint64_t seen_ns; /* the end of the last whole sweep */
+	bool has_partial; /* since then */
+	size_t partial_sweeps, empty_sweeps;
 	evidence_list guesses, busy, idle, blind;
 	size_t next_loss;
 	struct odds_data data;
@@ -110,15 +120,46 @@ static int read_empty(struct reading *reading, const struct sweep *sweep)
 	return extend(&reading->idle, proof);
 }
 
+/* `next` is a cursor in `list`, for stretches that come in order. */
+static bool touches(const interval_list *list, size_t *next, struct interval stretch)
+{
+	while (*next < list->count && list->items[*next].end_ns <= stretch.start_ns)
+		++*next;
+	return *next < list->count && list->items[*next].start_ns < stretch.end_ns;
+}
+
 static bool touches_loss(struct reading *reading, struct interval stretch)
 {
-	const struct trace *trace = reading->job->trace;
+	return touches(&reading->job->trace->losses, &reading->next_loss, stretch);
+}
 
-	while (reading->next_loss < trace->losses.count &&
-	       trace->losses.items[reading->next_loss].end_ns <= stretch.start_ns)
-		reading->next_loss++;
-	return reading->next_loss < trace->losses.count &&
-	       trace->losses.items[reading->next_loss].start_ns < stretch.end_ns;
+static int measure_hole(struct reading *reading)
+{
+	number_list pauses = { 0 };
+	uint64_t previous_ns = 0;
+	int err = 0;
+
+	VEC_FOR(sample, reading->job->queue_samples) {
+		if (!(sample->flags & QUEUE_ENDS_SWEEP))
+			continue;
+		if (!err && previous_ns)
+			err = VEC_PUSH(pauses, (double)(sample->time_ns - previous_ns));
+		previous_ns = sample->time_ns;
+	}
+	reading->hole_ns = HOLE_PAUSES * (uint64_t)quantile(&pauses, 0.5);
+	VEC_FREE(pauses);
+	return err;
+}
+
+static int end_pause(struct reading *reading, uint64_t end_ns)
+{
+	struct interval pause = { reading->seen_ns, end_ns };
+	bool is_hole = reading->has_partial ||
+		       pause.start_ns + MAX(reading->hole_ns, SHORTEST_HOLE_NS) < end_ns;
+
+	reading->seen_ns = end_ns;
+	reading->has_partial = false;
+	return is_hole ? intervals_add(&reading->out->holes, pause) : 0;
 }
 
 static void count_sample(struct reading *reading, const struct sweep *sweep)
@@ -134,9 +175,6 @@ static void count_sample(struct reading *reading, const struct sweep *sweep)
 	reading->data.idle_samples[bin] += sweep->state == SWEEP_EMPTY;
 }
 
-/* A schedule leaves holes, over which no sweep may speak. */
-#define MAX_CELL_NS (200 * NS_PER_MS)
-
 static int read_sweep(void *context, const struct sweep *sweep)
 {
 	struct reading *reading = context;
@@ -149,16 +187,30 @@ static int read_sweep(void *context, const struct sweep *sweep)
 	out->graph_movements += sweep->graph_moved;
 	if (sweep->head_moved || sweep->tail_moved)
 		out->last_movement_ns = sweep->end_ns;
-	if (sweep->state == SWEEP_UNKNOWN)
+	/* The read blocked or the recorder was stopped: nobody knows when it looked like this. */
+	if (sweep->start_ns + SHORTEST_HOLE_NS < sweep->end_ns)
 		return 0;
-	/* The recorder was stopped in mid-read, so nobody knows when the queue looked like this. */
-	if (sweep->start_ns + MAX_CELL_NS < sweep->end_ns && touches_loss(reading, cell))
-		return 0;
+	out->end_state = sweep->state == SWEEP_PENDING ? END_PENDING
+			 : empty		       ? END_EMPTY
+						       : END_UNKNOWN;
+	if (sweep->is_partial) {
+		/* Work that it found is real. But it cannot find none, so it is no fair sample. */
+		reading->has_partial = true;
+		reading->partial_sweeps++;
+		return sweep->busy_since_ns && !touches_loss(reading, cell) &&
+				       cell.end_ns <= reading->blind_from_ns
+			       ? extend(&reading->busy,
+					(struct evidence){ .start_ns = sweep->busy_since_ns,
+							   .end_ns = sweep->start_ns })
+			       : 0;
+	}
+	if (end_pause(reading, sweep->end_ns))
+		return -ENOMEM;
+	reading->empty_sweeps += empty;
 	if (!out->sweeps++)
 		reading->first_ns = sweep->start_ns;
-	if (cell.start_ns + MAX_CELL_NS < cell.end_ns)
+	if (!cell.start_ns || (out->holes.count && VEC_BACK(out->holes).end_ns == cell.end_ns))
 		cell.start_ns = sweep->start_ns;
-	out->end_state = empty ? END_EMPTY : END_PENDING;
 	if (cell.end_ns > reading->blind_from_ns || touches_loss(reading, cell)) {
 		/* Where sends went unseen, a sweep speaks only for its own moment. */
 		bool still = reading->previous.state == sweep->state && !sweep->tail_moved;
@@ -186,7 +238,7 @@ static void survey(struct reading *reading)
 	uint64_t now_ns = reading->first_ns,
 		 end_ns = MIN(reading->previous.end_ns, reading->blind_from_ns);
 	size_t sent = VEC_COUNT_UNTIL(job->submissions, time_ns, now_ns);
-	size_t next = VEC_COUNT_UNTIL(*layer, end_ns, now_ns);
+	size_t next = VEC_COUNT_UNTIL(*layer, end_ns, now_ns), next_loss = 0, next_hole = 0;
 
 	while (now_ns < end_ns) {
 		const struct evidence *ahead = next < layer->count ? &layer->items[next] : NULL;
@@ -196,7 +248,10 @@ static void survey(struct reading *reading)
 
 		if (ahead)
 			until_ns = MIN(until_ns, inside ? ahead->end_ns : ahead->start_ns);
-		if (!touches_loss(reading, (struct interval){ now_ns, until_ns })) {
+		if (!touches(&job->trace->losses, &next_loss,
+			     (struct interval){ now_ns, until_ns }) &&
+		    !touches(&reading->out->holes, &next_hole,
+			     (struct interval){ now_ns, until_ns })) {
 			age_histogram_add(&data->all, now_ns - sent_ns, until_ns - sent_ns, 1);
 			age_histogram_add(inside ? &data->known_idle : &data->open,
 					  now_ns - sent_ns, until_ns - sent_ns,
@@ -235,14 +290,27 @@ void starvation_odds_event(const struct odds *odds, unsigned bin, struct event *
 	event->idle_odds.samples = odds->samples[bin];
 }
 
-static int paint_losses(const struct trace *trace, evidence_list *base, evidence_list *scratch)
+static int paint_unknown(const interval_list *unknown, float brief_idle, evidence_list *base,
+			 evidence_list *scratch)
 {
-	VEC_FOR(loss, trace->losses) {
-		if (LAYER_ADD(*scratch, (struct evidence){ loss->start_ns, loss->end_ns, 0,
+	VEC_FOR(stretch, *unknown) {
+		bool is_brief = stretch->end_ns - stretch->start_ns < SHORTEST_HOLE_NS;
+
+		if (LAYER_ADD(*scratch, (struct evidence){ stretch->start_ns, stretch->end_ns,
+							   is_brief ? brief_idle : 0,
 							   EVIDENCE_COARSE, false }))
 			return -ENOMEM;
 	}
 	return LAYER_PAINT(*base, *scratch);
+}
+
+static float usual_idle(const struct reading *reading)
+{
+	size_t whole = reading->out->sweeps;
+
+	return whole > WHOLE_TO_PARTIAL * reading->partial_sweeps
+		       ? (float)reading->empty_sweeps / (float)whole
+		       : 0;
 }
 
 /* Later layers win. Sweeps see the queue itself, so they overrule what syncs suggest. */
@@ -250,7 +318,8 @@ static int paint(struct reading *reading)
 {
 	const struct job *job = reading->job;
 	evidence_list *base = &reading->out->evidence, scratch = { 0 };
-	bool failed = LAYER_PAINT(*base, reading->guesses);
+	bool failed = LAYER_PAINT(*base, reading->guesses) ||
+		      paint_unknown(&reading->out->holes, usual_idle(reading), base, &scratch);
 
 	if (job->submissions.count && !reading->out->sweeps)
 		failed = failed || prove_busy_from_waits(job, &scratch) ||
@@ -259,7 +328,8 @@ static int paint(struct reading *reading)
 		failed = failed || prove_idle_from_syncs(job, &scratch) ||
 			 LAYER_PAINT(*base, scratch);
 	failed = failed || LAYER_PAINT(*base, reading->busy) || LAYER_PAINT(*base, reading->idle) ||
-		 paint_losses(job->trace, base, &scratch) || LAYER_PAINT(*base, reading->blind);
+		 paint_unknown(&job->trace->losses, 0, base, &scratch) ||
+		 LAYER_PAINT(*base, reading->blind);
 	VEC_FREE(scratch);
 	return failed ? -ENOMEM : 0;
 }
@@ -282,16 +352,18 @@ int starvation_measure(const struct job *job, struct starvation *out)
 		.job = job,
 		.out = out,
 		.blind_from_ns = blind_from(job),
+		.seen_ns = MAX(job->attached_ns, job->trace->first_ns),
 	};
 	int err;
 
 	*out = (struct starvation){ .source = SOURCE_SYNCS };
-	err = sweeps_walk(job, read_sweep, &reading);
+	err = measure_hole(&reading) ?: sweeps_walk(job, read_sweep, &reading);
+	if (!err && (out->sweeps || job->idle_odds.count))
+		err = end_pause(&reading, job->trace->last_ns);
 	if (!err)
 		err = paint(&reading);
 	if (!err && out->sweeps) {
 		out->source = SOURCE_QUEUE;
-		reading.next_loss = 0;
 		survey(&reading);
 		odds_learn(&reading.data, &out->odds);
 	}
@@ -312,6 +384,7 @@ void starvation_free(struct starvation *starvation)
 {
 	VEC_FREE(starvation->evidence);
 	VEC_FREE(starvation->communication);
+	VEC_FREE(starvation->holes);
 	counters_free(&starvation->counters);
 	task_times_free(&starvation->task_times);
 }

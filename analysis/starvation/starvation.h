@@ -36,6 +36,7 @@ struct starvation {
 	struct odds odds;
 	bool odds_borrowed; /* from steps around those that a schedule kept */
 	size_t sweeps;
+	interval_list holes; /* stretches with no whole sweep, of which the odds cannot speak */
 	interval_list communication;
 	uint64_t entries_seen; /* how far the queues' tails moved */
 	/* How things stood at the end. */

@@ -8,6 +8,8 @@
 #define MAX_LAG_NS (2 * NS_PER_S)
 /* A schedule stores less than this on either side of its kept steps. */
 #define KEPT_MARGIN_NS (2 * NS_PER_MS)
+/* A queue that is sent to this early in a recording was probably in use before it. */
+#define EARLY_NS (2 * NS_PER_S)
 
 struct queue_view {
 	size_t *senders; /* the submission behind each recent ring entry */
@@ -18,6 +20,7 @@ struct queue_view {
 	bool knows_earlier;
 	bool has_collectives; /* among `senders`, ever */
 	const struct kept_step *resumed; /* `walk.resumed` when it was last sampled */
+	uint64_t sent_ns; /* its latest submission */
 	bool in_doubt; /* it is listed in `walk.doubtful` */
 	bool sampled, is_anchored, was_empty, was_graph;
 	uint16_t head, tail;
@@ -36,8 +39,17 @@ struct walk {
 	const struct kept_step *resumed; /* the first of the current cycle's */
 	uint64_t unbroken_ns; /* no send is missing between a later one and now */
 	struct sweep sweep;
+	size_t calls; /* that have ended */
 	bool computes; /* some head in this sweep is neither a collective nor a wait */
 };
+
+static int doubt(struct walk *walk, uint16_t queue)
+{
+	if (walk->queues[queue].in_doubt)
+		return 0;
+	walk->queues[queue].in_doubt = true;
+	return VEC_PUSH(walk->doubtful, queue);
+}
 
 static int advance(struct walk *walk, uint64_t until_ns)
 {
@@ -55,9 +67,9 @@ static int advance(struct walk *walk, uint64_t until_ns)
 		for (unsigned i = 0; i < submission->entries; i++)
 			queue->senders[queue->sent++ % REMEMBERED_ENTRIES] = walk->submitted;
 		queue->has_collectives |= submission->class == TASK_COLLECTIVE;
-		if (!queue->in_doubt && VEC_PUSH(walk->doubtful, submission->queue))
+		queue->sent_ns = submission->time_ns;
+		if (doubt(walk, submission->queue))
 			return -ENOMEM;
-		queue->in_doubt = true;
 	}
 	return 0;
 }
@@ -190,6 +202,7 @@ static void take_sample(struct walk *walk, const struct queue_sample *sample)
 		queue->was_graph = false;
 	}
 	note_finished(walk, queue, pending + lag);
+	sweep->is_partial |= sample->flags & QUEUE_SWEEP_PARTIAL;
 	sweep->head_moved |= moved;
 	sweep->tail_moved |= grew;
 	if (!pending) {
@@ -214,15 +227,43 @@ static void take_sample(struct walk *walk, const struct queue_sample *sample)
 	queue->sweep = walk->number;
 }
 
+/* Its id may come back as a new queue's. */
+static void forget_queue(struct queue_view *queue)
+{
+	queue->drained_at = queue->sent;
+	queue->sampled = queue->is_anchored = false;
+}
+
+/* When the last device sync began that has returned since the sweep before, or 0. */
+static uint64_t last_drain(struct walk *walk)
+{
+	const struct job *job = walk->job;
+	uint64_t start_ns = 0;
+
+	for (; walk->calls < job->calls.count; walk->calls++) {
+		const struct span *call = &job->calls.items[walk->calls];
+
+		if (call->end_ns > walk->sweep.start_ns)
+			break;
+		if (call->code == CALL_DEVICE_SYNC && !call->open && !call->result &&
+		    job->host_devices.count <= 1)
+			start_ns = call->start_ns;
+	}
+	return start_ns;
+}
+
 /* Whether every queue that may hold work was in this sweep. */
 static bool covers_all(struct walk *walk)
 {
+	uint64_t drained_ns = last_drain(walk);
 	bool covered = true;
 	size_t kept = 0;
 
 	VEC_FOR(index, walk->doubtful) {
 		struct queue_view *queue = &walk->queues[*index];
 
+		if (queue->sent_ns < drained_ns)
+			queue->drained_at = queue->sent;
 		queue->in_doubt = queue->drained_at != queue->sent;
 		if (queue->in_doubt)
 			walk->doubtful.items[kept++] = *index;
@@ -238,9 +279,11 @@ static void end_sweep(struct walk *walk, uint64_t end_ns)
 
 	sweep->end_ns = end_ns;
 	sweep->submitted = walk->submitted;
-	if (!covers_all(walk) && sweep->state == SWEEP_EMPTY)
+	sweep->is_partial |= !covers_all(walk);
+	if (sweep->is_partial && sweep->state == SWEEP_EMPTY)
 		sweep->state = SWEEP_UNKNOWN;
-	sweep->only_communication = sweep->collective != NO_SUBMISSION && !walk->computes;
+	sweep->only_communication =
+		sweep->collective != NO_SUBMISSION && !walk->computes && !sweep->is_partial;
 }
 
 /* A schedule drops the sends between its cycles, so our count of entries starts afresh. */
@@ -278,6 +321,24 @@ static int learn_earlier_tasks(struct walk *walk, const struct queue_sample *sam
 				   queue->sent, &queue->earlier);
 }
 
+/* One that is never read may hold work from before the recording, too. */
+static int doubt_unsampled(struct walk *walk)
+{
+	const struct job *job = walk->job;
+	size_t early = VEC_COUNT_UNTIL(job->submissions, time_ns, job->attached_ns + EARLY_NS);
+	int err = 0;
+
+	for (size_t i = 0; !err && i < early; i++) {
+		uint16_t queue = job->submissions.items[i].queue;
+
+		if (job->queues.items[queue].is_sampled)
+			continue;
+		walk->queues[queue].drained_at = UINT64_MAX;
+		err = doubt(walk, queue);
+	}
+	return err;
+}
+
 int sweeps_walk(const struct job *job, int (*visit)(void *context, const struct sweep *sweep),
 		void *context)
 {
@@ -288,6 +349,7 @@ int sweeps_walk(const struct job *job, int (*visit)(void *context, const struct 
 	walk.queues = calloc(job->queues.count + 1, sizeof(*walk.queues));
 	if (!walk.queues)
 		return -ENOMEM;
+	err = doubt_unsampled(&walk);
 	for (size_t i = 0; !err && i < job->queue_samples.count; i++) {
 		const struct queue_sample *sample = &job->queue_samples.items[i];
 
@@ -303,7 +365,10 @@ int sweeps_walk(const struct job *job, int (*visit)(void *context, const struct 
 		err = advance(&walk, sample->time_ns) ?: learn_earlier_tasks(&walk, sample);
 		if (err)
 			break;
-		take_sample(&walk, sample);
+		if (sample->flags & QUEUE_FREED)
+			forget_queue(&walk.queues[sample->queue]);
+		else
+			take_sample(&walk, sample);
 		begins = sample->flags & QUEUE_ENDS_SWEEP;
 		if (begins) {
 			end_sweep(&walk, sample->time_ns);

@@ -6,7 +6,7 @@
 #define NO_SUBMISSION SIZE_MAX
 
 enum sweep_state {
-	SWEEP_UNKNOWN, /* a queue that may hold work was not read */
+	SWEEP_UNKNOWN, /* a partial one that found no work */
 	SWEEP_EMPTY,
 	SWEEP_PENDING,
 };
@@ -14,6 +14,7 @@ enum sweep_state {
 struct sweep {
 	uint64_t start_ns, end_ns; /* the queues were read somewhere in here */
 	enum sweep_state state;
+	bool is_partial; /* a queue that may hold work was not read */
 	bool head_moved, tail_moved; /* since the sweep before */
 	bool graph_moved; /* on a queue that the host does not feed */
 	size_t submitted; /* by `end_ns` */

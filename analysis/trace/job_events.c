@@ -112,6 +112,7 @@ static int add_queue_sample(struct job *job, const struct event *event)
 		return -ENOMEM;
 	if (event->queue.head >= event->queue.depth || event->queue.tail >= event->queue.depth)
 		return 0;
+	job->queues.items[queue].is_sampled = true;
 	return VEC_PUSH(job->queue_samples,
 			(struct queue_sample){
 				.time_ns = event->time_ns,

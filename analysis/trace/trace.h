@@ -38,6 +38,7 @@ struct queue {
 	uint16_t id;
 	int32_t stream; /* -1: unknown */
 	bool fed; /* the host sent to it during the recording */
+	bool is_sampled; /* ever */
 };
 
 struct queue_sample {
@@ -169,7 +170,7 @@ struct trace {
 	VEC(struct job *) jobs;
 	VEC(struct thread *) threads;
 	VEC(struct cpu_run) cpu_runs;
-	VEC(struct interval) losses; /* disjoint */
+	interval_list losses; /* disjoint */
 	VEC(struct device_event) device_events;
 	property_list properties;
 	VEC(uint32_t) notes;

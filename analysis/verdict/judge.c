@@ -7,6 +7,8 @@
 /* A feeder that the device holds back spends most of its time in the call. */
 #define FEEDER_BLOCKS_NS NS_PER_MS
 #define FEW_SAMPLES_IN_A_STEP 200
+/* Holes that widen the bounds by less than this share get no note. */
+#define NOTABLE_HOLES 0.05
 
 const char *verdict_name(enum verdict verdict)
 {
@@ -145,7 +147,17 @@ static int note_evidence(struct findings *findings)
 {
 	const struct starvation *starvation = &findings->starvation;
 	double sampled_ns = (double)(findings->job->trace->last_ns - findings->job->attached_ns);
+	uint64_t holes_ns = 0;
 
+	VEC_FOR(range, findings->covered)
+		holes_ns += intervals_cover(&starvation->holes, *range);
+	if (starvation->source == SOURCE_QUEUE &&
+	    (double)holes_ns > NOTABLE_HOLES * (double)findings->active_ns)
+		return notes_add(
+			&findings->notes,
+			"For %s, not all of the job's queues could be read, so that time is "
+			"unknown and widens the bounds. `doctor` checks the driver's files.",
+			duration_words((double)holes_ns).text);
 	if (starvation->source == SOURCE_SYNCS)
 		return notes_add(&findings->notes,
 				 "The queues were not sampled, so the starved time is only "

@@ -6,6 +6,7 @@
 
 static const struct queue_state missing = {
 	.id = QUEUE_FIELD_MISSING,
+	.pid = QUEUE_FIELD_MISSING,
 	.channel = QUEUE_FIELD_MISSING,
 	.depth = QUEUE_FIELD_MISSING,
 	.head = QUEUE_FIELD_MISSING,
@@ -67,6 +68,7 @@ static int32_t small_number_after(struct line line, const char *token)
 static void parse_detail(struct line line, struct queue_state *queue)
 {
 	if (begins(line, "mode ")) {
+		queue->is_cut_off = false;
 		queue->forwarded = begins(line, "mode uio_t");
 		queue->uses_ioctl = begins(line, "mode kio");
 		queue->channel = (int32_t)number_after(line, " chan ", INT32_MAX);
@@ -82,33 +84,27 @@ static void parse_detail(struct line line, struct queue_state *queue)
 	}
 }
 
-int queue_summary_parse(const char *text, int (*found)(void *context, const struct queue_state *),
-			void *context)
+int queue_list_parse(const char *text, int (*found)(void *context, const struct queue_state *),
+		     void *context)
 {
 	struct queue_state queue = missing;
-	bool in_block = false, in_queue = false;
 	struct line line;
 	int err = 0;
 
 	while (!err && next_line(&text, &line)) {
-		bool heading = begins(line, "tsid ");
-
-		if (!heading &&
-		    !(begins(line, "id ") && after(line, " ref ") && after(line, " pid "))) {
-			if (in_queue)
-				parse_detail(line, &queue);
+		if (!begins(line, "id ") || !after(line, " ref ") || !after(line, " pid ")) {
+			parse_detail(line, &queue);
 			continue;
 		}
-		if (in_queue)
+		if (queue.pid != QUEUE_FIELD_MISSING)
 			err = found(context, &queue);
-		/* Streams and completion queues have lines of the same form. */
-		if (heading)
-			in_block = after(line, " res hw_sq res_num ");
 		queue = missing;
-		queue.id = heading ? QUEUE_FIELD_MISSING : small_number_after(line, "id ");
-		in_queue = in_block && queue.id != QUEUE_FIELD_MISSING;
+		queue.is_cut_off = true;
+		queue.id = small_number_after(line, "id ");
+		if (queue.id != QUEUE_FIELD_MISSING)
+			queue.pid = (int32_t)number_after(line, " pid ", INT32_MAX);
 	}
-	return !err && in_queue ? found(context, &queue) : err;
+	return !err && queue.pid != QUEUE_FIELD_MISSING ? found(context, &queue) : err;
 }
 
 struct queue_state queue_channel_parse(const char *text)
@@ -116,8 +112,15 @@ struct queue_state queue_channel_parse(const char *text)
 	struct queue_state queue = missing;
 	struct line line;
 
-	while (next_line(&text, &line))
-		parse_detail(line, &queue);
+	while (next_line(&text, &line)) {
+		/* The file has no mode, but the kernel counts only the entries that pass it. */
+		if (begins(line, "stat: tx("))
+			queue.forwarded = number_after(line, "tx(", INT64_MAX) > 0;
+		else if (begins(line, "id "))
+			queue.channel = (int32_t)number_after(line, "id ", INT32_MAX);
+		else
+			parse_detail(line, &queue);
+	}
 	return queue;
 }
 

@@ -8,16 +8,18 @@
 
 /* A field that the text lacks is QUEUE_FIELD_MISSING. */
 struct queue_state {
-	int32_t id, channel, depth;
+	int32_t id, pid, channel, depth;
 	int32_t head, tail; /* the hardware's own, never the driver's cached ones */
 	int64_t sent; /* entries so far; kio queues do not count them */
 	bool forwarded; /* uio_t */
 	bool uses_ioctl; /* kio */
+	/* Before 9.0.0, `hw_sq` drops all but the first line of a text of over 512 bytes. */
+	bool is_cut_off;
 };
 
-/* Calls `found` for each hardware queue of a process's `summary`; stops when that returns non-0. */
-int queue_summary_parse(const char *text, int (*found)(void *context, const struct queue_state *),
-			void *context);
+/* Calls `found` for each queue in a device's `hw_sq`; stops when that returns non-0. */
+int queue_list_parse(const char *text, int (*found)(void *context, const struct queue_state *),
+		     void *context);
 /* Parses one `trs_chan` file. */
 struct queue_state queue_channel_parse(const char *text);
 

@@ -3,15 +3,17 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* Far above 32,768 queues of under 1,000 bytes each with their streams. */
-#define MAX_SUMMARY_BYTES (128UL << 20)
-#define FIRST_SUMMARY_BYTES (64UL << 10)
+#include "analysis/support/map.h"
+#include "analysis/support/vec.h"
+
+/* Far above 32,768 queues of under 1,000 bytes each. */
+#define MAX_LIST_BYTES (128UL << 20)
+#define FIRST_LIST_BYTES (64UL << 10)
 #define CHANNEL_TEXT_SIZE 2048
 #define STALE_REREADS 8
 
@@ -24,7 +26,7 @@ struct queue_file {
 };
 
 int queue_owners_list(const char *procfs, int pid,
-		      int (*found)(void *context, int pid, int device, const char *summary_path),
+		      int (*found)(void *context, int pid, int device, const char *folder),
 		      void *context)
 {
 	char path[PATH_MAX];
@@ -39,7 +41,7 @@ int queue_owners_list(const char *procfs, int pid,
 	while (!err && (entry = readdir(folder))) {
 		if (!queue_folder_parse(entry->d_name, &owner, &device) || (pid && owner != pid))
 			continue;
-		snprintf(path, sizeof(path), "%s/trs_core/proc/%s/summary", procfs, entry->d_name);
+		snprintf(path, sizeof(path), "%s/trs_core/proc/%s", procfs, entry->d_name);
 		err = found(context, owner, device, path);
 	}
 	closedir(folder);
@@ -56,8 +58,8 @@ static int read_whole(int fd, char **text)
 		if (size + 1 >= capacity) {
 			char *grown;
 
-			capacity = capacity ? capacity * 2 : FIRST_SUMMARY_BYTES;
-			if (capacity > MAX_SUMMARY_BYTES)
+			capacity = capacity ? capacity * 2 : FIRST_LIST_BYTES;
+			if (capacity > MAX_LIST_BYTES)
 				return -EFBIG;
 			grown = realloc(*text, capacity);
 			if (!grown)
@@ -73,37 +75,126 @@ static int read_whole(int fd, char **text)
 	}
 }
 
-int queue_summary_read(const char *summary_path,
-		       int (*found)(void *context, const struct queue_state *), void *context)
+static int read_state(int fd, struct queue_state *out)
 {
-	int fd = open(summary_path, O_RDONLY | O_CLOEXEC), err;
-	char *text = NULL;
+	char text[CHANNEL_TEXT_SIZE];
+	ssize_t size = pread(fd, text, sizeof(text) - 1, 0);
 
+	if (size < 0)
+		return -errno;
+	text[size] = '\0';
+	*out = queue_channel_parse(text);
+	return 0;
+}
+
+static void channels_path(const char *procfs, int device, char out[PATH_MAX])
+{
+	snprintf(out, PATH_MAX, "%s/trs_chan/dev%d-ts0", procfs, device);
+}
+
+/* The files are called chan<id>-<type name>. -1 for any other name. */
+static long channel_number(const char *name)
+{
+	return strncmp(name, "chan", strlen("chan")) == 0 ? strtol(name + strlen("chan"), NULL, 10)
+							  : -1;
+}
+
+struct listing {
+	int pid;
+	VEC(struct queue_state) queues; /* of that process */
+	struct map cut_off; /* id -> index */
+	struct map known_channels; /* of any process */
+};
+
+static int take_listed(void *context, const struct queue_state *queue)
+{
+	struct listing *listing = context;
+
+	if (!queue->is_cut_off && map_set(&listing->known_channels, queue->channel, 1))
+		return -ENOMEM;
+	if (queue->pid != listing->pid)
+		return 0;
+	if (queue->is_cut_off && map_set(&listing->cut_off, queue->id, listing->queues.count))
+		return -ENOMEM;
+	return VEC_PUSH(listing->queues, *queue);
+}
+
+/* A queue's own file has room for all its text, and says which queue it is. */
+static void complete_cut_off(const char *procfs, int device, struct listing *listing)
+{
+	char path[PATH_MAX];
+	struct dirent *entry;
+	DIR *folder;
+
+	channels_path(procfs, device, path);
+	folder = listing->cut_off.count ? opendir(path) : NULL;
+	while (folder && listing->cut_off.count && (entry = readdir(folder))) {
+		long channel = channel_number(entry->d_name);
+		int fd = channel < 0 || map_find(&listing->known_channels, channel)
+				 ? -1
+				 : openat(dirfd(folder), entry->d_name, O_RDONLY | O_CLOEXEC);
+		struct queue_state state = { 0 };
+		const uint64_t *index;
+
+		if (fd < 0)
+			continue;
+		/* Software channels number their queues apart, and have no hardware state. */
+		if (read_state(fd, &state) == 0 && queue_state_readable(&state) &&
+		    (index = map_find(&listing->cut_off, state.id))) {
+			state.pid = listing->pid;
+			listing->queues.items[*index] = state;
+			map_remove(&listing->cut_off, state.id);
+		}
+		close(fd);
+	}
+	if (folder)
+		closedir(folder);
+}
+
+void queue_list_path(const char *procfs, int device, char out[PATH_MAX])
+{
+	snprintf(out, PATH_MAX, "%s/trs_core/ts_inst/dev%d-ts0/hw_sq", procfs, device);
+}
+
+int queue_list_read(const char *procfs, int pid, int device,
+		    int (*found)(void *context, const struct queue_state *), void *context)
+{
+	struct listing listing = { .pid = pid };
+	char path[PATH_MAX], *text = NULL;
+	int fd, err;
+
+	queue_list_path(procfs, device, path);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return -errno;
 	err = read_whole(fd, &text);
 	close(fd);
 	if (!err && text)
-		err = queue_summary_parse(text, found, context);
+		err = queue_list_parse(text, take_listed, &listing);
 	free(text);
+	if (!err)
+		complete_cut_off(procfs, device, &listing);
+	VEC_FOR(queue, listing.queues)
+		err = err ?: found(context, queue);
+	VEC_FREE(listing.queues);
+	map_free(&listing.cut_off);
+	map_free(&listing.known_channels);
 	return err;
 }
 
-/* The file is called chan<id>-<type name>, and `summary` does not give the type. */
 static int find_channel(const char *procfs, int device, int channel, char **out)
 {
-	char folder_path[PATH_MAX], prefix[32];
+	char folder_path[PATH_MAX];
 	struct dirent *entry;
 	int err = -ENOENT;
 	DIR *folder;
 
-	snprintf(folder_path, sizeof(folder_path), "%s/trs_chan/dev%d-ts0", procfs, device);
-	snprintf(prefix, sizeof(prefix), "chan%d-", channel);
-	folder = opendir(folder_path);
+	channels_path(procfs, device, folder_path);
+	folder = channel < 0 ? NULL : opendir(folder_path);
 	if (!folder)
-		return -errno;
+		return channel < 0 ? err : -errno;
 	while (err == -ENOENT && (entry = readdir(folder))) {
-		if (strncmp(entry->d_name, prefix, strlen(prefix)) != 0)
+		if (channel_number(entry->d_name) != channel)
 			continue;
 		err = asprintf(out, "%s/%s", folder_path, entry->d_name) < 0 ? -ENOMEM : 0;
 		if (err)
@@ -130,16 +221,9 @@ int queue_file_open(const char *procfs, int device, int channel, struct queue_fi
 	return 0;
 }
 
-static int read_state(int fd, struct queue_state *out)
+const char *queue_file_path(const struct queue_file *file)
 {
-	char text[CHANNEL_TEXT_SIZE];
-	ssize_t size = pread(fd, text, sizeof(text) - 1, 0);
-
-	if (size < 0)
-		return -errno;
-	text[size] = '\0';
-	*out = queue_channel_parse(text);
-	return 0;
+	return file->path;
 }
 
 /*

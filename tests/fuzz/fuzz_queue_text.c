@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	int pid, device;
 
 	check(NULL, &queue);
-	queue_summary_parse(text, check, NULL);
+	queue_list_parse(text, check, NULL);
 	queue_folder_parse(text, &pid, &device);
 	free(text);
 	return 0;

@@ -53,7 +53,7 @@ def made_seeds(target, build):
     elif target == "queue_text":
         with Host() as host:
             host.start("train", gate=True)
-            for pattern in ("summary", "chan*-*"):
+            for pattern in ("hw_sq", "chan*-*"):
                 yield from map(Path.read_bytes, host.procfs.rglob(pattern))
 
 

@@ -81,12 +81,9 @@ static int collect(void *context, const struct queue_state *queue)
 	return VEC_PUSH(*(queue_list *)context, *queue);
 }
 
-static void test_only_the_hardware_queue_block_counts(void **state)
+static void test_the_list_of_queues(void **state)
 {
-	static const char summary[] =
-		"pid 7(python) task_id 3 devid 0 status 0(0:normal, 1:exit) ssid 1\n"
-		"tsid 0 res stream res_num 1\nid 40 ref 1 status 0 pid 7\n"
-		"tsid 0 res hw_sq res_num 3\n"
+	static const char list[] =
 		"id 5 ref 1 status 0 pid 7\n"
 		"    mode uio_t type 0 flag 0 cqid 9 stream_id 40 chan 12 cp_proc exist\n"
 		"    uio send ok 5000000000 send full 2 send invalid in kernel 0\n"
@@ -98,13 +95,11 @@ static void test_only_the_hardware_queue_block_counts(void **state)
 		"id 6 ref 1 status 0 pid 7\n    mode kio type 0 flag 0 cqid 1 stream_id 2 chan 13\n"
 		"    sq: id(6),status(1),head(1),tail(2),sqe_size(64),sq_depth(2048)\n"
 		"    hw info: sq status 1 sq tail 8 cq head 1 cq tail 1 \n"
-		"id 7 ref 1 status 0 pid 7\n"
-		"tsid 0 shm sqid 3 chan 2\n    hw info: sq head 9 sq tail 9 \n"
-		"tsid 0 res hw_cq res_num 1\nid 9 ref 1 status 0 pid 7\n";
+		"id 7 ref 1 status 0 pid 8\n    type(hw_sq),id(7),phy id(39).\n\n";
 	queue_list queues = { 0 };
 
 	(void)state;
-	assert_int_equal(queue_summary_parse(summary, collect, &queues), 0);
+	assert_int_equal(queue_list_parse(list, collect, &queues), 0);
 	assert_int_equal(queues.count, 3);
 	for (size_t i = 0; i < queues.count; i++) {
 		const struct queue_state *queue = &queues.items[i];
@@ -112,6 +107,8 @@ static void test_only_the_hardware_queue_block_counts(void **state)
 		assert_int_equal(queue->id, 5 + i);
 		assert_int_equal(queue_state_readable(queue), i == 0);
 		assert_int_equal(queue->sent, i ? QUEUE_FIELD_MISSING : 5000000000);
+		assert_int_equal(queue->pid, i == 2 ? 8 : 7);
+		assert_int_equal(queue->is_cut_off, i == 2);
 		if (i == 0)
 			assert_true(queue->forwarded && queue->channel == 12 &&
 				    queue->head == 2048 && queue->tail == 4);
@@ -125,7 +122,7 @@ int main(void)
 		cmocka_unit_test(test_task_headers),
 		cmocka_unit_test(test_ioctls_match_on_all_bits),
 		cmocka_unit_test(test_driver_names),
-		cmocka_unit_test(test_only_the_hardware_queue_block_counts),
+		cmocka_unit_test(test_the_list_of_queues),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

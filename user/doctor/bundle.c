@@ -9,7 +9,7 @@
 #include "user/process/vendor_files.h"
 
 #define BUNDLE_SCHEMA 1
-#define SUMMARY_BYTES 16384
+#define QUEUE_TEXT_BYTES 16384
 
 static void write_line(struct json_out *json, const char *line)
 {
@@ -45,24 +45,47 @@ static void write_library(void *context, const char *name, const char *path)
 }
 
 struct example {
+	const char *procfs;
 	struct json_out *json;
 	pid_t pid;
+	int device;
 };
 
-static int write_summary(void *context, int pid, int device, const char *path)
+static void write_queue_text(struct json_out *json, const char *path)
 {
-	char text[SUMMARY_BYTES], *rest = text, *line;
-	struct example *example = context;
+	char text[QUEUE_TEXT_BYTES], *rest = text, *line;
 
-	(void)device;
-	example->pid = pid;
 	read_text_file(text, sizeof(text), "%s", path);
-	/* All that comes before the first block is the line with the process's name. */
-	rest = strstr(text, "\ntsid ");
 	while ((line = strsep(&rest, "\n"))) {
 		if (*line)
-			write_line(example->json, line);
+			write_line(json, line);
 	}
+}
+
+static int write_queue_file(void *context, const struct queue_state *queue)
+{
+	const struct example *example = context;
+	struct queue_file *file;
+
+	if (queue_file_open(example->procfs, example->device, queue->channel, &file))
+		return 0;
+	write_queue_text(example->json, queue_file_path(file));
+	queue_file_free(file);
+	return 1;
+}
+
+/* The start of a device's list, and one queue's own file. */
+static int write_queues(void *context, int pid, int device, const char *folder)
+{
+	struct example *example = context;
+	char path[PATH_MAX];
+
+	(void)folder;
+	example->pid = pid;
+	example->device = device;
+	queue_list_path(example->procfs, device, path);
+	write_queue_text(example->json, path);
+	queue_list_read(example->procfs, pid, device, write_queue_file, example);
 	return 1;
 }
 
@@ -108,7 +131,7 @@ static void write_checks(const check_list *checks, struct json_out *json)
 void bundle_write(const struct recorder_options *options, check_list *checks, FILE *out)
 {
 	struct json_out json = { .file = out, .indented_levels = 2 };
-	struct example example = { .json = &json };
+	struct example example = { .procfs = options->driver_procfs, .json = &json };
 
 	json_open(&json, NULL, '{');
 	json_integer(&json, "schema", BUNDLE_SCHEMA);
@@ -116,7 +139,7 @@ void bundle_write(const struct recorder_options *options, check_list *checks, FI
 	write_driver_version(options->ascend_root, &json);
 	write_majors(&json);
 	json_open(&json, "summary_text", '[');
-	queue_owners_list(options->driver_procfs, 0, write_summary, &example);
+	queue_owners_list(options->driver_procfs, 0, write_queues, &example);
 	json_close(&json, ']');
 	json_open(&json, "symbols", '[');
 	vendor_files_visit(options->ascend_root, example.pid, write_library, &json);

@@ -13,9 +13,9 @@ struct queue_survey {
 	const char *procfs;
 	pid_t pid; /* of the first job */
 	int device;
-	size_t jobs, queues, readable, counted;
+	size_t jobs, queues, readable, counted, cut_off;
 	struct queue_state example;
-	uint64_t summary_ns;
+	uint64_t list_ns;
 };
 
 static int count_queue(void *context, const struct queue_state *queue)
@@ -23,24 +23,26 @@ static int count_queue(void *context, const struct queue_state *queue)
 	struct queue_survey *survey = context;
 
 	survey->queues++;
+	survey->cut_off += queue->is_cut_off;
 	survey->counted += queue->sent != QUEUE_FIELD_MISSING;
 	if (queue_state_readable(queue) && !survey->readable++)
 		survey->example = *queue;
 	return 0;
 }
 
-static int count_job(void *context, int pid, int device, const char *path)
+static int count_job(void *context, int pid, int device, const char *folder)
 {
 	struct queue_survey *survey = context;
 	uint64_t start_ns = monotonic_ns();
 
-	/* Each summary costs device reads, and one is enough to tell its form. */
+	(void)folder;
+	/* Each list costs device reads, and one is enough to tell its form. */
 	if (survey->jobs++ && survey->readable)
 		return 0;
 	survey->pid = pid;
 	survey->device = device;
-	queue_summary_read(path, count_queue, survey);
-	survey->summary_ns = monotonic_ns() - start_ns;
+	queue_list_read(survey->procfs, pid, device, count_queue, survey);
+	survey->list_ns = monotonic_ns() - start_ns;
 	return 0;
 }
 
@@ -90,11 +92,13 @@ static pid_t check_queues(const char *procfs, check_list *checks)
 		check_add(checks, check, "none of %zu queues shows its hardware head and tail",
 			  survey.queues);
 	} else {
-		check_add(checks, (struct check){ .name = check.name },
+		check.cost = "a job that uses the others has wide bounds, and often no verdict";
+		check.remedy = "use a driver that has trs_chan, or one from 9.0.0 on";
+		check_add(checks, survey.cut_off ? check : (struct check){ .name = check.name },
 			  "%zu jobs; pid %d has %zu queues, %zu readable and %zu with `send ok`, "
 			  "in %s",
 			  survey.jobs, survey.pid, survey.queues, survey.readable, survey.counted,
-			  duration_words((double)survey.summary_ns).text);
+			  duration_words((double)survey.list_ns).text);
 		check_channel(&survey, checks);
 	}
 	return survey.pid;

@@ -7,10 +7,10 @@
 #define QUIET_NS (500 * NS_PER_MS)
 #define SURVEY_REST_NS (200 * NS_PER_MS)
 #define URGENT_REST_NS (10 * NS_PER_MS)
-/* A summary may take a fiftieth of the time; when a queue is missing, a fifth. */
+/* A survey may take a fiftieth of the time; when a queue is missing, a fifth. */
 #define SURVEY_REST_FACTOR 50
 #define URGENT_REST_FACTOR 5
-/* For a monitor, which must afford the large summaries of a whole host. */
+/* For a monitor, which must afford the long lists of a whole host. */
 #define THRIFTY_REST_FACTOR 250
 #define FEW_QUEUES 4
 #define MAX_UNFED_ACTIVE 8
@@ -22,6 +22,7 @@ struct queue {
 	int host_device;
 	uint16_t device; /* as the job numbers it; DEVICE_UNKNOWN until it sends */
 	bool active, fed, listed, is_fresh, has_run;
+	bool is_posted; /* since it was last listed anew */
 	uint64_t moved_ns;
 };
 
@@ -39,7 +40,10 @@ struct job_queues {
 	unsigned misses; /* surveys in a row that left some */
 	uint64_t send_ns, survey_ns, survey_cost_ns;
 	int surveyed_device;
-	bool lacks_files; /* so each sweep needs the summary */
+	bool lacks_files; /* so each sweep needs the list */
+	/* What the last survey lacked: a device's list, or the state of some queue. */
+	bool lacks_list, has_unread;
+	bool has_failed_read; /* since then */
 };
 
 struct job_queues *job_queues_new(const char *procfs, pid_t pid, struct merge *merge)
@@ -78,7 +82,7 @@ static void activate(struct job_queues *job, struct queue *queue)
 	if (queue->active || VEC_PUSH(job->active, queue - job->queues.items))
 		return;
 	queue->active = true;
-	if (!queue->file &&
+	if (!queue->file && !queue->state.is_cut_off &&
 	    queue_file_open(job->procfs, queue->host_device, queue->state.channel, &queue->file))
 		job->lacks_files = true;
 }
@@ -117,10 +121,10 @@ void job_queues_saw_send(struct job_queues *job, uint16_t device, uint16_t id)
 	struct queue *queue = find_queue(job, device, id);
 
 	job->send_ns = monotonic_ns();
-	if (!queue) {
+	if (!queue || queue->state.is_cut_off)
 		(void)POSITION_IN(job->missing, (uint32_t)device << 16 | id);
+	if (!queue)
 		return;
-	}
 	queue->device = device;
 	queue->fed = true;
 	activate(job, queue);
@@ -154,17 +158,20 @@ static int take_queue(void *context, const struct queue_state *state)
 		       map_set(&job->by_id, key, job->queues.count - 1)))
 		return -ENOMEM;
 	queue = &job->queues.items[index ? *index : job->queues.count - 1];
-	if (queue->state.channel != state->channel) {
+	if (queue->state.channel != state->channel && !state->is_cut_off) {
 		queue_file_free(queue->file);
 		queue->file = NULL;
 		if (queue->active)
 			queue_file_open(job->procfs, queue->host_device, state->channel,
 					&queue->file);
 	}
-	moved = has_moved(&queue->state, state);
+	moved = queue_state_readable(&queue->state) && queue_state_readable(state) &&
+		has_moved(&queue->state, state);
 	queue->has_run |= moved;
 	queue->state = *state;
 	queue->listed = true;
+	job->has_unread |= state->is_cut_off ||
+			   (!queue_state_readable(state) && state->channel >= 0 && state->sent);
 	works = moved || (state->head != state->tail && !is_parked(job, queue));
 	if (works && queue_state_readable(state) &&
 	    (job->active.count < MAX_UNFED_ACTIVE || (moved && !job->send_ns)))
@@ -172,7 +179,7 @@ static int take_queue(void *context, const struct queue_state *state)
 	return 0;
 }
 
-static int take_summary(void *context, int pid, int device, const char *path)
+static int take_device(void *context, int pid, int device, const char *folder)
 {
 	struct job_queues *job = context;
 	struct event event = { .kind = EVENT_JOB_DEVICE,
@@ -180,6 +187,7 @@ static int take_summary(void *context, int pid, int device, const char *path)
 			       .job_device.host_device = device };
 	size_t known = job->devices.count;
 
+	(void)folder;
 	/* The pid may be another's before the recorder has seen the job end. */
 	if (process_start_time(pid) != job->start_time)
 		return 0;
@@ -187,15 +195,40 @@ static int take_summary(void *context, int pid, int device, const char *path)
 	if (job->devices.count > known)
 		merge_post(job->merge, &event, NULL, NULL, 0);
 	job->surveyed_device = device;
-	queue_summary_read(path, take_queue, job);
+	job->lacks_list |= queue_list_read(job->procfs, pid, device, take_queue, job) != 0;
 	return 0;
 }
 
-static void read_summaries(struct job_queues *job)
+static void post(struct job_queues *job, struct queue *queue, uint16_t flags, uint64_t start_ns)
+{
+	struct event event = { .kind = EVENT_QUEUE, .pid = job->pid };
+
+	event.queue.device = queue->device;
+	event.queue.queue = queue->state.id;
+	event.queue.head = queue->state.head;
+	event.queue.tail = queue->state.tail;
+	event.queue.depth = queue->state.depth;
+	event.queue.flags = flags | (queue->state.forwarded ? QUEUE_FORWARDED : 0) |
+			    (is_parked(job, queue) ? QUEUE_PARKED : 0);
+	queue->is_posted = true;
+	merge_post(job->merge, &event, NULL, &event.queue.read_ns, start_ns);
+}
+
+static void read_lists(struct job_queues *job)
 {
 	VEC_FOR(queue, job->queues)
 		queue->listed = false;
-	queue_owners_list(job->procfs, job->pid, take_summary, job);
+	job->lacks_list = job->has_unread = job->has_failed_read = false;
+	if (queue_owners_list(job->procfs, job->pid, take_device, job))
+		job->lacks_list = true;
+	VEC_FOR(queue, job->queues) {
+		/* Or the analysis would wait for ever to see it empty. */
+		if (queue->is_posted && !queue->listed && !job->lacks_list) {
+			queue->state.head = queue->state.tail;
+			post(job, queue, QUEUE_FREED, monotonic_ns());
+			queue->is_posted = false;
+		}
+	}
 }
 
 /*
@@ -218,10 +251,11 @@ static void activate_likely(struct job_queues *job)
 static bool needs_survey(const struct job_queues *job, uint64_t now_ns, unsigned slowness)
 {
 	uint64_t rested_ns = (now_ns - job->survey_ns) / slowness;
+	bool misses_any = job->missing.count || job->has_failed_read;
 
-	if (job->missing.count && job->misses < MAX_MISSES)
+	if (misses_any && job->misses < MAX_MISSES)
 		return rested_ns >= MAX(URGENT_REST_NS, URGENT_REST_FACTOR * job->survey_cost_ns);
-	return (job->missing.count || now_ns - job->send_ns > QUIET_NS) &&
+	return (misses_any || job->lacks_list || now_ns - job->send_ns > QUIET_NS) &&
 	       rested_ns >= MAX(SURVEY_REST_NS,
 				(slowness > 1 ? THRIFTY_REST_FACTOR : SURVEY_REST_FACTOR) *
 					job->survey_cost_ns);
@@ -230,18 +264,20 @@ static bool needs_survey(const struct job_queues *job, uint64_t now_ns, unsigned
 void job_queues_survey(struct job_queues *job, unsigned slowness)
 {
 	__typeof__(job->missing) missing = job->missing;
-	uint64_t start_ns = monotonic_ns();
+	uint64_t start_ns = monotonic_ns(), send_ns = job->send_ns;
+	bool had_failed_read = job->has_failed_read;
 
 	if (!needs_survey(job, start_ns, slowness))
 		return;
-	read_summaries(job);
+	read_lists(job);
 	job->survey_ns = monotonic_ns();
 	job->survey_cost_ns = job->survey_ns - start_ns;
 	memset(&job->missing, 0, sizeof(job->missing));
 	VEC_FOR(send, missing)
 		job_queues_saw_send(job, *send >> 16, (uint16_t)*send);
 	VEC_FREE(missing);
-	job->misses = job->missing.count ? job->misses + 1 : 0;
+	job->send_ns = send_ns;
+	job->misses = job->missing.count || had_failed_read ? job->misses + 1 : 0;
 	activate_likely(job);
 }
 
@@ -267,9 +303,11 @@ static bool refresh(struct job_queues *job, struct queue *queue)
 
 	if (job->lacks_files || !queue->file)
 		return job->lacks_files && queue->listed && queue_state_readable(&queue->state);
-	if (queue_file_read(queue->file, &state)) {
-		/* The job has freed it. */
+	if (queue_file_read(queue->file, &state) ||
+	    (state.id != QUEUE_FIELD_MISSING && state.id != queue->state.id)) {
+		/* The job has freed it, or the read failed: only the list can tell which. */
 		queue->listed = false;
+		job->has_failed_read = true;
 		return false;
 	}
 	if (!queue_state_readable(&state))
@@ -288,32 +326,32 @@ void job_queues_sweep(struct job_queues *job)
 {
 	uint64_t start_ns = monotonic_ns();
 	struct queue *last = NULL;
+	bool is_partial = false;
 
 	drop_quiet(job, start_ns);
 	if (job->lacks_files)
-		read_summaries(job);
+		read_lists(job);
 	/* All are read before any is posted, which keeps the readings close in time. */
 	VEC_FOR(index, job->active) {
 		struct queue *queue = &job->queues.items[*index];
+		bool is_read = refresh(job, queue);
 
-		queue->is_fresh = refresh(job, queue) &&
-				  (job->devices.count == 1 || queue->fed || !job->send_ns);
+		is_partial |= !is_read && queue->listed;
+		queue->is_fresh =
+			is_read && (job->devices.count == 1 || queue->fed || !job->send_ns);
 		if (queue->is_fresh)
 			last = queue;
 	}
+	/* Sends show the analysis which queues matter. Without them, any of them may. */
+	is_partial |= (job->lacks_list || job->has_unread || job->has_failed_read) &&
+		      start_ns > job->send_ns + QUIET_NS;
 	VEC_FOR(index, job->active) {
-		const struct queue *queue = &job->queues.items[*index];
-		struct event event = { .kind = EVENT_QUEUE, .pid = job->pid };
+		struct queue *queue = &job->queues.items[*index];
 
-		event.queue.device = queue->device;
-		event.queue.queue = queue->state.id;
-		event.queue.head = queue->state.head;
-		event.queue.tail = queue->state.tail;
-		event.queue.depth = queue->state.depth;
-		event.queue.flags = (queue == last ? QUEUE_ENDS_SWEEP : 0) |
-				    (queue->state.forwarded ? QUEUE_FORWARDED : 0) |
-				    (is_parked(job, queue) ? QUEUE_PARKED : 0);
 		if (queue->is_fresh)
-			merge_post(job->merge, &event, NULL, &event.queue.read_ns, start_ns);
+			post(job, queue,
+			     (queue == last ? QUEUE_ENDS_SWEEP : 0) |
+				     (is_partial ? QUEUE_SWEEP_PARTIAL : 0),
+			     start_ns);
 	}
 }

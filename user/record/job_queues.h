@@ -1,6 +1,6 @@
 /*
- * One job's hardware queues. It may own thousands, so its `summary` only serves to find them,
- * and just the active ones are read each time. What cannot be read is left out.
+ * One job's hardware queues. It may own thousands, so the driver's list only serves to find them,
+ * and just the active ones are read each time. A sweep says if one could not be read.
  */
 #pragma once
 
@@ -16,7 +16,7 @@ pid_t job_queues_pid(const struct job_queues *job);
 
 void job_queues_saw_send(struct job_queues *job, uint16_t device, uint16_t id);
 /*
- * Reads the summary again if a send was to an unknown queue, or if no send shows the way.
+ * Reads the list again if a send was to an unknown queue, or if no send shows the way.
  * A `slowness` over 1 makes that so many times rarer.
  */
 void job_queues_survey(struct job_queues *job, unsigned slowness);

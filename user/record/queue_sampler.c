@@ -10,7 +10,7 @@
 /* Reading may take a tenth of the time. */
 #define REST_FACTOR 9
 #define MAX_INTERVAL_NS (100 * NS_PER_MS)
-/* Who samples less often than this wants a low cost, so summaries get rarer too. */
+/* Who samples less often than this wants a low cost, so surveys get rarer too. */
 #define BRISK_INTERVAL_NS (4 * NS_PER_MS)
 #define STOP_PATIENCE_S 2
 

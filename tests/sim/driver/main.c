@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 
 #include "tests/sim/driver/calls.h"
+#include "tests/sim/driver/procfs.h"
 #include "tests/sim/driver/tree.h"
 
 #define CACHE_SECONDS 3600.0
@@ -213,10 +214,13 @@ int main(int argc, char **argv)
 	char *options[] = { argv[0], "-o", "allow_other,fsname=npu-driver" };
 	struct fuse_args arguments = FUSE_ARGS_INIT(COUNT(options), options);
 	struct fuse_session *session;
+	const char *release = getenv("NPU_SIM_DRIVER");
 	char mount_point[PATH_MAX];
 
 	if (argc != 6)
 		errx(2, "usage: npu-driver FOLDER 910B|950|310P uio_t|uio_d|kio DEPTH DEVICES");
+	if (release && strcmp(release, "8.5") == 0)
+		procfs_queue_text_bytes = 512;
 	session = fuse_session_new(&arguments, &operations, sizeof(operations), create_model(argv));
 	snprintf(mount_point, sizeof(mount_point), "%s/driver", argv[1]);
 	if (mkdir(mount_point, 0755))

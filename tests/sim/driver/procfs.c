@@ -1,9 +1,16 @@
 #include "tests/sim/driver/procfs.h"
 
+#include <err.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
 /* The driver's copies of head and tail lag the hardware's. */
 #define CACHE_STRIDE 64
+/* Only tasks that ask for it are reported, such as timed events. */
+#define TASKS_A_REPORT 20
+
+size_t procfs_queue_text_bytes = 1000;
+unsigned procfs_summary_reads;
 
 struct view {
 	struct model *model;
@@ -36,17 +43,21 @@ static void write_channel_details(const struct view *view)
 	struct registers registers = model_registers(model, view->device, view->sq_id);
 	bool passes_kernel = model->mode != MODE_UIO_D && !queue->is_graph;
 	uint64_t forwarded = passes_kernel ? model_forwarded(model, queue->timeline, now_ns()) : 0;
+	uint64_t reports =
+		queue->is_graph ? 0 : model->timelines[queue->timeline].tail / TASKS_A_REPORT;
 
 	fprintf(view->out,
 		"    chan details:\n"
 		"    sq: id(%u),status(1),head(%u),tail(%u),sqe_size(64),sq_depth(%u),"
-		"mem_type(0x1)\n"
+		"mem_type(0x10001)\n"
 		"      stat: tx(%" PRIu64 "),tx_full(%" PRIu64 "),tx_timeout(0)\n"
-		"    cq: id(%u),head(0),loop(0),cqe_size(16),cq_depth(1024),mem_type(0x1)\n"
-		"      stat: rx(0),rx_empty(0),rx_dispatch(0),rx_wakeup(0),hw_err(0), rx_in(0)\n",
+		"    cq: id(%u),head(0),loop(0),cqe_size(16),cq_depth(1024),mem_type(0x10001)\n"
+		"      stat: rx(%" PRIu64 "),rx_empty(%" PRIu64 "),rx_dispatch(%" PRIu64
+		"),rx_wakeup(%" PRIu64 "),hw_err(0), rx_in(%" PRIu64 ")\n",
 		view->sq_id, passes_kernel ? registers.head / CACHE_STRIDE * CACHE_STRIDE : 0,
 		(uint32_t)(forwarded % model->depth), model->depth, forwarded,
-		model->mode == MODE_KIO ? queue->full_count : 0, view->sq_id);
+		model->mode == MODE_KIO ? queue->full_count : 0, view->sq_id, reports, reports,
+		reports, reports, reports);
 	write_hardware_info(view, registers);
 	fputc('\n', view->out);
 }
@@ -57,7 +68,7 @@ static void write_stream(const struct view *view)
 		view->sq_id);
 }
 
-static void write_hw_sq(const struct view *view)
+static void write_queue_details(const struct view *view)
 {
 	const struct model *model = view->model;
 	const struct queue *queue = queue_of(view);
@@ -72,6 +83,23 @@ static void write_hw_sq(const struct view *view)
 			" send invalid in kernel 0\n",
 			sent, queue->full_count);
 	write_channel_details(view);
+}
+
+/* The driver formats a queue into a buffer, and prints nothing of a text that does not fit. */
+static void write_hw_sq(const struct view *view)
+{
+	struct view buffered = *view;
+	char *text = NULL;
+	size_t size;
+
+	buffered.out = open_memstream(&text, &size);
+	if (!buffered.out)
+		err(1, "open_memstream");
+	write_queue_details(&buffered);
+	/* The empty line at its end is added afterwards, and so leaves room for the NUL. */
+	if (fclose(buffered.out) == 0 && size <= procfs_queue_text_bytes)
+		fputs(text, view->out);
+	free(text);
 }
 
 static void write_hw_cq(const struct view *view)
@@ -126,11 +154,24 @@ void procfs_write_summary(struct model *model, uint32_t process, FILE *out)
 {
 	const struct process *owner = &model->processes[process];
 
+	procfs_summary_reads++;
 	fprintf(out, "pid %d(%s) task_id %u devid %u status 0(0:normal, 1:exit) ssid 0\n",
 		owner->pid, owner->name, owner->serial, owner->device);
 	for (size_t i = 0; i < sizeof(resources) / sizeof(resources[0]); i++)
 		write_resource((struct view){ model, owner->device, 0, out }, process,
 			       &resources[i]);
+}
+
+void procfs_write_queue_list(struct model *model, uint32_t device, FILE *out)
+{
+	for (uint32_t id = 0; id < MAX_QUEUES; id++) {
+		uint32_t process = model->queues[device][id].process;
+
+		if (!process)
+			continue;
+		fprintf(out, "id %u ref 1 status 1 pid %d\n", id, model->processes[process].pid);
+		write_hw_sq(&(struct view){ model, device, id, out });
+	}
 }
 
 void procfs_write_channel(struct model *model, uint32_t device, uint32_t sq_id, FILE *out)

@@ -11,7 +11,11 @@ enum kind {
 	PROCESSES,
 	PROCESS, /* owner: the process; item: its serial */
 	DEVICE, /* owner: the device */
+	INSTANCES,
+	INSTANCE, /* as DEVICE */
 	MANAGER,
+	SUMMARY_READS, /* the simulator's own */
+	QUEUE_LIST, /* as DEVICE */
 	SUMMARY, /* as PROCESS */
 	CHANNEL, /* owner: the device; item: the queue */
 };
@@ -20,9 +24,14 @@ static const struct {
 	const char *name;
 	enum kind parent, kind;
 } fixed_entries[] = {
-	{ "dev", ROOT, DEV },		{ "davinci_manager", DEV, MANAGER },
-	{ "proc", ROOT, PROC },		{ "trs_core", PROC, TRS_CORE },
-	{ "trs_chan", PROC, TRS_CHAN }, { "proc", TRS_CORE, PROCESSES },
+	{ "dev", ROOT, DEV },
+	{ "davinci_manager", DEV, MANAGER },
+	{ "proc", ROOT, PROC },
+	{ "trs_core", PROC, TRS_CORE },
+	{ "trs_chan", PROC, TRS_CHAN },
+	{ "proc", TRS_CORE, PROCESSES },
+	{ "ts_inst", TRS_CORE, INSTANCES },
+	{ "summary_reads", ROOT, SUMMARY_READS },
 };
 
 static uint64_t make_node(enum kind kind, uint32_t owner, uint32_t item)
@@ -53,6 +62,8 @@ void tree_list(const struct model *model, uint64_t folder, tree_visitor *visit, 
 	for (size_t i = 0; i < sizeof(fixed_entries) / sizeof(fixed_entries[0]); i++)
 		if (fixed_entries[i].parent == kind)
 			visit(context, fixed_entries[i].name, fixed_entries[i].kind);
+	if (kind == INSTANCE)
+		visit(context, "hw_sq", make_node(QUEUE_LIST, owner_of(folder), 0));
 	if (kind == PROCESS)
 		visit(context, "summary", make_node(SUMMARY, owner_of(folder), item_of(folder)));
 	for (uint32_t id = 1; kind == PROCESSES && id <= MAX_PROCESSES; id++) {
@@ -64,9 +75,10 @@ void tree_list(const struct model *model, uint64_t folder, tree_visitor *visit, 
 			 process->device);
 		visit(context, name, make_node(PROCESS, id, process->serial));
 	}
-	for (uint32_t id = 0; kind == TRS_CHAN && id < model->device_count; id++) {
+	for (uint32_t id = 0; (kind == TRS_CHAN || kind == INSTANCES) && id < model->device_count;
+	     id++) {
 		snprintf(name, sizeof(name), "dev%u-ts0", id);
-		visit(context, name, make_node(DEVICE, id, 0));
+		visit(context, name, make_node(kind == TRS_CHAN ? DEVICE : INSTANCE, id, 0));
 	}
 	for (uint32_t id = 0; kind == DEVICE && id < MAX_QUEUES; id++) {
 		if (!model->queues[owner_of(folder)][id].process)
@@ -106,6 +118,10 @@ void tree_write_text(struct model *model, uint64_t node, FILE *out)
 {
 	if (kind_of(node) == SUMMARY)
 		procfs_write_summary(model, owner_of(node), out);
+	else if (kind_of(node) == SUMMARY_READS)
+		fprintf(out, "%u\n", procfs_summary_reads);
+	else if (kind_of(node) == QUEUE_LIST)
+		procfs_write_queue_list(model, owner_of(node), out);
 	else if (kind_of(node) == CHANNEL)
 		procfs_write_channel(model, owner_of(node), item_of(node), out);
 }
