@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "user/cli/invoker.h"
 #include "user/cli/messages.h"
 #include "user/cli/streams.h"
 #include "user/commands/commands.h"
@@ -38,6 +39,7 @@ int main(int argc, char **argv)
 {
 	streams_fill_closed();
 	reserve_descriptors();
+	invoker_find_environment(argc, argv);
 	if (argc < 2) {
 		print_help(stderr);
 		return EXIT_USAGE;

@@ -7,6 +7,44 @@
 #include <unistd.h>
 
 #include "analysis/trace/trace.h"
+#include "user/cli/messages.h"
+#include "user/cli/sudo_environment.h"
+
+static enum environment_origin origin;
+static word_list environment;
+
+void invoker_find_environment(int argc, char *const *argv)
+{
+	origin = sudo_environment_find(argc, argv, &environment);
+}
+
+const char *invoker_variable(const char *name)
+{
+	size_t length = strlen(name);
+
+	if (origin != ENVIRONMENT_RECOVERED)
+		return getenv(name);
+	for (char **variable = environment.items; *variable; variable++) {
+		if (strncmp(*variable, name, length) == 0 && (*variable)[length] == '=')
+			return *variable + length + 1;
+	}
+	return NULL;
+}
+
+void invoker_check_environment(const char *what)
+{
+	if (origin == ENVIRONMENT_OF_SHELL)
+		warn_user("%s gets the environment of the shell or script that sudo started, and "
+			  "not yours; for yours, put msprof-bpf straight after sudo, without -i or "
+			  "-s",
+			  what);
+	else if (origin == ENVIRONMENT_LOST)
+		warn_user(
+			"%s gets sudo's environment, without your PATH and LD_LIBRARY_PATH, as no "
+			"process of sudo's is left to read yours from; set them in the command, "
+			"as in --application 'source set_env.sh && venv/bin/python train.py'",
+			what);
+}
 
 static bool find_invoker(uid_t *user, gid_t *group)
 {
@@ -35,7 +73,7 @@ bool invoker_trusts(uid_t owner)
 	return owner == 0 || owner == geteuid() || (find_invoker(&user, &group) && owner == user);
 }
 
-int invoker_become(void)
+static int drop_root(void)
 {
 	const struct passwd *account;
 	uid_t user;
@@ -52,4 +90,14 @@ int invoker_become(void)
 			setenv("LOGNAME", account->pw_name, 1)))
 		return -errno;
 	return 0;
+}
+
+int invoker_become(void)
+{
+	int err = drop_root();
+
+	/* Not before: looking up an account loads libraries, which read variables. */
+	if (!err && origin == ENVIRONMENT_RECOVERED)
+		environ = environment.items;
+	return err;
 }

@@ -36,17 +36,16 @@ struct courier {
 	bool has_failed;
 };
 
-static int describe_cycle(const struct courier *courier)
+static int describe_cycle(const struct courier *courier, const char *capture, const char *folder)
 {
 	const struct findings_options *steps = &courier->request.findings;
-	char cycle[24], range[48] = "", path[PATH_MAX];
+	char cycle[24], range[48] = "";
 
 	snprintf(cycle, sizeof(cycle), "%" PRIu64, courier->cycle);
 	if (steps->selects_steps)
 		snprintf(range, sizeof(range), "%" PRId64 "-%" PRId64, steps->first_step,
 			 steps->last_step);
-	if (!realpath(courier->capture, path) || setenv("MSPROF_CAPTURE", path, 1) ||
-	    !realpath(courier->folder, path) || setenv("MSPROF_OUTPUT", path, 1) ||
+	if (setenv("MSPROF_CAPTURE", capture, 1) || setenv("MSPROF_OUTPUT", folder, 1) ||
 	    setenv("MSPROF_CYCLE", cycle, 1) || setenv("MSPROF_STEPS", range, 1))
 		return -errno;
 	return 0;
@@ -54,8 +53,13 @@ static int describe_cycle(const struct courier *courier)
 
 _Noreturn static void become_command(const struct courier *courier)
 {
-	int err = describe_cycle(courier) ?: invoker_become();
+	char capture[PATH_MAX], folder[PATH_MAX];
+	int err = realpath(courier->capture, capture) && realpath(courier->folder, folder)
+			  ? invoker_become()
+			  : -errno;
 
+	if (!err)
+		err = describe_cycle(courier, capture, folder);
 	signal(SIGPIPE, SIG_DFL);
 	signal(SIGXFSZ, SIG_DFL);
 	/* The job may be reading our stdin, and stdout is the report's. */
@@ -151,6 +155,8 @@ int delivery_start(const struct delivery_options *options, const struct keeper_o
 
 	if (!options->request.formats && !options->on_ready)
 		return 0;
+	if (options->on_ready)
+		invoker_check_environment("--on-ready");
 	snprintf(courier.folder, sizeof(courier.folder), "%.*s.",
 		 (int)(basename(capture) - capture), capture);
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets))

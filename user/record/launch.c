@@ -29,6 +29,7 @@ int launch_prepare(char *const *argv, struct launch *launch)
 {
 	int gate[2], failure[2], err;
 
+	invoker_check_environment("the job");
 	if (pipe2(gate, O_CLOEXEC))
 		return -errno;
 	if (pipe2(failure, O_CLOEXEC)) {
@@ -65,7 +66,11 @@ int launch_release(struct launch *launch)
 	if (write(launch->gate, "", 1) != 1 || read(launch->failure, &err, sizeof(err)) < 0)
 		err = errno;
 	close_pipes(launch);
-	return err ? fail("cannot run %s: %s; check its name, and note that sudo changes PATH",
+	if (err == ENOENT && !strchr(launch->program, '/'))
+		return fail("cannot run %s: %s; check its name, and that it is in PATH (%s)",
+			    launch->program, strerror(err), invoker_variable("PATH") ?: "unset");
+	return err ? fail("cannot run %s: %s; check its name, and that the user who ran sudo may "
+			  "run it",
 			  launch->program, strerror(err))
 		   : 0;
 }
