@@ -97,6 +97,7 @@ static int ask_processes(struct npu *npu, const struct query *query, struct poll
 	struct resource_query asked = { .owner_type = OWNER_PROCESS, .resource = RESOURCE_PIDS };
 	struct resource_answer listed = { .size = sizeof(pids), .buffer = pids };
 	int result = ASK(npu, dsmi_get_resource_info, &asked, &listed);
+	size_t values_before = round->count;
 
 	(void)query;
 	asked.resource = RESOURCE_BYTES;
@@ -109,6 +110,7 @@ static int ask_processes(struct npu *npu, const struct query *query, struct poll
 		if (pids[i] > 0 && !ASK(npu, dsmi_get_resource_info, &asked, &held))
 			round_add_process(round, pids[i], bytes);
 	}
+	round->query_was_in_vain = asked.owner > 0 && round->count == values_before;
 	return result;
 }
 

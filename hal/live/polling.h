@@ -20,6 +20,7 @@ struct npu_list {
 /* The values of one device at about one time. */
 struct poll_round {
 	uint64_t start_ns, query_ns;
+	bool query_was_in_vain; /* its calls failed, though in a way that may be no fault */
 	struct polled_value values[POLLED_QUANTITIES + MAX_LISTED_PROCESSES];
 	size_t count;
 };

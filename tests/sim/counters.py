@@ -31,6 +31,16 @@ class Counters:
         lines += [f"event.{event:x} {share}" for event, share in (events or {}).items()]
         (self._folder / "counters").write_text("\n".join(lines))
 
+    def heal(self) -> None:
+        """Ends all faults, also in the processes that run already."""
+        (self._folder / "healed").touch()
+
+    def failures(self, symbol: str, device: int) -> int:
+        """How many calls have failed so far, of the symbols that start so."""
+        log = self._folder / "failed_calls"
+        calls = (line.split() for line in log.read_text().splitlines()) if log.exists() else ()
+        return sum(call[0].startswith(symbol) and call[1:] == [str(device)] for call in calls)
+
     def remove_library(self, name: str) -> None:
         (self._folder / "Ascend/driver/lib64/driver" / name).unlink()
 

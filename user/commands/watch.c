@@ -73,6 +73,8 @@ static int start(struct watch *watch)
 			.devices = options->recorder.counters.devices,
 		};
 	}
+	/* The driver's installer skips its hot reset while any process has a device open. */
+	wanted->recorder.counters.starts_released = true;
 	err = monitor_start(&watcher->monitor, wanted);
 	if (!err && options->metrics_path)
 		err = metrics_file_write(&watch->metrics, watcher, true);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "hal/live/profiling.h"
+#include "user/counters/backoff.h"
 #include "user/counters/service.h"
 
 #define READ_EVERY_MS 20
@@ -15,6 +16,7 @@ struct channel {
 	struct device_record start;
 	struct channel_setup setup;
 	uint64_t bytes;
+	struct backoff backoff;
 	atomic_bool has_failed;
 };
 
@@ -22,6 +24,7 @@ struct holding {
 	struct npu *npu;
 	bool offered[CHANNEL_IDS];
 	struct channel channels[MAX_CHANNELS];
+	struct backoff clock_backoffs[DEVICE_CLOCKS];
 	atomic_size_t count; /* of those that were tried */
 	pthread_mutex_t reading; /* keeps the bytes in order while both threads read */
 	atomic_bool is_released;
@@ -59,6 +62,7 @@ static void read_channel(const struct npu *npu, struct channel *channel)
 			filled = 0;
 		}
 	} while (size > 0 && total < CHANNEL_RING_BYTES);
+	backoff_update(&channel->backoff, size < 0);
 	if (channel->has_failed || size == 0)
 		return;
 	channel->has_failed = true;
@@ -67,12 +71,14 @@ static void read_channel(const struct npu *npu, struct channel *channel)
 		    size > 0 ? "it came faster than it was read" : "prof_channel_read failed");
 }
 
-static void read_channels(struct holding *holding)
+static void read_channels(struct holding *holding, bool is_last)
 {
 	pthread_mutex_lock(&holding->reading);
 	for (size_t i = 0; i < holding->count; i++) {
-		if (is_running(&holding->channels[i]))
-			read_channel(holding->npu, &holding->channels[i]);
+		struct channel *channel = &holding->channels[i];
+
+		if (is_running(channel) && (is_last || backoff_is_due(&channel->backoff)))
+			read_channel(holding->npu, channel);
 	}
 	pthread_mutex_unlock(&holding->reading);
 }
@@ -82,7 +88,7 @@ static void *keep_reading(void *context)
 	struct holding *holding = context;
 
 	for (; !holding->is_released; poll(NULL, 0, READ_EVERY_MS))
-		read_channels(holding);
+		read_channels(holding, false);
 	return NULL;
 }
 
@@ -156,12 +162,18 @@ static void start_all(struct holding *holding)
 		require(holding, start(holding, CHANNEL_HCCS, options->link_hz, 0), "HCCS");
 }
 
-static void send_clocks(const struct npu *npu)
+static void send_clocks(struct holding *holding)
 {
 	for (int clock = 0; clock < DEVICE_CLOCKS; clock++) {
+		struct backoff *backoff = &holding->clock_backoffs[clock];
 		struct device_record read;
+		int result;
 
-		if (profiling_read_clock(npu, clock, &read) == 0)
+		if (!backoff_is_due(backoff))
+			continue;
+		result = profiling_read_clock(holding->npu, clock, &read);
+		backoff_update(backoff, result);
+		if (!result)
 			service_send(read, NULL, 0);
 	}
 }
@@ -173,8 +185,8 @@ static void release(struct holding *holding)
 		if (is_running(&holding->channels[i]))
 			profiling_flush(holding->npu, holding->channels[i].start.code);
 	}
-	read_channels(holding);
-	send_clocks(holding->npu);
+	read_channels(holding, true);
+	send_clocks(holding);
 	for (size_t i = 0; i < holding->count; i++) {
 		struct channel *channel = &holding->channels[i];
 
@@ -206,7 +218,7 @@ static void *hold_device(void *context)
 	}
 	npu_locate(npu);
 	service_send_identity(npu);
-	send_clocks(npu);
+	send_clocks(holding);
 	profiling_list(npu, holding->offered);
 	if (!service_start_thread(keep_reading, holding, &reader))
 		return NULL;
@@ -216,7 +228,7 @@ static void *hold_device(void *context)
 		service_send_identity(npu);
 		for (size_t i = 0; i < holding->count; i++)
 			send_start(&holding->channels[i]);
-		send_clocks(npu);
+		send_clocks(holding);
 	}
 	release(holding);
 	holding->is_released = true;

@@ -13,6 +13,7 @@ struct counter_options {
 	bool memory, llc, llc_writes, pcie, hccs, task_time;
 	unsigned core_hz, memory_hz, link_hz;
 	bool profiles_memory;
+	bool starts_released; /* no device is opened until counter_source_hold() says so */
 };
 
 #define DEFAULT_COUNTER_OPTIONS                                                                    \

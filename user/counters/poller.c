@@ -2,18 +2,24 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "user/counters/backoff.h"
 #include "user/counters/service.h"
 
 /* A backend that has answered nothing by then makes way for the next. */
-#define HOPELESS_ROUNDS 3
+#define HOPELESS_ROUNDS BACKOFF_FREE_FAILURES
+#define MAX_QUERIES 32
 
 static const struct helper_orders *given;
 static const struct polling *polling;
+/* Those that answer, or have yet to be given up. */
+static atomic_size_t hopeful_devices;
 
 struct device_poller {
 	struct npu *npu;
 	/* A bit for each query. */
 	uint32_t unsupported, told;
+	struct backoff backoffs[MAX_QUERIES];
+	unsigned empty_rounds; /* before the first answer, up to HOPELESS_ROUNDS */
 	bool has_answered;
 	char failures[VENDOR_TEXT_SIZE];
 };
@@ -34,12 +40,15 @@ static void ask_all(struct device_poller *poller, struct poll_round *round)
 	uint32_t bit = 1;
 
 	for (const struct query *query = polling->queries; query->ask; query++, bit <<= 1) {
+		struct backoff *backoff = &poller->backoffs[query - polling->queries];
 		int result;
 
-		if (poller->unsupported & bit)
+		if (poller->unsupported & bit || !backoff_is_due(backoff))
 			continue;
 		round->query_ns = monotonic_ns();
+		round->query_was_in_vain = false;
 		result = query->ask(poller->npu, query, round);
+		backoff_update(backoff, result || round->query_was_in_vain);
 		if (vendor_lacks_support(result)) {
 			poller->unsupported |= bit;
 		} else if (result && !(poller->told & bit)) {
@@ -62,6 +71,8 @@ static uint64_t poll_once(struct device_poller *poller, uint64_t period_ns)
 	record.end_ns = monotonic_ns();
 	record.value = (int64_t)MAX(period_ns, 2 * (record.end_ns - record.start_ns));
 	if (round.count) {
+		if (!poller->has_answered && poller->empty_rounds == HOPELESS_ROUNDS)
+			hopeful_devices++;
 		poller->has_answered = true;
 		service_send(record, round.values, round.count * sizeof(*round.values));
 	}
@@ -85,11 +96,22 @@ static uint64_t rest_after(uint64_t took_ns, uint64_t period_ns)
 	return 2 * took_ns > period_ns ? took_ns : MAX(rest_ns, took_ns);
 }
 
+/* While another device answers, this one is still asked now and then. */
+static void count_empty_round(struct device_poller *poller)
+{
+	if (++poller->empty_rounds < HOPELESS_ROUNDS)
+		return;
+	service_say(MESSAGE_GIVES_UP, "%s",
+		    poller->failures[0] ? poller->failures : "it supports no query");
+	if (--hopeful_devices == 0)
+		service_stop();
+}
+
 static void *poll_device(void *npu)
 {
 	struct device_poller poller = { .npu = npu };
 	uint64_t period_ns = NS_PER_S / given->options.poll_hz, identified_ns = 0, took_ns;
-	unsigned empty_rounds = 0;
+	bool is_untried;
 
 	polling->describe(npu);
 	npu_locate(npu);
@@ -99,12 +121,10 @@ static void *poll_device(void *npu)
 			service_send_identity(npu);
 		}
 		took_ns = poll_once(&poller, period_ns);
-		if (!poller.has_answered && ++empty_rounds == HOPELESS_ROUNDS) {
-			service_say(MESSAGE_GIVES_UP, "%s",
-				    poller.failures[0] ? poller.failures : "it supports no query");
-			break;
-		}
-	} while (service_rest(poller.has_answered ? rest_after(took_ns, period_ns) : 0));
+		is_untried = !poller.has_answered && poller.empty_rounds < HOPELESS_ROUNDS;
+		if (is_untried)
+			count_empty_round(&poller);
+	} while (service_rest(is_untried ? 0 : rest_after(took_ns, period_ns)));
 	return NULL;
 }
 
@@ -118,8 +138,10 @@ void poller_run(const struct helper_orders *orders)
 	/* DSMI borrows from the HAL what it cannot tell itself. */
 	if (orders->backend == BACKEND_DSMI)
 		polling_open(&hal_polling, orders->root, &npus, why);
-	if (polling_open(polling, orders->root, &npus, why))
-		service_for_each(&npus, poll_device);
-	else
+	if (!polling_open(polling, orders->root, &npus, why)) {
 		service_say(MESSAGE_GIVES_UP, "%s", why);
+		return;
+	}
+	hopeful_devices = service_count_chosen(&npus);
+	service_for_each(&npus, poll_device);
 }

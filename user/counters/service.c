@@ -55,6 +55,16 @@ bool service_start_thread(void *(*run)(void *), void *argument, pthread_t *threa
 	return false;
 }
 
+size_t service_count_chosen(const struct npu_list *npus)
+{
+	uint64_t chosen = service.board->orders.options.devices ?: UINT64_MAX;
+	size_t count = 0;
+
+	for (size_t i = 0; i < npus->count; i++)
+		count += chosen >> npus->items[i].id & 1;
+	return count;
+}
+
 void service_for_each(struct npu_list *npus, void *(*run)(void *npu))
 {
 	uint64_t chosen = service.board->orders.options.devices ?: UINT64_MAX;
@@ -143,9 +153,14 @@ static void change(uint64_t wanted_devices, bool stops)
 {
 	pthread_mutex_lock(&service.lock);
 	service.wanted_devices |= wanted_devices;
-	service.stops = stops;
+	service.stops |= stops;
 	pthread_cond_broadcast(&service.changed);
 	pthread_mutex_unlock(&service.lock);
+}
+
+void service_stop(void)
+{
+	change(0, true);
 }
 
 static void take_requests(int signals)
@@ -193,7 +208,7 @@ int service_main(void)
 	if (!service_start_thread(work, &orders, &worker))
 		_exit(0);
 	take_requests(signals);
-	change(0, true);
+	service_stop();
 	if (orders.opens_channels)
 		sleep(RELEASE_PATIENCE_S);
 	_exit(0);

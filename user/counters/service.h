@@ -19,8 +19,12 @@ void collector_run(const struct helper_orders *orders);
 /* For those jobs, from any thread. */
 
 bool service_start_thread(void *(*run)(void *), void *argument, pthread_t *thread);
-/* Runs a thread for each device, and waits for them. */
+/* Of the devices, those that the recorder has asked about. */
+size_t service_count_chosen(const struct npu_list *npus);
+/* Runs a thread for each chosen device, and waits for them. */
 void service_for_each(struct npu_list *npus, void *(*run)(void *npu));
+/* Has all threads stop, as when the recorder asks for it. */
+void service_stop(void);
 /* Sleeps. False, and at once, if the helper is to stop. */
 bool service_rest(uint64_t ns);
 /* Waits until the recorder wants the device's channels. False if the helper is to stop. */

@@ -14,8 +14,9 @@
 #define STUCK_NS (2 * NS_PER_S)
 #define STUCK_AT_THE_END_NS (250 * NS_PER_MS)
 #define LAST_BYTES_NS (500 * NS_PER_MS)
-/* When all backends have failed, a resident recorder tries them again after this. */
-#define RETRY_NS (300 * NS_PER_S)
+/* When all backends have failed, they are tried again after a wait that doubles each time. */
+#define FIRST_RETRY_NS (5 * NS_PER_S)
+#define LAST_RETRY_NS (300 * NS_PER_S)
 /* So that a flood cannot keep the recorder from its probes. */
 #define MOST_PACKETS_AT_ONCE 4096
 #define MAX_KNOWN_USERS 4096
@@ -25,6 +26,8 @@ struct counter_source {
 	struct journal *journal;
 	struct helper_orders orders;
 	struct helper *poller, *collector;
+	bool holds_devices;
+	uint64_t retry_ns; /* the wait after `heard_ns`, while no backend works */
 	uint64_t heard_ns; /* the poller's start or its last values */
 	bool has_values; /* from this poller */
 	char reason[VENDOR_TEXT_SIZE]; /* why it gave up */
@@ -77,8 +80,10 @@ static void start_poller(struct counter_source *source)
 			"give their place with --ascend-root.",
 			source->orders.root);
 	}
-	if (!source->poller)
-		note_failures(source, "are missing; `msprof-bpf doctor` tells more");
+	if (source->poller)
+		return;
+	note_failures(source, "are missing; `msprof-bpf doctor` tells more");
+	source->retry_ns = MIN(MAX(2 * source->retry_ns, FIRST_RETRY_NS), LAST_RETRY_NS);
 }
 
 static void start_collector(struct counter_source *source)
@@ -92,6 +97,29 @@ static void start_collector(struct counter_source *source)
 		journal_warning(source->journal, 0,
 				"No profiling channel is opened: its process did not start (%s).",
 				strerror(-err));
+	for (uint16_t device = 0; !err && device <= MAX_DEVICE_ID; device++) {
+		if (source->job_devices >> device & 1 && !orders.options.devices)
+			helper_ask_for_device(source->collector, device);
+	}
+}
+
+void counter_source_hold(struct counter_source *source, bool holds)
+{
+	if (!source || source->holds_devices == holds)
+		return;
+	source->holds_devices = holds;
+	if (!holds) {
+		helper_free(source->poller);
+		helper_free(source->collector);
+		source->poller = source->collector = NULL;
+		source->failures = (struct sentence){ 0 };
+		return;
+	}
+	source->orders.backend = BACKEND_DCMI;
+	if (source->options->counters.poll_hz)
+		start_poller(source);
+	if (counter_options_need_channels(&source->options->counters))
+		start_collector(source);
 }
 
 int counter_source_start(const struct recorder_options *options, struct journal *journal,
@@ -108,10 +136,7 @@ int counter_source_start(const struct recorder_options *options, struct journal 
 	snprintf(source->orders.root, sizeof(source->orders.root), "%s", options->ascend_root);
 	snprintf(path, sizeof(path), "%s/trs_core", options->driver_procfs);
 	source->lacks_procfs = access(path, F_OK);
-	if (options->counters.poll_hz)
-		start_poller(source);
-	if (counter_options_need_channels(&options->counters))
-		start_collector(source);
+	counter_source_hold(source, !options->counters.starts_released);
 	if (options->counters.profiles_memory)
 		journal_property(journal, 0, PROPERTY_PROFILE_MEMORY, "1");
 	*out = source;
@@ -256,8 +281,8 @@ void counter_source_drain(struct counter_source *source, bool (*is_job)(void *co
 		drain_poller(source, SILENCE_NS, STUCK_NS);
 		if (!source->poller)
 			start_poller(source);
-	} else if (source->options->counters.poll_hz &&
-		   source->heard_ns + RETRY_NS < monotonic_ns()) {
+	} else if (source->holds_devices && source->options->counters.poll_hz &&
+		   source->heard_ns + source->retry_ns < monotonic_ns()) {
 		source->orders.backend = BACKEND_DCMI;
 		start_poller(source);
 	}

@@ -11,6 +11,11 @@ int counter_source_start(const struct recorder_options *options, struct journal 
 
 /* All of these accept NULL. */
 
+/*
+ * Starts the helpers, or ends them so that no device stays open. A stream can hold only one run of
+ * each channel, so with channels a new recorder must follow a release.
+ */
+void counter_source_hold(struct counter_source *source, bool holds);
 /* Stores what has come. `is_job` says whether a process that holds device memory is recorded. */
 void counter_source_drain(struct counter_source *source, bool (*is_job)(void *context, pid_t pid),
 			  void *context);

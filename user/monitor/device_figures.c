@@ -56,7 +56,10 @@ static int read_counters(const struct monitor *monitor, device_figures_list *out
 
 int device_figures_read(const struct monitor *monitor, device_figures_list *out)
 {
-	if (read_counters(monitor, out))
+	bool is_released =
+		monitor->options->recorder.counters.starts_released && !monitor->holds_devices;
+
+	if (!is_released && read_counters(monitor, out))
 		return -ENOMEM;
 	VEC_FOR(live, monitor->jobs) {
 		VEC_FOR(id, live->job->host_devices) {

@@ -3,6 +3,8 @@
 #include <malloc.h>
 #include <time.h>
 
+#include "user/record/devices.h"
+
 /* The figures cover this much; with probes, two steps if that is more. */
 #define RESTING_WINDOW_NS (10 * NS_PER_S)
 #define PROBING_WINDOW_NS (4 * NS_PER_S)
@@ -226,6 +228,25 @@ static int assess_due_jobs(struct monitor *monitor)
 	return err;
 }
 
+static int hold_devices_for_jobs(struct monitor *monitor)
+{
+	const struct counter_options *counters = &monitor->options->recorder.counters;
+	bool releases = monitor->holds_devices && !monitor->jobs.count;
+
+	if (!counters->starts_released)
+		return 0;
+	monitor->holds_devices = monitor->jobs.count;
+	recorder_hold_devices(monitor->feed->recorder, monitor->holds_devices);
+	if (monitor->successor)
+		recorder_hold_devices(monitor->successor->recorder, monitor->holds_devices);
+	if (!releases || !counter_options_need_channels(counters) || !monitor_has_targets(monitor))
+		return 0;
+	/* Neither feed could tell the channels' next run from their last. */
+	feed_free(monitor->successor);
+	monitor->successor = NULL;
+	return monitor_restart_feed(monitor);
+}
+
 int monitor_start(struct monitor *monitor, const struct monitor_options *options)
 {
 	int err;
@@ -240,7 +261,7 @@ int monitor_start(struct monitor *monitor, const struct monitor_options *options
 	if (err)
 		return err;
 	monitor->now_ns = feed_now(monitor->feed);
-	return adopt_jobs(monitor);
+	return adopt_jobs(monitor) ?: hold_devices_for_jobs(monitor);
 }
 
 void monitor_free(struct monitor *monitor)
@@ -254,10 +275,13 @@ void monitor_free(struct monitor *monitor)
 
 int monitor_tick(struct monitor *monitor)
 {
-	struct feed *feed = monitor->feed;
 	int err = monitor->successor ? recorder_tick(monitor->successor->recorder) : 0;
+	struct feed *feed;
 
 	remove_ended_jobs(monitor);
+	if (!err)
+		err = hold_devices_for_jobs(monitor);
+	feed = monitor->feed;
 	if (!err)
 		err = recorder_tick(feed->recorder);
 	monitor->now_ns = feed_now(feed);

@@ -17,6 +17,7 @@ struct monitor {
 	struct feed *successor; /* runs beside a worn feed until it can take over */
 	VEC(struct live_job) jobs;
 	size_t adopted; /* of the feed's jobs */
+	bool holds_devices; /* with `counters.starts_released`, only while there is a job */
 	uint64_t now_ns, rest_until_ns, tidied_ns;
 	uint64_t lost_before; /* events that earlier feeds lost */
 };

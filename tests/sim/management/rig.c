@@ -117,6 +117,15 @@ int rig_physical_id(int logical)
 	return -1;
 }
 
+static bool is_healed(void)
+{
+	int fd = rig_open("healed", O_RDONLY);
+
+	if (fd >= 0)
+		close(fd);
+	return fd >= 0;
+}
+
 static const char *fault_of(const char *symbol, int device)
 {
 	if (rig_setting("faulty_device", device) != device ||
@@ -127,16 +136,35 @@ static const char *fault_of(const char *symbol, int device)
 
 		if (strncmp(name, FAULT_PREFIX, strlen(FAULT_PREFIX)) == 0 &&
 		    strncmp(symbol, start, strlen(start)) == 0)
-			return rig.settings[i].text;
+			return is_healed() ? "" : rig.settings[i].text;
 	}
 	return "";
+}
+
+/* The real libraries keep it open from their first call on. */
+static void open_manager(void)
+{
+	rig_open("driver/dev/davinci_manager", O_RDWR);
+}
+
+/* As DCMI does, for each call. */
+static void log_failure(const char *symbol, int device)
+{
+	int fd = rig_open("failed_calls", O_WRONLY | O_CREAT | O_APPEND);
+
+	if (fd < 0)
+		return;
+	dprintf(fd, "%s %d\n", symbol, device);
+	close(fd);
 }
 
 int rig_finish(const char *symbol, int device, enum answer answer, void *out, size_t size)
 {
 	static const int dcmi_codes[] = { 0, -8255, -8007, -8005 }, codes[] = { 0, 0xfffe, 2, 7 };
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	const char *fault = fault_of(symbol, device);
 
+	pthread_once(&once, open_manager);
 	if (strcmp(fault, "block") == 0)
 		sleep(BLOCK_S);
 	if (strcmp(fault, "crash") == 0)
@@ -151,6 +179,8 @@ int rig_finish(const char *symbol, int device, enum answer answer, void *out, si
 		answer = ANSWER_UNSUPPORTED;
 	if (device < 0)
 		answer = ANSWER_NO_DEVICE;
+	if (answer != ANSWER_OK)
+		log_failure(symbol, device);
 	return strncmp(symbol, "dcmi", 4) == 0 ? dcmi_codes[answer] : codes[answer];
 }
 
