@@ -300,7 +300,6 @@ def test_channels_are_released(host, victim, number):
     assert host.counters.channels("stop") == [(0, PCIE), (1, PCIE)]
 
 
-@pytest.mark.extra
 def test_blocked_helpers_make_way_and_die_with_the_recorder(host):
     """Both wait out the same five seconds: one recorder is killed, the other falls back."""
     host.counters.set(faults={"dcmi_init": "block", "prof_channel_read": "block"})

@@ -12,11 +12,6 @@ from pytest import approx
 
 ANALYZE = Path(sys.executable).with_name("msprof-analyze")
 
-pytestmark = [
-    pytest.mark.extra,
-    pytest.mark.skipif(not ANALYZE.exists(), reason="needs msprof-analyze, from PyPI"),
-]
-
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):

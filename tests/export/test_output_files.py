@@ -13,8 +13,6 @@ from sim.system import wait_until
 FILE_FORMATS = ["db", "html", "folded"]
 STRANGER = 12345
 
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to change owners")
-
 
 def refused(*arguments, saying, status=1, **options):
     result = run(*arguments, **options)
@@ -22,7 +20,6 @@ def refused(*arguments, saying, status=1, **options):
     assert saying in result.stderr
 
 
-@needs_root
 def test_outputs_are_private_to_the_user_behind_sudo(capture, tmp_path):
     folder = tmp_path / "new/deeper"
     succeed("export", capture, "--format", "ascend,db,html,folded", "-o", folder, env=SUDO, umask=0)
@@ -80,7 +77,6 @@ def test_a_link_in_a_folders_place_is_not_followed(capture, rank, tmp_path, dept
     assert not list(victim.iterdir())
 
 
-@needs_root
 @pytest.mark.parametrize("name", ["ascend", "db"])
 def test_only_a_trusted_link_is_followed_on_the_way(capture, tmp_path, name):
     (tmp_path / "real").mkdir()

@@ -11,8 +11,6 @@ from sim.system import BUILD
 
 @pytest.fixture(scope="session")
 def packages():
-    if not shutil.which("micromamba"):
-        pytest.skip("the packages' glibc comes from conda-forge, which needs micromamba")
     shutil.rmtree(BUILD / "packages", ignore_errors=True)
     subprocess.run([PROJECT / "scripts/package.sh", *MACHINES], check=True)
     return BUILD / "packages"

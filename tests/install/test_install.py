@@ -41,7 +41,7 @@ PRESS_TAB = """
 """
 ROOTS_PATH = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
 
-pytestmark = [pytest.mark.extra, pytest.mark.timeout(900)]  # two of them build the whole product
+pytestmark = pytest.mark.timeout(900)  # two of them build the whole product
 
 
 @pytest.fixture
@@ -95,10 +95,11 @@ def test_a_package_installs_works_and_goes(packages, kind, host, inside, check_m
 
 
 def test_a_fresh_clone_builds_installs_and_runs_the_main_job(tmp_path, check_main_job):
-    if not (PROJECT / ".git").exists():
-        pytest.skip("this copy of the project is no git repository")
     clone, prefix = tmp_path / "clone", tmp_path / "prefix"
-    output("git", "-c", "safe.directory=*", "clone", "--quiet", PROJECT.as_uri(), clone)
+    if (PROJECT / ".git").exists():
+        output("git", "-c", "safe.directory=*", "clone", "--quiet", PROJECT.as_uri(), clone)
+    else:  # an unpacked archive
+        shutil.copytree(PROJECT, clone, ignore=shutil.ignore_patterns("build", ".*"))
     output("cmake", "-S", ".", "-B", "build", cwd=clone)
     output("cmake", "--build", "build", "--parallel", output("nproc").strip(), cwd=clone)
     output("cmake", "--install", "build", "--prefix", prefix, cwd=clone)

@@ -13,7 +13,7 @@ UNPACK = {
     "rpm": 'rpm2cpio "$0" | cpio -id --quiet',
 }
 
-pytestmark = [pytest.mark.extra, pytest.mark.timeout(900)]  # the first one builds
+pytestmark = pytest.mark.timeout(900)  # the first one builds
 
 
 @pytest.mark.parametrize("machine", MACHINES)

@@ -23,7 +23,6 @@ def test_the_default_file_is_the_vendors(start_watch):
     assert json.loads(start_watch().config.read_text()) == json.loads(VENDOR_DEFAULT.read_text())
 
 
-@pytest.mark.extra
 def test_each_edit_takes_one_capture_however_it_is_saved(host, start_watch):
     start_trainer(host)
     watch = start_watch()

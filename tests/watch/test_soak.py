@@ -1,12 +1,10 @@
 """Job churn. soak.py runs the same for longer."""
 
-import pytest
 from soak import soak
 
 MOST_GROWTH = 1.25
 
 
-@pytest.mark.extra
 def test_memory_and_descriptors_stay_flat_and_steps_stay_counted():
     result = soak(phases=2)
     for mode, (first_kb, last_kb) in result.memory_kb.items():

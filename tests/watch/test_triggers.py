@@ -31,7 +31,6 @@ def test_a_starved_job_is_captured_once_in_a_cool_down(host, start_watch, stall_
         assert watch.metric("job_starved_ratio", pid=each.pid) == pytest.approx(share, abs=0.25)
 
 
-@pytest.mark.extra
 def test_pauses_and_idleness_are_not_captured_again_and_again(host, start_watch):
     watch = start_watch("--on-starved", 40, "--capture-duration", 1.5, "--cool-down", 0)
     idle = start_trainer(host, "--steps", 30, "--then", "idle", device=0)
