@@ -19,11 +19,12 @@ static void probe_send(pid_t pid, const char *hal, fd_list *fds)
 	bool as_link = kernel_has_uprobe_links();
 	int program = load_empty_program(BPF_PROG_TYPE_KPROBE, as_link ? UPROBE_LINK_TYPE : 0);
 	struct probe_sites sites;
-	struct uprobe_target target = { hal, pid, &sites.entry, 1 };
+	struct uprobe_target target = { NULL, pid, &sites.entry, 1 };
 	struct elf_file *elf;
 
 	check(elf_file_open(hal, &elf), "open the HAL");
 	check(probe_sites_find(elf, "halSqTaskSend", 0x3, &sites), "find its send");
+	target.file = elf_file_source(elf);
 	check(attach_uprobes(program, as_link, &target, fds), "place the probe");
 	elf_file_free(elf);
 }

@@ -1,7 +1,9 @@
 /* A library of a job: its symbols, its unwind index, and the choice of instructions to probe. */
+#include <elf.h>
 #include <stdio.h>
 
 #include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/inline_proxy.h"
 #include "user/probes/sites.h"
 #include "user/process/unwind_index.h"
 
@@ -14,6 +16,8 @@ static void check_function(struct elf_file *elf, const char *name, size_t file_s
 	struct elf_symbol symbol;
 	struct probe_sites sites;
 
+	if (elf_file_exports(elf, name, &symbol, 1))
+		probe_sites_find_exits(elf, &symbol, &sites);
 	if (elf_file_symbol(elf, name, &symbol))
 		return;
 	if (unwind_index_find(elf, symbol.address, &range) == 0)
@@ -23,6 +27,8 @@ static void check_function(struct elf_file *elf, const char *name, size_t file_s
 	REQUIRE(sites.entry < file_size && sites.exit_count <= PROBE_SITES_MAX_EXITS);
 	for (size_t i = 0; i < sites.exit_count; i++)
 		REQUIRE(sites.exits[i] < file_size);
+	for (size_t i = 0; i < sites.import_count; i++)
+		REQUIRE(strlen(sites.imports[i]) < file_size);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -43,6 +49,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			last = name;
 			functions++;
 		}
+		last = elf_file_dynamic_text(elf, DT_NEEDED, 0);
+		REQUIRE(!last || strlen(last) < size);
 		elf_file_free(elf);
 	}
 	close(fd);

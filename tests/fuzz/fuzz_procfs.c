@@ -7,6 +7,7 @@
 
 #include "hal/abi/symbols.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/inline_proxy.h"
 #include "user/probes/tracefs.h"
 #include "user/process/cgroups.h"
 #include "user/process/cpu_counters.h"
@@ -17,6 +18,7 @@
 
 /* NULL between inputs, when libFuzzer opens files of its own. */
 static const uint8_t *unread, *input_end;
+static bool wants_stat;
 
 static int open_next_file(void)
 {
@@ -32,7 +34,10 @@ FILE *__real_fopen(const char *path, const char *mode);
 
 int __wrap_open(const char *path, int flags, mode_t mode)
 {
-	return unread ? open_next_file() : __real_open(path, flags, mode);
+	/* Most readers first look for a live thread, and some open a file a second time. */
+	bool is_aside = (strstr(path, "/task/") && !wants_stat) || flags & O_NONBLOCK;
+
+	return unread && !is_aside ? open_next_file() : __real_open(path, flags, mode);
 }
 
 FILE *__wrap_fopen(const char *path, const char *mode)
@@ -57,10 +62,12 @@ static void read_stat(void)
 {
 	struct process_status status;
 
+	wants_stat = true;
 	if (process_status_read(1, &status) == 0) {
 		REQUIRE(strlen(status.name) < COMM_SIZE);
 		forwarder_device(status.name);
 	}
+	wants_stat = false;
 }
 
 static void read_status(void)
@@ -100,9 +107,10 @@ static void read_container(void)
 static void read_quotas(void)
 {
 	quota_group_list groups = { 0 };
+	bool is_complete;
 	uint64_t ns;
 
-	REQUIRE(cgroup_quota_groups(1, &groups) == 0);
+	REQUIRE(cgroup_quota_groups(getpid(), &groups, &is_complete) == 0);
 	VEC_FOR(group, groups) {
 		cgroup_throttled_ns(group, &ns);
 		quota_group_free(group);

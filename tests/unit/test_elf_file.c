@@ -29,7 +29,7 @@ static struct copy copy_of(const char *path)
 	copy.size = sendfile(copy.fd, original, NULL, INT32_MAX);
 	assert_true(copy.size > 0);
 	close(original);
-	snprintf(copy.path, sizeof(copy.path), "/proc/self/fd/%d", copy.fd);
+	snprintf(copy.path, sizeof(copy.path), "/proc/%d/fd/%d", getpid(), copy.fd);
 	return copy;
 }
 
@@ -119,8 +119,9 @@ static void test_truncation_while_open_is_survived(void **state)
 
 	(void)state;
 	assert_int_equal(ftruncate(copy.fd, 0), 0);
-	assert_int_equal(probe_sites_find(elf, "plain", 0, &sites), -ENOEXEC);
+	/* This drops what was cached. */
 	assert_null(elf_file_function_at(elf, offset));
+	assert_int_equal(probe_sites_find(elf, "plain", 0, &sites), -ENOENT);
 	elf_file_free(elf);
 	close(copy.fd);
 }

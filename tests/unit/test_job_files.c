@@ -14,11 +14,23 @@
 #define TABLES 8
 #define TABLE_BYTES (40U << 20)
 
+static ssize_t run_getpid(const struct proxy_arguments *arguments)
+{
+	(void)arguments;
+	return getpid();
+}
+
+/* The proxy does all the reading. */
+static pid_t proxy_pid(void)
+{
+	return (pid_t)proxy_call(&(struct proxy_call){ .run = run_getpid, .input = "" });
+}
+
 static uint64_t bytes_read(void)
 {
 	char text[512];
 
-	assert_true(read_text_file(text, sizeof(text), "/proc/self/io") > 0);
+	assert_true(read_text_file(text, sizeof(text), "/proc/%d/io", proxy_pid()) > 0);
 	return strtoull(text + strlen("rchar:"), NULL, 10);
 }
 
@@ -27,7 +39,7 @@ static size_t count_descriptors(void)
 	pid_list fds = { 0 };
 	size_t count;
 
-	assert_int_equal(list_numbers(&fds, "/proc/self/fd"), 0);
+	assert_int_equal(list_numbers(&fds, "/proc/%d/fd", proxy_pid()), 0);
 	count = fds.count;
 	VEC_FREE(fds);
 	return count;
@@ -50,7 +62,8 @@ static void test_tables_of_a_sparse_file_are_not_all_loaded(void **state)
 		   } };
 	int fd = memfd_create("sparse", MFD_CLOEXEC);
 	struct elf_file *elf;
-	uint64_t address, before;
+	struct elf_binding binding;
+	uint64_t before;
 	char path[32];
 
 	(void)state;
@@ -60,10 +73,10 @@ static void test_tables_of_a_sparse_file_are_not_all_loaded(void **state)
 							    sizeof(Elf64_Rela) };
 	assert_int_equal(write(fd, &file, sizeof(file)), sizeof(file));
 	assert_int_equal(ftruncate(fd, TABLE_BYTES), 0);
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	snprintf(path, sizeof(path), "/proc/%d/fd/%d", getpid(), fd);
 	elf = open_fixture(path);
 	before = bytes_read();
-	assert_int_equal(elf_file_slot_target(elf, 1, &address), -ENOENT);
+	assert_int_equal(elf_file_slot_binding(elf, 1, &binding), -ENOENT);
 	assert_in_range(bytes_read() - before, TABLE_BYTES, 3 * TABLE_BYTES);
 	elf_file_free(elf);
 	close(fd);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <string.h>
 
 #include "tests/unit/elf_fixtures.h"
 
@@ -9,7 +10,8 @@
 
 enum {
 	EMULATED = 1,
-	INCOMPLETE = 2
+	INCOMPLETE = 2,
+	IMPORTS = 4
 };
 
 /* The fixtures mark where the sites belong: FUNCTION.entry, FUNCTION.exit0 and so on. */
@@ -30,8 +32,8 @@ static const struct expectation on_both[] = {
 	{ "refused_first", 0 },
 	{ "tail_local", EMULATED },
 	{ "split", EMULATED },
-	{ "tail_plt", EMULATED },
-	{ "tail_foreign", EMULATED | INCOMPLETE },
+	{ "tail_plt", EMULATED | IMPORTS },
+	{ "tail_foreign", EMULATED | IMPORTS },
 	{ "tail_register", INCOMPLETE },
 	{ "jump_table", 0 },
 	{ "new_instructions", EMULATED },
@@ -39,13 +41,13 @@ static const struct expectation on_both[] = {
 };
 
 static const struct expectation on_x86_64[] = {
-	{ "tail_got", 0 },
+	{ "tail_got", IMPORTS },
 	{ "undecodable", EMULATED | INCOMPLETE },
 	{ "data_in_code", EMULATED | INCOMPLETE },
 };
 
 static const struct expectation on_aarch64[] = {
-	{ "tail_got", EMULATED },
+	{ "tail_got", EMULATED | IMPORTS },
 	{ "authenticated_return", INCOMPLETE },
 };
 
@@ -64,7 +66,8 @@ static struct probe_sites sites_of(struct elf_file *elf, const char *function, u
 static void check_function(struct elf_file *elf, const struct expectation *expected)
 {
 	struct probe_sites sites = sites_of(elf, expected->function, FIRST_TWO_ARGUMENTS);
-	unsigned flags = sites.entry_emulated * EMULATED | !sites.exits_complete * INCOMPLETE;
+	unsigned flags = sites.entry_emulated * EMULATED | !sites.exits_complete * INCOMPLETE |
+			 (sites.import_count > 0) * IMPORTS;
 	char mark[64];
 
 	snprintf(mark, sizeof(mark), "%s.entry", expected->function);
@@ -158,10 +161,14 @@ static void test_exits_of_compiled_code(void **state)
 	};
 	static const struct {
 		const char *function;
-		bool complete;
+		bool complete, returns;
+		const char *import;
 	} cases[] = {
-		{ "calls_helper", true },     { "calls_exported", true }, { "switches", true },
-		{ "calls_elsewhere", false }, { "calls_pointer", false },
+		{ "calls_helper", true, true, "" },
+		{ "calls_exported", true, true, "" },
+		{ "switches", true, true, "" },
+		{ "calls_elsewhere", true, false, "elsewhere" },
+		{ "calls_pointer", false, false, "" },
 	};
 
 	(void)state;
@@ -172,10 +179,32 @@ static void test_exits_of_compiled_code(void **state)
 			struct probe_sites sites = sites_of(elf, cases[j].function, 0x1);
 
 			if (sites.exits_complete != cases[j].complete ||
-			    (sites.exit_count > 0) != cases[j].complete)
+			    (sites.exit_count > 0) != cases[j].returns ||
+			    strcmp(sites.import_count ? sites.imports[0] : "", cases[j].import) !=
+				    0)
 				fail_msg("%s in %s: %zu exits, complete %d", cases[j].function,
 					 paths[i], sites.exit_count, sites.exits_complete);
 		}
+		elf_file_free(elf);
+	}
+}
+
+static void test_exits_of_what_is_jumped_to(void **state)
+{
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(assembled); i++) {
+		struct elf_file *elf = open_fixture(assembled[i]);
+		struct elf_symbol symbols[2];
+		struct probe_sites sites;
+
+		assert_int_equal(elf_file_exports(elf, "elsewhere", symbols, 2), 0);
+		assert_int_equal(elf_file_exports(elf, "helper", symbols, 2), 0);
+		assert_int_equal(elf_file_exports(elf, "tail_foreign", symbols, 2), 1);
+		assert_int_equal(probe_sites_find_exits(elf, symbols, &sites), 0);
+		assert_int_equal(sites.exit_count, 1);
+		assert_int_equal(sites.exits[0], symbol_offset(elf, "tail_foreign.exit0"));
+		assert_int_equal(sites.import_count, 1);
+		assert_string_equal(sites.imports[0], "elsewhere");
 		elf_file_free(elf);
 	}
 }
@@ -189,6 +218,7 @@ int main(void)
 		cmocka_unit_test(test_too_many_exits_are_incomplete),
 		cmocka_unit_test(test_what_cannot_be_probed_is_an_error),
 		cmocka_unit_test(test_exits_of_compiled_code),
+		cmocka_unit_test(test_exits_of_what_is_jumped_to),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,7 +1,6 @@
 #include "user/probes/attach.h"
 
 #include <bpf/bpf.h>
-#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sched.h>
 #include <stdio.h>
@@ -18,6 +17,19 @@ struct uprobe_link {
 	uint32_t count, uprobe_flags, pid, padding;
 };
 
+#define MAX_LINK_OFFSETS 512
+/* The kernel copies this much from where it places a probe. */
+#define INSTRUCTION_BYTES 16
+
+/* For one link, or one perf event. */
+struct uprobe_request {
+	int file;
+	bool as_link;
+	pid_t pid;
+	uint32_t count;
+	uint64_t offsets[MAX_LINK_OFFSETS];
+};
+
 static int keep(int fd, fd_list *fds)
 {
 	if (fd < 0)
@@ -28,15 +40,15 @@ static int keep(int fd, fd_list *fds)
 	return -ENOMEM;
 }
 
-static int create_link(int program, const struct uprobe_target *target)
+static int create_link(int program, const char *path, const struct uprobe_request *request)
 {
 	struct uprobe_link link = {
 		.program = program,
 		.type = UPROBE_LINK_TYPE,
-		.path = (uintptr_t)target->path,
-		.offsets = (uintptr_t)target->offsets,
-		.count = target->count,
-		.pid = target->pid,
+		.path = (uintptr_t)path,
+		.offsets = (uintptr_t)request->offsets,
+		.count = request->count,
+		.pid = request->pid,
 	};
 	int fd = (int)syscall(SYS_bpf, BPF_LINK_CREATE, &link, sizeof(link));
 
@@ -56,8 +68,7 @@ int load_empty_program(int type, int attach_type)
 
 bool kernel_has_uprobe_links(void)
 {
-	uint64_t offset = 0;
-	struct uprobe_target folder = { .path = "/", .offsets = &offset, .count = 1 };
+	struct uprobe_request folder = { .count = 1 };
 	bool works;
 	int program;
 
@@ -70,15 +81,14 @@ bool kernel_has_uprobe_links(void)
 	 * A kernel with links gets as far as refusing the folder. The fix that makes `pid` cover
 	 * all threads also made it refuse a negative one first.
 	 */
-	works = create_link(program, &folder) == -EBADF;
+	works = create_link(program, "/", &folder) == -EBADF;
 	folder.pid = -1;
-	works = works && create_link(program, &folder) == -EINVAL;
+	works = works && create_link(program, "/", &folder) == -EINVAL;
 	close(program);
 	return works;
 }
 
-static int attach_perf_event(int program, struct perf_event_attr *attributes, pid_t pid, int cpu,
-			     fd_list *fds)
+static int open_perf_event(int program, struct perf_event_attr *attributes, pid_t pid, int cpu)
 {
 	int fd, err;
 
@@ -87,49 +97,66 @@ static int attach_perf_event(int program, struct perf_event_attr *attributes, pi
 	if (fd < 0)
 		return -errno;
 	if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, program) == 0)
-		return keep(fd, fds);
+		return fd;
 	err = -errno;
 	close(fd);
 	return err;
 }
 
-static int attach_classic_uprobes(int program, const struct uprobe_target *target, fd_list *fds)
+static ssize_t run_attach(const struct proxy_arguments *arguments)
 {
-	char type[16];
-	int err = 0;
+	const struct uprobe_request *request = arguments->input;
+	char path[32], type[16];
+	struct perf_event_attr attributes = { .uprobe_path = (uintptr_t)path,
+					      .probe_offset = request->offsets[0] };
 
-	/* Unlike tracefs's uprobes, these cannot outlive us. */
-	if (read_text_file(type, sizeof(type), "/sys/bus/event_source/devices/uprobe/type") <= 0)
-		return -EOPNOTSUPP;
-	for (size_t i = 0; !err && i < target->count; i++) {
-		struct perf_event_attr attributes = {
-			.type = strtoul(type, NULL, 10),
-			.uprobe_path = (uintptr_t)target->path,
-			.probe_offset = target->offsets[i],
-		};
-
-		err = attach_perf_event(program, &attributes, target->pid, -1, fds);
-	}
-	return err;
-}
-
-int attach_uprobes(int program, bool as_link, const struct uprobe_target *target, fd_list *fds)
-{
-	struct uprobe_target opened = *target;
-	int file = open(target->path, O_PATH | O_CLOEXEC), err;
-	char path[32];
-
-	if (file < 0)
-		return -errno;
 	/*
 	 * Linux 4.19 resolves the path with the target's cred_guard_mutex held, and a path through
 	 * its map_files takes that mutex again. A descriptor of our own needs no lock of the job's.
 	 */
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
-	opened.path = path;
-	err = as_link ? keep(create_link(program, &opened), fds)
-		      : attach_classic_uprobes(program, &opened, fds);
-	close(file);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", request->file);
+	if (request->as_link)
+		return create_link(arguments->lent_fd, path, request);
+	/* Unlike tracefs's uprobes, these cannot outlive us. */
+	if (read_text_file(type, sizeof(type), "/sys/bus/event_source/devices/uprobe/type") <= 0)
+		return -EOPNOTSUPP;
+	attributes.type = strtoul(type, NULL, 10);
+	return open_perf_event(arguments->lent_fd, &attributes, request->pid, -1);
+}
+
+/*
+ * The kernel reads each instruction with the job's address space locked and every fork on the
+ * host held back, so it must never have to wait for the file.
+ */
+static int pin_instructions(const struct uprobe_target *target)
+{
+	for (size_t i = 0; i < target->count; i++) {
+		if (job_file_pin(target->file, target->offsets[i], INSTRUCTION_BYTES) == -ETIMEDOUT)
+			return -ETIMEDOUT;
+	}
+	return 0;
+}
+
+int attach_uprobes(int program, bool as_link, const struct uprobe_target *target, fd_list *fds)
+{
+	/* A link can only be tied to a process's first thread. */
+	struct uprobe_request request = {
+		.as_link = as_link && process_of_thread(target->pid) == target->pid,
+		.pid = target->pid,
+	};
+	/* It queues behind the removal of other probes. */
+	struct proxy_call call = { .run = run_attach,
+				   .input_size = sizeof(request),
+				   .lent_fd = &program,
+				   .returns_fd = true,
+				   .is_slow = true };
+	int err = pin_instructions(target);
+
+	for (size_t done = 0; !err && done < target->count; done += request.count) {
+		request.count = request.as_link ? MIN(target->count - done, MAX_LINK_OFFSETS) : 1;
+		memcpy(request.offsets, target->offsets + done, request.count * sizeof(uint64_t));
+		err = keep((int)job_file_call(target->file, &call, &request.file), fds);
+	}
 	return err;
 }
 
@@ -138,7 +165,7 @@ int attach_tracepoint(int program, int event_id, fd_list *fds)
 	struct perf_event_attr attributes = { .type = PERF_TYPE_TRACEPOINT, .config = event_id };
 
 	/* The program runs on all CPUs, whichever the event is opened on. */
-	return attach_perf_event(program, &attributes, -1, sched_getcpu(), fds);
+	return keep(open_perf_event(program, &attributes, -1, sched_getcpu()), fds);
 }
 
 int attach_raw_tracepoint(int program, const char *name, fd_list *fds)
@@ -155,7 +182,7 @@ int attach_cpu_clock(int program, int cpu, unsigned hz, fd_list *fds)
 		.exclude_idle = 1,
 	};
 
-	return attach_perf_event(program, &attributes, -1, cpu, fds);
+	return keep(open_perf_event(program, &attributes, -1, cpu), fds);
 }
 
 void set_clock_rate(int clock, unsigned hz)

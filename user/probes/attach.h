@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "user/probes/closer.h"
+#include "user/process/job_file.h"
 
 /* The attach type that a uprobe program must be loaded with for links. */
 #define UPROBE_LINK_TYPE 48
@@ -17,8 +18,8 @@ int load_empty_program(int type, int attach_type);
 bool kernel_has_uprobe_links(void);
 
 struct uprobe_target {
-	const char *path;
-	pid_t pid; /* only this process gets the breakpoints */
+	struct job_file *file;
+	pid_t pid; /* a thread: only its process gets the breakpoints, and only while it lives */
 	const uint64_t *offsets;
 	size_t count;
 };

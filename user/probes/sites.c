@@ -40,14 +40,29 @@ static int add_target(struct survey *survey, uint64_t target)
 							 : VEC_PUSH(survey->targets, target);
 }
 
+static void add_import(struct probe_sites *sites, const char *name)
+{
+	for (size_t i = 0; i < sites->import_count; i++) {
+		if (sites->imports[i] == name)
+			return;
+	}
+	if (sites->import_count == PROBE_SITES_MAX_IMPORTS)
+		sites->exits_complete = false;
+	else
+		sites->imports[sites->import_count++] = name;
+}
+
 static int add_slot_target(struct survey *survey, uint64_t slot)
 {
-	uint64_t target;
+	struct elf_binding binding;
 
-	if (!elf_file_slot_target(survey->elf, slot, &target))
-		return add_target(survey, target);
-	survey->sites->exits_complete = false;
-	return 0;
+	if (elf_file_slot_binding(survey->elf, slot, &binding)) {
+		survey->sites->exits_complete = false;
+		return 0;
+	}
+	/* Even a function of this file: another file may interpose its own. */
+	add_import(survey->sites, binding.name);
+	return binding.own_address ? add_target(survey, binding.own_address) : 0;
 }
 
 static void add_exit(struct survey *survey, const struct part *part, const struct instruction *ret)
@@ -214,7 +229,7 @@ static void check_boundaries(struct survey *survey)
 
 		if (part && *target - part->range.start < part->decoded_bytes &&
 		    !map_get(&survey->starts, *target)) {
-			survey->sites->exit_count = 0;
+			survey->sites->exit_count = survey->sites->import_count = 0;
 			survey->sites->exits_complete = false;
 			survey->hidden_targets = true;
 		}
@@ -298,26 +313,39 @@ static int survey_function(struct survey *survey, const struct elf_symbol *symbo
 	return err;
 }
 
-int probe_sites_find(struct elf_file *elf, const char *symbol, unsigned arguments,
-		     struct probe_sites *out)
+/* Without `arguments`, no entry is chosen. */
+static int find_sites(struct elf_file *elf, const struct elf_symbol *symbol,
+		      const unsigned *arguments, struct probe_sites *out)
 {
 	struct survey survey = { .elf = elf, .sites = out };
-	struct elf_symbol found;
-	int err = elf_file_symbol(elf, symbol, &found);
+	int err;
 
-	if (err)
-		return err;
-	if (!found.is_function)
+	if (!symbol->is_function)
 		return -ENOEXEC;
 	*out = (struct probe_sites){ .exits_complete = true };
 	err = decoder_new(elf_file_machine(elf), &survey.decoder);
 	if (!err)
-		err = survey_function(&survey, &found);
-	if (!err)
-		err = choose_entry(&survey, arguments);
+		err = survey_function(&survey, symbol);
+	if (!err && arguments)
+		err = choose_entry(&survey, *arguments);
 	decoder_free(survey.decoder);
 	map_free(&survey.starts);
 	map_free(&survey.jumped_to);
 	VEC_FREE(survey.targets);
-	return err;
+	/* With a part unread, the entry might be inside a loop. */
+	return elf_file_has_stalled(elf) ? -ETIMEDOUT : err;
+}
+
+int probe_sites_find(struct elf_file *elf, const char *symbol, unsigned arguments,
+		     struct probe_sites *out)
+{
+	struct elf_symbol found;
+
+	return elf_file_symbol(elf, symbol, &found) ?: find_sites(elf, &found, &arguments, out);
+}
+
+int probe_sites_find_exits(struct elf_file *elf, const struct elf_symbol *symbol,
+			   struct probe_sites *out)
+{
+	return find_sites(elf, symbol, NULL, out);
 }

@@ -4,6 +4,7 @@
 #include "user/process/elf_file.h"
 
 #define PROBE_SITES_MAX_EXITS 32
+#define PROBE_SITES_MAX_IMPORTS 16
 
 /* Sites are file offsets, and always the first byte of an instruction. */
 struct probe_sites {
@@ -11,7 +12,10 @@ struct probe_sites {
 	bool entry_emulated; /* else the kernel single-steps it, at several times the cost */
 	uint64_t exits[PROBE_SITES_MAX_EXITS]; /* its returns, and those of what it tail-calls */
 	size_t exit_count;
-	bool exits_complete; /* false: some path leaves by a jump that could not be followed */
+	/* What it tail-calls by the PLT or GOT, and so may return from in another file. */
+	const char *imports[PROBE_SITES_MAX_IMPORTS];
+	size_t import_count;
+	bool exits_complete; /* false: some path leads to neither an exit nor an import */
 };
 
 /*
@@ -21,3 +25,6 @@ struct probe_sites {
  */
 int probe_sites_find(struct elf_file *elf, const char *symbol, unsigned arguments,
 		     struct probe_sites *out);
+/* The same without an entry, for a function that is only jumped to. */
+int probe_sites_find_exits(struct elf_file *elf, const struct elf_symbol *symbol,
+			   struct probe_sites *out);

@@ -41,7 +41,7 @@ static double time_calls(void (*function)(void))
 int trap_cost_measure(const struct programs *programs, struct trap_cost *out)
 {
 	uint64_t offsets[] = { (uintptr_t)trap_emulated, (uintptr_t)trap_stepped };
-	struct uprobe_target target = { "/proc/self/exe", getpid(), offsets, ARRAY_SIZE(offsets) };
+	struct uprobe_target target = { NULL, getpid(), offsets, ARRAY_SIZE(offsets) };
 	const struct mapping *code;
 	fd_list fds = { 0 };
 	struct maps maps;
@@ -52,8 +52,12 @@ int trap_cost_measure(const struct programs *programs, struct trap_cost *out)
 	code = maps_at(&maps, offsets[0]);
 	for (size_t i = 0; code && i < ARRAY_SIZE(offsets); i++)
 		offsets[i] += code->file_offset - code->start;
+	/* The proxy is a fork of ours, and so has the same. */
+	err = code ? job_file_open("/proc/self/exe", 0, &target.file) : -ENOENT;
 	/* This program only looks the thread up, and we are not watched. */
-	err = code ? programs_attach(programs, "slot_enter", &target, &fds) : -ENOENT;
+	if (!err)
+		err = programs_attach(programs, "slot_enter", &target, &fds);
+	job_file_free(target.file);
 	if (!err)
 		*out = (struct trap_cost){ time_calls(trap_emulated), time_calls(trap_stepped) };
 	close_on_the_side(&fds);

@@ -1,13 +1,83 @@
 #include "user/process/cgroups.h"
 
+#include <fcntl.h>
 #include <limits.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "analysis/support/text.h"
 #include "user/process/proc_files.h"
 
 #define CONTAINER_ID_LENGTH 64
 #define POD_ID_LENGTH 36
+/* The kernel gives its first cgroup namespace this inode. */
+#define HOST_CGROUP_NAMESPACE 0xEFFFFFFBU
+#define MAX_ANCESTORS 64
+
+/*
+ * The kernel shows cgroups' paths, and the roots of their mounts, from the root of the reader's
+ * cgroup namespace. So this thread enters the host's for as long as it reads them.
+ */
+struct view {
+	bool is_hosts;
+	int own_namespace; /* to return to, or -1 */
+};
+
+/* Ourselves, then our ancestors: what started a container is on the host. Ends with 0. */
+static void list_lineage(pid_t lineage[MAX_ANCESTORS])
+{
+	struct process_status status = { .parent = getpid() };
+	size_t count = 0;
+
+	do
+		lineage[count++] = status.parent;
+	while (count < MAX_ANCESTORS - 1 && process_status_read(status.parent, &status) == 0 &&
+	       status.parent);
+	lineage[count] = 0;
+}
+
+static bool enter_if_hosts(pid_t pid)
+{
+	struct stat status;
+	bool has_entered;
+	char path[64];
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/%d/ns/cgroup", pid);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return false;
+	has_entered = fstat(fd, &status) == 0 && status.st_ino == HOST_CGROUP_NAMESPACE &&
+		      setns(fd, CLONE_NEWCGROUP) == 0;
+	close(fd);
+	return has_entered;
+}
+
+static struct view view_enter(void)
+{
+	const char *own = "/proc/thread-self/ns/cgroup";
+	pid_t lineage[MAX_ANCESTORS];
+	struct view view = { 0 };
+	struct stat status;
+
+	if (stat(own, &status) || status.st_ino == HOST_CGROUP_NAMESPACE)
+		return (struct view){ true, -1 };
+	view.own_namespace = open(own, O_RDONLY | O_CLOEXEC);
+	list_lineage(lineage);
+	for (const pid_t *pid = lineage; view.own_namespace >= 0 && *pid && !view.is_hosts; pid++)
+		view.is_hosts = enter_if_hosts(*pid);
+	return view;
+}
+
+static void view_leave(struct view view)
+{
+	if (view.own_namespace < 0)
+		return;
+	setns(view.own_namespace, CLONE_NEWCGROUP);
+	close(view.own_namespace);
+}
 
 /* A container that no engine has named goes by its PID namespace, as `lsns` shows it. */
 static void name_namespace(pid_t pid, char container[CGROUP_ID_SIZE])
@@ -23,11 +93,14 @@ static void name_namespace(pid_t pid, char container[CGROUP_ID_SIZE])
 
 void cgroup_container(pid_t pid, char container[CGROUP_ID_SIZE], char pod[CGROUP_ID_SIZE])
 {
+	pid_t thread = process_proc_id(pid);
+	struct view view = view_enter();
 	char text[8192];
 
 	container[0] = pod[0] = '\0';
-	name_namespace(pid, container);
-	read_text_file(text, sizeof(text), "/proc/%d/cgroup", pid);
+	read_text_file(text, sizeof(text), "/proc/%d/cgroup", thread);
+	view_leave(view);
+	name_namespace(thread, container);
 	/* Docker, containerd, CRI-O, Podman and iSulad all put a 64-digit id in the path. */
 	for (const char *at = text; *at;) {
 		size_t digits = strspn(at, "0123456789abcdef");
@@ -72,29 +145,73 @@ static int find_cpu_group(pid_t pid, char path[PATH_MAX])
 	return version;
 }
 
-/* Finds a mount that shows `group`, and how much of the group's path its root stands for. */
-static bool find_mount(int version, const char *group, char mount[PATH_MAX], size_t *root_length)
-{
-	char *line = NULL, root[PATH_MAX], type[32], options[256];
-	FILE *file = fopen("/proc/self/mountinfo", "re");
-	size_t capacity = 0;
-	bool found = false;
+struct mount {
+	char path[PATH_MAX]; /* "" if there is none */
+	size_t root_length; /* how much of a group's path its root stands for */
+};
 
-	while (file && !found && getline(&line, &capacity, file) > 0) {
+static bool is_below(const char *group, const char *root, size_t length)
+{
+	const char *rest = group + length;
+
+	return strncmp(group, root, length) == 0 && (!*rest || *rest == '/') &&
+	       strcmp(rest, "/..") != 0 && !text_starts_with(rest, "/../");
+}
+
+/* Another mount may cover it, or the process that has it be out of our reach. */
+static bool shows(const char *prefix, const char *mount, const char *group)
+{
+	char first;
+
+	return read_text_file(&first, 1, "%s%s%s/cgroup.procs", prefix, mount, group) >= 0;
+}
+
+/* Takes any of the process's mounts that shows more of the group's ancestors than `best`. */
+static void find_mount_of(pid_t pid, int version, const char *group, struct mount *best)
+{
+	char *line = NULL, root[PATH_MAX], path[PATH_MAX], type[32], options[256], prefix[32] = "";
+	size_t capacity = 0, length;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%d/mountinfo", pid);
+	file = fopen(path, "re");
+	if (pid != getpid())
+		snprintf(prefix, sizeof(prefix), "/proc/%d/root", pid);
+	while (file && !(best->path[0] && !best->root_length) &&
+	       getline(&line, &capacity, file) > 0) {
 		const char *tail = strstr(line, " - ");
 
-		if (!tail || sscanf(line, "%*s %*s %*s %4095s %4095s", root, mount) != 2 ||
-		    sscanf(tail, " - %31s %*s %255s", type, options) != 2)
+		if (!tail || sscanf(line, "%*s %*s %*s %4095s %4000s", root, path) != 2 ||
+		    sscanf(tail, " - %31s %*s %255s", type, options) != 2 ||
+		    !(version == 2 ? strcmp(type, "cgroup2") == 0
+				   : strcmp(type, "cgroup") == 0 && lists(options, "cpu")))
 			continue;
-		*root_length = strcmp(root, "/") == 0 ? 0 : strlen(root);
-		found = strncmp(group, root, *root_length) == 0 &&
-			(version == 2 ? strcmp(type, "cgroup2") == 0
-				      : strcmp(type, "cgroup") == 0 && lists(options, "cpu"));
+		length = strcmp(root, "/") == 0 ? 0 : strlen(root);
+		if (!is_below(group, root, length) ||
+		    (best->path[0] && length >= best->root_length))
+			continue;
+		if (shows(prefix, path, group + length)) {
+			snprintf(best->path, sizeof(best->path), "%s%.4000s", prefix, path);
+			best->root_length = length;
+		}
 	}
 	free(line);
 	if (file)
 		fclose(file);
-	return found;
+}
+
+/* A container's own mounts show only its own cgroup, with or without a namespace. */
+static void find_mount(int version, const char *group, struct mount *out)
+{
+	pid_t lineage[MAX_ANCESTORS];
+
+	*out = (struct mount){ 0 };
+	find_mount_of(getpid(), version, group, out);
+	if (out->path[0] && !out->root_length)
+		return;
+	list_lineage(lineage);
+	for (const pid_t *pid = lineage + 1; *pid && (!out->path[0] || out->root_length); pid++)
+		find_mount_of(*pid, version, group, out);
 }
 
 void quota_group_free(struct quota_group *group)
@@ -115,23 +232,33 @@ static int add_group(quota_group_list *out, const char *mount, const char *name,
 	return -ENOMEM;
 }
 
-int cgroup_quota_groups(pid_t pid, quota_group_list *out)
+int cgroup_quota_groups(pid_t pid, quota_group_list *out, bool *is_complete)
 {
-	char name[PATH_MAX], mount[PATH_MAX], quota[64], *slash;
-	int version = find_cpu_group(pid, name), err = 0;
-	size_t root_length = 0;
+	char name[PATH_MAX], quota[64], *slash;
+	pid_t thread = process_live_thread(pid);
+	struct view view = view_enter();
+	int version = thread ? find_cpu_group(thread, name) : 0, err = 0;
+	struct mount mount = { 0 };
 
-	if (!version || !find_mount(version, name, mount, &root_length))
+	/* The root of a hierarchy can have no quota. */
+	if (version && view.is_hosts && strcmp(name, "/") == 0)
+		version = 0;
+	if (version)
+		find_mount(version, name, &mount);
+	view_leave(view);
+	*is_complete = !version || (view.is_hosts && mount.path[0] && !mount.root_length);
+	if (!mount.path[0])
 		return 0;
 	if (strcmp(name, "/") == 0)
 		name[0] = '\0';
 	do {
 		/* No quota reads "max" or -1. */
-		read_text_file(quota, sizeof(quota), "%s%s/%s", mount, name + root_length,
+		read_text_file(quota, sizeof(quota), "%s%s/%s", mount.path,
+			       name + mount.root_length,
 			       version == 2 ? "cpu.max" : "cpu.cfs_quota_us");
 		if (strtol(quota, NULL, 10) > 0)
-			err = add_group(out, mount, name, root_length);
-		slash = strrchr(name + root_length, '/');
+			err = add_group(out, mount.path, name, mount.root_length);
+		slash = strrchr(name + mount.root_length, '/');
 		if (slash)
 			*slash = '\0';
 	} while (!err && slash);

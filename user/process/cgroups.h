@@ -18,8 +18,8 @@ struct quota_group {
 
 typedef VEC(struct quota_group) quota_group_list;
 
-/* Appends those among the process's CPU cgroup and its ancestors. */
-int cgroup_quota_groups(pid_t pid, quota_group_list *out);
+/* Appends those among the process's CPU cgroup and its ancestors. Some may be out of reach. */
+int cgroup_quota_groups(pid_t pid, quota_group_list *out, bool *is_complete);
 void quota_group_free(struct quota_group *group);
 /* False if it cannot be read. */
 bool cgroup_throttled_ns(const struct quota_group *group, uint64_t *out);

@@ -9,6 +9,7 @@
 #include "analysis/support/text.h"
 #include "hal/abi/ioctls.h"
 #include "user/process/proc_files.h"
+#include "user/process/proxy.h"
 
 #define MAX_SOCKET_LINES 20000
 
@@ -28,13 +29,31 @@ static bool is_driver_major(unsigned major)
 	return false;
 }
 
-enum file_type descriptor_describe(pid_t pid, int fd, char name[DESCRIPTOR_NAME_SIZE])
+static ssize_t run_stat(const struct proxy_arguments *arguments)
+{
+	/* Cached attributes will do, though NFS may ask its server even so. */
+	return statx(AT_FDCWD, arguments->input, AT_STATX_DONT_SYNC, STATX_TYPE, arguments->output)
+		       ? -errno
+		       : (ssize_t)sizeof(struct statx);
+}
+
+static uint64_t mount_of(pid_t thread, int fd)
+{
+	char text[256];
+	const char *line;
+
+	read_text_file(text, sizeof(text), "/proc/%d/fdinfo/%d", thread, fd);
+	line = strstr(text, "mnt_id:");
+	return line ? strtoull(line + strlen("mnt_id:"), NULL, 10) : 0;
+}
+
+static enum file_type describe(pid_t thread, int fd, char name[DESCRIPTOR_NAME_SIZE])
 {
 	struct statx status;
 	char path[64];
 	ssize_t length;
 
-	snprintf(path, sizeof(path), "/proc/%d/fd/%d", pid, fd);
+	snprintf(path, sizeof(path), "/proc/%d/fd/%d", thread, fd);
 	length = readlink(path, name, DESCRIPTOR_NAME_SIZE - 1);
 	name[MAX(length, 0)] = '\0';
 	if (length <= 0)
@@ -49,12 +68,26 @@ enum file_type descriptor_describe(pid_t pid, int fd, char name[DESCRIPTOR_NAME_
 						   : FILE_UNKNOWN;
 	if (is_driver_node_name(name))
 		return FILE_DRIVER;
-	/* Cached attributes only: the file system may be the very thing that hangs. */
-	if (statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE, &status))
+	if (proxy_call(&(struct proxy_call){
+		    .run = run_stat,
+		    .input = path,
+		    .input_size = sizeof(path),
+		    .output = &status,
+		    .output_size = sizeof(status),
+		    .resource = { RESOURCE_MOUNT, mount_of(thread, fd), name },
+	    }) < 0)
 		return FILE_REGULAR;
 	if (S_ISCHR(status.stx_mode) && is_driver_major(status.stx_rdev_major))
 		return FILE_DRIVER;
 	return S_ISFIFO(status.stx_mode) ? FILE_PIPE : FILE_REGULAR;
+}
+
+enum file_type descriptor_describe(pid_t pid, int fd, char name[DESCRIPTOR_NAME_SIZE])
+{
+	enum file_type type = describe(pid, fd, name);
+	pid_t thread = name[0] ? pid : process_proc_id(pid);
+
+	return thread == pid ? type : describe(thread, fd, name);
 }
 
 /* The table prints an address as 32-bit words in host order, then ":" and the port. */
@@ -101,20 +134,22 @@ void descriptor_name_peer(pid_t pid, char name[DESCRIPTOR_NAME_SIZE])
 	uint64_t inode = text_starts_with(name, "socket:[")
 				 ? strtoull(name + strlen("socket:["), NULL, 10)
 				 : 0;
+	pid_t thread = process_proc_id(pid);
 
-	if (inode && !find_peer(pid, "tcp", inode, name))
-		find_peer(pid, "tcp6", inode, name);
+	if (inode && !find_peer(thread, "tcp", inode, name))
+		find_peer(thread, "tcp6", inode, name);
 }
 
 bool process_has_driver_open(pid_t pid)
 {
 	char name[DESCRIPTOR_NAME_SIZE];
 	pid_list descriptors = { 0 };
+	pid_t thread = process_proc_id(pid);
 	bool found = false;
 
-	list_numbers(&descriptors, "/proc/%d/fd", pid);
+	list_numbers(&descriptors, "/proc/%d/fd", thread);
 	VEC_FOR(fd, descriptors)
-		found = found || descriptor_describe(pid, *fd, name) == FILE_DRIVER;
+		found = found || describe(thread, *fd, name) == FILE_DRIVER;
 	VEC_FREE(descriptors);
 	return found;
 }

@@ -1,10 +1,7 @@
+/* libelf reads by itself, from a descriptor or a mapping, so it cannot go through the proxy. */
 #include "user/process/elf_file.h"
 
-#include <fcntl.h>
-#include <libelf.h>
-#include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <elf.h>
 
 #include "analysis/support/map.h"
 #include "analysis/support/vec.h"
@@ -15,6 +12,10 @@
 #define MAX_RELOCATION_BYTES (64U << 20)
 #define MAX_NAME_BYTES 1024
 #define VERSION_HIDDEN 0x8000
+/* Each read is a trip to the proxy, and the small ones come in clusters. */
+#define BLOCK_BYTES (16U << 10)
+#define BLOCKS 4
+#define MAX_HASH_CHAIN 256
 
 struct function {
 	uint64_t address;
@@ -23,9 +24,21 @@ struct function {
 	uint32_t rank; /* of several names for one address, the highest is used */
 };
 
+struct section {
+	Elf64_Shdr header;
+	void *contents; /* NULL until it is needed */
+};
+
+struct block {
+	uint64_t offset;
+	size_t size;
+	uint8_t *bytes;
+};
+
 struct elf_file {
-	int fd;
-	Elf *handle;
+	struct job_file *file;
+	struct block blocks[BLOCKS]; /* the latest used first */
+	VEC(struct section) sections;
 	unsigned machine;
 	uint64_t unwind_index;
 	VEC(Elf64_Phdr) segments;
@@ -43,88 +56,161 @@ struct table {
 
 static const Elf64_Word symbol_tables[] = { SHT_DYNSYM, SHT_SYMTAB };
 
-/* Empty if the section is absent, damaged or not of this type. */
-static struct table table_load(Elf_Scn *section, Elf64_Word type, size_t entry_size)
+static const struct block *block_at(struct elf_file *elf, uint64_t offset)
 {
-	const Elf64_Shdr *header = elf64_getshdr(section);
-	const Elf_Data *data;
+	struct block block;
+	size_t i = 0;
 
-	if (!header || header->sh_type != type || header->sh_size > MAX_TABLE_BYTES ||
+	while (i < BLOCKS - 1 && !(elf->blocks[i].size && elf->blocks[i].offset == offset))
+		i++;
+	block = elf->blocks[i];
+	if (!block.size || block.offset != offset) {
+		ssize_t got;
+
+		block.bytes = block.bytes ?: malloc(BLOCK_BYTES);
+		got = block.bytes ? job_file_read(elf->file, block.bytes, BLOCK_BYTES, offset) : 0;
+		block.offset = offset;
+		block.size = MAX(got, 0);
+	}
+	memmove(elf->blocks + 1, elf->blocks, i * sizeof(block));
+	elf->blocks[0] = block;
+	return elf->blocks;
+}
+
+static bool read_at(struct elf_file *elf, void *out, size_t size, uint64_t offset)
+{
+	size_t into = offset % BLOCK_BYTES;
+	const struct block *block;
+
+	if (size > BLOCK_BYTES - into)
+		return job_file_read(elf->file, out, size, offset) == (ssize_t)size;
+	block = block_at(elf, offset - into);
+	if (!block->size || into + size > block->size)
+		return false;
+	memcpy(out, block->bytes + into, size);
+	return true;
+}
+
+static struct section *section_at(const struct elf_file *elf, size_t index)
+{
+	return index < elf->sections.count ? &elf->sections.items[index] : NULL;
+}
+
+static struct section *section_find(const struct elf_file *elf, Elf64_Word type)
+{
+	VEC_FOR(section, elf->sections) {
+		if (section->header.sh_type == type && section->header.sh_size)
+			return section;
+	}
+	return NULL;
+}
+
+static void section_unload(struct section *section)
+{
+	free(section->contents);
+	section->contents = NULL;
+}
+
+/* Empty if the section is absent, damaged or not of this type. */
+static struct table table_load(struct elf_file *elf, struct section *section, Elf64_Word type,
+			       size_t entry_size)
+{
+	const Elf64_Shdr *header = section ? &section->header : NULL;
+
+	if (!header || header->sh_type != type || !header->sh_size ||
+	    header->sh_size > MIN(MAX_TABLE_BYTES, job_file_size(elf->file)) ||
 	    (header->sh_flags & SHF_COMPRESSED))
 		return (struct table){ 0 };
-	data = elf_getdata(section, NULL);
-	if (!data || !data->d_buf)
-		return (struct table){ 0 };
-	return (struct table){ data->d_buf, data->d_size / entry_size, header };
-}
-
-static struct table table_find(Elf *handle, Elf64_Word type, size_t entry_size)
-{
-	struct table table = { 0 };
-
-	for (Elf_Scn *section = elf_nextscn(handle, NULL); section && !table.count;
-	     section = elf_nextscn(handle, section))
-		table = table_load(section, type, entry_size);
-	return table;
-}
-
-/* Merely opening a device can change it, and a job can map another file at any moment. */
-static int open_regular(const char *path)
-{
-	int pinned = open(path, O_PATH | O_CLOEXEC), fd = -ENOEXEC;
-	struct stat status;
-	char same[32];
-
-	if (pinned < 0)
-		return -errno;
-	if (fstat(pinned, &status) == 0 && S_ISREG(status.st_mode)) {
-		snprintf(same, sizeof(same), "/proc/self/fd/%d", pinned);
-		/* A lease on the file must not make us wait. */
-		fd = open(same, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-		fd = fd < 0 ? -errno : fd;
+	if (!section->contents) {
+		section->contents = malloc(header->sh_size);
+		if (!section->contents ||
+		    !read_at(elf, section->contents, header->sh_size, header->sh_offset)) {
+			section_unload(section);
+			return (struct table){ 0 };
+		}
 	}
-	close(pinned);
-	return fd;
+	return (struct table){ section->contents, header->sh_size / entry_size, header };
 }
 
-static int read_headers(struct elf_file *elf)
+static struct table table_find(struct elf_file *elf, Elf64_Word type, size_t entry_size)
 {
-	const Elf64_Ehdr *header;
-	const Elf64_Phdr *segments;
-	Elf64_Ehdr raw;
-	size_t count;
+	return table_load(elf, section_find(elf, type), type, entry_size);
+}
 
-	/* With extended numbering, libelf would allocate for any number of sections at once. */
-	if (pread(elf->fd, &raw, sizeof(raw), 0) != sizeof(raw) ||
-	    raw.e_ident[EI_DATA] != ELFDATA2LSB || (!raw.e_shnum && raw.e_shoff) ||
-	    raw.e_phnum == PN_XNUM)
-		return -ENOEXEC;
-	elf_version(EV_CURRENT);
-	/* Not mapped: a file that is cut short meanwhile would raise SIGBUS. */
-	elf->handle = elf_begin(elf->fd, ELF_C_READ, NULL);
-	header = elf64_getehdr(elf->handle);
-	segments = header ? elf64_getphdr(elf->handle) : NULL;
-	if (!segments || elf_getphdrnum(elf->handle, &count))
-		return -ENOEXEC;
-	elf->machine = header->e_machine;
-	for (size_t i = 0; i < count; i++) {
-		if (segments[i].p_type == PT_GNU_EH_FRAME)
-			elf->unwind_index = segments[i].p_vaddr;
-		if (segments[i].p_type == PT_LOAD && VEC_PUSH(elf->segments, segments[i]))
+static struct table strings_of(struct elf_file *elf, const struct table *table)
+{
+	return table->count
+		       ? table_load(elf, section_at(elf, table->header->sh_link), SHT_STRTAB, 1)
+		       : (struct table){ 0 };
+}
+
+/* NULL unless it ends within the table. */
+static const char *string_at(const struct table *strings, uint64_t offset)
+{
+	const char *text = strings->entries;
+
+	if (offset >= strings->count ||
+	    !memchr(text + offset, '\0', MIN(strings->count - offset, MAX_NAME_BYTES)))
+		return NULL;
+	return text + offset;
+}
+
+static int read_segments(struct elf_file *elf, const Elf64_Ehdr *header)
+{
+	for (size_t i = 0; i < header->e_phnum; i++) {
+		Elf64_Phdr segment;
+
+		if (!read_at(elf, &segment, sizeof(segment), header->e_phoff + i * sizeof(segment)))
+			return -ENOEXEC;
+		if (segment.p_type == PT_GNU_EH_FRAME)
+			elf->unwind_index = segment.p_vaddr;
+		if (segment.p_type == PT_LOAD && VEC_PUSH(elf->segments, segment))
 			return -ENOMEM;
 	}
 	return 0;
 }
 
-int elf_file_open(const char *path, struct elf_file **out)
+/* A file that is cut short has none. */
+static int read_sections(struct elf_file *elf, const Elf64_Ehdr *header)
+{
+	for (size_t i = 0; i < header->e_shnum; i++) {
+		struct section section = { 0 };
+
+		if (!read_at(elf, &section.header, sizeof(section.header),
+			     header->e_shoff + i * sizeof(section.header))) {
+			VEC_FREE(elf->sections);
+			break;
+		}
+		if (VEC_PUSH(elf->sections, section))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int read_headers(struct elf_file *elf)
+{
+	Elf64_Ehdr header;
+
+	/* Only object files have the extended numbering of sections and segments. */
+	if (!read_at(elf, &header, sizeof(header), 0) ||
+	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
+	    header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB ||
+	    (!header.e_shnum && header.e_shoff) || !header.e_phnum || header.e_phnum == PN_XNUM)
+		return -ENOEXEC;
+	elf->machine = header.e_machine;
+	return read_segments(elf, &header) ?: read_sections(elf, &header);
+}
+
+int elf_file_open_on(const char *path, uint64_t device, struct elf_file **out)
 {
 	struct elf_file *elf = calloc(1, sizeof(*elf));
 	int err;
 
 	if (!elf)
 		return -ENOMEM;
-	elf->fd = open_regular(path);
-	err = elf->fd < 0 ? elf->fd : read_headers(elf);
+	err = job_file_open(path, device, &elf->file) ?: read_headers(elf);
+	if (elf->file && elf_file_has_stalled(elf))
+		err = -ETIMEDOUT;
 	if (err) {
 		elf_file_free(elf);
 		return err;
@@ -133,13 +219,46 @@ int elf_file_open(const char *path, struct elf_file **out)
 	return 0;
 }
 
+int elf_file_open(const char *path, struct elf_file **out)
+{
+	return elf_file_open_on(path, 0, out);
+}
+
+int elf_file_open_mapped(const struct maps *maps, const struct mapping *mapping,
+			 struct elf_file **out)
+{
+	char path[MAPPING_PATH_SIZE];
+
+	mapping_path(maps, mapping, path);
+	return elf_file_open_on(path, mapping->device, out);
+}
+
+struct job_file *elf_file_source(const struct elf_file *elf)
+{
+	return elf->file;
+}
+
+bool elf_file_has_stalled(const struct elf_file *elf)
+{
+	return job_file_has_stalled(elf->file);
+}
+
+static void drop_caches(struct elf_file *elf)
+{
+	VEC_FOR(section, elf->sections)
+		section_unload(section);
+	for (size_t i = 0; i < BLOCKS; i++)
+		free(elf->blocks[i].bytes);
+	memset(elf->blocks, 0, sizeof(elf->blocks));
+}
+
 void elf_file_free(struct elf_file *elf)
 {
 	if (!elf)
 		return;
-	elf_end(elf->handle);
-	if (elf->fd >= 0)
-		close(elf->fd);
+	job_file_free(elf->file);
+	drop_caches(elf);
+	VEC_FREE(elf->sections);
 	VEC_FOR(name, elf->names)
 		free(*name);
 	VEC_FREE(elf->names);
@@ -179,13 +298,13 @@ int elf_file_code_offset(const struct elf_file *elf, struct address_range code, 
 	return offset_of(elf, code, PF_X, offset);
 }
 
-int elf_file_read(const struct elf_file *elf, uint64_t address, void *bytes, size_t size)
+int elf_file_read(struct elf_file *elf, uint64_t address, void *bytes, size_t size)
 {
 	uint64_t offset;
 
 	if (offset_of(elf, (struct address_range){ address, size }, 0, &offset))
 		return -ENOENT;
-	return pread(elf->fd, bytes, size, (off_t)offset) == (ssize_t)size ? 0 : -ENOENT;
+	return read_at(elf, bytes, size, offset) ? 0 : -ENOENT;
 }
 
 static bool defines(const Elf64_Sym *symbol, unsigned type)
@@ -193,27 +312,29 @@ static bool defines(const Elf64_Sym *symbol, unsigned type)
 	return symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == type;
 }
 
-static const Elf64_Sym *find_named(Elf *handle, Elf64_Word type, const char *name)
+static bool is_named(const Elf64_Sym *symbol, const struct table *strings, const char *name,
+		     size_t size)
 {
-	struct table symbols = table_find(handle, type, sizeof(Elf64_Sym));
-	struct table versions = { 0 };
+	return symbol->st_name + size <= strings->count &&
+	       memcmp((const char *)strings->entries + symbol->st_name, name, size) == 0;
+}
+
+static const Elf64_Sym *find_named(struct elf_file *elf, Elf64_Word type, const char *name)
+{
+	struct table symbols = table_find(elf, type, sizeof(Elf64_Sym));
+	struct table strings = strings_of(elf, &symbols), versions = { 0 };
 	size_t size = strlen(name) + 1;
 	const Elf64_Sym *found = NULL;
-	struct table strings;
 
-	if (!symbols.count)
-		return NULL;
-	strings = table_load(elf_getscn(handle, symbols.header->sh_link), SHT_STRTAB, 1);
 	if (!strings.entries)
 		return NULL;
 	if (type == SHT_DYNSYM)
-		versions = table_find(handle, SHT_GNU_versym, sizeof(Elf64_Versym));
+		versions = table_find(elf, SHT_GNU_versym, sizeof(Elf64_Versym));
 	for (size_t i = 0; i < symbols.count; i++) {
 		const Elf64_Sym *symbol = (const Elf64_Sym *)symbols.entries + i;
 
 		if (!(defines(symbol, STT_FUNC) || defines(symbol, STT_OBJECT)) ||
-		    symbol->st_name + size > strings.count ||
-		    memcmp((const char *)strings.entries + symbol->st_name, name, size) != 0)
+		    !is_named(symbol, &strings, name, size))
 			continue;
 		found = symbol;
 		/* A hidden version serves only old callers, so look on for the default one. */
@@ -227,7 +348,7 @@ static const Elf64_Sym *find_named(Elf *handle, Elf64_Word type, const char *nam
 int elf_file_symbol(struct elf_file *elf, const char *name, struct elf_symbol *out)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(symbol_tables); i++) {
-		const Elf64_Sym *symbol = find_named(elf->handle, symbol_tables[i], name);
+		const Elf64_Sym *symbol = find_named(elf, symbol_tables[i], name);
 
 		if (!symbol)
 			continue;
@@ -240,6 +361,73 @@ int elf_file_symbol(struct elf_file *elf, const char *name, struct elf_symbol *o
 	return -ENOENT;
 }
 
+/* Asks the dynamic linker's hash table, which spares reading megabytes of symbols. */
+static bool may_export(struct elf_file *elf, const char *name)
+{
+	const struct section *section = section_find(elf, SHT_GNU_HASH);
+	struct {
+		uint32_t buckets, first_symbol, filter_words, filter_shift;
+	} table;
+	uint32_t hash = 5381, index, link = 0;
+	uint64_t buckets, chains;
+
+	if (!section || !read_at(elf, &table, sizeof(table), section->header.sh_offset) ||
+	    !table.buckets)
+		return true;
+	for (; *name; name++)
+		hash = hash * 33 + (uint8_t)*name;
+	buckets = section->header.sh_offset + sizeof(table) + table.filter_words * sizeof(uint64_t);
+	chains = buckets + table.buckets * sizeof(index);
+	if (!read_at(elf, &index, sizeof(index), buckets + hash % table.buckets * sizeof(index)) ||
+	    !index)
+		return false;
+	/* A link is a symbol's hash, whose lowest bit marks the end of the chain instead. */
+	for (uint64_t i = 0; !(link & 1); i++) {
+		if (i == MAX_HASH_CHAIN ||
+		    !read_at(elf, &link, sizeof(link),
+			     chains + (index - table.first_symbol + i) * sizeof(link)) ||
+		    (link | 1) == (hash | 1))
+			return true;
+	}
+	return false;
+}
+
+size_t elf_file_exports(struct elf_file *elf, const char *name, struct elf_symbol *out, size_t room)
+{
+	size_t size = strlen(name) + 1, count = 0;
+	struct table symbols, strings;
+
+	if (!may_export(elf, name))
+		return 0;
+	symbols = table_find(elf, SHT_DYNSYM, sizeof(Elf64_Sym));
+	strings = strings_of(elf, &symbols);
+	for (size_t i = 0; strings.entries && i < symbols.count && count < room; i++) {
+		const Elf64_Sym *symbol = (const Elf64_Sym *)symbols.entries + i;
+
+		if (symbol->st_shndx != SHN_UNDEF && is_named(symbol, &strings, name, size))
+			out[count++] = (struct elf_symbol){
+				.address = symbol->st_value,
+				.size = symbol->st_size,
+				.is_function = defines(symbol, STT_FUNC),
+			};
+	}
+	return count;
+}
+
+const char *elf_file_dynamic_text(struct elf_file *elf, int64_t tag, size_t index)
+{
+	struct table dynamic = table_find(elf, SHT_DYNAMIC, sizeof(Elf64_Dyn));
+	struct table strings = strings_of(elf, &dynamic);
+
+	for (size_t i = 0; i < dynamic.count; i++) {
+		const Elf64_Dyn *entry = (const Elf64_Dyn *)dynamic.entries + i;
+
+		if (entry->d_tag == tag && !index--)
+			return string_at(&strings, entry->d_un.d_val);
+	}
+	return NULL;
+}
+
 /* Other relocations fill variables, which the job may since have changed. */
 static bool binds_slot(const Elf64_Rela *relocation)
 {
@@ -249,19 +437,17 @@ static bool binds_slot(const Elf64_Rela *relocation)
 	       type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT;
 }
 
-static const Elf64_Rela *find_binding(Elf *handle, uint64_t slot)
+static const Elf64_Rela *find_binding(struct elf_file *elf, uint64_t slot)
 {
-	size_t count, loaded_bytes = 0;
+	size_t count = elf->sections.count, loaded_bytes = 0;
 
-	if (elf_getshdrnum(handle, &count))
-		return NULL;
 	/* Backwards, since the small .rela.plt follows the large .rela.dyn. */
 	while (count-- && loaded_bytes < MAX_RELOCATION_BYTES) {
 		struct table table =
-			table_load(elf_getscn(handle, count), SHT_RELA, sizeof(Elf64_Rela));
+			table_load(elf, section_at(elf, count), SHT_RELA, sizeof(Elf64_Rela));
 		const Elf64_Rela *relocations = table.entries;
 
-		/* libelf keeps each table, and there can be 65,000 of them. */
+		/* Each table is kept, and there can be 65,000 of them. */
 		loaded_bytes += table.count * sizeof(Elf64_Rela);
 		for (size_t i = 0; i < table.count; i++) {
 			if (relocations[i].r_offset == slot && binds_slot(&relocations[i]))
@@ -271,39 +457,40 @@ static const Elf64_Rela *find_binding(Elf *handle, uint64_t slot)
 	return NULL;
 }
 
-int elf_file_slot_target(struct elf_file *elf, uint64_t slot, uint64_t *address)
+int elf_file_slot_binding(struct elf_file *elf, uint64_t slot, struct elf_binding *out)
 {
-	struct table symbols = table_find(elf->handle, SHT_DYNSYM, sizeof(Elf64_Sym));
-	const Elf64_Rela *binding = find_binding(elf->handle, slot);
+	struct table symbols = table_find(elf, SHT_DYNSYM, sizeof(Elf64_Sym));
+	struct table strings = strings_of(elf, &symbols);
+	const Elf64_Rela *binding = find_binding(elf, slot);
 	const Elf64_Sym *symbol;
 
 	if (!binding || ELF64_R_SYM(binding->r_info) >= symbols.count)
 		return -ENOENT;
 	symbol = (const Elf64_Sym *)symbols.entries + ELF64_R_SYM(binding->r_info);
-	if (!defines(symbol, STT_FUNC))
-		return -ENOENT;
-	*address = symbol->st_value;
-	return 0;
+	*out = (struct elf_binding){ .name = string_at(&strings, symbol->st_name),
+				     .own_address =
+					     defines(symbol, STT_FUNC) ? symbol->st_value : 0 };
+	return out->name && *out->name ? 0 : -ENOENT;
 }
 
-static void index_table(struct elf_file *elf, Elf *handle, Elf64_Word type)
+static void index_table(struct elf_file *elf, Elf64_Word type)
 {
-	struct table symbols = table_find(handle, type, sizeof(Elf64_Sym));
-	const Elf64_Shdr *strings;
+	struct table symbols = table_find(elf, type, sizeof(Elf64_Sym));
+	const struct section *strings =
+		symbols.count ? section_at(elf, symbols.header->sh_link) : NULL;
 
-	strings = symbols.count ? elf64_getshdr(elf_getscn(handle, symbols.header->sh_link)) : NULL;
 	for (size_t i = 0; strings && i < symbols.count; i++) {
 		const Elf64_Sym *symbol = (const Elf64_Sym *)symbols.entries + i;
 		struct function function = {
 			.address = symbol->st_value,
-			.name_offset = strings->sh_offset + symbol->st_name,
+			.name_offset = strings->header.sh_offset + symbol->st_name,
 			.size = (uint32_t)symbol->st_size,
 			/* The public name is mostly a weak alias: read, of __read. */
 			.rank = ELF64_ST_BIND(symbol->st_info),
 		};
 
 		if (defines(symbol, STT_FUNC) && function.size &&
-		    symbol->st_name < strings->sh_size && VEC_PUSH(elf->functions, function))
+		    symbol->st_name < strings->header.sh_size && VEC_PUSH(elf->functions, function))
 			return;
 	}
 }
@@ -318,16 +505,13 @@ static int compare_functions(const void *left, const void *right)
 				  : COMPARE(b->name_offset, a->name_offset);
 }
 
-/* Through a handle of its own, which takes the raw tables with it; the names stay on disk. */
+/* The names stay on disk. */
 static void index_functions(struct elf_file *elf)
 {
-	Elf *handle = elf_begin(elf->fd, ELF_C_READ, NULL);
-
 	/* A .symtab includes all of .dynsym. */
-	index_table(elf, handle, SHT_SYMTAB);
+	index_table(elf, SHT_SYMTAB);
 	if (!elf->functions.count)
-		index_table(elf, handle, SHT_DYNSYM);
-	elf_end(handle);
+		index_table(elf, SHT_DYNSYM);
 	VEC_SORT(elf->functions, compare_functions);
 	elf->indexed = true;
 }
@@ -365,7 +549,7 @@ static const char *name_at(struct elf_file *elf, uint64_t offset)
 		return NULL;
 	if (*number)
 		return elf->names.items[*number - 1];
-	size = pread(elf->fd, text, sizeof(text), (off_t)offset);
+	size = job_file_read(elf->file, text, sizeof(text), offset);
 	name = size > 0 && text[0] ? strndup(text, size) : NULL;
 	if (!name || VEC_PUSH(elf->names, name)) {
 		free(name);
@@ -377,6 +561,11 @@ static const char *name_at(struct elf_file *elf, uint64_t offset)
 
 const char *elf_file_function_at(struct elf_file *elf, uint64_t file_offset)
 {
+	/* A file whose functions are named stays open for long, and needs only its index. */
+	if (!elf->indexed) {
+		index_functions(elf);
+		drop_caches(elf);
+	}
 	VEC_FOR(segment, elf->segments) {
 		uint64_t into = file_offset - segment->p_offset;
 		const struct function *function;

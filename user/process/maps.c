@@ -5,6 +5,9 @@
 #include <stdio.h>
 #include <sys/sysmacros.h>
 
+#include "user/process/job_file.h"
+#include "user/process/proc_files.h"
+
 static void cut_suffix(char *text, const char *suffix)
 {
 	size_t length = strlen(text), cut = strlen(suffix);
@@ -71,13 +74,11 @@ static int read_lines(FILE *file, struct maps *maps)
 
 int maps_read(pid_t pid, struct maps *out)
 {
-	char path[MAPPING_PATH_SIZE];
 	FILE *file;
 	int err;
 
-	*out = (struct maps){ .pid = pid };
-	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
-	file = fopen(path, "re");
+	*out = (struct maps){ .pid = pid, .thread = process_proc_id(pid) };
+	file = job_file_open_proc(pid, out->thread, "maps");
 	if (!file)
 		return errno == ENOENT ? -ESRCH : -errno;
 	err = read_lines(file, out);
@@ -115,6 +116,6 @@ bool mapping_is(const struct mapping *mapping, const char *library)
 void mapping_path(const struct maps *maps, const struct mapping *mapping,
 		  char out[MAPPING_PATH_SIZE])
 {
-	snprintf(out, MAPPING_PATH_SIZE, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, maps->pid,
+	snprintf(out, MAPPING_PATH_SIZE, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, maps->thread,
 		 mapping->start, mapping->end);
 }

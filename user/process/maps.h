@@ -13,10 +13,11 @@ struct mapping {
 
 struct maps {
 	pid_t pid;
+	pid_t thread; /* through which they were read */
 	VEC(struct mapping) mappings; /* by address */
 };
 
-/* Returns 0, -ESRCH or another -errno. */
+/* Returns 0, -ESRCH, -ETIMEDOUT or another -errno. */
 int maps_read(pid_t pid, struct maps *out);
 void maps_free(struct maps *maps);
 

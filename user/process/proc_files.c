@@ -3,20 +3,25 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "analysis/support/map.h"
+#include "user/process/job_file.h"
 
 /* From proc(5), counting from the state, which follows the name. */
 enum {
 	STAT_PARENT = 1,
 	STAT_FLAGS = 6,
 	STAT_THREADS = 17,
-	STAT_START_TIME = 19
+	STAT_START_TIME = 19,
+	STAT_PENDING_SIGNALS = 28
 };
+#define PF_EXITING 0x4
 #define PF_FORKNOEXEC 0x40
+#define PF_SIGNALED 0x400
 #define PF_KTHREAD 0x200000
 #define MAX_VALUE 1024
 
@@ -45,7 +50,7 @@ ssize_t read_text_file(char *out, size_t size, const char *path_format, ...)
 
 int process_status_read(pid_t pid, struct process_status *out)
 {
-	uint64_t fields[STAT_START_TIME + 1] = { 0 };
+	uint64_t fields[STAT_PENDING_SIGNALS + 1] = { 0 };
 	char text[1024], *name, *rest, state;
 
 	/* The file under task/ does not add up all threads. */
@@ -64,6 +69,10 @@ int process_status_read(pid_t pid, struct process_status *out)
 	out->parent = (pid_t)fields[STAT_PARENT];
 	out->start_time = fields[STAT_START_TIME];
 	out->ended = (state == 'Z' || state == 'X') && fields[STAT_THREADS] <= 1;
+	out->runs = state == 'R';
+	/* When a process exits, its other threads are sent SIGKILL. */
+	out->is_exiting = fields[STAT_FLAGS] & (PF_EXITING | PF_SIGNALED) ||
+			  fields[STAT_PENDING_SIGNALS] >> (SIGKILL - 1) & 1;
 	out->forked = fields[STAT_FLAGS] & PF_FORKNOEXEC;
 	out->kernel = fields[STAT_FLAGS] & PF_KTHREAD;
 	return 0;
@@ -83,6 +92,33 @@ pid_t process_of_thread(pid_t tid)
 	read_text_file(text, sizeof(text), "/proc/%d/status", tid);
 	line = strstr(text, "\nTgid:");
 	return line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : 0;
+}
+
+static bool is_live(pid_t tid)
+{
+	struct process_status status;
+
+	return process_status_read(tid, &status) == 0 && !status.is_exiting;
+}
+
+pid_t process_live_thread(pid_t pid)
+{
+	pid_list tids = { 0 };
+	pid_t found = 0;
+
+	if (is_live(pid))
+		return pid;
+	/* They are listed from the oldest on, which is the likeliest to stay. */
+	list_numbers(&tids, "/proc/%d/task", pid);
+	for (size_t i = 0; !found && i < tids.count; i++)
+		found = is_live(tids.items[i]) ? tids.items[i] : 0;
+	VEC_FREE(tids);
+	return found;
+}
+
+pid_t process_proc_id(pid_t pid)
+{
+	return process_live_thread(pid) ?: pid;
 }
 
 int list_numbers(pid_list *out, const char *path_format, ...)
@@ -145,13 +181,11 @@ int process_variables(pid_t pid, const char *const *names,
 		      int (*found)(void *context, const char *name, const char *value),
 		      void *context)
 {
-	char path[64], *entry = NULL;
+	FILE *file = job_file_open_proc(pid, process_proc_id(pid), "environ");
+	char *entry = NULL;
 	size_t capacity = 0;
 	int err = 0;
-	FILE *file;
 
-	snprintf(path, sizeof(path), "/proc/%d/environ", pid);
-	file = fopen(path, "re");
 	if (!file)
 		return 0;
 	while (!err && getdelim(&entry, &capacity, '\0', file) > 0) {
@@ -170,11 +204,25 @@ int process_variables(pid_t pid, const char *const *names,
 	return err;
 }
 
+static ssize_t run_read_syscall(const struct proxy_arguments *arguments)
+{
+	return read_text_file(arguments->output, arguments->output_size, "/proc/%d/syscall",
+			      *(const pid_t *)arguments->input);
+}
+
 bool thread_blocked_in(pid_t tid, long *number, uint64_t arguments[3])
 {
-	char text[256], *rest;
+	char text[256] = "", *rest;
 
-	read_text_file(text, sizeof(text), "/proc/%d/syscall", tid);
+	/* It waits for a lock that the process holds throughout an exec. */
+	proxy_call(&(struct proxy_call){
+		.run = run_read_syscall,
+		.input = &tid,
+		.input_size = sizeof(tid),
+		.output = text,
+		.output_size = sizeof(text),
+		.resource = { RESOURCE_LOCKS, process_of_thread(tid), NULL },
+	});
 	*number = strtol(text, &rest, 10);
 	if (rest == text)
 		return false;

@@ -15,6 +15,8 @@ struct process_status {
 	pid_t parent;
 	uint64_t start_time; /* with the pid, it names one process for good */
 	bool ended; /* a zombie with no threads left */
+	bool runs; /* or waits for a CPU */
+	bool is_exiting; /* this one thread is, or has exited */
 	bool forked; /* it has not called exec since */
 	bool kernel;
 };
@@ -27,6 +29,10 @@ int process_status_read(pid_t pid, struct process_status *out);
 uint64_t process_start_time(pid_t pid);
 /* The process that a thread belongs to, or 0. */
 pid_t process_of_thread(pid_t tid);
+/* The first thread while it lives, then the oldest that does; 0 once the process is ending. */
+pid_t process_live_thread(pid_t pid);
+/* Where in /proc its memory, descriptors and cgroups show. A first thread that exits has none. */
+pid_t process_proc_id(pid_t pid);
 /* Appends the entries of a folder that are numbers: processes, threads or descriptors. */
 int list_numbers(pid_list *out, const char *path_format, ...) PRINTF_LIKE(2, 3);
 /* Appends all descendants of the processes in the list; parents come before their children. */

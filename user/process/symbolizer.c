@@ -6,6 +6,7 @@
 #include "user/process/elf_file.h"
 #include "user/process/kernel_symbols.h"
 #include "user/process/maps.h"
+#include "user/process/proc_files.h"
 
 /* Generated code and broken stacks miss for ever, and reading maps takes the job's mmap lock. */
 #define REREAD_INTERVAL_NS (500 * NS_PER_MS)
@@ -13,6 +14,7 @@
 struct process {
 	struct maps maps;
 	uint64_t reread_at_ns;
+	uint64_t stalled_device, retry_at_ns; /* not to be tried for each sample */
 	bool is_stale;
 };
 
@@ -133,15 +135,32 @@ static struct elf_file *elf_of(struct symbolizer *symbolizer, struct process *pr
 			       const struct mapping *mapping)
 {
 	struct file opened = { .device = mapping->device, .inode = mapping->inode };
-	char path[MAPPING_PATH_SIZE];
+	uint64_t now_ns;
 	int err;
 
 	VEC_FOR(file, symbolizer->files) {
-		if (is_of_file(mapping, file))
+		if (!is_of_file(mapping, file))
+			continue;
+		if (!file->elf || !elf_file_has_stalled(file->elf))
 			return file->elf;
+		/* Its index may have holes. */
+		elf_file_free(file->elf);
+		*file = symbolizer->files.items[--symbolizer->files.count];
+		break;
 	}
-	mapping_path(&process->maps, mapping, path);
-	err = elf_file_open(path, &opened.elf);
+	now_ns = monotonic_ns();
+	if (opened.device == process->stalled_device && now_ns < process->retry_at_ns)
+		return NULL;
+	err = elf_file_open_mapped(&process->maps, mapping, &opened.elf);
+	if (err == -ENOENT) {
+		/* The thread through which the maps were read may have exited. */
+		process->maps.thread = process_proc_id(process->maps.pid);
+		err = elf_file_open_mapped(&process->maps, mapping, &opened.elf);
+	}
+	if (err == -ETIMEDOUT) {
+		process->stalled_device = opened.device;
+		process->retry_at_ns = now_ns + REREAD_INTERVAL_NS;
+	}
 	/* Other failures are not the file's, and another process may still lead to it. */
 	if ((err && err != -ENOEXEC) || VEC_PUSH(symbolizer->files, opened)) {
 		elf_file_free(opened.elf);

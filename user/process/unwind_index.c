@@ -22,8 +22,7 @@ struct frame_description {
 	int32_t size;
 };
 
-static int find_row(const struct elf_file *elf, uint64_t index, uint64_t address,
-		    struct index_row *out)
+static int find_row(struct elf_file *elf, uint64_t index, uint64_t address, struct index_row *out)
 {
 	struct index_header header;
 	uint64_t low = 0, high;
@@ -48,7 +47,7 @@ static int find_row(const struct elf_file *elf, uint64_t index, uint64_t address
 	return low ? 0 : -ENOENT;
 }
 
-int unwind_index_find(const struct elf_file *elf, uint64_t address, struct address_range *out)
+int unwind_index_find(struct elf_file *elf, uint64_t address, struct address_range *out)
 {
 	uint64_t index = elf_file_unwind_index(elf), start, at;
 	struct frame_description description;

@@ -4,4 +4,4 @@
 #include "user/process/elf_file.h"
 
 /* The function, or the split-off part of one, that covers an address. Returns 0 or -ENOENT. */
-int unwind_index_find(const struct elf_file *elf, uint64_t address, struct address_range *out);
+int unwind_index_find(struct elf_file *elf, uint64_t address, struct address_range *out);

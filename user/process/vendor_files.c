@@ -1,49 +1,97 @@
 #include "user/process/vendor_files.h"
 
+#include <elf.h>
 #include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 
+#include "analysis/support/map.h"
+#include "analysis/support/text.h"
 #include "hal/abi/symbols.h"
-#include "user/process/maps.h"
+#include "user/cli/invoker.h"
 
-typedef void (*visitor)(void *context, const char *name, const char *open_path);
+#define MAX_DEPENDENCIES 64
+#define MATCHES_SIZE (8 * PATH_MAX)
 
-static void visit_matches(const char *pattern, const char *library, visitor visit, void *context)
+struct search {
+	const char *library;
+	vendor_file_visitor visit;
+	void *context;
+};
+
+/* Each path ends with a NUL. */
+static ssize_t run_glob(const struct proxy_arguments *arguments)
 {
+	size_t used = 0;
 	glob_t found;
 
-	if (glob(pattern, 0, NULL, &found))
-		return;
-	/* CANN ships empty libraries of the same names to link against. */
+	if (glob(arguments->input, 0, NULL, &found))
+		return 0;
 	for (size_t i = 0; i < found.gl_pathc; i++) {
-		if (!strstr(found.gl_pathv[i], "/stub/") && !strstr(found.gl_pathv[i], "/devlib/"))
-			visit(context, library, found.gl_pathv[i]);
+		size_t size = strlen(found.gl_pathv[i]) + 1;
+
+		if (size > arguments->output_size - used)
+			break;
+		memcpy((char *)arguments->output + used, found.gl_pathv[i], size);
+		used += size;
 	}
 	globfree(&found);
+	return (ssize_t)used;
 }
 
-static void visit_installed(const char *root, const char *library, visitor visit, void *context)
+/* `folder` is a pattern below `top`, which is what may hang. */
+static void visit_matches(const struct search *search, const char *top, const char *folder)
+{
+	char pattern[PATH_MAX], matches[MATCHES_SIZE];
+	ssize_t size;
+
+	if (snprintf(pattern, sizeof(pattern), "%s/%s%s", top, folder, search->library) >= PATH_MAX)
+		return;
+	size = proxy_call(&(struct proxy_call){
+		.run = run_glob,
+		.input = pattern,
+		.input_size = strlen(pattern) + 1,
+		.output = matches,
+		.output_size = sizeof(matches),
+		.resource = { RESOURCE_FOLDER, hash_bytes(top, strlen(top)), top },
+	});
+	/* CANN ships empty libraries of the same names to link against. */
+	for (const char *path = matches; path < matches + MAX(size, 0); path += strlen(path) + 1) {
+		if (!strstr(path, "/stub/") && !strstr(path, "/devlib/"))
+			search->visit(search->context, search->library, path);
+	}
+}
+
+/* `origin` is what $ORIGIN stands for. */
+static void visit_search_path(const struct search *search, const char *path, const char *origin)
+{
+	char folder[PATH_MAX];
+
+	for (size_t length; path && *path; path += length + (path[length] == ':')) {
+		size_t skipped = text_starts_with(path, "$ORIGIN")     ? strlen("$ORIGIN")
+				 : text_starts_with(path, "${ORIGIN}") ? strlen("${ORIGIN}")
+								       : 0;
+
+		length = strcspn(path, ":");
+		snprintf(folder, sizeof(folder), "%s%.*s", skipped ? origin : "",
+			 (int)(length - skipped), path + skipped);
+		visit_matches(search, folder, "");
+	}
+}
+
+static void visit_installed(const struct search *search, const char *root)
 {
 	static const char *const folders[] = {
-		"driver/lib64/driver",		 ".", "lib*", "*/lib64", "*/*/lib64",
-		"ascend-toolkit/*/*-linux/lib64"
+		"driver/lib64/driver/",		  "./", "lib*/", "*/lib64/", "*/*/lib64/",
+		"ascend-toolkit/*/*-linux/lib64/"
 	};
-	const char *path = getenv("LD_LIBRARY_PATH");
-	char pattern[PATH_MAX];
 
-	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
-		snprintf(pattern, sizeof(pattern), "%s/%s/%s", root, folders[i], library);
-		visit_matches(pattern, library, visit, context);
-	}
-	for (size_t length; path && *path; path += length + (path[length] == ':')) {
-		length = strcspn(path, ":");
-		snprintf(pattern, sizeof(pattern), "%.*s/%s", (int)length, path, library);
-		visit_matches(pattern, library, visit, context);
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
+		visit_matches(search, root, folders[i]);
+	visit_search_path(search, invoker_variable("LD_LIBRARY_PATH"), ".");
 }
 
-void vendor_files_visit(const char *root, pid_t pid, visitor visit, void *context)
+void vendor_files_visit(const char *root, pid_t pid, vendor_file_visitor visit, void *context)
 {
 	char path[MAPPING_PATH_SIZE];
 	struct maps maps = { 0 };
@@ -52,7 +100,7 @@ void vendor_files_visit(const char *root, pid_t pid, visitor visit, void *contex
 		return;
 	for (const char *const *library = vendor_libraries; *library; library++) {
 		if (!pid)
-			visit_installed(root, *library, visit, context);
+			visit_installed(&(struct search){ *library, visit, context }, root);
 		VEC_FOR(mapping, maps.mappings) {
 			if (!mapping_is(mapping, *library))
 				continue;
@@ -62,4 +110,22 @@ void vendor_files_visit(const char *root, pid_t pid, visitor visit, void *contex
 		}
 	}
 	maps_free(&maps);
+}
+
+void vendor_dependencies_visit(const char *root, const char *path, struct elf_file *elf,
+			       vendor_file_visitor visit, void *context)
+{
+	const char *own_path = elf_file_dynamic_text(elf, DT_RUNPATH, 0)
+				       ?: elf_file_dynamic_text(elf, DT_RPATH, 0);
+	struct search search = { .visit = visit, .context = context };
+	char origin[PATH_MAX];
+
+	snprintf(origin, sizeof(origin), "%.*s.", (int)(basename(path) - path), path);
+	for (size_t i = 0;
+	     i < MAX_DEPENDENCIES && (search.library = elf_file_dynamic_text(elf, DT_NEEDED, i));
+	     i++) {
+		visit_search_path(&search, own_path, origin);
+		visit_matches(&search, origin, "");
+		visit_installed(&search, root);
+	}
 }

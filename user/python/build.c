@@ -79,13 +79,10 @@ static void describe(struct elf_file *elf, const char *path, uint64_t bias,
 
 static int examine(const struct maps *maps, const struct mapping *mapping, struct python_build *out)
 {
-	char path[MAPPING_PATH_SIZE];
 	struct elf_symbol anchor;
 	struct elf_file *elf;
-	int err;
+	int err = elf_file_open_mapped(maps, mapping, &elf);
 
-	mapping_path(maps, mapping, path);
-	err = elf_file_open(path, &elf);
 	if (err)
 		return err;
 	/* A function that every version has shows where the file was loaded. */
@@ -97,6 +94,8 @@ static int examine(const struct maps *maps, const struct mapping *mapping, struc
 			 mapping->start + (anchor.file_offset - mapping->file_offset) -
 				 anchor.address,
 			 out);
+	if (elf_file_has_stalled(elf))
+		err = -ETIMEDOUT;
 	elf_file_free(elf);
 	return err;
 }
@@ -128,7 +127,7 @@ static int search(const struct maps *maps, uint64_t *searched, struct python_bui
 	struct candidates candidates = { 0 };
 	bool has_read_all = true;
 
-	snprintf(link, sizeof(link), "/proc/%d/exe", maps->pid);
+	snprintf(link, sizeof(link), "/proc/%d/exe", maps->thread);
 	if (readlink(link, program, sizeof(program) - 1) < 0)
 		return -errno;
 	/* The program first: its symbols win over those of a libpython that an extension loads. */

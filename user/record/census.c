@@ -7,6 +7,7 @@
 #include "analysis/support/text.h"
 #include "analysis/trace/trace.h"
 #include "hal/live/queue_files.h"
+#include "user/process/proxy.h"
 #include "user/record/cgroup_members.h"
 
 /* Searching may take 0.25% of a core, unless a new job would then be missed for too long. */
@@ -79,7 +80,7 @@ bool census_is_barred(pid_t pid)
 {
 	char path[64], target[1];
 
-	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
+	snprintf(path, sizeof(path), "/proc/%d/exe", process_proc_id(pid));
 	return readlink(path, target, sizeof(target)) < 0 && errno == EACCES;
 }
 
@@ -111,14 +112,19 @@ static bool is_known(struct recorder *recorder, pid_t pid)
 	return process && !process->gone_ns && (process->has_hal || process->is_job);
 }
 
-static bool is_new_job(struct recorder *recorder, pid_t pid)
+/* Returns 1, 0, or -ETIMEDOUT if its maps cannot be read now. */
+static int check_new_job(struct recorder *recorder, pid_t pid)
 {
 	struct maps maps;
 	bool is_job;
+	int err;
 
 	if (!is_in_reach(recorder, pid) || !census_selects_rank(&recorder->options->targets, pid))
-		return false;
-	if (maps_read(pid, &maps) == 0) {
+		return 0;
+	err = maps_read(pid, &maps);
+	if (err == -ETIMEDOUT)
+		return err;
+	if (!err) {
 		is_job = census_may_be_job(&maps);
 		maps_free(&maps);
 		if (!is_job || !census_is_barred(pid))
@@ -128,7 +134,7 @@ static bool is_new_job(struct recorder *recorder, pid_t pid)
 		journal_warning(&recorder->journal, 0,
 				"Jobs whose libraries cannot be opened are left out: " PTRACE_REMEDY
 				".");
-	return false;
+	return 0;
 }
 
 struct owners {
@@ -156,8 +162,10 @@ static int search_owners(struct recorder *recorder, pid_list *found)
 
 	if (!err && cgroup && owners.unknown.count)
 		err = cgroup_members_list(cgroup, &members);
+	/* That it owns queues is proof enough where its maps cannot be read. */
 	VEC_FOR(pid, owners.unknown) {
-		if (!err && (!cgroup || pid_list_has(&members, *pid)) && is_new_job(recorder, *pid))
+		if (!err && (!cgroup || pid_list_has(&members, *pid)) &&
+		    check_new_job(recorder, *pid))
 			err = VEC_PUSH(*found, *pid);
 	}
 	VEC_FREE(owners.unknown);
@@ -172,6 +180,8 @@ static uint64_t library_size(pid_t pid)
 	const char *line;
 
 	read_text_file(text, sizeof(text), "/proc/%d/status", pid);
+	if (strstr(text, "\nState:\tZ"))
+		read_text_file(text, sizeof(text), "/proc/%d/status", process_proc_id(pid));
 	line = strstr(text, "\nVmLib:");
 	if (line)
 		return strtoull(line + strlen("\nVmLib:"), NULL, 10) + 1;
@@ -188,13 +198,16 @@ static int search_maps(struct recorder *recorder, pid_list *found)
 
 	VEC_FOR(pid, all) {
 		uint64_t before = map_get(&recorder->strangers, *pid), size;
+		int is_job = 0;
 
 		if (err || *pid <= 0 || is_known(recorder, *pid))
 			continue;
 		size = before == NO_LIBRARIES ? before : library_size(*pid);
-		if (size != before && size != NO_LIBRARIES && is_new_job(recorder, *pid))
+		if (size != before && size != NO_LIBRARIES)
+			is_job = check_new_job(recorder, *pid);
+		if (is_job > 0)
 			err = VEC_PUSH(*found, *pid);
-		if (!err)
+		if (!err && is_job >= 0)
 			err = map_set(&strangers, *pid, size);
 	}
 	/* Those that have gone are thereby forgotten. */
@@ -204,9 +217,14 @@ static int search_maps(struct recorder *recorder, pid_list *found)
 	return err;
 }
 
+static uint64_t used_cpu_ns(void)
+{
+	return clock_ns(CLOCK_THREAD_CPUTIME_ID) + proxy_cpu_ns();
+}
+
 int census_take(struct recorder *recorder, pid_list *found)
 {
-	uint64_t now_ns = monotonic_ns(), cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID), rest_ns;
+	uint64_t now_ns = monotonic_ns(), cpu_ns = used_cpu_ns(), rest_ns;
 	bool probes_follow = recorder->programs && recorder->options->targets.pids.count;
 	int err;
 
@@ -223,8 +241,6 @@ int census_take(struct recorder *recorder, pid_list *found)
 	if (err == -ENOMEM)
 		return err;
 	/* Ranks start together, so after one the next is not far. */
-	rest_ns = found->count ? 0
-			       : MIN((clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns) * REST_FACTOR,
-				     LONGEST_REST_NS);
+	rest_ns = found->count ? 0 : MIN((used_cpu_ns() - cpu_ns) * REST_FACTOR, LONGEST_REST_NS);
 	return map_set(&recorder->strangers, NEXT_SEARCH, now_ns + rest_ns);
 }

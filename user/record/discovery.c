@@ -2,17 +2,17 @@
 #include <stdio.h>
 
 #include "user/cli/messages.h"
-#include "user/process/vendor_files.h"
 #include "user/record/census.h"
 #include "user/record/cgroup_members.h"
 
-static bool maps_hal(pid_t pid)
+static bool may_map_hal(pid_t pid)
 {
 	struct maps maps;
 	bool found = false;
+	int err = maps_read(pid, &maps);
 
-	if (maps_read(pid, &maps))
-		return false;
+	if (err)
+		return err == -ETIMEDOUT;
 	VEC_FOR(mapping, maps.mappings)
 		found |= mapping_is(mapping, HAL_LIBRARY);
 	maps_free(&maps);
@@ -36,10 +36,10 @@ static int check_pid(pid_t pid, bool awaits_npu)
 	if (census_is_barred(pid))
 		return fail("cannot open the libraries of process %d: " PTRACE_REMEDY, pid);
 	err = VEC_PUSH(family, pid);
-	if (!err && !uses_npu && !(uses_npu = maps_hal(pid)))
+	if (!err && !uses_npu && !(uses_npu = may_map_hal(pid)))
 		err = list_descendants(&family);
 	VEC_FOR(member, family)
-		uses_npu = uses_npu || maps_hal(*member);
+		uses_npu = uses_npu || may_map_hal(*member);
 	VEC_FREE(family);
 	if (!err && !uses_npu)
 		return fail("process %d (%s) uses no NPU: neither it nor a child has "
@@ -60,26 +60,14 @@ int discovery_check(const struct recorder_options *options)
 	return err;
 }
 
-struct early_probing {
-	struct recorder *recorder;
-	struct process *process;
-};
-
-static void probe_early(void *context, const char *name, const char *path)
-{
-	const struct early_probing *early = context;
-	struct recorder *recorder = early->recorder;
-
-	journal_check(&recorder->journal,
-		      placement_add_file(&early->process->placement, recorder->programs,
-					 &recorder->options->plan, name, path));
-}
-
 /* A job may send its first task before we could react to the mapping of its libraries. */
 static void probe_expected(struct recorder *recorder, struct process *process)
 {
-	vendor_files_visit(recorder->options->ascend_root, 0, probe_early,
-			   &(struct early_probing){ recorder, process });
+	const struct recorder_options *options = recorder->options;
+
+	journal_check(&recorder->journal,
+		      placement_add_expected(&process->placement, recorder->programs,
+					     &options->plan, options->ascend_root));
 }
 
 /* The driver's forwarders are outside the job, but can starve it. */
@@ -125,8 +113,12 @@ static int check_user_probes(struct recorder *recorder)
 	const struct probe_plan *plan = &recorder->options->plan;
 	uint32_t placed = 0;
 
-	VEC_FOR(process, recorder->processes)
+	VEC_FOR(process, recorder->processes) {
+		/* They may be in what could not be read. */
+		if ((*process)->placement.is_stalled)
+			return 0;
 		placed |= (*process)->placement.user_probes_placed;
+	}
 	for (size_t i = 0; i <= USER_PROBES; i++) {
 		const struct user_probe *probe = i == USER_PROBES ? &plan->step : &plan->timed[i];
 

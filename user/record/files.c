@@ -95,7 +95,7 @@ void files_learn_driver(struct recorder *recorder, struct process *process)
 	pid_list descriptors = { 0 };
 	uint8_t type;
 
-	list_numbers(&descriptors, "/proc/%d/fd", process->pid);
+	list_numbers(&descriptors, "/proc/%d/fd", process_proc_id(process->pid));
 	VEC_FOR(fd, descriptors) {
 		if (descriptor_describe(process->pid, *fd, name) == FILE_DRIVER)
 			describe_file(recorder, process, *fd, 0, &type);

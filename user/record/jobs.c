@@ -36,26 +36,61 @@ static bool maps_library(const struct maps *maps, const char *library)
 	return false;
 }
 
+static void found_hal(struct recorder *recorder, struct process *process)
+{
+	process->has_hal = true;
+	process->is_excluded = !census_selects_rank(&recorder->options->targets, process->pid);
+}
+
+/* No probe saw what the job did meanwhile, so that time is unknown and not idle. */
+static void store_probe_gap(struct recorder *recorder, struct process *process)
+{
+	struct event event = { .kind = EVENT_LOST, .time_ns = monotonic_ns() };
+
+	event.lost.duration_ns = event.time_ns - MIN(process->orphaned_ns, event.time_ns);
+	journal_check(&recorder->journal, merge_add(recorder->merge, &event, NULL));
+	journal_note(&recorder->journal, process->pid,
+		     "The thread that the kernel had tied the probes to exited, so they were "
+		     "placed again. The calls in between were not seen.");
+}
+
+static void place_probes(struct recorder *recorder, struct process *process,
+			 const struct maps *maps)
+{
+	struct placement *placement = &process->placement;
+	bool was_orphaned = placement->is_orphaned;
+
+	journal_check(&recorder->journal, placement_add_mapped(placement, recorder->programs,
+							       &recorder->options->plan, maps));
+	if (was_orphaned && !placement->is_orphaned && process->is_job)
+		store_probe_gap(recorder, process);
+}
+
 void process_examine(struct recorder *recorder, struct process *process)
 {
-	const struct recorder_options *options = recorder->options;
 	struct maps maps;
+	int err;
 
 	process->needs_look = false;
 	symbolizer_remap(recorder->symbolizer, process->pid);
-	if (!process->is_target || process->is_excluded || maps_read(process->pid, &maps))
+	if (!process->is_target || process->is_excluded)
+		return;
+	err = maps_read(process->pid, &maps);
+	process->placement.is_stalled = err == -ETIMEDOUT;
+	/* Its queues and threads can be watched all the same. */
+	if (err == -ETIMEDOUT && !process->has_hal && job_owns_queues(recorder, process->pid)) {
+		found_hal(recorder, process);
+		job_refresh(recorder, process);
+	}
+	if (err)
 		return;
 	if (maps_library(&maps, RUNTIME_950_LIBRARY))
 		process->chip = CHIP_950;
 	if (!process->has_hal && census_may_be_job(&maps) &&
-	    !is_forked_worker(recorder, process->pid)) {
-		process->has_hal = true;
-		process->is_excluded = !census_selects_rank(&options->targets, process->pid);
-	}
+	    !is_forked_worker(recorder, process->pid))
+		found_hal(recorder, process);
 	if (process->has_hal && !process->is_excluded && recorder->programs)
-		journal_check(&recorder->journal,
-			      placement_add_mapped(&process->placement, recorder->programs,
-						   &options->plan, &maps));
+		place_probes(recorder, process, &maps);
 	maps_free(&maps);
 	job_refresh(recorder, process);
 }
@@ -102,6 +137,9 @@ static void check_send_probes(struct recorder *recorder, struct process *process
 	if (placement->fds[GROUP_SENDS].count && placement->symbols[GROUP_SENDS])
 		return;
 	journal_property(journal, process->pid, PROPERTY_NO_SEND_PROBE, "0");
+	/* The proxy's complaint gives the cause. */
+	if (placement->is_stalled)
+		return;
 	if (is_wanted && placement->refusal)
 		journal_warning(
 			journal, process->pid,
@@ -138,17 +176,32 @@ void job_begin(struct recorder *recorder, struct process *process)
 static void find_quotas(struct recorder *recorder, struct process *process)
 {
 	quota_group_list groups = { 0 };
+	bool is_complete;
 
-	journal_check(&recorder->journal, cgroup_quota_groups(process->pid, &groups));
+	journal_check(&recorder->journal, cgroup_quota_groups(process->pid, &groups, &is_complete));
 	VEC_FOR(group, groups) {
-		bool known = false;
+		struct quota_watch *known = NULL;
 
-		VEC_FOR(quota, process->quotas)
-			known |= strcmp(quota->group.name, group->name) == 0;
-		if (known || VEC_PUSH(process->quotas, (struct quota_watch){ .group = *group }))
+		VEC_FOR(quota, process->quotas) {
+			if (strcmp(quota->group.name, group->name) == 0)
+				known = quota;
+		}
+		/* The way to it may have changed. */
+		if (known) {
+			quota_group_free(&known->group);
+			known->group = *group;
+		} else if (VEC_PUSH(process->quotas, (struct quota_watch){ .group = *group })) {
 			quota_group_free(group);
+		}
 	}
 	VEC_FREE(groups);
+	if (is_complete || process->quotas.count || process->is_quota_unknown)
+		return;
+	process->is_quota_unknown = true;
+	journal_warning(&recorder->journal, process->pid,
+			"The job's cgroup is out of reach, so throttling cannot be told from "
+			"preemption, and waits for a CPU count as unknown. Record on the host, or "
+			"in a container with --cgroupns=host and the host's /sys/fs/cgroup.");
 }
 
 /* What may change while it runs: it opens the device, or is given other CPUs or a quota. */
@@ -162,7 +215,7 @@ void job_refresh(struct recorder *recorder, struct process *process)
 	if (!process->is_job || !recorder->programs || recorder->options->skips_cpu)
 		return;
 	find_quotas(recorder, process);
-	err = programs_sample_cpus_of(recorder->programs, process->pid);
+	err = programs_sample_cpus_of(recorder->programs, process_proc_id(process->pid));
 	if (!err && process->submitter)
 		err = programs_sample_cpus_of(recorder->programs, process->submitter);
 	if (err)
@@ -197,8 +250,14 @@ static void note_gaps(struct recorder *recorder, const struct process *process)
 {
 	const struct probe_plan *plan = &recorder->options->plan;
 	const struct placement *placement = &process->placement;
+	const char *untimed = placement_untimed(placement);
 	struct journal *journal = &recorder->journal;
 
+	if (placement->is_stalled) {
+		journal_note(journal, process->pid,
+			     "Some of its files never answered, so calls into them were not seen.");
+		return;
+	}
 	if (!placement->symbols[GROUP_SYNCS] && !plan->skips[GROUP_SYNCS])
 		journal_note(journal, process->pid,
 			     "No rt*Synchronize symbol was found in libruntime.so, so a polling "
@@ -208,11 +267,11 @@ static void note_gaps(struct recorder *recorder, const struct process *process)
 		journal_note(journal, process->pid,
 			     "No InitL2Phase2Context symbol was found in libnnopbase.so, so "
 			     "operators go by their kernels' addresses.");
-	if (placement->untimed)
+	if (untimed)
 		journal_note(
 			journal, process->pid,
 			"%s can end by a jump that cannot be followed. Such calls are not timed.",
-			placement->untimed);
+			untimed);
 	if (placement->refusal && placement->fds[GROUP_SENDS].count)
 		journal_note(journal, process->pid,
 			     "The kernel refused some uprobes (%s), so some calls are not seen.",

@@ -52,12 +52,13 @@ static bool watch_threads(struct recorder *recorder, pid_t pid)
 					"left out; record fewer jobs at a time.");
 		if (err)
 			continue;
-		found_new = true;
 		/* If it has just ended, the probes would watch whoever gets its id. */
-		if (process_status_read(*tid, &status))
+		if (process_status_read(*tid, &status) || status.is_exiting) {
 			programs_unwatch(recorder->programs, *tid);
-		else
-			thread_introduce(recorder, *tid, pid, true, status.name);
+			continue;
+		}
+		found_new = true;
+		thread_introduce(recorder, *tid, pid, true, status.name);
 	}
 	VEC_FREE(tids);
 	return found_new;
@@ -73,6 +74,8 @@ struct process *process_watch(struct recorder *recorder, pid_t pid)
 	if (process && !process->gone_ns && process->start_time == status.start_time)
 		return process;
 	process = process_add(recorder, pid);
+	if (process)
+		process->is_outlived = status.is_exiting;
 	for (int i = 0;
 	     process && recorder->programs && i < MAX_LISTINGS && watch_threads(recorder, pid); i++)
 		;
@@ -90,6 +93,39 @@ static void notice_send(struct recorder *recorder, struct process *process,
 	journal_check(&recorder->journal, map_set(&process->active_queues, queue, 1));
 }
 
+static void notice_exit(struct process *process, const struct event *event)
+{
+	pid_t tid = (pid_t)event->tid;
+
+	process->is_ending |= tid == process->pid || process->is_outlived;
+	if (tid != process->pid && tid != process->placement.thread)
+		return;
+	/* A thread that calls exec outlives the first too, and then takes over its id. */
+	if (!process_live_thread(process->pid))
+		return;
+	process->is_outlived = true;
+	if (tid == process->placement.thread) {
+		process->placement.is_orphaned = process->needs_look = true;
+		process->orphaned_ns = event->time_ns;
+	}
+}
+
+void process_amend_exit(struct recorder *recorder, struct event *event)
+{
+	struct process *process = process_find(recorder, (pid_t)event->pid);
+
+	if (process && process->is_outlived && event->tid == event->pid)
+		event->pid = 0;
+}
+
+void process_store_end(struct recorder *recorder, struct process *process)
+{
+	struct event event = { .kind = EVENT_TASK_EXIT, .pid = process->pid, .tid = process->pid };
+
+	if (process->gone_ns && process->is_outlived && recorder->programs)
+		journal_add(&recorder->journal, &event, NULL);
+}
+
 void process_notice(struct recorder *recorder, const struct event *event)
 {
 	struct process *process = process_find(recorder, (pid_t)event->pid);
@@ -105,9 +141,11 @@ void process_notice(struct recorder *recorder, const struct event *event)
 	if (event->kind == EVENT_SEND)
 		notice_send(recorder, process, event);
 	else if (event->kind == EVENT_TASK_EXIT)
-		process->is_ending |= event->pid == event->tid;
+		notice_exit(process, event);
 	else if (event->kind != EVENT_TASK_NEW)
 		process->needs_look = true;
+	if (event->kind == EVENT_TASK_EXEC && process->placement.thread)
+		process->placement.thread = process->pid;
 }
 
 static void check_alive(struct recorder *recorder, struct process *process)
@@ -154,6 +192,7 @@ static void retire(struct recorder *recorder, struct process *process)
 	if (process_find(recorder, process->pid) == process) {
 		if (process->is_job)
 			job_end(recorder, process);
+		process_store_end(recorder, process);
 		map_remove(&recorder->process_by_pid, process->pid);
 		symbolizer_forget(recorder->symbolizer, process->pid);
 	}
@@ -162,13 +201,28 @@ static void retire(struct recorder *recorder, struct process *process)
 	process_free(process);
 }
 
+static void check_probes(struct process *process)
+{
+	struct placement *placement = &process->placement;
+	pid_t live = placement->thread && !process->gone_ns ? process_live_thread(process->pid) : 0;
+
+	/* The event of its exit may have been lost. */
+	if (live && live != placement->thread && !placement->is_orphaned) {
+		placement->is_orphaned = true;
+		process->orphaned_ns = monotonic_ns();
+	}
+	process->needs_look |= placement->is_stalled || placement->is_orphaned;
+}
+
 void processes_reap(struct recorder *recorder)
 {
 	size_t kept = 0;
 
 	VEC_FOR(item, recorder->processes) {
 		struct process *process = *item;
+
 		check_alive(recorder, process);
+		check_probes(process);
 		if (process->gone_ns && process->gone_ns < recorder->journal.now_ns)
 			retire(recorder, process);
 		else

@@ -1,7 +1,9 @@
 #include <poll.h>
 
 #include "hal/live/vendor.h"
+#include "user/cli/messages.h"
 #include "user/counters/source.h"
+#include "user/process/proxy.h"
 #include "user/record/state.h"
 
 #define TICK_MS 20
@@ -43,6 +45,10 @@ int recorder_check(const struct recorder_options *options)
 {
 	int err = programs_check_privileges();
 
+	if (!err && !monotonic_is_known())
+		return fail("this is a time namespace whose offset cannot be read, so our clock "
+			    "cannot be matched with the probes'; run outside it, or give unshare "
+			    "--fork");
 	return err ? err : discovery_check(options);
 }
 
@@ -110,10 +116,22 @@ static bool is_job(void *recorder, pid_t pid)
 static int release(void *context, const struct event *event, const void *data)
 {
 	struct recorder *recorder = context;
+	struct event amended;
 
+	if (event->kind == EVENT_TASK_EXIT) {
+		amended = *event;
+		process_amend_exit(recorder, &amended);
+		event = &amended;
+	}
 	if (event->kind == EVENT_JOB_DEVICE)
 		counter_source_saw_job_on(recorder->counters, event->job_device.host_device);
 	return interpret_event(recorder, event, data);
+}
+
+static void store_complaints(struct recorder *recorder)
+{
+	for (const char *complaint; (complaint = proxy_next_complaint());)
+		journal_warning(&recorder->journal, 0, "%s", complaint);
 }
 
 /* Passes on the events up to `watermark_ns`, or up to `patience_ns` less if some are held up. */
@@ -132,6 +150,7 @@ static void pass_on(struct recorder *recorder, uint64_t watermark_ns, uint64_t p
 					     (struct event_sink){ release, recorder }));
 	journal->now_ns = MAX(journal->now_ns, watermark_ns);
 	counter_source_drain(recorder->counters, is_job, recorder);
+	store_complaints(recorder);
 }
 
 static bool lacks_samples(const struct recorder *recorder)
@@ -185,6 +204,7 @@ int recorder_start(const struct recorder_options *options, struct event_sink sin
 
 	if (!recorder)
 		return -ENOMEM;
+	proxy_prepare();
 	recorder->options = options;
 	recorder->journal.sink = sink;
 	recorder->merge = merge_new();
@@ -248,7 +268,9 @@ int recorder_stop(struct recorder *recorder, const char *why)
 		if (strcmp(why, "idle") == 0 && !process->gone_ns)
 			journal_property(&recorder->journal, process->pid, PROPERTY_SILENT, "1");
 		job_end(recorder, process);
+		process_store_end(recorder, process);
 	}
+	store_complaints(recorder);
 	counter_source_stop(recorder->counters);
 	journal_property(&recorder->journal, 0, PROPERTY_ENDED, "%s", why);
 	host_facts_end(recorder);

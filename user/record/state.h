@@ -50,8 +50,10 @@ struct process {
 	bool is_excluded; /* by --ranks */
 	bool needs_look; /* at its maps */
 	bool has_hal;
-	bool is_ending; /* its first thread has exited */
+	bool is_ending; /* a thread has exited that may have been its last */
+	bool is_outlived; /* its first thread has exited, and others went on */
 	bool has_host_device, is_contained;
+	uint64_t orphaned_ns; /* when the thread exited that its probes were tied to */
 	uint64_t gone_ns; /* 0 while it runs */
 	enum chip_family chip;
 	struct placement placement;
@@ -63,6 +65,7 @@ struct process {
 	uint32_t last_queue;
 	struct map queue_positions;
 	VEC(struct quota_watch) quotas;
+	bool is_quota_unknown;
 	uint64_t attached_ns, activity_ns;
 	uint64_t submissions, queue_samples;
 	pid_t submitter;
@@ -107,6 +110,13 @@ struct process *process_watch(struct recorder *recorder, pid_t pid);
 void process_notice(struct recorder *recorder, const struct event *event);
 /* Looks at those whose maps changed, and tells the sampler of active queues. */
 void processes_update(struct recorder *recorder);
+/*
+ * Amends a thread's exit before it is stored. One whose tid equals its pid stands for the end of
+ * the process, so a first thread that others outlive exits with no pid.
+ */
+void process_amend_exit(struct recorder *recorder, struct event *event);
+/* Stores that end, if it has come and no exit has told of it. */
+void process_store_end(struct recorder *recorder, struct process *process);
 /* Finds those that have gone, and forgets them once their events have passed. */
 void processes_reap(struct recorder *recorder);
 void process_free(struct process *process);
