@@ -88,12 +88,13 @@ def test_a_config_of_over_1_mib(host):
         assert watch.interrupt().status == 0
 
 
-def test_a_summary_of_over_128_mib(host):
+def test_a_queue_list_of_over_128_mib(host):
     job = host.start("train", "--steps", 5, gate=True)
-    (real,) = host.procfs.rglob("summary")
+    real = host.procfs / "trs_core/ts_inst/dev0-ts0/hw_sq"
     procfs = host.folder / "large"
     large = procfs / real.relative_to(host.procfs)
     large.parent.mkdir(parents=True)
+    (procfs / "trs_core/proc").symlink_to(host.procfs / "trs_core/proc")
     large.write_text(real.read_text())
     os.truncate(large, TEBIBYTE)
     result = host.record("-p", job.pid, "--driver-procfs", procfs, release=[job])

@@ -149,6 +149,17 @@ def test_it_runs_as_it_would_without_sudo(login, sudo, command, options):
     assert job["environment"]["LD_LIBRARY_PATH"] == str(login.home / "lib64")
 
 
+def test_libraries_that_only_its_environment_names_are_probed_from_the_start(host, login):
+    """The job is over within milliseconds of mapping them."""
+    job = host.prepare("loop", "--steps", 3, "--layers", 1, task_queue=0)
+    folders = {str(library.parent) for library in host.ascend_root.rglob("*.so")}
+    record = login.record.replace(str(host.ascend_root), str(login.home))
+    result = login.type(
+        f"LD_LIBRARY_PATH={':'.join(folders)} sudo {record} -- {shlex.join(job.command)}"
+    )
+    assert result.job["submissions"] == job.truth().submissions > 0
+
+
 @pytest.mark.parametrize("sudo", ["sudo", "sudo env"])
 def test_what_is_assigned_after_sudo_wins(login, sudo):
     line = f"{sudo} NEW=1 TMPDIR='/a b' {login.record} --metadata EMPTY=no -- python show.py job"

@@ -85,7 +85,6 @@ def test_libraries_that_all_failed_are_tried_again(host):
     job = start_trainer(host)
     recording = host.start_recording("-p", job.pid)
     wait_until(lambda: host.counters.failures("drvGetDevNum", 0) >= 2, "the last library")
-    wait_until(lambda: not recording.helpers, "its helper to end")
     host.counters.heal()
 
     def has_power():

@@ -88,7 +88,7 @@ void service_for_each(struct npu_list *npus, void *(*run)(void *npu))
 
 bool service_rest(uint64_t ns)
 {
-	uint64_t until_ns = monotonic_ns() + ns;
+	uint64_t until_ns = clock_ns(CLOCK_MONOTONIC) + ns;
 	struct timespec until = { (time_t)(until_ns / NS_PER_S), (long)(until_ns % NS_PER_S) };
 	bool stops;
 
