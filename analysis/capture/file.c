@@ -100,6 +100,14 @@ void capture_writer_free(struct capture_writer *writer)
 	free(writer);
 }
 
+bool capture_is_in(int fd)
+{
+	char magic[MAGIC_SIZE];
+
+	return pread(fd, magic, sizeof(magic), 0) == sizeof(magic) &&
+	       memcmp(magic, MAGIC, sizeof(magic)) == 0;
+}
+
 struct reader {
 	struct event_sink sink;
 	struct capture_condition *condition;

@@ -20,6 +20,9 @@ int capture_writer_flush(struct capture_writer *writer);
 int capture_writer_finish(struct capture_writer *writer);
 void capture_writer_free(struct capture_writer *writer); /* accepts NULL */
 
+/* Whether an open file begins as a capture of any version does. */
+bool capture_is_in(int fd);
+
 struct capture_condition {
 	uint32_t version;
 	bool finished; /* its recorder closed it */

@@ -102,6 +102,25 @@ def test_a_failed_write_leaves_everything_as_it_was(capture, tmp_path, name):
     assert old.read_text() == "old"
 
 
+def test_a_rank_is_replaced_whole_or_not_at_all(capture, tmp_path):
+    succeed("export", capture, "-o", tmp_path)
+    files = [path for path in tmp_path.rglob("*") if path.is_file()]
+    for path in files:
+        path.write_text("old")
+    limit = ["prlimit", "--fsize=20000"]
+    refused("export", capture, "-o", tmp_path, "--force", wrapper=limit, saying="File too large")
+    found = {path: path.read_text() for path in tmp_path.rglob("*") if path.is_file()}
+    assert found == dict.fromkeys(files, "old")
+
+
+def test_no_export_replaces_a_capture(capture, tmp_path):
+    unsuffixed = tmp_path / "run"
+    unsuffixed.write_bytes(capture.read_bytes())
+    command = ("export", unsuffixed, "--format", "db", "-o", unsuffixed, "--force")
+    refused(*command, saying="is a capture")
+    assert unsuffixed.read_bytes() == capture.read_bytes()
+
+
 def test_a_killed_export_leaves_no_half_file(tmp_path):
     capture = make_capture(tmp_path / "long.msbpf", steps=2000)
     export = Run("export", capture, "--format", "db", "-o", tmp_path / "out")

@@ -2,14 +2,11 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "user/cli/invoker.h"
+#include "analysis/capture/file.h"
 #include "user/cli/messages.h"
 #include "user/cli/private_files.h"
 
@@ -88,33 +85,15 @@ void folder_undo(const struct folder *parent, const char *name, const struct fol
 	unlinkat(parent->fd, name, AT_REMOVEDIR);
 }
 
-static int check_free(const struct folder *folder, const char *name)
+/* Whatever its name: it may be the one that is being exported, or recorded. */
+static bool is_capture(const struct folder *folder, const char *name)
 {
-	struct stat old;
+	int fd = openat(folder->fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	bool result = fd >= 0 && capture_is_in(fd);
 
-	if (fstatat(folder->fd, name, &old, AT_SYMLINK_NOFOLLOW))
-		return errno == ENOENT ? 0 : -errno;
-	if (S_ISDIR(old.st_mode))
-		return -EISDIR;
-	if (!folder->replaces)
-		return -EEXIST;
-	/* Devices are never removed. */
-	return S_ISREG(old.st_mode) || S_ISLNK(old.st_mode) ? 0 : -EPERM;
-}
-
-static int publish(const struct folder *folder, const char *draft, const char *name)
-{
-	int err;
-
-	if (!folder->replaces) {
-		if (renameat2(folder->fd, draft, folder->fd, name, RENAME_NOREPLACE) == 0)
-			return 0;
-		/* NFS does not know the flag. */
-		if (errno != EINVAL && errno != ENOSYS)
-			return -errno;
-	}
-	err = check_free(folder, name);
-	return !err && renameat(folder->fd, draft, folder->fd, name) ? -errno : err;
+	if (fd >= 0)
+		close(fd);
+	return result;
 }
 
 static int fill(int fd, file_writer *write, const void *context)
@@ -132,54 +111,43 @@ static int fill(int fd, file_writer *write, const void *context)
 	return fclose(file) && !err ? -errno : err;
 }
 
-/* A file with no name leaves nothing behind if we are killed. Not every file system has them. */
-static int create_nameless(const struct folder *folder)
+int folder_stage(const struct folder *folder, const char *name, file_writer *write,
+		 const void *context, struct staged_export *out)
 {
-	int fd = access("/proc/self/fd", X_OK)
-			 ? -1
-			 : openat(folder->fd, ".", O_TMPFILE | O_RDWR | O_CLOEXEC,
-				  S_IRUSR | S_IWUSR);
+	int err = staged_file_check(folder->fd, name, folder->replaces), fd;
 
-	if (fd >= 0)
-		invoker_own(fd);
-	return fd;
+	if (!err && is_capture(folder, name))
+		return fail(
+			"%s%s is a capture, which no export replaces; choose another name with -o",
+			folder->path, name);
+	*out = (struct staged_export){ .folder = folder, .name = name };
+	if (!err)
+		err = staged_file_create(folder->fd, &out->file);
+	if (err)
+		return tell(folder->path, name, err);
+	fd = fcntl(out->file.fd, F_DUPFD_CLOEXEC, 0);
+	err = fd < 0 ? -errno : fill(fd, write, context);
+	if (err)
+		staged_file_close(&out->file);
+	return tell(folder->path, name, err);
 }
 
-static int write_draft(const struct folder *folder, const char *draft, file_writer *write,
-		       const void *context)
+int staged_exports_end(struct staged_export *files, size_t count, int err)
 {
-	int nameless = create_nameless(folder), fd, err;
-	char path[32];
-
-	if (nameless < 0) {
-		fd = private_create_file_at(folder->fd, draft);
-		return fd < 0 ? fd : fill(fd, write, context);
+	for (struct staged_export *each = files; each < files + count; each++) {
+		if (!err)
+			err = tell(each->folder->path, each->name,
+				   staged_file_publish(&each->file, each->name,
+						       each->folder->replaces));
+		staged_file_close(&each->file);
 	}
-	fd = fcntl(nameless, F_DUPFD_CLOEXEC, 0);
-	err = fd < 0 ? -errno : fill(fd, write, context);
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", nameless);
-	if (!err && linkat(AT_FDCWD, path, folder->fd, draft, AT_SYMLINK_FOLLOW))
-		err = -errno;
-	close(nameless);
 	return err;
 }
 
 int folder_write(const struct folder *folder, const char *name, file_writer *write,
 		 const void *context)
 {
-	int err = check_free(folder, name);
-	char draft[64];
-	uint64_t token;
+	struct staged_export file;
 
-	if (!err && getrandom(&token, sizeof(token), 0) < 0)
-		err = -errno;
-	if (err)
-		return tell(folder->path, name, err);
-	snprintf(draft, sizeof(draft), ".msprof-bpf-%016" PRIx64 ".part", token);
-	err = write_draft(folder, draft, write, context);
-	if (!err)
-		err = publish(folder, draft, name);
-	if (err)
-		unlinkat(folder->fd, draft, 0);
-	return tell(folder->path, name, err);
+	return folder_stage(folder, name, write, context, &file) ?: staged_exports_end(&file, 1, 0);
 }

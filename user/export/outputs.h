@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "user/cli/staged_file.h"
+
 struct folder {
 	int fd;
 	char path[PATH_MAX]; /* for messages: empty, or ending in a slash */
@@ -26,3 +28,15 @@ typedef int file_writer(const void *context, FILE *file);
 
 int folder_write(const struct folder *folder, const char *name, file_writer *write,
 		 const void *context);
+
+/* For files that belong together: none gets its name, or replaces another, until all are whole. */
+struct staged_export {
+	const struct folder *folder;
+	const char *name;
+	struct staged_file file;
+};
+
+int folder_stage(const struct folder *folder, const char *name, file_writer *write,
+		 const void *context, struct staged_export *out);
+/* Gives them their names if `err` is 0, and else discards them and returns it. */
+int staged_exports_end(struct staged_export *files, size_t count, int err);

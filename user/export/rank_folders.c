@@ -1,6 +1,7 @@
 #include "user/export/rank_folders.h"
 
 #include <ctype.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -25,6 +26,11 @@ struct rank_file {
 	ascend_writer *write;
 };
 
+struct staged_rank {
+	struct staged_export files[2 + ASCEND_FILES];
+	size_t count;
+};
+
 static int fill(const void *context, FILE *out)
 {
 	const struct rank_file *file = context;
@@ -32,10 +38,14 @@ static int fill(const void *context, FILE *out)
 	return file->write ? file->write(file->rank, out) : 0;
 }
 
-static int write_file(const struct folder *folder, const char *name, const struct ascend_rank *rank,
-		      ascend_writer *write)
+static int stage(const struct folder *folder, const char *name, const struct ascend_rank *rank,
+		 ascend_writer *write, struct staged_rank *staged)
 {
-	return folder_write(folder, name, fill, &(struct rank_file){ rank, write });
+	int err = folder_stage(folder, name, fill, &(struct rank_file){ rank, write },
+			       &staged->files[staged->count]);
+
+	staged->count += !err;
+	return err;
 }
 
 /* A capture may come from anywhere, so its host's name must not steer a path. */
@@ -73,17 +83,24 @@ static void name_folder(const struct findings *findings, const struct export_req
 	memcpy(stpcpy(name, worker), tail, tail_length + 1);
 }
 
-static int write_outputs(const struct folder *folder, const struct ascend_rank *rank)
+static int write_files(const struct folder *folder, const char *info,
+		       const struct ascend_rank *rank)
 {
 	struct ascend_file files[ASCEND_FILES];
 	size_t count = ascend_output_files(rank->findings, files);
+	struct staged_rank staged = { .count = 0 };
 	struct folder outputs;
 	int err = folder_add(folder, OUTPUT_FOLDER, &outputs);
 
 	if (err)
 		return err;
+	err = stage(folder, info, rank, ascend_profiler_info, &staged);
+	if (!err)
+		err = stage(folder, "profiler_metadata.json", rank, ascend_profiler_metadata,
+			    &staged);
 	for (size_t i = 0; !err && i < count; i++)
-		err = write_file(&outputs, files[i].name, rank, files[i].write);
+		err = stage(&outputs, files[i].name, rank, files[i].write, &staged);
+	err = staged_exports_end(staged.files, staged.count, err);
 	if (err)
 		folder_undo(folder, OUTPUT_FOLDER, &outputs);
 	close(outputs.fd);
@@ -105,12 +122,7 @@ static int write_rank(void *context, size_t index)
 	err = folder_add(ranks->parent, name, &folder);
 	if (err)
 		return err;
-	err = write_file(&folder, info, &rank, ascend_profiler_info);
-	if (!err)
-		err = write_file(&folder, "profiler_metadata.json", &rank,
-				 ascend_profiler_metadata);
-	if (!err)
-		err = write_outputs(&folder, &rank);
+	err = write_files(&folder, info, &rank);
 	if (err)
 		folder_undo(ranks->parent, name, &folder);
 	else
@@ -136,6 +148,19 @@ static void warn_of_misreadings(const struct session *session, const struct find
 			  percent_words(findings->starved_fraction).text);
 }
 
+/* Each worker keeps a rank's files open, and a large host's would pass the usual soft limit. */
+static int write_ranks(struct ranks *ranks)
+{
+	struct rlimit files;
+	int err;
+
+	getrlimit(RLIMIT_NOFILE, &files);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	err = parallel_for(ranks->session->jobs.count, ranks->request->workers, write_rank, ranks);
+	setrlimit(RLIMIT_NOFILE, &files);
+	return err;
+}
+
 int rank_folders_write(struct session *session, const struct folder *parent,
 		       const struct export_request *request)
 {
@@ -147,5 +172,5 @@ int rank_folders_write(struct session *session, const struct folder *parent,
 			    session->captures.items[0]->path);
 	VEC_FOR(findings, session->jobs)
 		warn_of_misreadings(session, *findings);
-	return parallel_for(session->jobs.count, request->workers, write_rank, &ranks);
+	return write_ranks(&ranks);
 }
