@@ -3,6 +3,7 @@
 
 #include "user/cli/invoker.h"
 #include "user/cli/messages.h"
+#include "user/cli/relay.h"
 #include "user/cli/streams.h"
 #include "user/commands/commands.h"
 #include "user/counters/service.h"
@@ -63,7 +64,7 @@ int main(int argc, char **argv)
 		return service_main();
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		if (strcmp(argv[1], commands[i].name) == 0)
-			return commands[i].run(argc - 1, argv + 1);
+			return relay_finish(commands[i].run(argc - 1, argv + 1));
 	}
 	usage_error("'%s' is not a command; `msprof-bpf --help` lists them", argv[1]);
 }

@@ -1,6 +1,7 @@
 #include "user/cli/messages.h"
 
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,13 +10,43 @@
 
 #define MESSAGE_SIZE 8192
 
+static struct {
+	FILE *_Atomic file;
+	char *text;
+	size_t size;
+} held;
+
+void messages_hold(void)
+{
+	held.file = open_memstream(&held.text, &held.size);
+}
+
+bool messages_are_waiting(void)
+{
+	return held.file && ftell(held.file) > 0;
+}
+
+/* The file stays open, as another thread may be about to write to it. */
+void messages_release(void)
+{
+	FILE *file = atomic_exchange(&held.file, NULL);
+
+	if (!file)
+		return;
+	flockfile(file);
+	if (fflush(file) == 0)
+		fwrite(held.text, 1, held.size, stderr);
+	funlockfile(file);
+}
+
 PRINTF_LIKE(2, 0) static void print_line(const char *prefix, const char *format, va_list arguments)
 {
 	char message[MESSAGE_SIZE], *printable;
 
 	vsnprintf(message, sizeof(message), format, arguments);
 	printable = text_printable(message, strlen(message));
-	fprintf(stderr, "%s%s\n", prefix, printable ? printable : "out of memory");
+	fprintf(atomic_load(&held.file) ?: stderr, "%s%s\n", prefix,
+		printable ? printable : "out of memory");
 	free(printable);
 }
 

@@ -22,5 +22,9 @@ void failures_to(char *buffer, size_t size);
 _Noreturn void usage_error(const char *format, ...) PRINTF_LIKE(1, 2);
 void warn_user(const char *format, ...) PRINTF_LIKE(1, 2);
 void progress(const char *format, ...) PRINTF_LIKE(1, 2);
+/* Keeps all lines back until messages_release(), while something else has the terminal. */
+void messages_hold(void);
+bool messages_are_waiting(void);
+void messages_release(void);
 /* Tells an error that is still untold, and turns it into an exit status. */
 enum exit_status exit_status_of(int err);

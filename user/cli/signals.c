@@ -3,6 +3,8 @@
 #include <signal.h>
 #include <stddef.h>
 
+#include "user/cli/suspension.h"
+
 static volatile sig_atomic_t requested;
 
 static void on_stop(int number)
@@ -33,5 +35,5 @@ void signals_release(void)
 
 bool stop_requested(void)
 {
-	return requested;
+	return requested || suspension_expired();
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "user/cli/messages.h"
+#include "user/cli/relay.h"
 #include "user/process/proc_files.h"
 
 #define RESERVED_DESCRIPTORS 4096
@@ -42,7 +43,7 @@ void close_inherited(int kept)
 
 	list_numbers(&fds, "/proc/self/fd");
 	VEC_FOR(fd, fds) {
-		if (*fd > STDERR_FILENO && *fd != kept)
+		if (*fd > STDERR_FILENO && *fd != kept && !relay_owns(*fd))
 			close(*fd);
 	}
 	VEC_FREE(fds);

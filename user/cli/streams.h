@@ -10,5 +10,5 @@ void streams_fill_closed(void);
 void reserve_descriptors(void);
 /* Flushes stdout, and tells if `what`, such as "the report", has not all arrived. */
 int stdout_finish(const char *what);
-/* In a child that calls no exec: closes all but the streams and `kept`. */
+/* In a child that calls no exec: closes all but the streams, their relays and `kept`. */
 void close_inherited(int kept);

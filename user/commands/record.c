@@ -1,90 +1,34 @@
 #include <inttypes.h>
-#include <limits.h>
 #include <poll.h>
-#include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
+#include <signal.h>
 
 #include "analysis/report/report.h"
 #include "analysis/support/text.h"
 #include "user/cli/captures.h"
 #include "user/cli/messages.h"
-#include "user/cli/private_files.h"
+#include "user/cli/relay.h"
 #include "user/cli/signals.h"
 #include "user/cli/streams.h"
+#include "user/cli/suspension.h"
 #include "user/commands/commands.h"
 #include "user/commands/record_arguments.h"
+#include "user/record/capture_output.h"
 #include "user/record/launch.h"
 
 #define FLUSH_NS (500 * NS_PER_MS)
 #define FIRST_PROGRESS_NS (3 * NS_PER_S)
 #define LAST_PROGRESS_NS (60 * NS_PER_S)
 #define NAP_MS 20
-#define MAX_NAME_TRIES 100
 
 struct recording {
 	struct record_arguments arguments;
-	char path[PATH_MAX];
+	struct capture_output output;
 	struct launch launch;
-	struct capture_writer *writer;
 	struct keeper *keeper;
 	struct recorder *recorder;
 	struct delivery delivery;
 	uint64_t started_ns, progress_ns, flushed_ns;
 };
-
-static int create_default(struct recording *recording, const char *folder)
-{
-	time_t now = time(NULL);
-	char stamp[32], again[16] = "";
-	int fd = -EEXIST;
-
-	strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime(&now));
-	for (int try = 1; fd == -EEXIST && try < MAX_NAME_TRIES; try++) {
-		snprintf(recording->path, sizeof(recording->path), "%s%smsprof-%s%s" CAPTURE_SUFFIX,
-			 folder, *folder && folder[strlen(folder) - 1] != '/' ? "/" : "", stamp,
-			 again);
-		fd = private_create_file(recording->path, false);
-		snprintf(again, sizeof(again), "-%d", try + 1);
-	}
-	return fd;
-}
-
-static int cannot_write(const struct recording *recording, int err)
-{
-	return fail("cannot write %s: %s; choose another place with -o", recording->path,
-		    private_error_text(err));
-}
-
-static int create_capture(struct recording *recording)
-{
-	const char *output = recording->arguments.output;
-	struct stat status;
-	int fd, err;
-
-	/* If this fails, so will the file. */
-	fd = output && output[strlen(output) - 1] == '/' ? private_open_folder(output) : -1;
-	if (fd >= 0)
-		close(fd);
-	if (!output || (stat(output, &status) == 0 && S_ISDIR(status.st_mode))) {
-		fd = create_default(recording, output ? output : "");
-	} else {
-		snprintf(recording->path, sizeof(recording->path), "%s", output);
-		fd = private_create_file(output, recording->arguments.replaces);
-	}
-	if (fd == -EEXIST && recording->arguments.replaces)
-		return fail(
-			"%s is no plain file, so it is not replaced; choose another name with -o",
-			recording->path);
-	if (fd == -EEXIST)
-		return fail("%s exists already; choose another name with -o, or replace a file "
-			    "with --force",
-			    recording->path);
-	err = fd < 0 ? fd : capture_writer_new(fd, &recording->writer);
-	if (err && fd >= 0)
-		unlink(recording->path);
-	return err ? cannot_write(recording, err) : 0;
-}
 
 static void store_arguments(const struct record_arguments *arguments, struct journal *journal)
 {
@@ -125,10 +69,33 @@ static bool records_no_job(const struct record_arguments *arguments)
 	return !targets->pids.count && !targets->all && !targets->cgroup;
 }
 
+/* A mistyped command still gives a capture, but none that --force should put in another's place. */
+static bool has_substance(const struct recording *recording)
+{
+	return records_no_job(&recording->arguments) ||
+	       recorder_status(recording->recorder).jobs_ever ||
+	       (!recording->arguments.command && recording->arguments.recorder.counters.devices);
+}
+
+static int replace_if_due(struct recording *recording)
+{
+	return recording->output.is_waiting && has_substance(recording)
+		       ? capture_output_replace(&recording->output)
+		       : 0;
+}
+
+static int check_not_interrupted(const struct recording *recording)
+{
+	if (stop_requested() && recording->output.is_waiting)
+		return fail("interrupted before recording began, so %s is left as it was",
+			    recording->output.path);
+	return 0;
+}
+
 static int attach(struct recording *recording)
 {
 	struct record_arguments *arguments = &recording->arguments;
-	struct event_sink sink = capture_writer_sink(recording->writer);
+	struct event_sink sink = capture_writer_sink(recording->output.writer);
 	int err = arguments->delay_ns ? wait_for_delay(recording) : 0;
 	size_t jobs;
 
@@ -138,23 +105,31 @@ static int attach(struct recording *recording)
 			return -ENOMEM;
 		sink = keeper_sink(recording->keeper);
 	}
+	suspension_limit(UINT64_MAX);
+	if (!err)
+		err = check_not_interrupted(recording);
 	if (!err)
 		err = recorder_start(&arguments->recorder, sink, &recording->recorder);
 	if (err)
 		return err;
 	store_arguments(arguments, recorder_journal(recording->recorder));
+	err = check_not_interrupted(recording) ?: replace_if_due(recording);
+	if (err)
+		return err;
 	recording->started_ns = monotonic_ns();
+	if (arguments->duration_ns)
+		suspension_limit(recording->started_ns + arguments->duration_ns);
 	recording->progress_ns = recording->started_ns + FIRST_PROGRESS_NS;
 	jobs = recorder_status(recording->recorder).jobs;
 	if (records_no_job(arguments))
-		progress("Recording device counters to %s; Ctrl-C stops.", recording->path);
+		progress("Recording device counters to %s; Ctrl-C stops.", recording->output.path);
 	else if (arguments->command)
 		progress("Recording %s to %s; Ctrl-C stops.",
 			 arguments->command[arguments->command == arguments->shell_command ? 2 : 0],
-			 recording->path);
+			 recording->output.path);
 	else
 		progress("Recording %zu job%s to %s; Ctrl-C stops.", jobs, jobs == 1 ? "" : "s",
-			 recording->path);
+			 recording->output.path);
 	return arguments->recorder.targets.is_held ? launch_release(&recording->launch) : 0;
 }
 
@@ -220,11 +195,40 @@ static const char *reason_to_end(const struct recording *recording,
 
 static int flush(struct recording *recording)
 {
-	int err = capture_writer_flush(recording->writer);
+	int err = capture_writer_flush(recording->output.writer);
 
-	if (!err && recording->keeper)
+	if (!err && recording->keeper && !recording->output.is_waiting)
 		delivery_announce(&recording->delivery, keeper_status(recording->keeper).cycles);
 	return err;
+}
+
+static int conclude(struct recording *recording, const char *why)
+{
+	struct journal *journal = recorder_journal(recording->recorder);
+	int err;
+
+	if (recording->keeper)
+		keeper_mark_silent(recording->keeper, journal);
+	err = recorder_stop(recording->recorder, why);
+	if (!err && recording->keeper)
+		err = keeper_finish(recording->keeper);
+	if (!err)
+		err = capture_writer_finish(recording->output.writer);
+	if (!err)
+		err = replace_if_due(recording);
+	if (err)
+		return err;
+	if (recording->output.is_waiting)
+		return fail("no NPU job was recorded, so %s is left as it was; check the %s",
+			    recording->output.path,
+			    recording->arguments.command ? "command" : "options that choose jobs");
+	if (!has_substance(recording) && recording->arguments.replaces &&
+	    recording->arguments.delivery.request.formats)
+		warn_user("no NPU job was recorded, so no export is made or replaced");
+	else
+		delivery_announce_end(&recording->delivery,
+				      recording->keeper && keeper_status(recording->keeper).kept);
+	return 0;
 }
 
 static int record(struct recording *recording)
@@ -240,6 +244,8 @@ static int record(struct recording *recording)
 		err = recorder_tick(recording->recorder);
 		if (!err && recording->keeper)
 			err = keeper_poll(recording->keeper, journal->now_ns);
+		if (!err)
+			err = replace_if_due(recording);
 		now_ns = monotonic_ns();
 		if (!err && now_ns >= recording->flushed_ns + FLUSH_NS) {
 			recording->flushed_ns = now_ns;
@@ -250,30 +256,27 @@ static int record(struct recording *recording)
 		if (!why)
 			show_progress(recording, &status, now_ns);
 	}
-	if (!err && recording->keeper)
-		keeper_mark_silent(recording->keeper, journal);
-	if (!err)
-		err = recorder_stop(recording->recorder, why);
-	if (!err && recording->keeper)
-		err = keeper_finish(recording->keeper);
-	if (!err)
-		err = capture_writer_finish(recording->writer);
-	if (!err)
-		delivery_announce_end(&recording->delivery,
-				      recording->keeper && keeper_status(recording->keeper).kept);
-	if (err && err != -ENOMEM)
-		return fail("cannot go on writing %s: %s. What it holds can be read; make room, or "
-			    "choose another place with -o",
-			    recording->path, strerror(-err));
-	return err;
+	return err ?: conclude(recording, why);
+}
+
+static int tell_write_failure(const struct capture_output *output, int err)
+{
+	if (!err || err == -ENOMEM || err == ALREADY_TOLD)
+		return err;
+	return fail("cannot go on writing %s: %s. %s; make room, or choose another place with -o",
+		    output->path, strerror(-err),
+		    output->is_waiting ? "The old one is left as it was"
+				       : "What it holds can be read");
 }
 
 static int print_report(struct recording *recording)
 {
 	struct session session = { 0 };
-	int err = captures_load((char *[]){ recording->path }, 1, &(struct findings_options){ 0 },
-				&session);
+	int err = captures_load((char *[]){ recording->output.path }, 1,
+				&(struct findings_options){ 0 }, &session);
 
+	/* Other threads are removing the probes by now. */
+	relay_let_stdout_wait();
 	if (!err)
 		err = report_text(&session, &(struct report_options){ 0 }, stdout);
 	/* A reader such as `head` has had all that it wanted. */
@@ -298,19 +301,26 @@ static int prepare(struct recording *recording)
 	}
 	signals_catch();
 	if (!err)
-		err = create_capture(recording);
-	return err ? err
-		   : delivery_start(&arguments->delivery, &arguments->keeper, recording->path,
-				    &recording->delivery);
+		err = capture_output_open(&recording->output, arguments->output,
+					  arguments->replaces);
+	if (!err)
+		err = delivery_start(&arguments->delivery, &arguments->keeper,
+				     recording->output.path, &recording->delivery);
+	if (!err)
+		relay_start();
+	return err;
 }
 
 /* The job is never ours to end, so a signal only ends our wait for it. */
-static int await_job(struct launch *launch)
+static int await_job(struct launch *launch, bool woke_alone)
 {
 	int status = launch_status(launch);
 
 	if (status < 0 && !stop_requested())
 		progress("Waiting for the job (pid %d) to end.", launch->pid);
+	/* Else the shell would take both for running, and `fg` would not continue the job. */
+	if (status < 0 && woke_alone && launch_is_stopped(launch))
+		raise(SIGTSTP);
 	for (; status < 0 && !stop_requested(); status = launch_status(launch))
 		poll(NULL, 0, NAP_MS);
 	if (status < 0)
@@ -320,8 +330,8 @@ static int await_job(struct launch *launch)
 
 int command_record(int argc, char **argv)
 {
-	struct recording recording = { 0 };
-	bool attached;
+	struct recording recording = { .output = NO_CAPTURE_OUTPUT };
+	bool attached, woke_alone;
 	int err, status;
 
 	record_arguments_parse(argc, argv, &recording.arguments);
@@ -330,20 +340,20 @@ int command_record(int argc, char **argv)
 		err = attach(&recording);
 	attached = !err;
 	if (attached)
-		err = record(&recording);
+		err = tell_write_failure(&recording.output, record(&recording));
 	recorder_free(recording.recorder);
 	keeper_free(recording.keeper);
-	if (recording.writer && !attached)
-		unlink(recording.path);
-	capture_writer_free(recording.writer);
 	launch_abandon(&recording.launch);
+	err = launch_check(&recording.launch) ?: err;
 	if (!err)
 		err = print_report(&recording);
 	closer_wait();
+	woke_alone = suspension_allow();
 	err = delivery_finish(&recording.delivery) ?: err;
+	capture_output_close(&recording.output, attached);
 	status = exit_status_of(err);
 	if (attached && recording.launch.pid)
-		status = await_job(&recording.launch) ?: status;
+		status = await_job(&recording.launch, woke_alone) ?: status;
 	record_arguments_free(&recording.arguments);
 	return status;
 }

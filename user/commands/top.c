@@ -1,7 +1,9 @@
 #include "user/arguments/recorder.h"
 #include "user/arguments/values.h"
 #include "user/cli/messages.h"
+#include "user/cli/relay.h"
 #include "user/cli/signals.h"
+#include "user/cli/suspension.h"
 #include "user/commands/commands.h"
 #include "user/top/screen.h"
 #include "user/top/table.h"
@@ -109,8 +111,10 @@ static int run(struct top *top)
 	uint64_t next_ns = monotonic_ns() + top->interval_ns;
 	uint64_t end_ns = top->duration_ns ? monotonic_ns() + top->duration_ns : UINT64_MAX;
 	enum screen_wish wish = top->screen ? WISH_REDRAW : WISH_NOTHING;
+	bool is_stale = false;
 	int err = 0;
 
+	suspension_limit(end_ns);
 	while (!err && top->frames && wish != WISH_QUIT && !stop_requested() &&
 	       monitor_has_targets(&top->monitor)) {
 		uint64_t now_ns = monotonic_ns();
@@ -120,8 +124,12 @@ static int run(struct top *top)
 			next_ns = MAX(next_ns + top->interval_ns, now_ns);
 			top->frames = now_ns >= end_ns ? 0 : top->frames - 1;
 		}
-		if (is_due || wish == WISH_REDRAW)
+		/* A screen that stands still needs only the picture of when it moves again. */
+		is_stale |= is_due || wish == WISH_REDRAW;
+		if (is_stale && !(top->screen && relay_is_behind())) {
+			is_stale = false;
 			err = show(top);
+		}
 		if (!err)
 			err = monitor_tick(&top->monitor);
 		wish = top->screen ? screen_poll(top->screen) : WISH_NOTHING;
@@ -136,6 +144,8 @@ int command_top(int argc, char **argv)
 
 	parse(argc, argv, &top);
 	signals_catch();
+	relay_start();
+	suspension_limit(UINT64_MAX);
 	err = recorder_check(&top.options.recorder);
 	if (!err)
 		err = monitor_start(&top.monitor, &top.options);
@@ -149,6 +159,7 @@ int command_top(int argc, char **argv)
 	screen_close(top.screen);
 	monitor_free(&top.monitor);
 	closer_wait();
+	suspension_allow();
 	recorder_options_free(&top.options.recorder);
 	return exit_status_of(err);
 }

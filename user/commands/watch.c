@@ -1,6 +1,8 @@
 #include "hal/live/queue_files.h"
 #include "user/cli/messages.h"
+#include "user/cli/relay.h"
 #include "user/cli/signals.h"
+#include "user/cli/suspension.h"
 #include "user/commands/commands.h"
 #include "user/commands/watch_arguments.h"
 #include "user/watch/metrics.h"
@@ -93,6 +95,8 @@ static int run(struct watch *watch)
 	uint64_t end_ns = options->duration_ns ? monotonic_ns() + options->duration_ns : UINT64_MAX;
 	int err = 0;
 
+	if (options->keeps_probes)
+		suspension_limit(end_ns);
 	while (!err && !stop_requested() && monotonic_ns() < end_ns &&
 	       monitor_has_targets(&watcher->monitor)) {
 		err = monitor_tick(&watcher->monitor);
@@ -119,6 +123,9 @@ int command_watch(int argc, char **argv)
 
 	watch_arguments_parse(argc, argv, &watch.watcher.options);
 	signals_catch();
+	relay_start();
+	if (watch.watcher.options.keeps_probes)
+		suspension_limit(UINT64_MAX);
 	err = prepare(&watch);
 	if (!err)
 		err = start(&watch);
@@ -128,6 +135,7 @@ int command_watch(int argc, char **argv)
 	metrics_file_close(&watch.metrics);
 	monitor_free(&watch.watcher.monitor);
 	closer_wait();
+	suspension_allow();
 	recorder_options_free(&watch.watcher.options.recorder);
 	return exit_status_of(err);
 }

@@ -14,6 +14,7 @@
 
 #include "user/cli/invoker.h"
 #include "user/cli/messages.h"
+#include "user/cli/relay.h"
 #include "user/cli/signals.h"
 #include "user/cli/streams.h"
 
@@ -138,10 +139,12 @@ _Noreturn static void serve(struct courier *courier, int socket)
 	/* Ctrl-C ends the recording, not what is being done with it. */
 	setsid();
 	signals_release();
+	relay_start();
 	setpriority(PRIO_PROCESS, 0, MAX(NICENESS, getpriority(PRIO_PROCESS, 0)));
 	while (message < END_WITHOUT_STEPS &&
 	       recv(socket, &message, sizeof(message), 0) == sizeof(message))
 		deliver_until(courier, message);
+	relay_finish(EXIT_DONE);
 	_exit(courier->has_failed ? EXIT_FAILED : EXIT_DONE);
 }
 

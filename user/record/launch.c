@@ -1,6 +1,7 @@
 #include "user/record/launch.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -9,6 +10,9 @@
 #include "user/cli/messages.h"
 
 #define SIGNAL_STATUS 128
+/* An exec takes milliseconds, but for ever if the program or a folder in PATH is on a hung mount.
+ */
+#define EXEC_PATIENCE_MS 500
 
 _Noreturn static void run_child(char *const *argv, int gate, int failure)
 {
@@ -51,21 +55,14 @@ int launch_prepare(char *const *argv, struct launch *launch)
 	return err;
 }
 
-static void close_pipes(struct launch *launch)
+static void close_pipe(int *fd)
 {
-	close(launch->gate);
-	close(launch->failure);
-	launch->gate = launch->failure = -1;
+	close(*fd);
+	*fd = -1;
 }
 
-int launch_release(struct launch *launch)
+static int tell_failure(const struct launch *launch, int err)
 {
-	int err = 0;
-
-	/* A successful exec closes the pipe with nothing in it. */
-	if (write(launch->gate, "", 1) != 1 || read(launch->failure, &err, sizeof(err)) < 0)
-		err = errno;
-	close_pipes(launch);
 	if (err == ENOENT && !strchr(launch->program, '/'))
 		return fail("cannot run %s: %s; check its name, and that it is in PATH (%s)",
 			    launch->program, strerror(err), invoker_variable("PATH") ?: "unset");
@@ -75,12 +72,47 @@ int launch_release(struct launch *launch)
 		   : 0;
 }
 
+static int await_exec(struct launch *launch, int patience_ms)
+{
+	int err = 0;
+
+	if (launch->failure < 0 ||
+	    poll(&(struct pollfd){ .fd = launch->failure, .events = POLLIN }, 1, patience_ms) <= 0)
+		return 0;
+	/* A successful exec closes the pipe with nothing in it. */
+	if (read(launch->failure, &err, sizeof(err)) < 0)
+		err = errno;
+	close_pipe(&launch->failure);
+	return tell_failure(launch, err);
+}
+
+int launch_release(struct launch *launch)
+{
+	int err = write(launch->gate, "", 1) == 1 ? 0 : errno;
+
+	close_pipe(&launch->gate);
+	return err ? tell_failure(launch, err) : await_exec(launch, EXEC_PATIENCE_MS);
+}
+
+int launch_check(struct launch *launch)
+{
+	return launch->pid > 0 ? await_exec(launch, 0) : 0;
+}
+
 void launch_abandon(struct launch *launch)
 {
 	if (launch->pid <= 0 || launch->gate < 0)
 		return;
-	close_pipes(launch);
+	close_pipe(&launch->gate);
+	close_pipe(&launch->failure);
 	waitpid(launch->pid, NULL, 0);
+}
+
+bool launch_is_stopped(const struct launch *launch)
+{
+	siginfo_t stop = { 0 };
+
+	return waitid(P_PID, launch->pid, &stop, WSTOPPED | WNOHANG | WNOWAIT) == 0 && stop.si_pid;
 }
 
 int launch_status(struct launch *launch)

@@ -1,14 +1,13 @@
 #include "user/top/screen.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <termios.h>
 #include <unistd.h>
 
 #include "analysis/support/vec.h"
+#include "user/cli/messages.h"
 
 /* The other screen, no cursor, and no wrapping, so that the terminal cuts long lines itself. */
 #define ENTER "\033[?1049h\033[?25l\033[?7l"
@@ -21,7 +20,6 @@
 struct screen {
 	struct termios modes; /* as they were */
 	bool has_keys;
-	int stderr_copy; /* -1 unless stderr is held back */
 	struct winsize size;
 	int first_line;
 };
@@ -38,33 +36,6 @@ static struct winsize terminal_size(void)
 	struct winsize size;
 
 	return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) || !size.ws_row ? USUAL_SIZE : size;
-}
-
-static void hold_back_stderr(struct screen *screen)
-{
-	int held = isatty(STDERR_FILENO) ? memfd_create("stderr", MFD_CLOEXEC) : -1;
-
-	screen->stderr_copy = held < 0 ? -1 : fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
-	if (screen->stderr_copy >= 0)
-		dup2(held, STDERR_FILENO);
-	if (held >= 0)
-		close(held);
-}
-
-static void release_stderr(const struct screen *screen)
-{
-	char bytes[BUFSIZ];
-	ssize_t size;
-
-	if (screen->stderr_copy < 0)
-		return;
-	for (off_t at = 0; (size = pread(STDERR_FILENO, bytes, sizeof(bytes), at)) > 0;
-	     at += size) {
-		if (write(screen->stderr_copy, bytes, size) < 0)
-			break;
-	}
-	dup2(screen->stderr_copy, STDERR_FILENO);
-	close(screen->stderr_copy);
 }
 
 int screen_open(struct screen **out)
@@ -84,7 +55,8 @@ int screen_open(struct screen **out)
 		modes.c_cc[VSUSP] = modes.c_cc[VQUIT] = _POSIX_VDISABLE;
 		tcsetattr(STDIN_FILENO, TCSANOW, &modes);
 	}
-	hold_back_stderr(screen);
+	if (isatty(STDERR_FILENO))
+		messages_hold();
 	screen->size = terminal_size();
 	fputs(ENTER, stdout);
 	*out = screen;
@@ -97,9 +69,12 @@ void screen_close(struct screen *screen)
 		return;
 	fputs(LEAVE, stdout);
 	fflush(stdout);
-	if (screen->has_keys)
-		tcsetattr(STDIN_FILENO, TCSAFLUSH, &screen->modes);
-	release_stderr(screen);
+	/* TCSAFLUSH would wait for a terminal that is stopped. */
+	if (screen->has_keys && tcgetpgrp(STDIN_FILENO) == getpgrp()) {
+		tcflush(STDIN_FILENO, TCIFLUSH);
+		tcsetattr(STDIN_FILENO, TCSANOW, &screen->modes);
+	}
+	messages_release();
 	free(screen);
 }
 
@@ -136,9 +111,7 @@ void screen_draw(struct screen *screen, const char *text)
 	for (int row = 1; row <= rows; row++, line = next_line(line))
 		draw_line(screen, row, line, *line && line - text >= 2 && line[-2] == '\n');
 	snprintf(footer, sizeof(footer), "q quits%s%s", lines > rows ? "; j and k scroll" : "",
-		 screen->stderr_copy >= 0 && lseek(STDERR_FILENO, 0, SEEK_CUR) > 0
-			 ? "; there are warnings, which are shown then"
-			 : "");
+		 messages_are_waiting() ? "; there are warnings, which are shown then" : "");
 	draw_line(screen, rows + 1, footer, false);
 }
 

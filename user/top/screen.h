@@ -7,7 +7,7 @@ struct screen;
 
 /* Whether stdout is a terminal that can move its cursor. */
 bool screen_is_possible(void);
-/* Until it is closed, what is written to stderr is held back. Returns 0 or -errno. */
+/* Until it is closed, messages for the same terminal are held back. Returns 0 or -errno. */
 int screen_open(struct screen **out);
 void screen_close(struct screen *screen); /* accepts NULL */
 /* A line that follows an empty one is a heading. The caller flushes stdout. */

@@ -9,6 +9,7 @@
 
 #include "user/cli/messages.h"
 #include "user/cli/streams.h"
+#include "user/cli/suspension.h"
 
 _Noreturn static void run_child(const struct capture_order *order, struct capture_outcome *outcome,
 				pid_t parent)
@@ -21,6 +22,11 @@ _Noreturn static void run_child(const struct capture_order *order, struct captur
 		_exit(EXIT_FAILED);
 	/* Else it would keep the monitor's probes in place, and its pipes open. */
 	close_inherited(order->steps_pipe);
+	if (order->history)
+		suspension_allow();
+	else
+		suspension_limit(order->duration_ns ? monotonic_ns() + order->duration_ns
+						    : UINT64_MAX);
 	err = capture_order_fill(order, outcome);
 	if (!order->history)
 		closer_wait();
@@ -79,6 +85,8 @@ void capture_task_stop(struct capture_task *task)
 	if (!task->child)
 		return;
 	kill(task->child, SIGTERM);
+	/* Ctrl-Z stops it with us, and we may have woken alone. */
+	kill(task->child, SIGCONT);
 	waitpid(task->child, NULL, 0);
 	forget(task);
 }
