@@ -139,11 +139,7 @@ static int pin_instructions(const struct uprobe_target *target)
 
 int attach_uprobes(int program, bool as_link, const struct uprobe_target *target, fd_list *fds)
 {
-	/* A link can only be tied to a process's first thread. */
-	struct uprobe_request request = {
-		.as_link = as_link && process_of_thread(target->pid) == target->pid,
-		.pid = target->pid,
-	};
+	struct uprobe_request request = { .as_link = as_link, .pid = target->pid };
 	/* It queues behind the removal of other probes. */
 	struct proxy_call call = { .run = run_attach,
 				   .input_size = sizeof(request),
