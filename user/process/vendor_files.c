@@ -8,6 +8,7 @@
 #include "analysis/support/map.h"
 #include "analysis/support/text.h"
 #include "hal/abi/symbols.h"
+#include "hal/live/vendor.h"
 #include "user/cli/invoker.h"
 
 #define MAX_DEPENDENCIES 64
@@ -89,6 +90,32 @@ static void visit_installed(const struct search *search, const char *root)
 	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
 		visit_matches(search, root, folders[i]);
 	visit_search_path(search, invoker_variable("LD_LIBRARY_PATH"), ".");
+}
+
+struct driver_library {
+	char root[PATH_MAX], name[NAME_MAX + 1];
+};
+
+static ssize_t run_find(const struct proxy_arguments *arguments)
+{
+	const struct driver_library *library = arguments->input;
+	char path[PATH_MAX];
+
+	return vendor_find(library->root, library->name, path) ? 0 : -ENOENT;
+}
+
+int vendor_files_check(const char *root, const char *library)
+{
+	struct driver_library sought = { 0 };
+
+	snprintf(sought.root, sizeof(sought.root), "%s", root);
+	snprintf(sought.name, sizeof(sought.name), "%s", library);
+	return (int)proxy_call(&(struct proxy_call){
+		.run = run_find,
+		.input = &sought,
+		.input_size = sizeof(sought),
+		.resource = { RESOURCE_FOLDER, hash_bytes(root, strlen(root)), root },
+	});
 }
 
 void vendor_files_visit(const char *root, pid_t pid, vendor_file_visitor visit, void *context)

@@ -5,6 +5,8 @@
 
 typedef void (*vendor_file_visitor)(void *context, const char *name, const char *open_path);
 
+/* Whether vendor_open() would find a library of the driver's: 0, -ENOENT or -ETIMEDOUT. */
+int vendor_files_check(const char *root, const char *library);
 /*
  * Visits each one that process `pid` maps or, if that is 0, that is installed under `root` or on
  * LD_LIBRARY_PATH.
