@@ -111,6 +111,8 @@ def test_without_a_schedule_all_is_exported_once_on_the_wall_clock(host, folder)
 
 
 def test_a_guess_is_called_one(host, folder):
+    """With no queue state, no syncs and no utilisation, nothing narrows the bounds."""
+    host.counters.set(faults=dict.fromkeys(["dcmi", "dsmi", "drv"], "fail"))
     job = host.start("train", *QUICK, "--steps", 10, "--sync", "none", gate=True)
     result = host.record(
         "-p", job.pid, "--export=ascend", release=[job], procfs=False, capture=folder

@@ -1,12 +1,11 @@
 """`record --force` gives up the old capture only for a new one."""
 
 import signal
-import subprocess
 
 import pytest
 
 from sim.product import Run, run
-from sim.system import unmount, wait_until
+from sim.system import spawn, unmount, wait_until
 
 OLD = b"the capture of last night"
 
@@ -18,8 +17,9 @@ def old(host, request):
     folder.mkdir()
     if request.param == "bindfs":
         (host.folder / "backing").mkdir()
-        subprocess.run(["bindfs", "-o", "hard_remove", host.folder / "backing", folder], check=True)
-        request.addfinalizer(lambda: unmount(folder))
+        daemon = spawn(["bindfs", "-f", "-o", "hard_remove", host.folder / "backing", folder])
+        request.addfinalizer(lambda: (unmount(folder), daemon.kill(), daemon.wait()))
+        wait_until(folder.is_mount, "the mount")
     (folder / "run.msbpf").write_bytes(OLD)
     return folder / "run.msbpf"
 

@@ -102,7 +102,8 @@ static bool enqueue(struct relay *relay, const char *bytes, size_t size)
 	if (was_idle)
 		relay->moved_ns = start_ns;
 	written = write(relay->ends[1], bytes, size);
-	end = relay->queued += MAX(written, 0);
+	relay->queued += MAX(written, 0);
+	end = relay->queued;
 	while (was_idle && relay->taken < end && monotonic_ns() < start_ns + SETTLING_NS)
 		nap(monotonic_ns() - start_ns);
 	return written == (ssize_t)size;

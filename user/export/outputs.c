@@ -116,11 +116,11 @@ int folder_stage(const struct folder *folder, const char *name, file_writer *wri
 {
 	int err = staged_file_check(folder->fd, name, folder->replaces), fd;
 
+	*out = (struct staged_export){ .folder = folder, .name = name, .file.fd = -1 };
 	if (!err && is_capture(folder, name))
 		return fail(
 			"%s%s is a capture, which no export replaces; choose another name with -o",
 			folder->path, name);
-	*out = (struct staged_export){ .folder = folder, .name = name };
 	if (!err)
 		err = staged_file_create(folder->fd, &out->file);
 	if (err)
