@@ -176,12 +176,13 @@ INLINE int emit_mark(struct registers *ctx, enum mark_type type, __u64 argument)
 		return 0;
 	event_begin(&record.event, EVENT_MARK, clock_ns());
 	record.event.mark.type = type;
-	record.event.data_size = sizeof(record.text);
-	if (type == MARK_RANGE_END)
+	if (type == MARK_RANGE_END) {
 		record.event.mark.range = argument;
-	else
-		read_text(record.text, sizeof(record.text), argument);
-	emit(ctx, &record.event, sizeof(record));
+		emit(ctx, &record.event, sizeof(record.event));
+	} else {
+		emit_with_text(ctx, &record.event, record.text, sizeof(record.text), ctx->sp,
+			       argument);
+	}
 	if (type == MARK_RANGE_START)
 		push_call(ctx, thread, CALL_RANGE, 0, 0);
 	return 0;

@@ -8,6 +8,8 @@
 
 #define MICROSECONDS 1000ULL
 #define MILLISECONDS 1000000ULL
+/* What a program on a classic tracepoint must return, or no other tracer gets the event. */
+#define PASS_ON 1
 
 /* The start of pt_regs, which is the ptrace ABI. */
 #if defined(__TARGET_ARCH_x86)
@@ -54,15 +56,23 @@ INLINE struct thread_state *watched(__u32 tid)
 	return bpf_map_lookup_elem(&threads, &tid);
 }
 
-/* Returns 0 on success. The one read helper of 4.19 takes user and kernel addresses. */
-INLINE long read_memory(void *out, __u32 size, __u64 address)
+/*
+ * These return a negative number on failure. Before Linux 5.5, libbpf turns all of them into the
+ * one helper there is, which on some CPUs reads only the kernel's memory: see stack_copy.bpf.h.
+ */
+INLINE long read_kernel(void *out, __u32 size, __u64 address)
 {
-	return bpf_probe_read(out, size, (const void *)address); // NOLINT(*-int-to-ptr)
+	return bpf_probe_read_kernel(out, size, (const void *)address); // NOLINT(*-int-to-ptr)
 }
 
-INLINE void read_text(char *out, __u32 size, __u64 address)
+INLINE long read_memory(void *out, __u32 size, __u64 address)
 {
-	bpf_probe_read_str(out, size, (const void *)address); // NOLINT(*-int-to-ptr)
+	return bpf_probe_read_user(out, size, (const void *)address); // NOLINT(*-int-to-ptr)
+}
+
+INLINE long read_text(char *out, __u32 size, __u64 address)
+{
+	return bpf_probe_read_user_str(out, size, (const void *)address); // NOLINT(*-int-to-ptr)
 }
 
 /* Starts an event of the current thread. */

@@ -46,6 +46,8 @@ enum event_kind {
 	EVENT_PYTHON_RUNTIME = 31,
 	EVENT_DEVICE = 32, /* device counters; data: see hal/ */
 	EVENT_JOB_DEVICE = 33,
+	EVENT_POLL =
+		34, /* for the recorder alone: a thread blocks on the pollfd that is `unread` */
 	EVENT_KINDS,
 };
 
@@ -117,6 +119,13 @@ enum mark_type {
 	MARK_RANGE_START = 1,
 	MARK_RANGE_END = 2
 };
+enum operator_moment {
+	OPERATOR_NAMED = 0, /* an aclnn call, which goes on to run its executor */
+	OPERATOR_SINGLE = 1, /* an aclop call */
+	OPERATOR_GENERATED = 2, /* no name, but the address that it returns to */
+	OPERATOR_RETURNED = 3, /* from either of those two */
+	OPERATOR_EXECUTED = 4, /* the executor has returned */
+};
 enum interrupt_type {
 	INTERRUPT_NONE = 0,
 	INTERRUPT_HARD = 1,
@@ -138,6 +147,10 @@ enum python_moment {
 #define QUEUE_PARKED 0x4 /* looks like a loaded graph, which is pending for ever */
 #define QUEUE_SWEEP_PARTIAL 0x8 /* some queue that may hold work could not be read */
 #define QUEUE_FREED 0x10 /* no reading: the driver no longer lists it */
+#define SAMPLE_ABOVE_RUNTIME                                                                       \
+	0x1 /* in code that calls the vendor's runtime, so not waiting in it                       \
+	     */
+#define TASK_HEADER_UNREAD 0xffffffffffffffffULL
 #define DEVICE_UNKNOWN 0xffff
 #define NO_FD 0xffffffffU
 
@@ -183,6 +196,15 @@ struct event {
 		struct {
 			__u32 type, text, range;
 		} mark;
+		struct {
+			__u64 caller;
+			__u32 moment;
+		} operator_call;
+		/* Beside a mark, operator call, open or poll: where the probe could not read. */
+		struct {
+			__u64 others[3];
+			__u64 address; /* not stored */
+		} unread;
 		/* EVENT_IOCTL and EVENT_SYSCALL. */
 		struct {
 			__u64 duration_ns;
@@ -211,7 +233,7 @@ struct event {
 		/* From the probe, data: kernel frames, innermost first. */
 		struct {
 			__u64 address; /* in user space; not stored */
-			__u32 name, kernel_stack;
+			__u32 name, kernel_stack, flags;
 		} sample;
 		/* Has the time of the sample, call or system call that it belongs to. */
 		struct {

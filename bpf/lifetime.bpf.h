@@ -26,14 +26,14 @@ int task_newtask(void *ctx)
 	struct event event;
 
 	if (!settings || !watched(current_tid()))
-		return 0;
+		return PASS_ON;
 	event_begin(&event, EVENT_TASK_NEW, clock_ns());
 	event.task.parent_pid = event.pid;
 	event.tid = read_field(ctx, settings->new_tid);
 	if (!(read_field(ctx, settings->new_flags) & CLONE_A_THREAD))
 		event.pid = event.tid;
 	watch(ctx, &event, true);
-	return 0;
+	return PASS_ON;
 }
 
 SEC("raw_tp/sched_process_exec")

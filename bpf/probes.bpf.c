@@ -2,6 +2,7 @@
 #include "bpf/calls.bpf.h"
 #include "bpf/interrupts.bpf.h"
 #include "bpf/lifetime.bpf.h"
+#include "bpf/operators.bpf.h"
 #include "bpf/samples.bpf.h"
 #include "bpf/scheduler.bpf.h"
 #include "bpf/sends.bpf.h"

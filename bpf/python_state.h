@@ -1,6 +1,8 @@
 /* What the Python probes and the recorder share. None of it is stored. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "bpf/events.h"
 
 #define PYTHON_FRAMES_A_PROGRAM 32
@@ -10,6 +12,10 @@
 #define PYTHON_OBJECT_TYPE 8
 #define PYTHON_TEXT_HASH 24
 #define PYTHON_CODE_HEAD 144 /* the bytes of a code object that hold all that is read of it */
+
+/* In the second word of an object's list node. Marking sets it first to last, then clears it so. */
+#define PYTHON_NODE_FLAGS 3ULL
+#define PYTHON_NODE_IS_BEING_MARKED 2
 
 /* A thread's pthread_t points this far, at most, below its list of robust futexes. */
 #define PTHREAD_HEAD_SIZE 2048
@@ -53,6 +59,46 @@ struct python_interpreter {
 	__u64 sure_switches;
 	__u32 generation;
 };
+
+/* What one look at the collector shows. */
+struct python_collection {
+	__u64 number;
+	__u32 generation;
+	bool is_running, marks;
+	bool is_counted; /* else gc.callbacks or finalizers are at work, and the counts may be stale
+			  */
+};
+
+/* A collection first zeroes the counts up to its generation, and adds one to the next. */
+static inline __attribute__((always_inline)) __u32 python_counted_generation(__u32 middle_count,
+									     __u32 oldest_count)
+{
+	return middle_count ? 0 : oldest_count ? 1 : 2;
+}
+
+/* The event's `collecting` for `tid`, which held the GIL throughout the look. */
+static inline __attribute__((always_inline)) __u32
+python_holder_collects(struct python_interpreter *python, const struct python_collection *now,
+		       __u64 gil_switches, __u32 tid)
+{
+	if (!now->is_running) {
+		python->sure_switches = gil_switches;
+		python->collecting_tid = 0;
+		return 0;
+	}
+	if (python->collecting_tid != tid || python->collection != now->number) {
+		/* Marking never lets go of the GIL. */
+		if (!now->marks && python->sure_switches != gil_switches)
+			return 0;
+		python->collecting_tid = tid;
+		python->collection = now->number;
+		python->generation = PYTHON_ANY_GENERATION;
+	}
+	python->sure_switches = gil_switches;
+	if (now->is_counted)
+		python->generation = 1 + now->generation;
+	return python->generation;
+}
 
 /* By tid. */
 struct python_thread {

@@ -1,7 +1,7 @@
 /* Who had the CPU. A switch out, a wake-up and a switch in are folded into one event. */
 #pragma once
 
-#include "bpf/common.bpf.h"
+#include "bpf/stack_copy.bpf.h"
 
 #define BLOCKED_STATES 0xff
 #define UNINTERRUPTIBLE 0x2
@@ -41,7 +41,7 @@ INLINE __u32 read_field(void *ctx, __u16 offset)
 {
 	__u32 value;
 
-	read_memory(&value, sizeof(value), (__u64)ctx + offset);
+	read_kernel(&value, sizeof(value), (__u64)ctx + offset);
 	return value;
 }
 
@@ -186,6 +186,16 @@ INLINE void report_delaying_interrupt(void *ctx, const struct thread_state *thre
 	emit(ctx, &event, sizeof(event));
 }
 
+/* The descriptor stays where it is for as long as the thread is blocked. */
+INLINE void emit_poll(void *ctx, const struct thread_state *thread, __u64 now)
+{
+	struct event event;
+
+	event_begin(&event, EVENT_POLL, now);
+	event.unread.address = thread->polled_address;
+	emit(ctx, &event, sizeof(event));
+}
+
 SEC("tracepoint")
 int sched_switch(void *ctx)
 {
@@ -197,7 +207,7 @@ int sched_switch(void *ctx)
 	__u64 now = clock_ns(), since_ns;
 
 	if (!settings || !cpu)
-		return 0;
+		return PASS_ON;
 	holder = &cpu->holder;
 	next_tid = read_field(ctx, settings->switch_next);
 	previous = previous_tid ? watched(previous_tid) : NULL;
@@ -222,6 +232,8 @@ int sched_switch(void *ctx)
 		if (!previous->preempted && previous->syscall == SYSCALL_SLEEP &&
 		    is_release_thread())
 			previous->polling = 1;
+		if (!previous->preempted && previous->syscall == SYSCALL_POLL && copies_stacks())
+			emit_poll(ctx, previous, now);
 	}
 	if (next) {
 		if (has_waited(next, now))
@@ -229,7 +241,7 @@ int sched_switch(void *ctx)
 		choose_rival(next, next_tid, holder);
 		end_absence(ctx, next_tid, next, now, 0);
 	}
-	return 0;
+	return PASS_ON;
 }
 
 SEC("tracepoint")
@@ -240,11 +252,11 @@ int sched_waking(void *ctx)
 	struct cpu_state *cpu;
 
 	if (!settings)
-		return 0;
+		return PASS_ON;
 	thread = watched(read_field(ctx, settings->waking_tid));
 	cpu = single_value(&cpus);
 	if (!thread || !cpu)
-		return 0;
+		return PASS_ON;
 	/* An interrupt borrows whichever task is running. Loopback traffic's softirq does not. */
 	thread->waker = cpu->nested || (cpu->interrupt && cpu->interrupt != INTERRUPT_SOFT)
 				? 0
@@ -252,5 +264,5 @@ int sched_waking(void *ctx)
 	if (cpu->interrupt == INTERRUPT_SOFT)
 		thread->wait_flags |= OFF_CPU_SOFTIRQ;
 	thread->wake_ns = clock_ns();
-	return 0;
+	return PASS_ON;
 }

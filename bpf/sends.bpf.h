@@ -1,32 +1,24 @@
-/* Submissions, and the names of their operators. */
+/* Submissions. */
 #pragma once
 
-#include "bpf/common.bpf.h"
+#include "bpf/stack_copy.bpf.h"
 
-#define NORMAL_QUEUE 0
 #define NO_COMMAND_SLOT 15
-
-struct task_send_info {
-	__u32 type, ts, queue, timeout;
-	__u64 tasks;
-	__u32 count, position;
-};
-
-struct message_info {
-	__u32 type, ts, queue, count;
-};
-
-struct task_bytes {
-	__u64 header;
-	__u8 subtype, unused[23];
-	__u32 address[3];
-};
 
 INLINE void end_retries(void *ctx, struct thread_state *thread, __u64 now)
 {
 	if (thread->last_try_ns)
 		emit_streak(ctx, EVENT_RING_FULL, thread->first_try_ns, thread->last_try_ns, now);
 	thread->last_try_ns = 0;
+}
+
+INLINE void begin_send(void *ctx, struct thread_state *thread, __u64 now)
+{
+	end_retries(ctx, thread, now);
+	end_yields(ctx, thread, now);
+	thread->first_try_ns = now;
+	/* An exception may have left a sync without passing a `ret`. */
+	thread->polling = 0;
 }
 
 /* Completes and emits a send whose queue is filled in, unless it repeats the last one. */
@@ -38,29 +30,38 @@ INLINE void emit_send(void *ctx, struct thread_state *thread, struct event *even
 	if (read_memory(&task, sizeof(task), task_at)) {
 		/* Still a submission, of an unknown kind; it cannot be told from a retry. */
 		__builtin_memset(&task, 0, sizeof(task));
+		task.header = TASK_HEADER_UNREAD;
 	} else if (thread->first_try_ns && task.header == thread->header &&
 		   queue == thread->queue) {
 		thread->last_try_ns = event->time_ns;
 		return;
 	}
-	end_retries(ctx, thread, event->time_ns);
-	end_yields(ctx, thread, event->time_ns);
+	begin_send(ctx, thread, event->time_ns);
 	thread->header = task.header;
 	thread->queue = queue;
-	thread->first_try_ns = event->time_ns;
-	/* An exception may have left a sync without passing a `ret`. */
-	thread->polling = 0;
-	event->send.header = task.header;
-	event->send.subtype = task.subtype;
-	__builtin_memcpy(event->send.address, task.address, sizeof(task.address));
+	send_take_task(event, &task);
 	emit(ctx, event, sizeof(*event));
 }
 
+/* The recorder fills it in, and tells it from a retry. */
+INLINE void emit_unread_send(void *ctx, struct thread_state *thread, struct event *event,
+			     __u64 stack_pointer, __u64 info_at)
+{
+	begin_send(ctx, thread, event->time_ns);
+	if (!emit_with_stack(ctx, event, stack_pointer, info_at,
+			     send_extent(info_at - stack_pointer)))
+		count_loss(event->time_ns, event->time_ns);
+}
+
 INLINE void emit_task_send(void *ctx, struct thread_state *thread, struct event *event,
-			   __u64 info_at)
+			   __u64 stack_pointer, __u64 info_at)
 {
 	struct task_send_info info;
 
+	if (copies_stacks()) {
+		emit_unread_send(ctx, thread, event, stack_pointer, info_at);
+		return;
+	}
 	if (read_memory(&info, sizeof(info), info_at)) {
 		count_loss(event->time_ns, event->time_ns);
 		return;
@@ -83,7 +84,7 @@ int task_send(struct registers *ctx)
 	thread->has_send_probe = 1;
 	event_begin(&event, EVENT_SEND, clock_ns());
 	event.send.device = ARGUMENT(ctx, 0);
-	emit_task_send(ctx, thread, &event, ARGUMENT(ctx, 1));
+	emit_task_send(ctx, thread, &event, ctx->sp, ARGUMENT(ctx, 1));
 	return 0;
 }
 
@@ -113,7 +114,8 @@ int slot_exit(struct registers *ctx)
 			thread->first_try_ns = thread->last_try_ns;
 		thread->slot_refused = result == NO_COMMAND_SLOT;
 	}
-	read_memory(&slot, sizeof(slot), thread->slot_output + 8);
+	if (!copies_stacks())
+		read_memory(&slot, sizeof(slot), thread->slot_output + 8);
 	thread->slot = slot;
 	thread->slot_output = 0;
 	return 0;
@@ -126,32 +128,19 @@ int message_send(struct registers *ctx)
 	struct message_info info;
 	struct event event;
 
-	if (!thread || read_memory(&info, sizeof(info), ARGUMENT(ctx, 1)) ||
-	    info.type != NORMAL_QUEUE)
+	if (!thread)
 		return 0;
 	thread->has_send_probe = 1;
 	event_begin(&event, EVENT_SEND, clock_ns());
 	event.send.route = ROUTE_MESSAGE_SEND;
 	event.send.device = ARGUMENT(ctx, 0);
-	event.send.queue = info.queue;
-	event.send.entries = info.count;
-	emit_send(ctx, thread, &event, thread->slot);
-	return 0;
-}
-
-SEC("uprobe")
-int operator_name(struct registers *ctx)
-{
-	struct {
-		struct event event;
-		char name[EVENT_NAME_SIZE];
-	} record = {};
-
-	if (!watched(current_tid()))
-		return 0;
-	event_begin(&record.event, EVENT_OPERATOR_CALL, clock_ns());
-	read_text(record.name, sizeof(record.name), ARGUMENT(ctx, 0));
-	record.event.data_size = sizeof(record.name);
-	emit(ctx, &record.event, sizeof(record));
+	if (copies_stacks()) {
+		emit_unread_send(ctx, thread, &event, ctx->sp, ARGUMENT(ctx, 1));
+	} else if (!read_memory(&info, sizeof(info), ARGUMENT(ctx, 1)) &&
+		   info.type == NORMAL_QUEUE) {
+		event.send.queue = info.queue;
+		event.send.entries = info.count;
+		emit_send(ctx, thread, &event, thread->slot);
+	}
 	return 0;
 }

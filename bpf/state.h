@@ -8,11 +8,30 @@
 #define RINGS 8
 #define RING_NAME "ring_%zu"
 
+/* A copy of a thread's stack has one of these sizes, each twice the one before. */
+#define STACK_COPY_SIZES 5
+#define SMALLEST_STACK_COPY 512U
+#define LARGEST_STACK_COPY (SMALLEST_STACK_COPY << (STACK_COPY_SIZES - 1))
+#define SEND_SITES 64
+
+/* Follows an event that the recorder must complete from a copy of the stack. */
+struct stack_reference {
+	__u64 stack_pointer; /* where the copy starts */
+	__u64 address; /* of what the event lacks */
+};
+
+/* The depth at which a send's argument lies tells one calling function from another. */
+static inline __attribute__((always_inline)) __u32 send_site(__u64 argument_depth)
+{
+	return argument_depth / sizeof(__u64) % SEND_SITES;
+}
+
 struct probe_config {
 	/* Offsets into tracepoint records, from their format files. */
 	__u16 switch_state, switch_next, waking_tid, new_tid, new_flags;
 	__u16 cpus_a_ring;
 	__u8 with_stack;
+	__u8 copies_stacks; /* as user memory cannot be read */
 	__u64 user_threshold_ns;
 	__u64 losses_read_ns; /* when the recorder last looked at struct losses */
 	__u8 syscall_classes[SYSCALL_NUMBERS];
@@ -47,6 +66,9 @@ struct thread_state {
 	__u64 syscall_ns, syscall_arguments[3];
 	__u64 interrupted_ns; /* not yet reported */
 	__u64 slot_output, slot;
+	__u64 polled_address; /* the last poll's first descriptor is there */
+	__u32 polled_fd;
+	__u64 type_address, type_ns; /* of the last aclop call */
 	struct open_call calls[OPEN_CALLS]; /* innermost first */
 };
 
@@ -75,4 +97,31 @@ static inline __attribute__((always_inline)) int waits_on_nothing(__u8 class,
 {
 	return (class == SYSCALL_SELECT && !(__u32)arguments[0]) ||
 	       (class == SYSCALL_POLL && !(__u32)arguments[1]);
+}
+
+/* The arguments of the HAL's sends, and the part of a task that is kept. */
+#define NORMAL_QUEUE 0
+
+struct task_send_info {
+	__u32 type, ts, queue, timeout;
+	__u64 tasks;
+	__u32 count, position;
+};
+
+struct message_info {
+	__u32 type, ts, queue, count;
+};
+
+struct task_bytes {
+	__u64 header;
+	__u8 subtype, unused[23];
+	__u32 address[3];
+};
+
+static inline __attribute__((always_inline)) void send_take_task(struct event *send,
+								 const struct task_bytes *task)
+{
+	send->send.header = task->header;
+	send->send.subtype = task->subtype;
+	__builtin_memcpy(send->send.address, task->address, sizeof(task->address));
 }

@@ -18,13 +18,24 @@ INLINE void read_syscall_arguments(__u64 *arguments, __u64 regs)
 #if defined(__TARGET_ARCH_x86)
 	__u64 reversed[3];
 
-	read_memory(reversed, sizeof(reversed), regs + offsetof(struct registers, dx));
+	read_kernel(reversed, sizeof(reversed), regs + offsetof(struct registers, dx));
 	arguments[0] = reversed[2];
 	arguments[1] = reversed[1];
 	arguments[2] = reversed[0];
 #else
-	read_memory(arguments, 3 * sizeof(*arguments), regs);
+	read_kernel(arguments, 3 * sizeof(*arguments), regs);
 #endif
+}
+
+/* Only a copy of the stack needs it. */
+INLINE __u64 user_stack_pointer(const struct bpf_raw_tracepoint_args *ctx)
+{
+	__u64 stack_pointer = 0;
+
+	if (copies_stacks())
+		read_kernel(&stack_pointer, sizeof(stack_pointer),
+			    ctx->args[0] + offsetof(struct registers, sp));
+	return stack_pointer;
 }
 
 INLINE void enter_yield(void *ctx, struct thread_state *thread, __u64 now)
@@ -59,7 +70,10 @@ int syscall_enter(struct bpf_raw_tracepoint_args *ctx)
 	} else if (class == SYSCALL_POLL) {
 		__u32 fd = NO_FD;
 
-		arguments[0] = read_memory(&fd, sizeof(fd), arguments[0]) ? NO_FD : fd;
+		thread->polled_address = arguments[0];
+		thread->polled_fd =
+			copies_stacks() || read_memory(&fd, sizeof(fd), arguments[0]) ? NO_FD : fd;
+		arguments[0] = thread->polled_fd;
 	}
 	thread->syscall = class;
 	thread->syscall_ns = clock_ns();
@@ -79,9 +93,11 @@ INLINE void begin_syscall_event(struct event *event, enum event_kind kind,
 	event->syscall.file = (__u32)wait_object(thread->syscall, thread->syscall_arguments);
 }
 
-INLINE void exit_ioctl(void *ctx, struct thread_state *thread, long result, __u64 now)
+INLINE void exit_ioctl(struct bpf_raw_tracepoint_args *ctx, struct thread_state *thread,
+		       long result, __u64 now)
 {
 	__u32 command = thread->syscall_arguments[1], size = command >> 16 & 0x3fff;
+	__u64 argument = thread->syscall_arguments[2], stack_pointer = user_stack_pointer(ctx);
 	struct {
 		struct event event;
 		__u8 argument[EVENT_IOCTL_BYTES];
@@ -94,20 +110,26 @@ INLINE void exit_ioctl(void *ctx, struct thread_state *thread, long result, __u6
 		record.event.send.route = ROUTE_IOCTL;
 		record.event.send.device = DEVICE_UNKNOWN;
 		record.event.send.name = thread->syscall_arguments[0];
-		emit_task_send(ctx, thread, &record.event, thread->syscall_arguments[2]);
+		emit_task_send(ctx, thread, &record.event, stack_pointer, argument);
 	}
 	begin_syscall_event(&record.event, EVENT_IOCTL, thread, result, now);
 	record.event.syscall.command = command;
 	/* A send's argument is in its own event already. */
-	if (command != TRS_SQCQ_SEND &&
-	    !read_memory(record.argument, sizeof(record.argument), thread->syscall_arguments[2]))
+	if (command != TRS_SQCQ_SEND)
 		record.event.data_size =
 			size < sizeof(record.argument) ? size : sizeof(record.argument);
+	if (record.event.data_size && copies_stacks() &&
+	    emit_with_stack(ctx, &record.event, stack_pointer, argument, sizeof(record.argument)))
+		return;
+	if (record.event.data_size &&
+	    (copies_stacks() || read_memory(record.argument, sizeof(record.argument), argument)))
+		record.event.data_size = 0;
 	emit_since(ctx, &record.event, sizeof(record), thread->syscall_ns);
 }
 
 /* A short-lived file is gone before the recorder could look up its descriptor. */
-INLINE void exit_open(void *ctx, struct thread_state *thread, long fd, __u64 now)
+INLINE void exit_open(struct bpf_raw_tracepoint_args *ctx, struct thread_state *thread, long fd,
+		      __u64 now)
 {
 	struct {
 		struct event event;
@@ -116,9 +138,8 @@ INLINE void exit_open(void *ctx, struct thread_state *thread, long fd, __u64 now
 
 	event_begin(&record.event, EVENT_FILE_OPEN, now);
 	record.event.file.fd = fd < 0 ? NO_FD : (__u32)fd;
-	record.event.data_size = sizeof(record.path);
-	read_text(record.path, sizeof(record.path), thread->syscall_arguments[1]);
-	emit(ctx, &record.event, sizeof(record));
+	emit_with_text(ctx, &record.event, record.path, sizeof(record.path),
+		       user_stack_pointer(ctx), thread->syscall_arguments[1]);
 }
 
 /* Waits are told by EVENT_OFF_CPU alone; these calls also cost time on the CPU. */

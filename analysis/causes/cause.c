@@ -19,7 +19,7 @@ static const struct {
 	[CAUSE_COPY] = { "copy", 'Y' },		  [CAUSE_ALLOC] = { "alloc", 'A' },
 	[CAUSE_COMPILE] = { "compile", 'K' },	  [CAUSE_FORWARDER] = { "forwarder", 'F' },
 	[CAUSE_UNKNOWN] = { "unknown", '?' },	  [CAUSE_DEVICE_WAIT] = { "device_wait", 'w' },
-	[CAUSE_NO_WORK] = { "no_work", '-' },
+	[CAUSE_NO_WORK] = { "no_work", '-' },	  [CAUSE_PROFILER] = { "profiler", 'B' },
 };
 
 static const char *const facts[] = {
@@ -40,6 +40,8 @@ static const char *const facts[] = {
 	[FACT_FEEDER] = "the pipeline that calls acltdtSendTensor",
 	[FACT_PATHS] = "calls on paths, such as stat and rename",
 	[FACT_SHORT_CALLS] = "many short calls on files or sockets",
+	[FACT_TASK_SLOT] = "a free task slot",
+	[FACT_OWN_PROBES] = "msprof-bpf's own probes",
 };
 
 const char *cause_name(enum cause cause)

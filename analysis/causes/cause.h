@@ -21,6 +21,7 @@ enum cause {
 	CAUSE_COMPILE,
 	CAUSE_FORWARDER,
 	CAUSE_UNKNOWN,
+	CAUSE_PROFILER, /* our own cost */
 	/* These two account for a step's time, but never for starved time. */
 	CAUSE_DEVICE_WAIT,
 	CAUSE_NO_WORK,
@@ -66,10 +67,13 @@ enum fact {
 	FACT_FEEDER,
 	FACT_PATHS,
 	FACT_SHORT_CALLS,
+	FACT_TASK_SLOT,
+	FACT_OWN_PROBES,
 };
 
 #define SLICE_FOLLOW 0x1 /* the subject, a thread, is the one to explain */
 #define SLICE_AWAITS_WORK 0x2 /* as a server waits for a request */
+#define SLICE_ABOVE_RUNTIME 0x4 /* sampled as in SAMPLE_ABOVE_RUNTIME */
 
 /* A stretch of one thread's time with one cause. */
 struct slice {

@@ -1,4 +1,5 @@
 /* Gives each moment of a thread one cause, by painting what was seen in order of precedence. */
+#include "analysis/causes/task_slots.h"
 #include "analysis/causes/threads.h"
 #include "hal/abi/ioctls.h"
 
@@ -30,6 +31,21 @@ static int add(struct painter *painter, const struct span *span, enum cause caus
 							 .subject_type = type });
 }
 
+/* A uprobe's trap, on either architecture, and a tracepoint's call of a program. */
+static bool is_in_probe(const char *stack)
+{
+	static const char *const frames[] = {
+		"uprobe_notify_resume", "_int3",	"exc_debug",	  "do_debug",	 "el0_dbg",
+		"bpf_trace_run",	"__bpf_trace_", "trace_call_bpf", "perf_trace_",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(frames); i++) {
+		if (strstr(stack, frames[i]))
+			return true;
+	}
+	return false;
+}
+
 static uint64_t find_kernel_fact(const char *stack)
 {
 	/* The more specific first: reclaim and compaction happen inside page faults. */
@@ -47,6 +63,8 @@ static uint64_t find_kernel_fact(const char *stack)
 		{ "sys_open", FACT_SHORT_CALLS },
 	};
 
+	if (is_in_probe(stack))
+		return 1 + FACT_OWN_PROBES;
 	/* That is how a producer wakes its consumer. */
 	if (strstr(stack, "eventfd"))
 		return NO_FACT;
@@ -80,6 +98,7 @@ static int add_sample(slice_list *layer, const struct sample *sample, uint64_t p
 		.kernel_stack = sample->kernel_stack,
 		.cause = sample->collecting ? CAUSE_GC : CAUSE_HOST_CODE,
 		.subject_type = sample->collecting ? SUBJECT_GENERATION : SUBJECT_TEXT,
+		.flags = sample->flags & SAMPLE_ABOVE_RUNTIME ? SLICE_ABOVE_RUNTIME : 0,
 	};
 
 	if (last && last->end_ns > slice.start_ns)
@@ -120,7 +139,7 @@ static int sampled_code(struct painter *painter)
 	return 0;
 }
 
-static int add_kernel_work(struct painter *painter, const slice_list *samples, bool with_io)
+static int add_kernel_work(struct painter *painter, const slice_list *samples, bool only_memory)
 {
 	VEC_FOR(sampled, *samples) {
 		struct slice slice = *sampled;
@@ -136,8 +155,10 @@ static int add_kernel_work(struct painter *painter, const slice_list *samples, b
 				trace_text(painter->job->trace, slice.kernel_stack));
 		slice.subject_type = SUBJECT_FACT;
 		slice.subject = *fact - 1;
-		slice.cause = slice.subject == FACT_SHORT_CALLS ? CAUSE_IO : CAUSE_MEMORY;
-		if (*fact != NO_FACT && (with_io || slice.cause != CAUSE_IO) &&
+		slice.cause = slice.subject == FACT_SHORT_CALLS	 ? CAUSE_IO
+			      : slice.subject == FACT_OWN_PROBES ? CAUSE_PROFILER
+								 : CAUSE_MEMORY;
+		if (*fact != NO_FACT && (!only_memory || slice.cause == CAUSE_MEMORY) &&
 		    LAYER_ADD(painter->layer, slice))
 			return -ENOMEM;
 	}
@@ -146,12 +167,12 @@ static int add_kernel_work(struct painter *painter, const slice_list *samples, b
 
 static int sampled_kernel(struct painter *painter)
 {
-	return add_kernel_work(painter, &painter->samples, true);
+	return add_kernel_work(painter, &painter->samples, false);
 }
 
 static int memory_in_syscalls(struct painter *painter)
 {
-	return add_kernel_work(painter, &painter->samples_in_calls, false);
+	return add_kernel_work(painter, &painter->samples_in_calls, true);
 }
 
 /* However a consumer polls, it is waiting for the producer. */
@@ -178,6 +199,37 @@ static int yield_polling(struct painter *painter)
 		follow_if_consumer(painter, slice);
 	}
 	return 0;
+}
+
+/* The runtime spins for a slot where no probe is, so only samples tell that from other code. */
+static int task_slot_waits(struct painter *painter)
+{
+	const slice_list *samples = &painter->samples;
+	interval_list full = { 0 };
+	int err = painter->thread->submits && painter->thread->pid == painter->job->pid
+			  ? task_slots_taken(painter->job, &full)
+			  : 0;
+
+	VEC_FOR(stretch, full) {
+		struct span wait = { .start_ns = stretch->start_ns };
+
+		for (size_t i = VEC_COUNT_UNTIL(*samples, end_ns, stretch->start_ns);
+		     !err && i < samples->count && samples->items[i].start_ns < stretch->end_ns;
+		     i++) {
+			if (!(samples->items[i].flags & SLICE_ABOVE_RUNTIME))
+				continue;
+			wait.end_ns = samples->items[i].start_ns;
+			if (wait.start_ns < wait.end_ns)
+				err = add(painter, &wait, CAUSE_DEVICE_WAIT, SUBJECT_FACT,
+					  FACT_TASK_SLOT);
+			wait.start_ns = samples->items[i].end_ns;
+		}
+		wait.end_ns = stretch->end_ns;
+		if (!err && wait.start_ns < wait.end_ns)
+			err = add(painter, &wait, CAUSE_DEVICE_WAIT, SUBJECT_FACT, FACT_TASK_SLOT);
+	}
+	VEC_FREE(full);
+	return err;
 }
 
 static int slow_syscalls(struct painter *painter)
@@ -331,9 +383,9 @@ int paint_timeline(const struct job_threads *threads, const struct thread *threa
 {
 	/* Each overrules those before it. */
 	static int (*const precedence[])(struct painter *) = {
-		sampled_code,	    probed_functions, sampled_kernel, yield_polling, slow_syscalls,
-		memory_in_syscalls, unobserved,	      blocks,	      driver_ioctls, full_rings,
-		runtime_calls,	    runnable,	      interrupts,     losses,
+		sampled_code,  probed_functions,   sampled_kernel, yield_polling, task_slot_waits,
+		slow_syscalls, memory_in_syscalls, unobserved,	   blocks,	  driver_ioctls,
+		full_rings,    runtime_calls,	   runnable,	   interrupts,	  losses,
 	};
 	struct painter painter = { .threads = threads, .job = threads->job, .thread = thread };
 	int err = spread_samples(&painter);

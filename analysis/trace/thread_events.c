@@ -174,7 +174,8 @@ int take_thread_event(struct trace *trace, struct job *job, const struct event *
 				(struct sample){ .time_ns = event->time_ns,
 						 .function = event->sample.name,
 						 .kernel_stack = event->sample.kernel_stack,
-						 .cpu = event->cpu });
+						 .cpu = event->cpu,
+						 .flags = event->sample.flags });
 	case EVENT_PYTHON:
 		add_python(job, thread, event);
 		return 0;

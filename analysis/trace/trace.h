@@ -91,7 +91,7 @@ struct sample {
 	uint64_t time_ns;
 	uint32_t function, kernel_stack, python_stack;
 	uint16_t cpu;
-	uint8_t collecting; /* as in struct event */
+	uint8_t collecting, flags; /* as in struct event */
 };
 
 struct thread {

@@ -5,6 +5,9 @@
 
 #define ARG(n) (1U << (n))
 #define TIMED "call_exit"
+/* x86-64 passes a seventh argument beside the return address, so asking for it keeps that in place.
+ */
+#define RETURN_ADDRESS ARG(6)
 
 const char *const vendor_libraries[] = {
 	HAL_LIBRARY,  "libruntime.so",	       "libascendcl.so",	"libnnopbase.so",
@@ -28,6 +31,11 @@ const struct vendor_symbol vendor_symbols[] = {
 	{ "rtsDeviceSynchronize", GROUP_SYNCS, 0, "device_sync", TIMED },
 	{ "_Z19InitL2Phase2ContextPKcP13aclOpExecutor", GROUP_NAMES, ARG(0), "operator_name",
 	  NULL },
+	{ "_Z19CommonOpExecutorRunPvmP13aclOpExecutorS_", GROUP_NAMES, 0, NULL, "executor_exit" },
+	{ "NnopbaseRunWithWorkspace", GROUP_NAMES, RETURN_ADDRESS, "operator_generated",
+	  "operator_exit" },
+	{ "aclopCompileAndExecute", GROUP_NAMES, ARG(0), "operator_single", "operator_exit" },
+	{ "aclopCompileAndExecuteV2", GROUP_NAMES, ARG(0), "operator_single", "operator_exit" },
 	{ "rtMemcpy", GROUP_CALLS, ARG(3) | ARG(4), "copy", TIMED },
 	{ "rtMalloc", GROUP_CALLS, ARG(1), "allocate", TIMED },
 	{ "rtFree", GROUP_CALLS, ARG(0), "release", TIMED },
@@ -85,6 +93,23 @@ const char *const vendor_variables[] = {
 static bool starts_with(const char *text, const char *prefix)
 {
 	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool is_generated_operator(const char *function)
+{
+	return starts_with(function, "aclnn");
+}
+
+bool is_above_runtime(const char *library)
+{
+	static const char *const parts[] = { "python", "torch",	   "libc10", "mindspore",
+					     "opapi",  "nnopbase", "libatb" };
+
+	for (size_t i = 0; i < sizeof(parts) / sizeof(parts[0]); i++) {
+		if (strstr(library, parts[i]))
+			return true;
+	}
+	return false;
 }
 
 bool is_consumer_thread(const char *name)

@@ -20,7 +20,7 @@ struct vendor_symbol {
 	const char *name;
 	enum symbol_group group;
 	unsigned arguments; /* bit N: its probe reads argument N */
-	const char *entry_role, *exit_role; /* what is learnt there; the exit's may be NULL */
+	const char *entry_role, *exit_role; /* what is learnt there; either may be NULL */
 };
 
 /* Each list ends with a NULL name. Releases move symbols, so look for each in every library. */
@@ -28,6 +28,12 @@ extern const char *const vendor_libraries[];
 extern const struct vendor_symbol vendor_symbols[];
 /* All that is kept of a job's environment. */
 extern const char *const vendor_variables[];
+
+/* Takes the name of a function that called NnopbaseRunWithWorkspace. */
+bool is_generated_operator(const char *function);
+/* Whether a file is Python's, a framework's or an operator library, which the runtime never calls.
+ */
+bool is_above_runtime(const char *library);
 
 /* Takes tasks from a queue that another thread fills. */
 bool is_consumer_thread(const char *name);

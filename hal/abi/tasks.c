@@ -2,10 +2,13 @@
 
 #include <stddef.h>
 
+#include "bpf/events.h"
+
 #define STARS_TYPE_MASK 0x3f
 #define FFTS_TYPE_MASK 0x7
 #define FFTS_PLUS 4
 #define TYPES 67
+#define SLOTS_310P 1024
 
 struct task_type {
 	const char *name;
@@ -64,6 +67,9 @@ struct task task_decode(enum chip_family chip, uint64_t header, uint8_t subtype,
 	struct task task = { .type = header & STARS_TYPE_MASK, .stream = -1 };
 	const struct task_type *type;
 
+	/* Most tasks are kernels. */
+	if (header == TASK_HEADER_UNREAD)
+		return (struct task){ .type = TYPES, .stream = -1, .class = TASK_KERNEL };
 	if (chip == CHIP_310P) {
 		task.type = header >> 48;
 		task.stream = (uint16_t)header;
@@ -83,6 +89,11 @@ struct task task_decode(enum chip_family chip, uint64_t header, uint8_t subtype,
 	type = type_of(chip, task.type);
 	task.class = type ? type->class : TASK_CONTROL;
 	return task;
+}
+
+unsigned task_slots(enum chip_family chip, unsigned depth)
+{
+	return (chip == CHIP_310P && depth > SLOTS_310P ? SLOTS_310P : depth) - 1;
 }
 
 const char *task_type_name(enum chip_family chip, uint16_t type)

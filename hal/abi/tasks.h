@@ -31,6 +31,8 @@ struct task {
 /* `header` is bytes 0 to 7 of the task, `subtype` byte 8, and `address` bytes 32 to 43. */
 struct task task_decode(enum chip_family chip, uint64_t header, uint8_t subtype,
 			const uint32_t address[3]);
+/* How many unfinished tasks the runtime allows a stream whose ring has this depth. */
+unsigned task_slots(enum chip_family chip, unsigned depth);
 /* NULL for a number that the vendor's sources do not explain. */
 const char *task_type_name(enum chip_family chip, uint16_t type);
 const char *chip_family_name(enum chip_family chip);

@@ -36,6 +36,10 @@ HELPERS = {
     45: "probe_read_str",
     67: "get_stack",
     80: "get_current_cgroup_id",
+    # Where the kernel lacks these, libbpf puts probe_read and probe_read_str in their place.
+    112: "probe_read_user",
+    113: "probe_read_kernel",
+    114: "probe_read_user_str",
 }
 PROGRAM_SECTIONS = ("uprobe", "kprobe", "tracepoint", "tp", "raw_tp", "perf_event")
 

@@ -26,7 +26,7 @@ def test_the_programs_are_within_its_limits(architecture):
     ("body", "options", "problem"),
     [
         ("for (volatile long i = 0; i < *ctx; i++)", [], "a loop"),
-        ("bpf_probe_read_user(ctx, 8, 0)", [], "helper 112"),
+        ("bpf_ktime_get_boot_ns()", [], "helper 125"),
         ("static int seen; return seen++", [], "global data"),
         ("if ((int)*ctx > 5) *ctx = 0", ["-mcpu=v3"], "a 32-bit jump"),
         ("return __sync_fetch_and_or(ctx, 1)", ["-mcpu=v3"], "an atomic other than add"),

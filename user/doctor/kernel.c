@@ -48,6 +48,19 @@ static void check_buffers(const struct programs *programs, check_list *checks)
 		  has_rings ? "present" : "absent");
 }
 
+static void check_user_reads(const struct programs *programs, check_list *checks)
+{
+	bool works = programs_read_user_memory(programs);
+
+	check_add(checks,
+		  (struct check){
+			  "user memory", works ? CHECK_OK : CHECK_GAP, NULL,
+			  "sends come from copies of the stack, which cost more; Python is polled; "
+			  "most marks have no text, and a 310P's tasks no type",
+			  "nothing needs doing; Linux 5.5 can read it on every CPU" },
+		  works ? "the probes can read it" : "the probes cannot read it");
+}
+
 static void check_sampling(struct programs *programs, check_list *checks)
 {
 	int err = programs_sample_cpus_of(programs, getpid());
@@ -99,6 +112,7 @@ static void check_tracing(check_list *checks)
 		  "all programs load and attach; no BTF or headers are needed");
 	check_uprobes(programs, checks);
 	check_buffers(programs, checks);
+	check_user_reads(programs, checks);
 	check_sampling(programs, checks);
 	programs_free(programs);
 }

@@ -34,6 +34,23 @@ static void resize(struct bpf_object *object, const char *map, size_t entries)
 	bpf_map__set_max_entries(bpf_object__find_map_by_name(object, map), entries);
 }
 
+/* The helpers for kernel memory fail on a user address, as the only ones do where this matters. */
+static void break_user_reads(const struct bpf_program *program)
+{
+	struct bpf_insn *instructions = (struct bpf_insn *)bpf_program__insns(program);
+
+	for (size_t i = 0; i < bpf_program__insn_cnt(program); i++) {
+		struct bpf_insn *call = &instructions[i];
+
+		if (call->code != (BPF_JMP | BPF_CALL) || call->src_reg)
+			continue;
+		if (call->imm == BPF_FUNC_probe_read_user)
+			call->imm = BPF_FUNC_probe_read_kernel;
+		else if (call->imm == BPF_FUNC_probe_read_user_str)
+			call->imm = BPF_FUNC_probe_read_kernel_str;
+	}
+}
+
 static void prepare(const struct loaded *loaded, const struct programs_options *options)
 {
 	const struct buffer_layout *buffers = &loaded->buffers;
@@ -42,7 +59,11 @@ static void prepare(const struct loaded *loaded, const struct programs_options *
 	bpf_object__for_each_program(program, loaded->object) {
 		if (loaded->uprobe_links && bpf_program__type(program) == BPF_PROG_TYPE_KPROBE)
 			bpf_program__set_expected_attach_type(program, UPROBE_LINK_TYPE);
+		if (loaded->breaks_user_reads)
+			break_user_reads(program);
 	}
+	if (buffers->kind == BUFFERS_PERF)
+		resize(loaded->object, "stack_copies", buffers->count * STACK_COPY_SIZES);
 	resize(loaded->object, "threads", options->most_threads);
 	for (size_t i = 0; buffers->kind == BUFFERS_RING && i < RINGS; i++) {
 		char name[32];
@@ -87,7 +108,10 @@ int loader_load(const struct programs_options *options, struct loaded *out)
 	raise_limit(RLIMIT_MEMLOCK);
 	raise_limit(RLIMIT_NOFILE);
 	out->uprobe_links = kernel_has_uprobe_links();
-	if (!getenv("MSPROF_BPF_PERF_BUFFERS") && load(BUFFERS_RING, options, out) == 0)
+	out->breaks_user_reads = getenv("MSPROF_BPF_NO_USER_READS");
+	/* A kernel with ring buffers has the helpers for user memory. */
+	if (!getenv("MSPROF_BPF_PERF_BUFFERS") && !out->breaks_user_reads &&
+	    load(BUFFERS_RING, options, out) == 0)
 		return 0;
 	err = load(BUFFERS_PERF, options, out);
 	if (err == -EPERM && getrlimit(RLIMIT_MEMLOCK, &locked) == 0 &&

@@ -117,9 +117,11 @@ static bool is_wanted(const struct work *work, int group)
 	       !work->placement->removed[group];
 }
 
-/* Ioctls time the runtime's copies and allocations well enough. */
+/* Ioctls time the runtime's copies and allocations well enough, and names are not timed. */
 static bool needs_exits(const struct vendor_symbol *symbol)
 {
+	if (symbol->group == GROUP_NAMES)
+		return false;
 	return symbol->group != GROUP_CALLS || !text_starts_with(symbol->name, "rt");
 }
 
@@ -142,6 +144,8 @@ static int add_entry(struct batch *batch, const struct vendor_symbol *symbol,
 	struct placement *placement = batch->work->placement;
 	int group = symbol->group;
 
+	if (!symbol->entry_role)
+		return 0;
 	placement->symbols[group] += group != GROUP_SENDS || !symbol->exit_role;
 	if (group == GROUP_SENDS && !symbol->exit_role)
 		placement->single_steps[strcmp(symbol->entry_role, "task_send") == 0

@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <linux/capability.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -130,6 +131,32 @@ static int attach_raw(struct programs *programs, bool scheduler)
 	return 0;
 }
 
+/* Watches this thread through one poll, whose descriptor the probes read from our memory. */
+static bool can_read_user_memory(struct programs *programs)
+{
+	/* The kernel passes over a negative one. */
+	struct pollfd polled = { .fd = -getpid() - 1 };
+	struct thread_state state = { 0 };
+	pid_t tid = (pid_t)syscall(SYS_gettid);
+
+	programs_watch(programs, getpid(), tid);
+	poll(&polled, 1, 0);
+	programs_thread_state(programs, tid, &state);
+	programs_unwatch(programs, tid);
+	/* Our own events had no buffer to go to. */
+	programs_take_losses(programs);
+	return state.polled_fd == (uint32_t)polled.fd;
+}
+
+static int choose_reads(struct programs *programs)
+{
+	if (programs->loaded.buffers.kind != BUFFERS_PERF)
+		return 0;
+	programs->config.copies_stacks =
+		!can_read_user_memory(programs) || programs->loaded.breaks_user_reads;
+	return store_config(programs);
+}
+
 static int attach_tracepoints(struct programs *programs, const struct programs_options *options)
 {
 	int events = tracefs_open(), err;
@@ -141,12 +168,17 @@ static int attach_tracepoints(struct programs *programs, const struct programs_o
 	err = configure(programs, options, events);
 	if (!err)
 		err = attach_classic(programs, events, "task/task_newtask");
+	if (!err)
+		err = attach_raw(programs, options->scheduler);
+	/* Before the scheduler's, which would go on to report the rivals of our own thread. */
+	if (!err)
+		err = choose_reads(programs);
 	if (!err && options->scheduler)
 		err = attach_classic(programs, events, "sched/sched_waking");
 	if (!err && options->scheduler)
 		err = attach_classic(programs, events, "sched/sched_switch");
 	close(events);
-	return err ? err : attach_raw(programs, options->scheduler);
+	return err;
 }
 
 int programs_start(const struct programs_options *options, struct programs **out)
@@ -187,6 +219,11 @@ int programs_map(const struct programs *programs, const char *name)
 struct buffer_layout programs_buffers(const struct programs *programs)
 {
 	return programs->loaded.buffers;
+}
+
+bool programs_read_user_memory(const struct programs *programs)
+{
+	return !programs->config.copies_stacks;
 }
 
 int programs_attach(const struct programs *programs, const char *role,
@@ -231,6 +268,11 @@ void programs_stop_sampling(struct programs *programs)
 {
 	programs->samples = false;
 	close_on_the_side(&programs->clocks);
+}
+
+bool programs_take_stacks(const struct programs *programs)
+{
+	return programs->config.with_stack;
 }
 
 void programs_stop_stacks(struct programs *programs)

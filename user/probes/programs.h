@@ -23,6 +23,8 @@ void programs_free(struct programs *programs); /* accepts NULL */
 
 int programs_map(const struct programs *programs, const char *name);
 struct buffer_layout programs_buffers(const struct programs *programs);
+/* If not, they send copies of the stack, and the recorder reads the rest itself. */
+bool programs_read_user_memory(const struct programs *programs);
 /* `role` is the name of a uprobe program. */
 int programs_attach(const struct programs *programs, const char *role,
 		    const struct uprobe_target *target, fd_list *fds);
@@ -30,6 +32,7 @@ int programs_attach(const struct programs *programs, const char *role,
 int programs_sample_cpus_of(struct programs *programs, pid_t tid);
 void programs_sample_at(struct programs *programs, unsigned hz);
 void programs_stop_sampling(struct programs *programs);
+bool programs_take_stacks(const struct programs *programs);
 void programs_stop_stacks(struct programs *programs);
 
 /* Returns 0, -EEXIST, or -E2BIG if the table is full. */

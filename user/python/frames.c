@@ -1,5 +1,13 @@
 #include "user/python/frames.h"
 
+#include "user/process/proxy.h"
+
+struct frames_request {
+	pid_t pid;
+	struct python_offsets offsets;
+	uint64_t slot;
+};
+
 int python_code_fingerprint(const struct memory *memory, const struct python_offsets *offsets,
 			    uint64_t code, uint8_t head[PYTHON_CODE_HEAD], uint32_t *out)
 {
@@ -31,4 +39,31 @@ size_t python_frames_copy(const struct memory *memory, const struct python_offse
 			return 0;
 	}
 	return count;
+}
+
+static ssize_t run_copy(const struct proxy_arguments *arguments)
+{
+	struct frames_request request = *(const struct frames_request *)arguments->input;
+	struct memory memory = { memory_read_in_proxy, &request.pid };
+	uint64_t state = memory_word(&memory, request.slot);
+	size_t count =
+		state ? python_frames_copy(&memory, &request.offsets, state, arguments->output) : 0;
+
+	return (ssize_t)(count * sizeof(struct python_frame));
+}
+
+size_t python_frames_of_thread(pid_t pid, const struct python_offsets *offsets, uint64_t slot,
+			       struct python_frame out[PYTHON_MAX_FRAMES])
+{
+	struct frames_request request = { pid, *offsets, slot };
+	ssize_t size = proxy_call(&(struct proxy_call){
+		.run = run_copy,
+		.input = &request,
+		.input_size = sizeof(request),
+		.output = out,
+		.output_size = PYTHON_MAX_FRAMES * sizeof(*out),
+		.resource = { RESOURCE_MEMORY, pid, NULL },
+	});
+
+	return (size_t)MAX(size, 0) / sizeof(*out);
 }

@@ -12,16 +12,25 @@ struct request {
 };
 
 /* Unlike /proc/PID/mem, this never reaches a device's memory through a stray pointer. */
-static ssize_t run_read(const struct proxy_arguments *arguments)
+int memory_read_in_proxy(void *pid, uint64_t address, void *out, size_t size)
 {
-	const struct request *request = arguments->input;
-	struct iovec local = { arguments->output, arguments->output_size };
-	struct iovec remote = { (void *)request->address, local.iov_len }; // NOLINT(*-int-to-ptr)
-	ssize_t got = process_vm_readv(request->pid, &local, 1, &remote, 1, 0);
+	struct iovec local = { out, size };
+	struct iovec remote = { (void *)address, size }; // NOLINT(*-int-to-ptr)
+	ssize_t got = process_vm_readv(*(const pid_t *)pid, &local, 1, &remote, 1, 0);
 
 	if (got < 0 && errno == ESRCH)
-		got = process_vm_readv(process_proc_id(request->pid), &local, 1, &remote, 1, 0);
-	return got < 0 ? -errno : (size_t)got == local.iov_len ? got : -EFAULT;
+		got = process_vm_readv(process_proc_id(*(const pid_t *)pid), &local, 1, &remote, 1,
+				       0);
+	return got < 0 ? -errno : (size_t)got == size ? 0 : -EFAULT;
+}
+
+static ssize_t run_read(const struct proxy_arguments *arguments)
+{
+	struct request request = *(const struct request *)arguments->input;
+
+	return memory_read_in_proxy(&request.pid, request.address, arguments->output,
+				    arguments->output_size)
+		       ?: (ssize_t)arguments->output_size;
 }
 
 int memory_read_process(void *pid, uint64_t address, void *out, size_t size)

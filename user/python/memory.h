@@ -11,6 +11,8 @@ struct memory {
 
 /* The `read` of a live process, whose context points to its pid. It stops nothing. */
 int memory_read_process(void *pid, uint64_t address, void *out, size_t size);
+/* The same, for a function that proxy_call() runs. */
+int memory_read_in_proxy(void *pid, uint64_t address, void *out, size_t size);
 
 static inline int memory_read(const struct memory *memory, uint64_t address, void *out, size_t size)
 {

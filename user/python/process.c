@@ -7,6 +7,7 @@
 #include "user/process/proc_files.h"
 #include "user/python/frames.h"
 #include "user/python/interpreter.h"
+#include "user/python/polls.h"
 #include "user/python/stacks.h"
 
 /* A process may not have loaded or started its interpreter yet. */
@@ -24,6 +25,9 @@ struct image {
 	uint64_t retry_ns, retry_interval_ns;
 	struct map threads; /* tid -> the slot that holds its state */
 	struct python_stacks stacks;
+	struct python_interpreter interpreter;
+	struct python_polls polls;
+	uint64_t polled_ns;
 };
 
 struct python_process {
@@ -62,6 +66,7 @@ static void forget_image(struct python_process *python)
 		bpf_map_delete_elem(python->interpreters_fd, &python->pid);
 	map_free(&image->threads);
 	python_stacks_free(&image->stacks);
+	python_polls_free(&image->polls);
 	*image = (struct image){ 0 };
 }
 
@@ -83,7 +88,8 @@ static uint64_t robust_list_of(pid_t tid)
 
 static void tell_probes(struct python_process *python, int map, pid_t id, const void *value)
 {
-	if (bpf_map_update_elem(map, &id, value, BPF_ANY))
+	if (programs_read_user_memory(python->programs) &&
+	    bpf_map_update_elem(map, &id, value, BPF_ANY))
 		journal_note(python->journal, 0,
 			     "There are more Python threads than can be followed, so some show no "
 			     "collections or stacks; record fewer jobs at a time.");
@@ -117,14 +123,13 @@ static void find_threads(struct python_process *python)
 static int check_interpreter(struct python_process *python)
 {
 	struct image *image = &python->image;
-	struct python_interpreter interpreter;
-	int err = python_interpreter_find(&python->memory, &image->build, &interpreter);
+	int err = python_interpreter_find(&python->memory, &image->build, &image->interpreter);
 
 	if (err)
 		return err;
 	image->is_checked = true;
 	image->stacks = (struct python_stacks){ .memory = &python->memory, .build = &image->build };
-	tell_probes(python, python->interpreters_fd, python->pid, &interpreter);
+	tell_probes(python, python->interpreters_fd, python->pid, &image->interpreter);
 	return 0;
 }
 
@@ -210,6 +215,82 @@ static bool still_waits(const struct python_process *python, pid_t tid)
 		(state.calls[0].start_ns && state.calls[0].start_ns <= now_ns));
 }
 
+static size_t copy_frames(const struct python_process *python, uint64_t slot,
+			  struct python_frame out[PYTHON_MAX_FRAMES])
+{
+	return python_frames_of_thread(python->pid, &python->image.interpreter.offsets, slot, out);
+}
+
+static void poll_stack(struct python_process *python, pid_t tid, uint64_t slot)
+{
+	struct python_polls *polls = &python->image.polls;
+	struct python_frame frames[PYTHON_MAX_FRAMES];
+	struct thread_state before, after;
+	uint64_t now_ns = monotonic_ns();
+	size_t count;
+
+	/* One look is enough for a whole wait. */
+	if (!programs_thread_state(python->programs, tid, &before) ||
+	    (before.out_ns && before.out_ns < python_polls_last_ns(polls, tid) && !before.polling))
+		return;
+	count = copy_frames(python, slot, frames);
+	/* If it blocked or woke meanwhile, the frames may be of either side. */
+	if (!programs_thread_state(python->programs, tid, &after) ||
+	    (after.out_ns != before.out_ns && !after.polling))
+		return;
+	journal_check(python->journal,
+		      python_polls_add_stack(polls, tid, now_ns, before.out_ns && !before.preempted,
+					     name_frames(python, frames, count, now_ns)));
+}
+
+void python_process_poll(struct python_process *python)
+{
+	struct image *image = &python->image;
+	uint64_t now_ns;
+
+	if (programs_read_user_memory(python->programs) || !image->slot_offset)
+		return;
+	now_ns = monotonic_ns();
+	if (now_ns < image->polled_ns + PYTHON_POLL_MS * NS_PER_MS / 2)
+		return;
+	image->polled_ns = now_ns;
+	python_poll_collector(&image->polls, &python->memory, &image->interpreter, &image->threads);
+	if (!programs_take_stacks(python->programs))
+		return;
+	MAP_FOR(slot, image->threads)
+		poll_stack(python, (pid_t)slot->key, slot->value);
+}
+
+void python_process_add_polled(struct python_process *python, const struct event *stored)
+{
+	struct event event = { .kind = EVENT_PYTHON,
+			       .time_ns = stored->time_ns,
+			       .pid = stored->pid,
+			       .tid = stored->tid,
+			       .python.moment = PYTHON_AT_WAIT };
+	const struct python_polls *polls = &python->image.polls;
+	struct interval wait = { stored->time_ns, stored->time_ns };
+
+	if (!python->image.polled_ns)
+		return;
+	if (stored->kind == EVENT_SAMPLE) {
+		event.python.moment = PYTHON_AT_SAMPLE;
+		event.python.collecting = python_polled_collecting(polls, event.tid, event.time_ns);
+		event.python.python_stack =
+			python_polled_stack_near(polls, event.tid, event.time_ns);
+	} else if (stored->kind == EVENT_OFF_CPU && stored->off_cpu.blocked_ns) {
+		wait.start_ns -= stored->off_cpu.blocked_ns + stored->off_cpu.runnable_ns;
+	} else if (stored->kind == EVENT_CALL) {
+		wait.start_ns -= stored->call.duration_ns;
+	} else if (stored->kind == EVENT_SYSCALL) {
+		wait.start_ns -= stored->syscall.duration_ns;
+	}
+	if (wait.start_ns < wait.end_ns)
+		event.python.python_stack = python_polled_stack_within(polls, event.tid, wait);
+	if (event.python.collecting || event.python.python_stack)
+		journal_add(python->journal, &event, NULL);
+}
+
 void python_process_take_open_stacks(struct python_process *python)
 {
 	MAP_FOR(slot, python->image.threads) {
@@ -219,9 +300,7 @@ void python_process_take_open_stacks(struct python_process *python)
 				       .tid = slot->key,
 				       .python.moment = PYTHON_AT_WAIT };
 		struct python_frame frames[PYTHON_MAX_FRAMES];
-		size_t count =
-			python_frames_copy(&python->memory, &python->image.build.layout->offsets,
-					   memory_word(&python->memory, slot->value), frames);
+		size_t count = copy_frames(python, slot->value, frames);
 
 		if (!count || !still_waits(python, (pid_t)event.tid))
 			continue;
@@ -248,6 +327,7 @@ void python_process_interpret(struct python_process *python, struct event *event
 		if (map_find(&image->threads, event->tid))
 			bpf_map_delete_elem(python->threads_fd, &event->tid);
 		map_remove(&image->threads, event->tid);
+		python_polls_forget(&image->polls, event->tid);
 		break;
 	case EVENT_SAMPLE:
 	case EVENT_OFF_CPU:

@@ -14,6 +14,18 @@ static const char *text_of(const struct event *event, const void *data, char *bu
 	return buffer;
 }
 
+/* The same, for a text that the probe had to read from the process. */
+static const char *job_text_of(struct recorder *recorder, struct process *process,
+			       struct event *event, const void *data,
+			       char buffer[EVENT_PATH_SIZE + 1])
+{
+	if (!event->unread.address)
+		return text_of(event, data, buffer, EVENT_PATH_SIZE + 1);
+	late_read_text(recorder, process, event, buffer);
+	event->unread.address = 0;
+	return buffer;
+}
+
 static void saw_work(struct recorder *recorder, struct process *process)
 {
 	process->activity_ns = recorder->journal.now_ns;
@@ -30,6 +42,15 @@ static bool interpret_send(struct recorder *recorder, struct process *process, s
 		return false;
 	if (!process->is_job)
 		job_begin(recorder, process);
+	if (!programs_read_user_memory(recorder->programs) &&
+	    retries_fold(&process->last_sends, &recorder->journal, event))
+		return false;
+	if (event->send.header == TASK_HEADER_UNREAD && !process->has_unread_tasks)
+		journal_note(
+			&recorder->journal, process->pid,
+			"Some tasks could not be read, so they count as launches whatever they "
+			"are. `doctor` says whether this kernel can read a job's memory.");
+	process->has_unread_tasks |= event->send.header == TASK_HEADER_UNREAD;
 	process->submissions++;
 	process->submitter = (pid_t)event->tid;
 	saw_work(recorder, process);
@@ -42,8 +63,11 @@ static bool interpret_send(struct recorder *recorder, struct process *process, s
 static void interpret_absence(struct recorder *recorder, struct process *process,
 			      struct event *event)
 {
-	uint32_t fd = (uint32_t)event->off_cpu.object, name;
+	uint32_t fd, name;
 
+	if (event->off_cpu.class == SYSCALL_POLL && !programs_read_user_memory(recorder->programs))
+		event->off_cpu.object = late_polled_fd(process, event);
+	fd = (uint32_t)event->off_cpu.object;
 	thread_introduce(recorder, (pid_t)event->off_cpu.waker, 0, false, NULL);
 	thread_introduce(recorder, (pid_t)event->off_cpu.rival, 0, false, NULL);
 	if (event->off_cpu.class == SYSCALL_FUTEX || fd == NO_FD)
@@ -120,6 +144,7 @@ static void interpret_sample(struct recorder *recorder, struct event *event, con
 		snprintf(text, sizeof(text), function ? "%s" : "[%s]",
 			 function ? function : library);
 	event->sample.address = 0;
+	event->sample.flags = library && is_above_runtime(library) ? SAMPLE_ABOVE_RUNTIME : 0;
 	event->sample.name = journal_text(&recorder->journal, text);
 	event->sample.kernel_stack =
 		name_kernel_stack(recorder, data, event->data_size / sizeof(uint64_t));
@@ -148,8 +173,11 @@ static bool interpret(struct recorder *recorder, struct process *process, struct
 	case EVENT_SEND:
 		return interpret_send(recorder, process, event);
 	case EVENT_OPERATOR_CALL:
-		naming_called(recorder, process, (pid_t)event->tid,
-			      text_of(event, data, text, sizeof(text)));
+		naming_called(recorder, process, event,
+			      job_text_of(recorder, process, event, data, text));
+		return false;
+	case EVENT_POLL:
+		late_read_poll(recorder, process, event);
 		return false;
 	case EVENT_OFF_CPU:
 		interpret_absence(recorder, process, event);
@@ -158,12 +186,13 @@ static bool interpret(struct recorder *recorder, struct process *process, struct
 	case EVENT_SYSCALL:
 		return interpret_syscall(recorder, process, event);
 	case EVENT_CALL:
+		retries_end(&process->last_sends, &recorder->journal, event->tid);
 		if (event->call.id == CALL_FEED && !(event->call.flags & CALL_OPEN))
 			saw_work(recorder, process);
 		return process->is_job;
 	case EVENT_MARK:
-		event->mark.text =
-			journal_text(&recorder->journal, text_of(event, data, text, sizeof(text)));
+		event->mark.text = journal_text(&recorder->journal,
+						job_text_of(recorder, process, event, data, text));
 		return process->is_job;
 	case EVENT_INTERRUPT:
 		event->interrupt.name =
@@ -182,7 +211,7 @@ static bool interpret(struct recorder *recorder, struct process *process, struct
 		return true;
 	case EVENT_FILE_OPEN:
 		file_opened(recorder, process, event->file.fd,
-			    text_of(event, data, text, sizeof(text)));
+			    job_text_of(recorder, process, event, data, text));
 		return false;
 	case EVENT_FILE_CLOSE:
 		file_closed(process, event->file.fd);
@@ -192,6 +221,7 @@ static bool interpret(struct recorder *recorder, struct process *process, struct
 		return true;
 	case EVENT_TASK_EXIT:
 		map_remove(&process->naming.latest, event->tid);
+		retries_end(&process->last_sends, &recorder->journal, event->tid);
 		return true;
 	default:
 		return event->kind != EVENT_CODE_MAPPED;
@@ -224,6 +254,8 @@ int interpret_event(void *context, const struct event *original, const void *dat
 		event.data_size = 0;
 	if (is_stored)
 		journal_add(journal, &event, data);
+	if (is_stored && process && process->python)
+		python_process_add_polled(process->python, &event);
 	if (event.kind == EVENT_TASK_NEW || event.kind == EVENT_TASK_EXEC ||
 	    event.kind == EVENT_TASK_EXIT)
 		thread_forget(recorder, (pid_t)event.tid);

@@ -300,6 +300,7 @@ static void store_own_device(struct recorder *recorder, const struct process *pr
 
 void job_end(struct recorder *recorder, struct process *process)
 {
+	retries_end(&process->last_sends, &recorder->journal, 0);
 	overhead_store(recorder, process);
 	if (recorder->programs)
 		note_gaps(recorder, process);

@@ -1,6 +1,6 @@
 /*
- * A task has no name, only its kernel's address. The name probe doubles the cost of a launch, so
- * it stays only while it teaches something: which name goes with an address, or a task's name
+ * A task has no name, only its kernel's address. The name probes treble the cost of a launch, so
+ * they stay only while they teach something: which name goes with an address, or a task's name
  * where there is no address.
  */
 #include "user/record/state.h"
@@ -11,14 +11,72 @@
 /* How long to wait for a kernel that was seen without the probe to come round again. */
 #define PATIENCE_NS (20 * NS_PER_S)
 #define MAX_ADDRESSES 200000
+/* It was launched outside any operator, as Triton's kernels are. */
+#define NAMELESS UINT32_MAX
 
-void naming_called(struct recorder *recorder, struct process *process, pid_t tid, const char *name)
+/* The operator that a thread is launching. */
+struct launch {
+	uint32_t name; /* 0: none */
+	bool has_kernel;
+	bool has_end; /* a probe will tell it; otherwise only the first kernel is surely its own */
+};
+
+_Static_assert(sizeof(struct launch) == sizeof(uint64_t), "it is a map's value");
+
+static const char *generated_name(struct recorder *recorder, const struct event *call)
 {
-	struct journal *journal = &recorder->journal;
+	const char *function, *library;
 
-	if (!process->naming.dropped)
-		journal_check(journal, map_set(&process->naming.latest, tid,
-					       (uint64_t)journal_text(journal, name) << 1));
+	/* The call may be its function's last instruction. */
+	symbolizer_user(recorder->symbolizer, (pid_t)call->pid, call->operator_call.caller - 1,
+			&function, &library);
+	return function && is_generated_operator(function) ? function : "";
+}
+
+void naming_called(struct recorder *recorder, struct process *process, const struct event *call,
+		   const char *name)
+{
+	enum operator_moment moment = call->operator_call.moment;
+	struct naming *naming = &process->naming;
+	struct launch launch, before;
+	uint64_t *latest;
+
+	if (naming->dropped)
+		return;
+	latest = map_insert(&naming->latest, call->tid);
+	if (!latest) {
+		journal_check(&recorder->journal, -ENOMEM);
+		return;
+	}
+	memcpy(&before, latest, sizeof(before));
+	naming->calls++;
+	naming->sees_executors |= moment == OPERATOR_EXECUTED;
+	if (moment == OPERATOR_GENERATED)
+		name = generated_name(recorder, call);
+	launch = (struct launch){ .name = journal_text(&recorder->journal, name),
+				  .has_end = moment != OPERATOR_NAMED || naming->sees_executors };
+	/* An aclnn call may only wrap a generated operator that is not exported. */
+	if (moment == OPERATOR_GENERATED && !launch.name && !before.has_kernel &&
+	    naming->sees_executors)
+		launch.name = before.name;
+	memcpy(latest, &launch, sizeof(launch));
+}
+
+/* The name of a kernel that a thread sends now, NAMELESS, or 0 if the probes cannot say. */
+static uint32_t take_name(struct naming *naming, pid_t tid)
+{
+	uint64_t *latest = map_find(&naming->latest, tid);
+	struct launch launch;
+	uint32_t name;
+
+	if (!latest)
+		return 0;
+	memcpy(&launch, latest, sizeof(launch));
+	name = launch.has_end || !launch.has_kernel ? launch.name : 0;
+	launch.has_kernel = true;
+	memcpy(latest, &launch, sizeof(launch));
+	/* During the first launch, it is yet to be seen whether its end will be told. */
+	return name || naming->calls == 1 ? name : NAMELESS;
 }
 
 static void has_news(struct recorder *recorder, struct naming *naming)
@@ -29,7 +87,7 @@ static void has_news(struct recorder *recorder, struct naming *naming)
 }
 
 static void learn(struct recorder *recorder, struct process *process, uint64_t address,
-		  uint32_t name, bool is_first)
+		  uint32_t name)
 {
 	struct event event = { .kind = EVENT_OPERATOR,
 			       .pid = process->pid,
@@ -44,14 +102,12 @@ static void learn(struct recorder *recorder, struct process *process, uint64_t a
 		naming->awaited++;
 		has_news(recorder, naming);
 	}
-	/* A later task may be from an operator that bypasses the probe, so it renames nothing. */
-	if (!name || *stored == name || (*stored && !is_first) ||
-	    map_find(&naming->pairs, hash_mix(address, name)))
-		return;
-	if (!*stored) {
-		*stored = name;
+	if (name && !*stored)
 		naming->awaited -= naming->awaited > 0;
-	}
+	if (name && (!*stored || *stored == NAMELESS))
+		*stored = name;
+	if (!name || name == NAMELESS || map_find(&naming->pairs, hash_mix(address, name)))
+		return;
 	journal_check(&recorder->journal, map_set(&naming->pairs, hash_mix(address, name), 1));
 	journal_add(&recorder->journal, &event, NULL);
 	has_news(recorder, naming);
@@ -62,22 +118,21 @@ void naming_sent(struct recorder *recorder, struct process *process, struct even
 	struct task task = task_decode(send->send.chip, send->send.header, send->send.subtype,
 				       send->send.address);
 	struct naming *naming = &process->naming;
-	uint64_t *latest = map_find(&naming->latest, send->tid);
-	uint32_t name = latest ? *latest >> 1 : 0;
-	bool is_first = latest && !(*latest & 1);
+	uint32_t name;
 
 	naming->sends_since_news++;
 	if (task.class != TASK_KERNEL)
 		return;
-	if (latest)
-		*latest |= 1;
+	name = take_name(naming, (pid_t)send->tid);
 	if (task.address) {
-		learn(recorder, process, task.address, name, is_first);
-		return;
+		learn(recorder, process, task.address, name);
+	} else if (name == NAMELESS) {
+		naming->has_bare_tasks = true;
+	} else if (name || naming->tells_tasks_apart || !naming->has_bare_tasks) {
+		send->send.name = name;
+		naming->tells_tasks_apart |= name != 0;
+		has_news(recorder, naming);
 	}
-	send->send.name = name;
-	naming->tells_tasks_apart = true;
-	has_news(recorder, naming);
 }
 
 void naming_update(struct recorder *recorder, struct process *process)

@@ -140,6 +140,9 @@ void process_notice(struct recorder *recorder, const struct event *event)
 	}
 	if (event->kind == EVENT_SEND)
 		notice_send(recorder, process, event);
+	else if (event->kind == EVENT_FILE_CLOSE)
+		journal_check(&recorder->journal,
+			      late_reads_saw_close(&process->late_reads, event));
 	else if (event->kind == EVENT_TASK_EXIT)
 		notice_exit(process, event);
 	else if (event->kind != EVENT_TASK_NEW)
@@ -180,6 +183,8 @@ void processes_update(struct recorder *recorder)
 							     slot->key >> 16, (uint16_t)slot->key));
 		map_free(&process->active_queues);
 		if (!process->gone_ns) {
+			if (process->python)
+				python_process_poll(process->python);
 			naming_update(recorder, process);
 			overhead_update(recorder, process);
 			job_poll_quotas(recorder, process);
@@ -235,6 +240,8 @@ void process_free(struct process *process)
 {
 	placement_free(&process->placement);
 	naming_free(&process->naming);
+	late_reads_free(&process->late_reads);
+	VEC_FREE(process->last_sends);
 	python_process_free(process->python);
 	files_free(process);
 	map_free(&process->active_queues);

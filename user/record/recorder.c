@@ -4,6 +4,7 @@
 #include "user/cli/messages.h"
 #include "user/counters/source.h"
 #include "user/process/proxy.h"
+#include "user/python/polls.h"
 #include "user/record/state.h"
 
 #define TICK_MS 20
@@ -58,7 +59,7 @@ static int receive(void *context, const struct event *event, const void *data)
 
 	if (event->kind == EVENT_SEND || event->kind == EVENT_TASK_NEW ||
 	    event->kind == EVENT_TASK_EXEC || event->kind == EVENT_TASK_EXIT ||
-	    event->kind == EVENT_CODE_MAPPED)
+	    event->kind == EVENT_CODE_MAPPED || event->kind == EVENT_FILE_CLOSE)
 		process_notice(recorder, event);
 	return merge_add(recorder->merge, event, data);
 }
@@ -229,13 +230,19 @@ static void do_chores(struct recorder *recorder)
 	threads_prune(recorder);
 }
 
+static int tick_ms(const struct recorder *recorder)
+{
+	if (recorder->options->targets.awaits_npu && !recorder->status.saw_work)
+		return EAGER_TICK_MS;
+	return programs_read_user_memory(recorder->programs) ? TICK_MS : PYTHON_POLL_MS;
+}
+
 int recorder_tick(struct recorder *recorder)
 {
-	bool is_eager = recorder->options->targets.awaits_npu && !recorder->status.saw_work;
 	uint64_t now_ns;
 
 	if (recorder->buffers)
-		buffers_wait(recorder->buffers, is_eager ? EAGER_TICK_MS : TICK_MS);
+		buffers_wait(recorder->buffers, tick_ms(recorder));
 	else
 		poll(NULL, 0, RESTING_TICK_MS);
 	now_ns = monotonic_ns();

@@ -8,21 +8,11 @@
 #include "user/process/cgroups.h"
 #include "user/process/symbolizer.h"
 #include "user/record/courtesy.h"
+#include "user/record/late_reads.h"
+#include "user/record/naming.h"
 #include "user/record/queue_sampler.h"
 #include "user/record/recorder.h"
-
-/* Learns which operator runs which kernel, so that the name probe can be dropped. */
-struct naming {
-	struct map names; /* address -> name, or 0 while it has none */
-	struct map pairs; /* (address, name) that are stored already */
-	struct map latest; /* tid -> its last name << 1 | whether a task has used it */
-	size_t awaited; /* addresses that came without a name */
-	uint64_t news_ns; /* when the probe last taught something */
-	uint64_t sends_since_news;
-	bool dropped, wanted;
-	bool tells_tasks_apart; /* some have no address, so the steps depend on their names */
-	bool is_shed; /* for its cost, and so for good */
-};
+#include "user/record/retries.h"
 
 #define OVERHEAD_KINDS 8
 
@@ -58,6 +48,9 @@ struct process {
 	enum chip_family chip;
 	struct placement placement;
 	struct naming naming;
+	struct late_reads late_reads;
+	last_send_list last_sends;
+	bool has_unread_tasks;
 	struct python_process *python; /* NULL unless it runs a known CPython */
 	struct map files; /* fd -> what describe_file() found */
 	struct map opened; /* fd -> the path that it was opened by */
@@ -155,13 +148,6 @@ void files_free(struct process *process);
 /* Returns the file's name. */
 uint32_t describe_file(struct recorder *recorder, struct process *process, uint32_t fd,
 		       uint64_t waited_ns, uint8_t *type);
-
-/* naming.c */
-void naming_called(struct recorder *recorder, struct process *process, pid_t tid, const char *name);
-void naming_sent(struct recorder *recorder, struct process *process, struct event *send);
-void naming_update(struct recorder *recorder, struct process *process);
-void naming_drop(struct process *process);
-void naming_free(struct naming *naming);
 
 /* overhead.c */
 void overhead_count(const struct recorder *recorder, struct process *process,

@@ -51,6 +51,7 @@ const MEANINGS = {
   compile: "compiling an operator",
   forwarder: "done, but the driver's forwarder was late",
   unknown: "not observed",
+  profiler: "in msprof-bpf's own probes",
   device_wait: "waiting for the NPU",
   no_work: "waiting for a request",
   waiting: "waiting for another thread's work",
