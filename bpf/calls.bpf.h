@@ -55,6 +55,16 @@ INLINE void push_call(struct registers *ctx, struct thread_state *thread, enum c
 	thread->polling = is_sync(id);
 }
 
+/* One that makes no event costs as much as the others. */
+INLINE int count_short_call(void)
+{
+	__u64 *count = single_value(&short_calls);
+
+	if (count)
+		__sync_fetch_and_add(count, 1);
+	return 0;
+}
+
 SEC("uprobe")
 int call_exit(struct registers *ctx)
 {
@@ -64,8 +74,11 @@ int call_exit(struct registers *ctx)
 	struct open_call call;
 	struct event event;
 
-	if (!thread || !settings || !has_ended(thread, stack_pointer, link))
+	if (!thread || !settings)
 		return 0;
+	/* Another caller of a function that a probed one jumps to. */
+	if (!has_ended(thread, stack_pointer, link))
+		return count_short_call();
 	/* Several calls end at one `ret` after tail jumps. The outermost is the one to report. */
 	call = thread->calls[0];
 #pragma unroll
@@ -83,14 +96,8 @@ int call_exit(struct registers *ctx)
 	thread->first_yield_ns = 0;
 	event_begin(&event, EVENT_CALL, clock_ns());
 	event.call.duration_ns = event.time_ns - call.start_ns;
-	if (call.id >= CALL_USER && event.call.duration_ns < settings->user_threshold_ns) {
-		__u64 *count = single_value(&short_calls);
-
-		/* They cost as much as the others. */
-		if (count)
-			__sync_fetch_and_add(count, 1);
-		return 0;
-	}
+	if (call.id >= CALL_USER && event.call.duration_ns < settings->user_threshold_ns)
+		return count_short_call();
 	event.call.id = call.id;
 	event.call.arguments[0] = call.arguments[0];
 	event.call.arguments[1] = call.arguments[1];

@@ -36,6 +36,7 @@ static const char *const facts[] = {
 	[FACT_UNOBSERVED] = "threads were not observed",
 	[FACT_STOPPED] = "a signal or a freezer stopped it",
 	[FACT_IDLE_CPU] = "runnable on an idle CPU, as when a hypervisor takes it",
+	[FACT_QUOTA_UNKNOWN] = "a CPU quota that could not be read, or other threads",
 	[FACT_FORWARDER] = "the driver's forwarder",
 	[FACT_FEEDER] = "the pipeline that calls acltdtSendTensor",
 	[FACT_PATHS] = "calls on paths, such as stat and rename",

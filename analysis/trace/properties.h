@@ -34,4 +34,5 @@
 #define PROPERTY_ENV_PREFIX "env."
 #define PROPERTY_NO_SEND_PROBE "no_send_probe" /* from this time on */
 #define PROPERTY_PROBE_COST "probe_cost_fraction" /* estimated, of its busiest thread's time */
+#define PROPERTY_QUOTA_UNKNOWN "quota_unknown" /* its cgroup could not be read */
 #define PROPERTY_SILENT "silent" /* it had stopped submitting when the recording ended */

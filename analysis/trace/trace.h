@@ -135,6 +135,7 @@ struct job {
 	uint32_t pid;
 	uint64_t attached_ns;
 	uint64_t probed_ns; /* before this, some of its calls may have been missed */
+	uint64_t exit_ns; /* 0 while any of its threads lives */
 	enum chip_family chip;
 	uint16_t first_device; /* as the job numbers it */
 	property_list properties;

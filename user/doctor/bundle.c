@@ -38,6 +38,7 @@ static void write_library(void *context, const char *name, const char *path)
 		json_bool(json, "can_probe", !err);
 		json_bool(json, "entry_emulated", sites.entry_emulated);
 		json_integer(json, "exits", (int64_t)sites.exit_count);
+		json_integer(json, "jumps_to_other_libraries", (int64_t)sites.import_count);
 		json_bool(json, "exits_complete", sites.exits_complete);
 		json_close(json, '}');
 	}

@@ -5,6 +5,7 @@
 #include "hal/live/queue_files.h"
 #include "user/doctor/checks.h"
 #include "user/probes/sites.h"
+#include "user/process/proxy.h"
 #include "user/process/vendor_files.h"
 
 #define CHANNEL_READS 20
@@ -149,8 +150,18 @@ static void check_symbols(const struct recorder_options *options, pid_t pid, che
 				  "InitL2Phase2Context" },
 	};
 	struct symbol_survey survey = { 0 };
+	const char *complaint;
 
 	vendor_files_visit(options->ascend_root, pid, survey_library, &survey);
+	complaint = proxy_next_complaint();
+	if (complaint) {
+		check_add(checks,
+			  (struct check){ "vendor libraries", CHECK_GAP, NULL,
+					  "their probes are missing while it lasts",
+					  "restore the mount, and run this again" },
+			  "%s", complaint);
+		return;
+	}
 	for (size_t group = 0; group < ARRAY_SIZE(groups); group++) {
 		struct check check = groups[group];
 		const char *stepped = group == GROUP_SENDS ? survey.stepped_send : NULL;

@@ -149,7 +149,7 @@ static void announce(struct python_process *python, int err)
 			     "%s is not laid out in memory as that version is, so " WHAT_IS_LOST
 			     ". Use an unpatched build.",
 			     name);
-	else if (err && err != -EAGAIN && err != -ESRCH)
+	else if (err && err != -EAGAIN && err != -ESRCH && err != -ETIMEDOUT)
 		journal_note(python->journal, python->pid,
 			     "The memory of %s cannot be read (%s), so " WHAT_IS_LOST
 			     ". Reading it needs CAP_SYS_PTRACE and process_vm_readv.",
