@@ -15,15 +15,9 @@ LIBRARIES=(libbpf-dev libelf-dev libcapstone-dev libsqlite3-dev zlib1g-dev libcj
 TOOLCHAIN=(linux-libc-dev libgcc-12-dev gcc-12-base)
 
 add_glibc() {
-	local root=$1 version=$2 platform=${3/x86_64/64}
-	if ! command -v micromamba >/dev/null; then
-		echo "glibc $version comes from conda-forge: install micromamba." >&2
-		return 1
-	fi
-	micromamba create --quiet --yes --no-deps --always-copy --prefix "$root/.conda" \
-		--override-channels --channel conda-forge "sysroot_linux-$platform=$version"
-	cp -a "$root"/.conda/*-conda-linux-gnu/sysroot/. "$root"
-	rm -r "$root/.conda"
+	local root=$1 version=$2 platform=${3/x86_64/64} conda
+	conda=$("$here/conda-env.sh" "glibc-$3" --no-deps "sysroot_linux-$platform=$version")
+	cp -a "$conda"/*-conda-linux-gnu/sysroot/. "$root"
 }
 
 add_debian() {

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Boots Debian's kernels in QEMU and runs the end-to-end suite on each. See docs/kernels.md.
+# Boots Debian's kernels, or your own, in QEMU and runs the end-to-end suite on each. See docs/kernels.md.
 set -euo pipefail
 project=$(realpath "$(dirname "$0")/..")
 

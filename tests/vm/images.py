@@ -108,10 +108,10 @@ def system(architecture: str, product: Path | None, jobs: int) -> bytes:
         return _archive(root) + _archive(Path(stage))
 
 
-def boot_files(kernel: Path, command: str) -> bytes:
-    """The rest of it: this kernel's modules, and the shell command that init runs."""
+def boot_files(modules: Path | None, command: str) -> bytes:
+    """The rest of it: FUSE's modules from that folder, and the shell command that init runs."""
     with tempfile.TemporaryDirectory() as stage:
-        for module in kernel.glob("*.ko*"):
+        for module in modules.rglob("[cf]use.ko*") if modules else ():
             content = module.read_bytes()
             content = lzma.decompress(content) if module.suffix == ".xz" else content
             Path(stage, module.name.removesuffix(".xz")).write_bytes(content)

@@ -1,15 +1,16 @@
-"""Boots Debian's kernels in QEMU, with no network, and runs tests on them."""
+"""Boots Debian's kernels, or the user's own, in QEMU, with no network, and runs tests on them."""
 
 from __future__ import annotations
 
 import dataclasses
+import gzip
 import os
 import re
 import shlex
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
@@ -22,13 +23,19 @@ PYTEST = (
     *("-p", "character_devices", "-p", "early_failures", "-p", "no:cacheprovider"),
     *("--color=no", "--verbose", "--tb=short"),
 )
+# What most depends on the kernel and the instruction set. Each costs 4 to 15 seconds.
+CORE = (
+    "tests/vm/guest",
+    "tests/e2e/test_harm.py::test_exceptions_stack_switches_and_seccomp",
+    "tests/e2e/test_harm.py::test_kill_at_any_moment_leaves_nothing_behind[live]",
+)
 KERNEL_TROUBLE = re.compile(r"\[ *\d+\.\d+\] .*(WARNING:|BUG:|Oops|Call [Tt]race|panic).*")
 TAINT_WARNED = 1 << 9
 
 BOARDS = {
     # Without a source of randomness, the kernel spins for a second to make some.
     "x86_64": ("ttyS0", "q35", "Nehalem,+rdrand"),
-    # Kunpeng 920 is Armv8.2, as this is.
+    # Kunpeng 920 is Armv8.2 with PAN and UAO, as this is.
     "aarch64": ("ttyAMA0", "virt", "neoverse-n1"),
 }
 KERNEL_OPTIONS = (
@@ -39,11 +46,27 @@ KERNEL_OPTIONS = (
 
 @dataclasses.dataclass(frozen=True)
 class Machine:
-    version: str
+    version: str  # empty if any will do
     architecture: str
-    release: str
-    flavour: str
+    release: str = ""
+    flavour: str = ""
     bare: bool = False  # BTF is hidden, and locked memory limited to 64 KB
+    image: Path | None = None  # in place of Debian's
+    modules: Path | None = None
+
+
+def own_machine(image: Path, modules: Path | None) -> Machine:
+    """Raises ValueError unless QEMU can boot the file."""
+    with image.open("rb") as file:
+        head = file.read(1024)
+    if head.startswith(b"\x1f\x8b"):
+        with gzip.open(image) as unpacked:
+            head = unpacked.read(1024)
+    if head[0x38:0x3C] == b"ARMd":
+        return Machine("", "aarch64", image=image, modules=modules)
+    if head[0x202:0x206] == b"HdrS":
+        return Machine("", "x86_64", image=image, modules=modules)
+    raise ValueError(f"{image} is no kernel image; give an Image, Image.gz or bzImage")
 
 
 MACHINES = {
@@ -70,12 +93,16 @@ class Outcome:
         return found[-1] if found else "no result"
 
     @property
+    def kernel(self) -> str:
+        """As the guest describes it."""
+        found = re.search(r"guest kernel: (.*\S)", self.console)
+        return found[1] if found else "no kernel"
+
+    @property
     def troubles(self) -> list[str]:
         found = [match[0].strip() for match in KERNEL_TROUBLE.finditer(self.console)]
-        booted = (
-            rf"guest kernel: {re.escape(self.machine.version)}\.\S+ {self.machine.architecture}"
-        )
-        if not re.search(booted, self.console):
+        version = re.escape(f"{self.machine.version}.") if self.machine.version else ""
+        if not re.search(rf"guest kernel: {version}\S+ {self.machine.architecture}", self.console):
             found.append("the wanted kernel did not boot")
         ending = re.search(r"guest status: (\d+), taint: (\d+)", self.console)
         if not ending:
@@ -95,7 +122,7 @@ def _qemu(machine: Machine, kernel: Path, initrd: str) -> list[object]:
         # The guest's clock counts instructions, so a busy host does not change what it measures.
         *("-accel", "tcg", "-icount", "shift=0,sleep=off"),
         *("-nodefaults", "-nic", "none", "-display", "none", "-serial", "stdio", "-no-reboot"),
-        *("-kernel", next(kernel.glob("vmlinuz-*")), "-initrd", initrd, "-append", options),
+        *("-kernel", kernel, "-initrd", initrd, "-append", options),
     ]
 
 
@@ -117,28 +144,29 @@ def _boot(machine: Machine, kernel: Path, image: bytes, show: Callable[[str], No
 
 
 def run_tests(
-    names: Sequence[str],
+    machines: Mapping[str, Machine],
     arguments: Sequence[str],
     jobs: int,
     product: Path | None = None,
     show: Callable[[str, str], None] = lambda name, line: None,
 ) -> dict[str, Outcome]:
     """Runs pytest on each machine, `jobs` at a time, and shows each line of their consoles."""
-    machines = {name: MACHINES[name] for name in names}
     command = shlex.join([*PYTEST, *arguments])
     kernels, systems = {}, {}
 
     # One architecture's downloads share apt's state, so they take turns.
     def prepare(architecture: str) -> None:
         for name, machine in machines.items():
-            if machine.architecture == architecture:
+            if machine.architecture == architecture and not machine.image:
                 kernels[name] = images.fetch_kernel(machine.release, architecture, machine.flavour)
         systems[architecture] = images.system(architecture, product, jobs)
 
     def boot(name: str) -> Outcome:
-        machine, kernel = machines[name], kernels[name]
-        image = systems[machine.architecture] + images.boot_files(kernel, command)
-        return _boot(machine, kernel, image, lambda line: show(name, line))
+        machine = machines[name]
+        kernel = machine.image or next(kernels[name].glob("vmlinuz-*"))
+        modules = machine.modules if machine.image else kernels[name]
+        initrd = systems[machine.architecture] + images.boot_files(modules, command)
+        return _boot(machine, kernel, initrd, lambda line: show(name, line))
 
     # Unlike an executor's threads, these end with the process, and QEMU ends with them.
     with ThreadPool(jobs) as pool:

@@ -3,24 +3,20 @@
 scripts/vm-test.sh runs all of it, on all kernels.
 """
 
+import gzip
+
+import images
 import pytest
-from machines import MACHINES, Outcome, run_tests
+from machines import CORE, MACHINES, Outcome, own_machine, run_tests
 
 KERNELS = ("6.1-x86_64", "5.10-aarch64")
-# What most depends on the kernel and the instruction set. Each costs 4 to 15 seconds.
-CORE = (
-    "vm/guest",
-    "e2e/test_harm.py::test_exceptions_stack_switches_and_seccomp",
-    "e2e/test_harm.py::test_kill_at_any_moment_leaves_nothing_behind[live]",
-)
 BOOTED = "guest kernel: 6.1.0-9-amd64 x86_64"
 GOOD_END = "guest status: 0, taint: 0"
 
 
 @pytest.fixture(scope="module")
 def outcomes():
-    tests = [f"tests/{test}" for test in CORE]
-    return run_tests(KERNELS, tests, jobs=len(KERNELS))
+    return run_tests({name: MACHINES[name] for name in KERNELS}, CORE, jobs=len(KERNELS))
 
 
 @pytest.mark.timeout(900)  # the first run downloads
@@ -44,3 +40,17 @@ def test_the_product_works_on(outcomes, name):
 )
 def test_a_warning_a_failure_an_early_end_or_another_kernel_is_trouble(console):
     assert len(Outcome(MACHINES["6.1-x86_64"], console).troubles) == 1
+
+
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("name", KERNELS)
+def test_an_image_of_the_users_own_is_told_by_its_header(name, tmp_path):
+    debian = MACHINES[name]
+    folder = images.fetch_kernel(debian.release, debian.architecture, debian.flavour)
+    image = next(folder.glob("vmlinuz-*"))
+    assert own_machine(image, None).architecture == debian.architecture
+    packed = tmp_path / "Image.gz"
+    packed.write_bytes(gzip.compress(image.read_bytes()[:4096]))
+    assert own_machine(packed, None).architecture == debian.architecture
+    with pytest.raises(ValueError, match="no kernel image"):
+        own_machine(next(folder.glob("fuse.ko*")), None)

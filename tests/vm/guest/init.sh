@@ -24,10 +24,15 @@ if grep -qw bare /proc/cmdline; then
 	# shellcheck disable=SC3045 # busybox has it
 	ulimit -l 64
 fi
+# Before 5.4, getrandom waits for interrupts that a guest with no devices never gets.
+if [ "$(cat /proc/sys/kernel/random/entropy_avail)" -lt 128 ]; then
+	python3 -ISc 'import fcntl; RNDADDENTROPY = 0x40085203
+fcntl.ioctl(open("/dev/random"), RNDADDENTROPY, (512).to_bytes(4, "little") * 2 + bytes(512))'
+fi
 
 # No job starts in the first seconds of a real host's clock. Idle time costs nothing here.
 sleep 5
-echo "guest kernel: $(uname -rm)"
+echo "guest kernel: $(uname -rm), $(awk '/^KernelPageSize/ { print $2; exit }' /proc/self/smaps)K pages"
 cd /project && /bin/sh /command
 echo "guest status: $?, taint: $(cat /proc/sys/kernel/tainted)"
 poweroff -f

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from character_devices import CuseHost
 
+from sim import product
 from sim.product import operator_counts
 
 # Emulation is slow, so the C job stands in wherever Python is not the point.
@@ -84,3 +85,30 @@ def test_a_memlock_limit_that_cannot_be_raised_matters_only_before_5_11(host):
         assert "ulimit -l" in result.stderr
     else:
         assert result.job["submissions"] == job.wait().submissions
+
+
+def test_doctor_knows_whether_the_probes_can_read_user_memory():
+    """The emulated aarch64 CPU has PAN and UAO, and these kernels have no backported helpers."""
+    (line,) = (line for line in product.run("doctor").stdout.splitlines() if "user memory" in line)
+    cannot = KERNEL < (5, 5) and os.uname().machine == "aarch64"
+    assert line.split()[0] == ("gap" if cannot else "ok")
+
+
+def test_a_collection_is_found_with_its_line(host):
+    script = host.script(
+        """
+        import gc
+        def collect():
+            gc.collect()
+        npu.init()
+        kernel = npu.Operator("aclnnKernel")
+        kept = [[] for _ in range(100_000)]
+        for _ in npu.steps(6):
+            kernel(100)
+            collect()
+        """
+    )
+    job = host.start(script, gate=True, task_queue=0)
+    result = host.record("-p", job.pid, "--with-stack", release=[job])
+    assert result.job["causes"][0]["cause"] == "gc", result.stdout
+    assert result.job["causes"][0]["where"].startswith("collect (")
