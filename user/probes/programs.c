@@ -10,6 +10,7 @@
 
 #include "analysis/support/text.h"
 #include "user/cli/messages.h"
+#include "user/probes/classic_copy.h"
 #include "user/probes/loader.h"
 #include "user/probes/syscall_classes.h"
 #include "user/probes/tracefs.h"
@@ -231,6 +232,8 @@ int programs_attach(const struct programs *programs, const char *role,
 {
 	int program = program_named(programs, role);
 
+	if (programs->loaded.uprobe_links && process_of_thread(target->pid) != target->pid)
+		return attach_classic_copy(programs->loaded.object, role, target, fds);
 	return program < 0 ? program
 			   : attach_uprobes(program, programs->loaded.uprobe_links, target, fds);
 }
