@@ -4,7 +4,7 @@ import functools
 import random
 
 import pytest
-from generate import MS, TRAITS, generate, to_csv
+from generate import MS, TRAITS, Job, Model, Traits, generate, to_csv
 from score import RECORDED, Stream
 
 RECORDED_WITH_STEPS = [
@@ -90,6 +90,24 @@ def test_slow_steps_are_published_after_about_three(trait, step_ns):
 def test_micro_batches_are_not_published_while_the_optimizer_is_to_come():
     score = with_step_time("accumulation_32", 10_000 * MS, 5).score(live=True, skip=200)
     assert score.f1 == 1
+
+
+def test_a_first_step_that_lacks_one_of_its_two_input_copies_is_not_whole():
+    """A device-bound job is nearly always met in the sync that follows its first copy."""
+    job = Job(seed=0)
+    model = Model(job, Traits(input_copy=False, reads_loss=False))
+    for step in range(8):
+        job.mark()
+        job.pause(20 * MS)
+        for _ in range(2):
+            job.copy("CopyToDevice")
+            job.sync()
+        model.train(step)
+        job.rows.pop()  # its own mark
+    job.mark()
+    stream = Stream(to_csv(job.rows, names=True))
+    assert stream.score().found == 9
+    assert stream.score(skip=2).found == 8
 
 
 def test_a_change_of_pattern_is_reported():

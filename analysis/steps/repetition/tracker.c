@@ -217,6 +217,9 @@ bool tracker_find_opening(const struct tracker *tracker, const struct history *h
 			       ? 0
 			       : MIN(2 * seam->spread + seam->length / 100, seam->length / 3);
 
+	/* Where all steps are equally long, a shorter first one began before we looked. */
+	if (!seam->spread && room < seam->length)
+		return false;
 	for (size_t off = 0; off <= slack; off++) {
 		size_t lengths[] = { seam->length + off, seam->length - off };
 
