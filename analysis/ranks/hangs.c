@@ -6,9 +6,7 @@
 
 static bool has_exited(const struct job *job)
 {
-	const struct trace *trace = job->trace;
-
-	return trace->threads.items[map_get(&trace->thread_by_tid, job->pid)]->exit_ns;
+	return job->exit_ns;
 }
 
 static bool has_stopped(const struct findings *findings)

@@ -17,7 +17,8 @@
 #define NO_PERIOD_NS (15 * NS_PER_S)
 /* Finding a job's queues among thousands may take this long. */
 #define SURVEY_NS (1500 * NS_PER_MS)
-#define MAX_LEAD_IN_NS NS_PER_S
+/* A host that never syncs sends its tasks a whole ring before they run. */
+#define MAX_LEAD_IN_NS MEMORY_NS
 #define MAX_BACKLOG_BYTES (256U << 20)
 
 struct window {
@@ -174,24 +175,79 @@ static int release(void *context, const struct event *event, const void *data)
 	return is_kept(keeper, event) ? sink_take(keeper->out, event, data) : 0;
 }
 
+static bool uses_collectives(const struct job *job)
+{
+	VEC_FOR(op, job->ops) {
+		if (text_starts_with(op->type, "Hccl"))
+			return true;
+	}
+	return false;
+}
+
+/* The tasks that were pending at some instant. */
+struct pending {
+	uint64_t since_ns; /* when the oldest was sent; 0 if that is not known */
+	/* A queue with no collective, whose tasks the analysis will not infer, had an unseen one.
+	 */
+	bool hides_a_wait;
+};
+
+static void add_pending(const struct job *job, const struct queue_sample *sample,
+			struct pending *pending)
+{
+	size_t sent = VEC_COUNT_UNTIL(job->submissions, time_ns, sample->time_ns);
+	uint32_t left = queue_sample_pending(sample);
+	bool has_collectives = false;
+
+	if (!left || !job->queues.items[sample->queue].fed)
+		return;
+	while (sent && left) {
+		const struct submission *submission = &job->submissions.items[--sent];
+
+		if (submission->queue != sample->queue)
+			continue;
+		left -= MIN(left, submission->entries);
+		has_collectives |= submission->class == TASK_COLLECTIVE;
+	}
+	pending->since_ns = left ? 0 : MIN(pending->since_ns, job->submissions.items[sent].time_ns);
+	pending->hides_a_wait |= left && !has_collectives;
+}
+
+static bool ends_sweep(const struct queue_sample *sample)
+{
+	return sample->flags & QUEUE_ENDS_SWEEP;
+}
+
+/* Each queue has its own lag: DDP's compute stream runs on while its first bucket waits. */
+static struct pending pending_at(const struct job *job, uint64_t time_ns)
+{
+	const struct queue_sample *samples = job->queue_samples.items;
+	size_t next = VEC_COUNT_UNTIL(job->queue_samples, time_ns, time_ns);
+	struct pending pending = { next ? time_ns : 0, false };
+
+	/*
+	 * The sweep before may be older than the tasks, and the one after may have missed them. The
+	 * instant may also fall within one, so this reads on to a second end in both directions.
+	 */
+	for (size_t at = next, ends = 0; at && (ends += ends_sweep(&samples[at - 1])) < 2; at--)
+		add_pending(job, &samples[at - 1], &pending);
+	for (size_t at = next, ends = 0; at < job->queue_samples.count && ends < 2; at++) {
+		add_pending(job, &samples[at], &pending);
+		ends += ends_sweep(&samples[at]);
+	}
+	return pending;
+}
+
 /* To tell a wait for a collective, the analysis must know the task at each queue's head. */
 static uint64_t lead_in_of(const struct job *job, uint64_t start_ns)
 {
-	size_t sample = VEC_COUNT_UNTIL(job->queue_samples, time_ns, start_ns);
-	size_t sent = VEC_COUNT_UNTIL(job->submissions, time_ns, start_ns), pending = 0;
-	bool communicates = false;
+	uint64_t reach_ns;
 
-	for (size_t i = 0; i < job->queues.count && i < sample; i++) {
-		const struct queue_sample *last = &job->queue_samples.items[sample - 1 - i];
-
-		if (i && last->flags & QUEUE_ENDS_SWEEP)
-			break;
-		pending += (last->tail + last->depth - last->head) % last->depth;
-	}
-	for (; sent && pending; pending--)
-		communicates |= job->submissions.items[--sent].class == TASK_COLLECTIVE;
-	return communicates ? MAX(job->submissions.items[sent].time_ns, start_ns - MAX_LEAD_IN_NS)
-			    : start_ns;
+	if (!uses_collectives(job))
+		return start_ns;
+	/* The margin is for tasks that the hardware's tail did not show yet. */
+	reach_ns = start_ns - pending_at(job, start_ns).since_ns + MARGIN_NS;
+	return start_ns - MIN(MIN(reach_ns, MAX_LEAD_IN_NS), start_ns);
 }
 
 static int keep_step(struct keeper *keeper, struct kept_job *kept, struct interval step)
@@ -236,13 +292,20 @@ static bool is_over(const struct keeper *keeper, const struct kept_job *kept)
 	return kept->is_whole || schedule_is_over(&keeper->options->schedule, kept->steps);
 }
 
-/* A job that was running when we came has no step 0 of its own, so ours can be a sampled one. */
-static bool came_before_samples(const struct kept_job *kept, struct interval step)
+/*
+ * A job that was running when we came has no step 0 of its own, so ours can be one that is sampled,
+ * and in which a rank's device has got to the tasks that we saw being sent.
+ */
+static bool came_too_early(const struct kept_job *kept, struct interval step)
 {
+	const struct job *job = kept->job;
 	uint64_t length_ns = step.end_ns - step.start_ns;
 
-	return !kept->steps && step.start_ns + length_ns / 8 < kept->sampled_since_ns &&
-	       kept->first_send_ns < kept->job->probed_ns + length_ns;
+	if (kept->steps || kept->first_send_ns >= job->probed_ns + length_ns)
+		return false;
+	return step.start_ns + length_ns / 8 < kept->sampled_since_ns ||
+	       (step.start_ns < job->probed_ns + MAX_LEAD_IN_NS && uses_collectives(job) &&
+		pending_at(job, step.start_ns).hides_a_wait);
 }
 
 static bool awaits_samples(const struct keeper *keeper, const struct kept_job *kept)
@@ -259,7 +322,7 @@ static int take_steps(struct keeper *keeper, struct kept_job *kept)
 	while (!err && !is_over(keeper, kept) && stepper_take(kept->stepper, &step)) {
 		enum step_action action = schedule_action(&keeper->options->schedule, kept->steps);
 
-		if (came_before_samples(kept, step))
+		if (came_too_early(kept, step))
 			continue;
 		if (action == STEP_KEEP || action == STEP_KEEP_AND_SAVE)
 			err = keep_step(keeper, kept, step);
@@ -292,9 +355,7 @@ static int adopt_jobs(struct keeper *keeper)
 
 static bool has_ended(const struct kept_job *kept)
 {
-	const struct trace *trace = kept->job->trace;
-
-	return trace->threads.items[map_get(&trace->thread_by_tid, kept->job->pid)]->exit_ns;
+	return kept->job->exit_ns;
 }
 
 static bool is_silent_for(const struct keeper *keeper, const struct kept_job *kept, uint64_t ns)
@@ -372,15 +433,6 @@ static int poll_job(struct keeper *keeper, struct kept_job *kept)
 	return !err && (has_ended(kept) || has_waited_enough(keeper, kept))
 		       ? finish_job(keeper, kept)
 		       : err;
-}
-
-static bool uses_collectives(const struct job *job)
-{
-	VEC_FOR(op, job->ops) {
-		if (text_starts_with(op->type, "Hccl"))
-			return true;
-	}
-	return false;
 }
 
 /* Up to when no job can still want to keep anything. */
