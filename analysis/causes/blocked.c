@@ -139,7 +139,10 @@ static struct slice explain_wait(const struct job_threads *threads, const struct
 
 	if (is_gil(threads->job, thread, absence))
 		return with(slice, CAUSE_GIL, SUBJECT_THREAD, waker->index);
-	if (!waker->index && threads->views[thread->index].consumer)
+	/* A consumer waits for the producer's work, even if a bystander's call ends the wait. */
+	if (threads->views[thread->index].consumer &&
+	    (!waker->index || (reads_eventfd(absence) && waker->pid == thread->pid &&
+			       !threads->views[waker->index].on_path)))
 		waker = trace->threads.items[threads->producer];
 	if (waker->index && waker->pid == thread->pid) {
 		if (in_job && !threads->views[waker->index].on_path)

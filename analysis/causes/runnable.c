@@ -1,6 +1,7 @@
 /* Names who or what kept a runnable thread off the CPU. */
 #include "analysis/causes/threads.h"
 #include "analysis/support/text.h"
+#include "analysis/trace/properties.h"
 
 /* Leaving the deepest idle state takes less than this. */
 #define IDLE_EXIT_NS NS_PER_MS
@@ -17,6 +18,7 @@ struct wait {
 	uint64_t done_ns;
 	uint64_t throttled_ns; /* the most that is left to blame on `cgroup` */
 	uint32_t cgroup, gil_holder;
+	bool may_be_throttled; /* by a quota that could not be read */
 	bool is_unpaired; /* its end was not seen, so only a rival's turn proves that it went on */
 };
 
@@ -94,6 +96,9 @@ static int add_rival(struct wait *wait, uint64_t end_ns, uint32_t index, bool is
 	/* While another of its threads runs there, a process is not throttled. */
 	if (!(is_sure && rival->pid == wait->thread->pid) && add_throttled(wait, end_ns))
 		return -ENOMEM;
+	/* Others run while a job is throttled, and are not to blame for that. */
+	if (wait->may_be_throttled && !(is_sure && rival->pid == wait->thread->pid))
+		return add(wait, end_ns, CAUSE_UNKNOWN, SUBJECT_FACT, FACT_QUOTA_UNKNOWN);
 	if (index && index == wait->gil_holder)
 		return add(wait, end_ns, CAUSE_GIL, SUBJECT_THREAD, index);
 	if (index)
@@ -164,6 +169,8 @@ static bool is_yielding(const struct thread *thread, uint64_t time_ns)
 
 int explain_runnable(const struct job *job, const struct thread *thread, slice_list *layer)
 {
+	bool is_quota_unknown = job_property(job, PROPERTY_QUOTA_UNKNOWN);
+
 	for (size_t i = 0; i < thread->absences.count; i++) {
 		const struct absence *absence = &thread->absences.items[i];
 		struct wait wait;
@@ -178,6 +185,8 @@ int explain_runnable(const struct job *job, const struct thread *thread, slice_l
 			.slice.flags =
 				is_yielding(thread, absence->ready_ns) ? SLICE_AWAITS_WORK : 0,
 			.done_ns = absence->ready_ns,
+			.may_be_throttled =
+				is_quota_unknown && waited_ns(absence) >= SHORTEST_THROTTLE_NS,
 			.is_unpaired = absence->flags & OFF_CPU_UNPAIRED,
 			.gil_holder = gil_holder_around(job, thread, i),
 		};

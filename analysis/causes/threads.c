@@ -4,7 +4,7 @@
 #include "analysis/support/text.h"
 #include "hal/abi/symbols.h"
 
-/* TASK_QUEUE_ENABLE=2 spins for about 1 ms; without it acl_thread blocks at once. */
+/* TASK_QUEUE_ENABLE=2 spins for 200,000 looks; without it acl_thread blocks at once. */
 #define SPIN_NS (200 * NS_PER_US)
 #define MANY_ABSENCES 20000
 
@@ -15,7 +15,7 @@ bool serves_interrupts(const struct trace *trace, const struct thread *thread)
 	return text_starts_with(name, "ksoftirqd/") || text_starts_with(name, "irq/");
 }
 
-static bool reads_eventfd(const struct absence *absence)
+bool reads_eventfd(const struct absence *absence)
 {
 	return absence->class == SYSCALL_READ && absence->file_type == FILE_EVENTFD;
 }
@@ -53,6 +53,12 @@ static bool spins(const struct job *job, const struct thread *thread)
 	return late_blocks * 2 > blocks;
 }
 
+/* HCCL's watchdog queues calls too, but they only destroy events. */
+static bool is_watchdog(const struct trace *trace, uint32_t thread)
+{
+	return text_starts_with(thread_name(trace, thread), "hccl_watchdog");
+}
+
 static void mark_producers(struct job_threads *threads, const struct thread *consumer)
 {
 	const struct trace *trace = threads->job->trace;
@@ -64,8 +70,36 @@ static void mark_producers(struct job_threads *threads, const struct thread *con
 	VEC_FOR(absence, consumer->absences) {
 		bool feeds = has_eventfd ? reads_eventfd(absence) : absence->class == SYSCALL_FUTEX;
 
-		if (feeds && trace->threads.items[absence->waker]->pid == consumer->pid)
+		if (feeds && trace->threads.items[absence->waker]->pid == consumer->pid &&
+		    !is_watchdog(trace, absence->waker))
 			threads->views[absence->waker].on_path = true;
+	}
+}
+
+static bool has_run(const struct thread *thread)
+{
+	return thread->samples.count ||
+	       (thread->absences.count && !(thread->absences.items[0].flags & OFF_CPU_OPEN));
+}
+
+/*
+ * Autograd starts a thread for each device of the host, and only that of the job's device works.
+ * If none has run, as in a hang, any of them may be the one.
+ */
+static void mark_backward_threads(struct job_threads *threads)
+{
+	const struct trace *trace = threads->job->trace;
+	bool found = false;
+
+	for (int must_have_run = 1; must_have_run >= 0 && !found; must_have_run--) {
+		VEC_FOR(item, trace->threads) {
+			const struct thread *thread = *item;
+
+			if (thread->pid == threads->job->pid &&
+			    is_backward_thread(trace_text(trace, thread->name)) &&
+			    (!must_have_run || has_run(thread)))
+				found = threads->views[thread->index].on_path = true;
+		}
 	}
 }
 
@@ -77,7 +111,8 @@ static void choose_producer(struct job_threads *threads)
 	VEC_FOR(item, job->trace->threads) {
 		const struct thread *thread = *item;
 		const struct thread_view *view = &threads->views[thread->index];
-		int merit = 1 + 4 * view->on_path + 2 * thread->syncs + (thread->tid == job->pid);
+		bool is_main = thread->tid == job->pid && thread->exit_ns == job->exit_ns;
+		int merit = 1 + 4 * view->on_path + 2 * thread->syncs + is_main;
 
 		if (thread->pid == job->pid && !view->consumer && merit > best) {
 			best = merit;
@@ -125,13 +160,13 @@ int job_threads_init(struct job_threads *threads, const struct job *job)
 		if (thread->pid != job->pid)
 			continue;
 		view->consumer = is_consumer(trace, thread);
-		view->on_path |= view->consumer || thread->submits || thread->syncs ||
-				 is_backward_thread(trace_text(trace, thread->name));
+		view->on_path |= view->consumer || thread->submits || thread->syncs;
 		if (view->consumer) {
 			view->spins = spins(job, thread);
 			mark_producers(threads, thread);
 		}
 	}
+	mark_backward_threads(threads);
 	choose_producer(threads);
 	return paint_side_by_side(threads);
 }

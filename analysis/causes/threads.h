@@ -40,6 +40,7 @@ struct slice explain_block(const struct job_threads *threads, const struct threa
 /* Who had the GIL, if the thread waited for it in this absence or right after; else 0. */
 uint32_t gil_holder_around(const struct job *job, const struct thread *thread, size_t index);
 /* ksoftirqd or a threaded IRQ handler, which do an interrupt's work as a task. */
+bool reads_eventfd(const struct absence *absence);
 bool serves_interrupts(const struct trace *trace, const struct thread *thread);
 /* Appends to a layer why a thread was runnable but not running. */
 int explain_runnable(const struct job *job, const struct thread *thread, slice_list *layer);

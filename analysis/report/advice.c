@@ -274,7 +274,8 @@ static void advise_sync(struct advice *advice)
 		return;
 	}
 	ADVISE(advice, "Look for .item(), .cpu(), or a tensor in a print or an if, and read such "
-		       "values a step later or less often. ");
+		       "values a step later or less often. A .to(device) syncs too, unless it is "
+		       "from pinned memory with non_blocking=True. ");
 	suggest_stacks(advice);
 }
 
@@ -364,6 +365,9 @@ static void advise_unknown(struct advice *advice)
 	else if (is_fact(advice->slice, FACT_IDLE_CPU))
 		ADVISE(advice, "Check steal time in `top`, and any CPU quota that is set outside "
 			       "this container. ");
+	else if (is_fact(advice->slice, FACT_QUOTA_UNKNOWN))
+		ADVISE(advice, "Record on the host, or in a container with --cgroupns=host and the "
+			       "host's /sys/fs/cgroup. ");
 }
 
 static void say_gain(struct advice *advice, const struct cause_total *total)

@@ -75,7 +75,9 @@ void overhead_count(const struct recorder *recorder, struct process *process,
 			window_ns[COST_SENDS] += trap_ns + stepped_ns;
 		break;
 	case EVENT_OPERATOR_CALL:
-		window_ns[COST_NAMES] += SEND_TRAPS * trap_ns;
+		window_ns[COST_NAMES] += event->operator_call.moment >= OPERATOR_RETURNED
+						 ? stepped_ns
+						 : SEND_TRAPS * trap_ns;
 		break;
 	case EVENT_CALL:
 		window_ns[cost_of_call(event->call.id)] +=
