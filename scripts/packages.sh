@@ -23,10 +23,12 @@ debian_packages() {
 	test)
 		debian_packages simulator
 		debian_packages package
-		echo python3-venv bpftrace
+		debian_packages torch-npu
+		echo bpftrace
 		list_entries tests/*/packages.txt
 		;;
-	package) echo lld rpm file ;;
+	package) echo lld rpm file python3-venv ;;
+	torch-npu) echo python3-venv binutils ;;
 	lint) echo python3-venv clang-format clang-tidy libclang-rt-dev shellcheck ;;
 	*) return 1 ;;
 	esac
@@ -48,6 +50,7 @@ openeuler_packages() {
 			zlib-devel 'pkgconfig(libcjson)' capstone-devel sqlite-devel
 		;;
 	simulator) echo python3 fuse3 fuse3-devel libcmocka-devel lld ;;
+	torch-npu) echo python3 binutils ;;
 	*) return 1 ;;
 	esac
 }
@@ -82,7 +85,7 @@ openeuler_can_build() {
 	return 1
 }
 
-# Usage: install_packages GROUP...  The groups are build, simulator, package, test and lint.
+# Usage: install_packages GROUP...  Of build, simulator, torch-npu, package, test and lint.
 install_packages() {
 	local system=debian group names name missing=()
 	if ! command -v apt-get >/dev/null; then

@@ -16,7 +16,6 @@ install_python_packages &
 if [[ ${1-} == --sanitize ]]; then
 	shift
 	build_sanitized
-	export MSPROF_PYTHONS=${MSPROF_PYTHONS:-$BUILD/pythons}
 	BUILD=$SANITIZED
 else
 	build_with_tests

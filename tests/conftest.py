@@ -9,29 +9,48 @@ failure, discards stderr or kills the process.
 import contextlib
 import os
 import shutil
-import time
 from pathlib import Path
 
 import pytest
 
-from sim.harness import Host
+from sim.harness import GENERATIONS, Host
 from sim.system import BUILD, wait_until
 
 NAMING_FILE = BUILD / "sanitizer-reports.txt"
 REPORTS = Path(NAMING_FILE.read_text()) if NAMING_FILE.exists() else None
 
+# A guest is slow, and an old kernel goes with old releases.
+GUEST_GENERATION = "8.5" if "NPU_SIM_EMULATED" in os.environ else None
+ONLY_GENERATION = os.environ.get("NPU_SIM_GENERATION") or GUEST_GENERATION
+# These of tests/e2e choose their own releases, or meet nothing in which releases differ.
+ON_ONE_GENERATION = {
+    "test_command_line.py",
+    "test_driver_text.py",
+    "test_own_cost.py",
+    "test_tail_calls.py",
+    "test_typed_options.py",
+    "test_unreadable_memory.py",
+}
+
 # By the start of a test's id.
-SKIPPED_WHEN_SANITIZED = {
+LEFT_OUT_WHEN_SANITIZED = {
     "tests/install/": "the packages and the fresh clone are builds of their own",
     "tests/watch/test_soak.py": "ASan holds on to freed memory, so memory cannot stay flat",
     "tests/vm/test_kernels.py::test_the_product_works_on": "no report would leave the guest",
 }
 
 
+def pytest_generate_tests(metafunc):
+    path = metafunc.definition.path
+    is_doubled = path.parent.name == "e2e" and path.name not in ON_ONE_GENERATION
+    if is_doubled and not ONLY_GENERATION and "generation" in metafunc.fixturenames:
+        metafunc.parametrize("generation", GENERATIONS)
+
+
 @pytest.fixture
 def generation():
     """The releases that a test's hosts play, unless it asks for others."""
-    return os.environ.get("NPU_SIM_GENERATION", "9.x")
+    return ONLY_GENERATION or "9.x"
 
 
 @pytest.fixture
@@ -49,25 +68,15 @@ def host(make_host):
     return make_host()
 
 
-def pytest_addoption(parser):
-    parser.addoption("--deadline", type=int, help="skip the tests not begun by this Unix time")
-
-
-def pytest_runtest_setup(item):
-    deadline = item.config.getoption("--deadline")
-    if deadline is not None and time.time() > deadline:
-        pytest.skip("past --deadline")
-
-
 def pytest_report_header():
     return f"ASan and UBSan: on, in {BUILD}" if REPORTS else []
 
 
-def pytest_collection_modifyitems(items):
-    for item in items if REPORTS else ():
-        for start, reason in SKIPPED_WHEN_SANITIZED.items():
-            if item.nodeid.startswith(start):
-                item.add_marker(pytest.mark.skip(reason=f"sanitized: {reason}"))
+def pytest_collection_modifyitems(config, items):
+    if REPORTS:
+        left_out = [item for item in items if item.nodeid.startswith((*LEFT_OUT_WHEN_SANITIZED,))]
+        config.hook.pytest_deselected(items=left_out)
+        items[:] = [item for item in items if item not in left_out]
 
 
 def product_is_running():

@@ -29,7 +29,8 @@ def registers(text):
     [("910B", "uio_t", 1), ("950", "uio_d", 2), ("950", "kio", 0), ("310P", "uio_d", 1)],
 )
 def test_each_launch_is_one_submission_on_a_full_ring(make_host, chip, mode, task_queue):
-    host = make_host(chip, mode=mode, depth=8)
+    # Driver 8.5 knows no 950, whose text is too long for it.
+    host = make_host(chip, mode=mode, depth=8, driver="9.0" if chip == "950" else None)
     arguments = (*QUICK, "--device-us", 3000, "--sqes", 3, "--ffts")
     job = host.start("train", *arguments, gate=True, task_queue=task_queue, first_task_id=65530)
     text = summary(host, job)
@@ -140,6 +141,12 @@ def test_operators_of_every_route_have_their_true_names_and_times(host):
     others = ("LayerNormV3", "LayerNormGradV3", "aclnnSwiGluCustom", "triton_attention")
     assert [truth.operators[name] for name in others] == [4] * 4
     assert truth.span.ns - truth.starved_ns(*truth.span) == 2 * LAUNCHES * 300_000
+
+
+@pytest.mark.parametrize("kernels", [0, 3])
+def test_an_operator_launches_any_number_of_kernels(host, kernels):
+    text = f"npu.init()\nnpu.Operator('aclnnSort', kernels={kernels})()\nlist(npu.steps(0))"
+    assert host.start(host.script(text)).wait().submissions == kernels
 
 
 @pytest.mark.parametrize("chip", ["910B", "950", "310P"])

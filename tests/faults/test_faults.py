@@ -5,19 +5,11 @@ import os
 import pytest
 
 from faults.cases import CASES
-from faults.cgroups import Unavailable
 from faults.trial import plant, reported_job, score
 from sim.harness import Host
 
 # Wide enough for a busy machine, where the job also suffers what nobody planted.
 TOLERANCE = 0.6
-
-
-def plant_or_skip(name, queue, capture):
-    try:
-        return plant(CASES[name], queue, capture)
-    except Unavailable as reason:
-        pytest.skip(str(reason))
 
 
 @pytest.mark.parametrize(
@@ -50,7 +42,7 @@ def plant_or_skip(name, queue, capture):
 )
 def test_names_the_planted_fault(name, queue, tmp_path):
     capture = tmp_path / "fault.msbpf"
-    result = score(CASES[name], plant_or_skip(name, queue, capture), capture)
+    result = score(CASES[name], plant(CASES[name], queue, capture), capture)
     assert result.wrong == []
     assert result.errors == pytest.approx(dict.fromkeys(result.errors, 0), abs=TOLERANCE)
 
@@ -80,7 +72,7 @@ def test_probe_times_and_blames_a_native_function(tmp_path):
 
 def test_advice_names_the_cpu_and_the_threads_mask(tmp_path):
     capture = tmp_path / "fault.msbpf"
-    job = reported_job(capture, plant_or_skip("daemon", "off", capture)["pid"])
+    job = reported_job(capture, plant(CASES["daemon"], "off", capture)["pid"])
     home = min(os.sched_getaffinity(0))
     assert f"was preempted on CPU {home} by logshipper" in job["causes"][0]["advice"]
     (thread,) = job["placement"]["threads"]

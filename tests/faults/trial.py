@@ -17,27 +17,12 @@ from faults.cases import Case
 from faults.planted import planted_ns
 from sim.harness import Host, Job
 from sim.product import Result
-from sim.system import BUILD, spawn
+from sim.system import BUILD, favour, spawn, threads_of
 
 PROGRAMS = Path(__file__).parent / "programs"
 QUEUE_MODES = {"off": 0, "on": 1, "spinning": 2}
 TOLERANCE = 0.15
 HEALTHY = "device_bound"
-NICENESS = -15
-
-
-def _threads(pid: int) -> list[int]:
-    return [int(task.name) for task in Path(f"/proc/{pid}/task").iterdir()]
-
-
-def _favour(pid: int) -> None:
-    """Puts a session's leader ahead of whatever else runs, which would be a fault of its own."""
-    for tid in _threads(pid):
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.setpriority(os.PRIO_PROCESS, tid, NICENESS)
-    # Where the kernel groups tasks by session, only the group's niceness counts.
-    with contextlib.suppress(OSError):
-        Path(f"/proc/{pid}/autogroup").write_text(str(NICENESS))
 
 
 def _start_neighbour(stack: contextlib.ExitStack, name: str, environment: dict[str, str]) -> None:
@@ -52,7 +37,7 @@ def _start_neighbour(stack: contextlib.ExitStack, name: str, environment: dict[s
     stack.callback(process.kill)
     if not process.stdout or process.stdout.readline() != "ready\n":
         raise cgroups.Unavailable(f"{name} could not start")
-    _favour(process.pid)
+    favour(process.pid)
 
 
 def _limits(stack: contextlib.ExitStack, case: Case) -> list[object]:
@@ -94,10 +79,10 @@ def plant(case: Case, queue: str, capture: Path) -> dict[str, int]:
         pids = ",".join(str(job.pid) for job in jobs)
         recording = host.start_recording("-p", pids, capture=capture, start_new_session=True)
         for pid in (host.driver.pid, recording.process.pid, *(job.pid for job in jobs)):
-            _favour(pid)
+            favour(pid)
         if case.neighbour:
             # As on a real host, the profiler and the hardware are not victims too.
-            for tid in (*_threads(host.driver.pid), *_threads(recording.process.pid)):
+            for tid in (*threads_of(host.driver.pid), *threads_of(recording.process.pid)):
                 with contextlib.suppress(ProcessLookupError):
                     os.sched_setaffinity(tid, cpus[1:])
             _start_neighbour(stack, case.neighbour, environment)

@@ -24,8 +24,6 @@ def test_offsets_are_those_of_the_headers(python, machine, tmp_path):
     flags = [f"-I{headers}", "-include", ours]
     if machine != platform.machine():
         library = Path(f"/usr/{machine}-linux-gnu/include")
-        if not library.exists():
-            pytest.skip(f"the C library's headers for {machine} are not installed")
         # Debian's pyconfig.h only leads to one for each installed machine.
         native = Path(f"/usr/include/{platform.machine()}-linux-gnu")
         (tmp_path / f"{machine}-linux-gnu").symlink_to(native)

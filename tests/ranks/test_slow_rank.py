@@ -61,7 +61,6 @@ def test_rank_with_more_device_work_is_not_host_bound(host, extent):
     assert verdicts(report)[2] != "host_bound"
 
 
-@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="the other rank needs a CPU")
 def test_preempted_rank_and_its_culprit(host):
     cpu = min(os.sched_getaffinity(0))
     ranks = start_ranks(host, (), (), common=("--host-us", 500, "--device-us", 100), task_queue=0)

@@ -102,9 +102,11 @@ foreach(name acl_rt nnopbase hccl acl_op_compiler acl_tdt_channel ms_tools_ext)
   vendor_library(${name} ${CANN_DIR} SOURCES libs/${name}.c LINK sim_runtime sim_session)
 endforeach()
 vendor_library(cust_opapi ${CUSTOM_DIR} SOURCES libs/cust_opapi.c LINK sim_nnopbase)
-vendor_library(ascendcl ${CANN_DIR} SOURCES libs/ascendcl.c LINK -Wl,--no-as-needed sim_acl_rt)
+vendor_library(ascendcl ${CANN_DIR} SOURCES libs/ascendcl.c DEFINE CANN_VERSION="9.0.0"
+  LINK -Wl,--no-as-needed sim_acl_rt sim_session)
 
-cann_8_5_library(ascendcl SOURCES libs/ascendcl.c libs/acl_rt.c LINK sim_runtime sim_session)
+cann_8_5_library(ascendcl SOURCES libs/ascendcl.c libs/acl_rt.c DEFINE CANN_VERSION="8.5.0"
+  LINK sim_runtime sim_session)
 cann_8_5_library(hcomm SOURCES libs/hccl.c LINK sim_runtime sim_session DEFINE INNER_NAMES)
 cann_8_5_library(hccl SOURCES libs/hccl_jumps.c LINK sim_hcomm_8_5)
 

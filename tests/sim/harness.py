@@ -25,6 +25,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from sim import torch_npu
 from sim.counters import Counters
 from sim.product import Result, Run
 from sim.system import BUILD, TIMEOUT, mount_tmpfs, spawn, unmount, wait_until
@@ -71,12 +72,14 @@ class Job:
         self, folder: Path, argv: Sequence[object], environment: Mapping[str, str], gate: bool
     ) -> None:
         folder.mkdir()
+        self._orders, self._runs = folder / "orders", 1
         self._truth, self._gate, self._log = folder / "truth", folder / "gate", folder / "log"
         self._process: subprocess.Popen[str] | None = None
         self._gate_fd: int | None = None
         self._truth.touch()
         self._truth.chmod(0o666)
         environment = {**environment, "NPU_SIM_TRUTH": str(self._truth)}
+        environment["NPU_SIM_ORDERS"] = str(self._orders)
         if gate:
             os.mkfifo(self._gate)
             self._gate.chmod(0o644)
@@ -86,6 +89,11 @@ class Job:
 
     def start(self, wrapper: Sequence[object] = (), user: int | None = None) -> None:
         """Returns once the libraries are loaded and the queues are made."""
+        self.launch(wrapper, user)
+        self.wait_until_ready()
+
+    def launch(self, wrapper: Sequence[object] = (), user: int | None = None) -> None:
+        """Returns at once, for ranks that get ready only together."""
         with self._log.open("w") as log:
             self._process = spawn(
                 [*wrapper, *self.command],
@@ -97,6 +105,8 @@ class Job:
                 extra_groups=None if user is None else [],
                 start_new_session=True,
             )
+
+    def wait_until_ready(self) -> None:
         self._wait_for(lambda: read_header(self._truth).ready, "the job to be ready")
 
     @property
@@ -126,6 +136,17 @@ class Job:
         if self._gate_fd is None:
             self._gate_fd = os.open(self._gate, os.O_RDWR)
 
+    def tell(self, *arguments: object) -> None:
+        """Gives torch_train its next run. An endless run ends at that.
+
+        Ranks may then end theirs some steps apart, so only another endless run can follow.
+        """
+        self._wait_for(lambda: not self._orders.exists(), "the job to take its last orders")
+        draft = self._orders.with_suffix(".draft")
+        draft.write_text(" ".join(map(str, arguments)))
+        draft.rename(self._orders)
+        self._runs += 1
+
     def _wait_for(self, condition: Callable[[], object], what: str) -> None:
         wait_until(lambda: condition() or (self._process and self.process.poll() is not None), what)
         if not condition():
@@ -136,6 +157,13 @@ class Job:
 
     def wait_for_steps(self, count: int) -> None:
         self._wait_for(lambda: len(self.truth().steps) >= count, f"{count} steps")
+
+    def wait_for_run_to_start(self) -> None:
+        """The one that it was last told."""
+        self._wait_for(lambda: len(self.truth().notes["run_start"]) >= self._runs, "a run to start")
+
+    def wait_for_run_to_end(self) -> None:
+        self._wait_for(lambda: len(self.truth().notes["run"]) >= self._runs, "a run to end")
 
     def launch_rate(self, seconds: float) -> float:
         """Submissions a second, over the next `seconds`."""
@@ -264,15 +292,22 @@ class Host:
         *arguments: object,
         gate: bool = False,
         python: str | Path = sys.executable,
+        real_torch: bool = False,
         env: Mapping[str, str] | None = None,
         **settings: Any,
     ) -> Job:
         """A job that is not started yet, as `record -- CMD` needs.
 
-        `program` is "train", "loop", "replay", "server", "sink", or the Path of your own.
+        `program` is "train", "loop", "replay", "server", "sink", "torch_train", or the Path of your
+        own. With `real_torch`, which "torch_train" implies, it runs on the vendor's torch_npu.
         `settings` are the fields of Settings.
         """
+        cann = {}
+        if real_torch or program == "torch_train":
+            python = torch_npu.python()
+            cann = torch_npu.install(self.ascend_root / "cann", self.cann_release)
         environment = {
+            **cann,
             "NPU_SIM_HOST": str(self.folder),
             "PYTHONPATH": str(self.folder / "jobs"),
             **Settings(**settings).environment(),

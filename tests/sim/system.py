@@ -1,7 +1,8 @@
-"""The few services of the kernel that the harness needs."""
+"""The few services of the system that the harness needs."""
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import functools
 import os
@@ -14,7 +15,8 @@ from typing import Any
 
 TIMEOUT = 60.0
 NOBODY = 65534
-BUILD = Path(os.environ.get("MSPROF_BUILD", Path(__file__).parents[2] / "build")).resolve()
+PROJECT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("MSPROF_BUILD", PROJECT / "build")).resolve()
 
 # In an emulator each look takes milliseconds, from the one CPU that the job has.
 _POLL_SECONDS = 0.04 if "NPU_SIM_EMULATED" in os.environ else 0.005
@@ -60,6 +62,33 @@ def spawn(argv: Sequence[object], **options: Any) -> subprocess.Popen[str]:
     options.setdefault("stdin", subprocess.DEVNULL)
     words = [str(word) for word in argv]
     return subprocess.Popen(words, text=True, preexec_fn=prepare, **options)  # noqa: PLW1509
+
+
+@functools.cache
+def conda_environment(name: str, *packages: str) -> Path:
+    """A folder in the project's cache, which is filled the first time."""
+    command = [str(PROJECT / "packaging/conda-env.sh"), name, *packages]
+    return Path(subprocess.check_output(command, text=True).strip())
+
+
+def threads_of(pid: int) -> list[int]:
+    return [int(task.name) for task in Path(f"/proc/{pid}/task").iterdir()]
+
+
+def favour(pid: int, niceness: int = -15) -> None:
+    """Puts a session's leader ahead of whatever else runs, which would be a fault of its own."""
+    for tid in threads_of(pid):
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.setpriority(os.PRIO_PROCESS, tid, niceness)
+    # Where the kernel groups tasks by session, only the group's niceness counts.
+    with contextlib.suppress(OSError):
+        Path(f"/proc/{pid}/autogroup").write_text(str(niceness))
+
+
+def favoured(niceness: int) -> list[object]:
+    """A wrapper that does what favour() does, for a process with a session of its own."""
+    script = f'echo {niceness} 2>&- >/proc/self/autogroup; exec nice -n {niceness} "$@"'
+    return ["sh", "-c", script, "-"]
 
 
 def has_ended(pid: int) -> bool:

@@ -36,6 +36,7 @@ _DIRECTIONS = ("h2h", "h2d", "d2h", "d2d")
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "npu_init": (None, c_uint32),
     "npu_operator": (c_void_p, c_char_p, c_char_p, c_int, c_uint32),
+    "npu_set_kernels": (None, c_void_p, c_uint32),
     "npu_route": (None, c_void_p, c_int),
     "npu_graph": (c_void_p, c_uint32),
     "npu_launch": (None, c_void_p, c_uint32, c_uint64),
@@ -54,6 +55,10 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "mstxDomainMarkA": (None, c_char_p, c_char_p, c_void_p),
     "mstxDomainRangeStartA": (c_uint64, c_char_p, c_char_p, c_void_p),
     "mstxDomainRangeEnd": (None, c_char_p, c_uint64),
+}
+_TRUTH_SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "plan_set_kernel_time": (None, c_uint64),
+    "truth_mark_steps_by": (None, c_void_p),
     "session_spin": (None, c_uint64),
     "truth_note": (None, c_char_p, c_uint64, c_uint64),
     "truth_stop_requested": (c_bool,),
@@ -71,15 +76,33 @@ def _ns(microseconds: float) -> int:
     return int(min(microseconds * 1000, _NEVER_NS))
 
 
-def init(streams: int = 1) -> None:
-    """Loads the vendor libraries, opens the device and makes streams 0 to `streams` - 1."""
+def _load(library: str, signatures: dict[str, tuple[Any, ...]]) -> None:
     global _lib, _spin_with_gil  # noqa: PLW0603 (a process has one set of libraries)
-    _lib = ctypes.CDLL(os.path.join(os.environ["NPU_SIM_HOST"], "lib", "libtorch_npu.so"))
-    for name, (result, *arguments) in _SIGNATURES.items():
+    _lib = ctypes.CDLL(os.path.join(os.environ["NPU_SIM_HOST"], "lib", library))
+    for name, (result, *arguments) in signatures.items():
         function = getattr(_lib, name)
         function.restype, function.argtypes = result, arguments
     _spin_with_gil = ctypes.PYFUNCTYPE(None, c_uint64)(("session_spin", _lib))
+
+
+def init(streams: int = 1) -> None:
+    """Loads the vendor libraries, opens the device and makes streams 0 to `streams` - 1."""
+    _load("libtorch_npu.so", {**_SIGNATURES, **_TRUTH_SIGNATURES})
     _lib.npu_init(streams)
+
+
+def load_truth() -> None:
+    """In place of init(), where the real torch_npu drives the device: see torch_truth.py."""
+    _load("libnpu_sim.so", _TRUTH_SIGNATURES)
+
+
+def mark_steps_by(event: int) -> None:
+    _lib.truth_mark_steps_by(event)
+
+
+def set_kernel_time(device_us: float) -> None:
+    """Of each kernel that the real torch_npu launches from now on."""
+    _lib.plan_set_kernel_time(_ns(device_us))
 
 
 class Operator:
@@ -97,10 +120,12 @@ class Operator:
         kernel: str | None = None,
         kind: str = "vector",
         sqes: int = 1,
+        kernels: int = 1,
         via: str | None = None,
     ) -> None:
         identity = (kernel or name).encode()
         self._handle = _lib.npu_operator(name.encode(), identity, _KINDS.index(kind), sqes)
+        _lib.npu_set_kernels(self._handle, kernels)
         if via:
             _lib.npu_route(self._handle, _ROUTES.index(via))
         self._device_ns = _ns(device_us)

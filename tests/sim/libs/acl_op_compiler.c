@@ -1,10 +1,30 @@
 /* Old-style operators, which are compiled at run time and go by their type. */
+#include <stdio.h>
+
 #include "tests/sim/libs/cann.h"
 #include "tests/sim/libs/plan.h"
 #include "tests/sim/libs/truth.h"
 
 /* The tensors and attributes mean nothing to the device model. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
+
+#define OPTION_VALUE "disable"
+
+ACCEPTED(aclSetCompileopt)
+ACCEPTED(aclrtSetSysParamOpt)
+ACCEPTED(aclrtCtxSetSysParamOpt)
+
+/* torch_npu asks only whether every operator is to be compiled at run time. */
+size_t aclGetCompileoptSize(int option)
+{
+	return sizeof(OPTION_VALUE);
+}
+
+int aclGetCompileopt(int option, char *value, size_t size)
+{
+	snprintf(value, size, OPTION_VALUE);
+	return 0;
+}
 
 static struct plan compile(const char *type)
 {

@@ -1,33 +1,7 @@
 /* The libraries above the runtime. */
 #pragma once
 
-#include "tests/sim/libs/runtime.h"
-
-#define ACL_ERROR_INVALID_PARAM 100000
-#define ACL_ERROR_RUNTIME 507000
-
-static inline int acl_result(int runtime_result)
-{
-	return runtime_result ? ACL_ERROR_RUNTIME + runtime_result : 0;
-}
-
-/* libascendcl.so */
-const char *aclGetRecentErrMsg(void);
-
-/* libascendcl.so, or from CANN 9 on libacl_rt.so, which it needs: forwards to the runtime. */
-int aclrtLaunchKernelWithHostArgs(const struct kernel *kernel, uint32_t blocks,
-				  struct stream *stream, const void *config,
-				  const uint64_t *arguments);
-int aclmdlRIExecuteAsync(struct graph *graph, struct stream *stream);
-int aclrtSynchronizeStream(struct stream *stream);
-int aclrtSynchronizeStreamWithTimeout(struct stream *stream, int32_t timeout_ms);
-int aclrtSynchronizeEvent(const struct event *event);
-int aclrtSynchronizeDeviceWithTimeout(int32_t timeout_ms);
-int aclrtMalloc(uint64_t *address, size_t bytes, uint32_t policy);
-int aclrtFree(uint64_t address);
-int aclrtMemcpy(uint64_t to, size_t room, uint64_t from, size_t bytes, enum copy_kind kind);
-int aclrtMemcpyAsync(uint64_t to, size_t room, uint64_t from, size_t bytes, enum copy_kind kind,
-		     struct stream *stream);
+#include "tests/sim/libs/acl.h"
 
 /* libnnopbase.so */
 struct op_executor {
@@ -38,6 +12,10 @@ struct op_executor {
 void InitL2Phase2Context(const char *name, struct op_executor *executor) __asm__(
 	"_Z19InitL2Phase2ContextPKcP13aclOpExecutor");
 
+/* Launches all the kernels of a built-in operator. */
+int CommonOpExecutorRun(
+	void *workspace, uint64_t workspace_bytes, struct op_executor *executor,
+	struct stream *stream) __asm__("_Z19CommonOpExecutorRunPvmP13aclOpExecutorS_");
 /* Runs a generated operator. Its executor knows its type, which is its name less "aclnn". */
 int NnopbaseRunWithWorkspace(struct op_executor *executor, struct stream *stream, void *workspace,
 			     uint64_t workspace_bytes);
@@ -62,6 +40,7 @@ int aclopCompileAndExecuteV2(ACLOP_PARAMETERS);
 /* libhccl.so. A collective runs for 1 ns an element, from when the last rank reaches it. */
 struct hccl_comm;
 
+/* Of the vendor's root info, only the first word is used: the number of the group. */
 int HcclCommInitRootInfo(uint32_t ranks, const uint32_t *group, uint32_t rank,
 			 struct hccl_comm **comm);
 int HcclAllReduce(const void *send, void *receive, uint64_t count, int type, int operation,

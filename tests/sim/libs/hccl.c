@@ -1,22 +1,37 @@
 /* The collectives: libhccl.so from CANN 9 on, and libhcomm.so before. */
+#include <stdio.h>
+#include <stdlib.h>
+
 #include "tests/sim/libs/cann.h"
 #include "tests/sim/libs/truth.h"
 
 #ifdef INNER_NAMES
-#define BODY(name)                                                                                 \
-	__typeof__(name) name##Inner;                                                              \
-	int name##Inner
+#define BODY(name, ...) int name##Inner(__VA_ARGS__)
 #else
-#define BODY(name) int name
+#define BODY(name, ...) int name(__VA_ARGS__)
 #endif
+
+/* The buffers and their types mean nothing to the device model. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+#define NAME_BYTES 128
+#define CONFIG_CAPABILITY 16
 
 struct hccl_comm {
 	uint16_t group, rank;
 	uint64_t rounds;
 };
 
-BODY(HcclCommInitRootInfo)
-(uint32_t ranks, const uint32_t *group, uint32_t rank, struct hccl_comm **comm)
+/* Each further communicator of a job takes the next group. */
+BODY(HcclGetRootInfo, uint32_t *group)
+{
+	static _Atomic uint32_t made;
+
+	*group = session_setting("NPU_SIM_GROUP", 1) + made++;
+	return HAL_OK;
+}
+
+static int join(uint32_t ranks, const uint32_t *group, uint32_t rank, struct hccl_comm **comm)
 {
 	if (!*group || *group > MAX_GROUPS || ranks > MAX_RANKS || rank >= ranks)
 		return HAL_INVALID;
@@ -24,6 +39,41 @@ BODY(HcclCommInitRootInfo)
 	**comm = (struct hccl_comm){ .group = ranks > 1 ? *group : 0, .rank = rank };
 	if (ranks > 1)
 		session_model()->groups[*group].size = ranks;
+	return HAL_OK;
+}
+
+BODY(HcclCommInitRootInfo, uint32_t ranks, const uint32_t *group, uint32_t rank,
+     struct hccl_comm **comm)
+{
+	return join(ranks, group, rank, comm);
+}
+
+BODY(HcclCommInitRootInfoConfig, uint32_t ranks, const uint32_t *group, uint32_t rank,
+     const void *config, struct hccl_comm **comm)
+{
+	return join(ranks, group, rank, comm);
+}
+
+BODY(HcclGetCommConfigCapability, void)
+{
+	return CONFIG_CAPABILITY;
+}
+
+BODY(HcclGetCommName, const struct hccl_comm *comm, char *name)
+{
+	snprintf(name, NAME_BYTES, "group_name_%u", comm->group);
+	return HAL_OK;
+}
+
+BODY(HcclGetCommAsyncError, const struct hccl_comm *comm, int *error)
+{
+	*error = 0;
+	return HAL_OK;
+}
+
+BODY(HcclCommDestroy, struct hccl_comm *comm)
+{
+	free(comm);
 	return HAL_OK;
 }
 
@@ -38,33 +88,26 @@ static int enqueue(const char *name, uint64_t count, struct hccl_comm *comm, str
 	return rtFftsPlusTaskLaunch(&task, stream);
 }
 
-/* The buffers and their types mean nothing to the device model. */
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-
-BODY(HcclAllReduce)
-(const void *send, void *receive, uint64_t count, int type, int operation, struct hccl_comm *comm,
- struct stream *stream)
+BODY(HcclAllReduce, const void *send, void *receive, uint64_t count, int type, int operation,
+     struct hccl_comm *comm, struct stream *stream)
 {
 	return enqueue("HcclAllReduce", count, comm, stream);
 }
 
-BODY(HcclReduceScatter)
-(const void *send, void *receive, uint64_t count, int type, int operation, struct hccl_comm *comm,
- struct stream *stream)
+BODY(HcclReduceScatter, const void *send, void *receive, uint64_t count, int type, int operation,
+     struct hccl_comm *comm, struct stream *stream)
 {
 	return enqueue("HcclReduceScatter", count, comm, stream);
 }
 
-BODY(HcclAllGather)
-(const void *send, void *receive, uint64_t count, int type, struct hccl_comm *comm,
- struct stream *stream)
+BODY(HcclAllGather, const void *send, void *receive, uint64_t count, int type,
+     struct hccl_comm *comm, struct stream *stream)
 {
 	return enqueue("HcclAllGather", count, comm, stream);
 }
 
-BODY(HcclBroadcast)
-(void *buffer, uint64_t count, int type, uint32_t root, struct hccl_comm *comm,
- struct stream *stream)
+BODY(HcclBroadcast, void *buffer, uint64_t count, int type, uint32_t root, struct hccl_comm *comm,
+     struct stream *stream)
 {
 	return enqueue("HcclBroadcast", count, comm, stream);
 }

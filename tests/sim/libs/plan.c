@@ -6,6 +6,7 @@
 #define USUAL_KERNEL_US 10
 
 static _Thread_local struct plan next;
+static _Atomic uint64_t usual_ns = USUAL_KERNEL_US * US;
 
 static uint64_t kernel_address(const char *identity)
 {
@@ -27,6 +28,11 @@ void plan_next(struct plan plan)
 	next = plan;
 }
 
+void plan_set_kernel_time(uint64_t ns)
+{
+	usual_ns = ns;
+}
+
 static bool runs_on_cube(const char *name)
 {
 	return strcasestr(name, "matmul") || strcasestr(name, "mm") || strstr(name, "Conv") ||
@@ -36,14 +42,12 @@ static bool runs_on_cube(const char *name)
 struct plan plan_take(const char *name)
 {
 	static _Thread_local struct kernel kernel;
-	static _Thread_local uint64_t usual_ns;
 	struct plan plan = next;
 
 	next = (struct plan){ 0 };
 	if (plan.kernel)
 		return plan;
-	if (!usual_ns)
-		usual_ns = session_setting("NPU_SIM_KERNEL_US", USUAL_KERNEL_US) * US;
+	session_spin(session_dispatch_ns());
 	kernel = plan_kernel(name, name, runs_on_cube(name) ? TASK_CUBE : TASK_VECTOR, 1);
-	return (struct plan){ &kernel, usual_ns, 0 };
+	return (struct plan){ &kernel, usual_ns, 0, 1 };
 }

@@ -11,6 +11,7 @@
 struct plan {
 	const struct kernel *kernel;
 	uint64_t device_ns, compile_ns;
+	uint32_t launches; /* of that kernel */
 };
 
 /* Kernels with the same `identity` share a start address. */
@@ -18,5 +19,7 @@ struct kernel plan_kernel(const char *name, const char *identity, enum task_kind
 			  uint32_t sqe_count);
 /* Decides what this thread's next operator does. */
 void plan_next(struct plan plan);
-/* What plan_next() decided, or else a kernel of that name that runs for $NPU_SIM_KERNEL_US. */
+/* How long the kernels run that nobody has planned, which is all of the real torch_npu's. */
+void plan_set_kernel_time(uint64_t ns);
+/* What plan_next() decided. Without that, it spends the dispatch time and takes a usual kernel. */
 struct plan plan_take(const char *name);

@@ -96,7 +96,23 @@ int rtMemcpyAsync(uint64_t to, uint64_t room, uint64_t from, uint64_t bytes, enu
 	if (!to || !from || bytes > room)
 		return HAL_INVALID;
 	task = submit(stream, TASK_COPY, (struct work){ .duration_ns = bytes / COPY_BYTES_PER_NS });
-	return kind == COPY_D2H ? stream_wait(stream, task.index + 1, -1) : HAL_OK;
+	if (kind == COPY_D2H && to == UNBACKED_HOST_MEMORY)
+		return stream_wait(stream, task.index + 1, -1);
+	return HAL_OK;
+}
+
+int rtStreamQuery(struct stream *stream)
+{
+	uint64_t tail = session_model()->timelines[stream->timeline].tail;
+
+	return stream_has_finished(stream, tail) ? HAL_OK : HAL_TIMEOUT;
+}
+
+int rtEventQuery(const struct event *event)
+{
+	if (!event->stream || stream_has_finished(event->stream, event->task.index + 1))
+		return HAL_OK;
+	return HAL_TIMEOUT;
 }
 
 /* Each plain form compiles to a tail jump into its WithTimeout form, and has no return. */

@@ -11,7 +11,9 @@
 #include "tests/sim/libs/session.h"
 #include "tests/sim/libs/sqe.h"
 
-#define MAX_STREAMS 32
+#define MAX_STREAMS 64 /* torch_npu makes a pool of 32 for its first collective */
+/* Stands for pageable host memory of any size, and has nothing behind it. */
+#define UNBACKED_HOST_MEMORY 0x7f0000000000ULL
 #define STREAM_FAST_LAUNCH 0x200U
 
 struct stream {
@@ -55,9 +57,13 @@ int rtStreamWaitEvent(struct stream *stream, const struct event *event);
 int rtMalloc(uint64_t *address, uint64_t bytes, uint32_t type, uint16_t module);
 int rtFree(uint64_t address);
 int rtMemcpy(uint64_t to, uint64_t room, uint64_t from, uint64_t bytes, enum copy_kind kind);
-/* A copy to the host waits for its task, as one into pageable memory does. */
+/* A copy into UNBACKED_HOST_MEMORY waits for its task. Any other memory counts as pinned. */
 int rtMemcpyAsync(uint64_t to, uint64_t room, uint64_t from, uint64_t bytes, enum copy_kind kind,
 		  struct stream *stream);
+
+/* HAL_OK if all has finished, else HAL_TIMEOUT. */
+int rtStreamQuery(struct stream *stream);
+int rtEventQuery(const struct event *event);
 
 int rtStreamSynchronize(struct stream *stream);
 int rtStreamSynchronizeWithTimeout(struct stream *stream, int32_t timeout_ms);

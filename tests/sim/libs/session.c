@@ -10,6 +10,7 @@ _Thread_local struct next_task session_next_task;
 
 static struct model *model;
 static uint32_t device;
+static uint64_t dispatch_ns;
 
 const char *session_folder(void)
 {
@@ -25,6 +26,7 @@ struct model *session_model(void)
 	if (!model) {
 		model = model_map(session_folder(), false);
 		device = session_setting("NPU_SIM_DEVICE", 0);
+		dispatch_ns = session_setting("NPU_SIM_DISPATCH_US", 0) * US;
 	}
 	return model;
 }
@@ -33,6 +35,11 @@ uint32_t session_device(void)
 {
 	session_model();
 	return device;
+}
+
+uint64_t session_dispatch_ns(void)
+{
+	return dispatch_ns;
 }
 
 struct queue *session_queue(uint32_t sq_id)

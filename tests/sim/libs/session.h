@@ -15,6 +15,8 @@ const char *session_folder(void);
 struct model *session_model(void);
 /* The host-wide id of the job's device. */
 uint32_t session_device(void);
+/* The CPU time that the vendor's libraries take for a launch. */
+uint64_t session_dispatch_ns(void);
 struct queue *session_queue(uint32_t sq_id);
 /* The number in an environment variable. */
 uint64_t session_setting(const char *name, uint64_t fallback);

@@ -60,6 +60,13 @@ static bool poll_head(const struct stream *stream, uint64_t count, uint64_t *pen
 	return count + *pending <= tail;
 }
 
+bool stream_has_finished(const struct stream *stream, uint64_t count)
+{
+	uint64_t pending;
+
+	return poll_head(stream, count, &pending);
+}
+
 static void recycle(struct stream *stream)
 {
 	uint64_t tail = tail_of(stream), pending;
@@ -176,6 +183,8 @@ struct stream *stream_create(bool has_task_slots)
 	stream->sq_id = streams_allocate_queue(0);
 	stream->timeline = session_queue(stream->sq_id)->timeline;
 	stream->task_slots = has_task_slots ? count_task_slots() : 0;
+	if (!runtime.stream_count)
+		truth_open(runtime.model->processes[session_queue(stream->sq_id)->process].pid);
 	runtime.stream_count++;
 	return stream;
 }

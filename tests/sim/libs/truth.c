@@ -32,6 +32,7 @@ struct truth_file {
 };
 
 static struct truth_file *truth;
+static const void *_Atomic step_event;
 /* Counts are raised last, under this lock, so that a reader sees only whole records. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
@@ -142,6 +143,22 @@ void truth_note(const char *name, uint64_t start_ns, uint64_t end_ns)
 		truth->note_count++;
 	}
 	pthread_mutex_unlock(&lock);
+}
+
+void truth_mark_steps_by(const void *event)
+{
+	step_event = event;
+}
+
+bool truth_note_if_step(const void *event)
+{
+	uint64_t now;
+
+	if (event != step_event)
+		return false;
+	now = now_ns();
+	truth_note("step", now, now);
+	return true;
 }
 
 void truth_wait_at_gate(void)

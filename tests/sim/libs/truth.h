@@ -18,6 +18,10 @@ uint64_t truth_submission_count(void);
 
 /* A span that only the job knows of: "step", "stall", "pause". */
 void truth_note(const char *name, uint64_t start_ns, uint64_t end_ns);
+/* From now on, recording this event stands for a step's boundary and sends nothing. */
+void truth_mark_steps_by(const void *event);
+/* Returns whether it is that event. */
+bool truth_note_if_step(const void *event);
 /* Says that the job is ready, then waits until the FIFO $NPU_SIM_GATE, if any, is opened. */
 void truth_wait_at_gate(void);
 bool truth_stop_requested(void);

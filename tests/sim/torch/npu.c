@@ -8,13 +8,12 @@
 #include "tests/sim/libs/truth.h"
 #include "tests/sim/torch/task_queue.h"
 
-#define HOST_BUFFER 0x7f0000000000ULL
-
 #define CHECK(call) check(call, #call)
 
 struct npu_operator {
 	struct kernel kernel;
 	enum npu_route route;
+	uint32_t kernels;
 	aclnn_operator *generated;
 	char name[];
 };
@@ -24,7 +23,6 @@ static struct {
 	struct stream *streams[MAX_STREAMS];
 	struct event events[MAX_STREAMS];
 	struct hccl_comm *comm;
-	uint64_t dispatch_ns;
 } npu;
 
 static void check(int result, const char *call)
@@ -45,18 +43,16 @@ void npu_init(uint32_t streams)
 	uint32_t group = session_setting("NPU_SIM_GROUP", 1);
 	uint32_t ranks = session_setting("WORLD_SIZE", 1);
 	uint32_t rank = ranks > 1 ? session_setting("RANK", 0) : 0;
-	uint32_t flags = session_setting("NPU_SIM_FAST_LAUNCH", 0) ? STREAM_FAST_LAUNCH : 0;
+	uint32_t flags = session_setting("NPU_SIM_FAST_LAUNCH", 0) ? ACL_STREAM_FAST_LAUNCH : 0;
 
-	CHECK(rtSetDevice((int32_t)session_setting("NPU_SIM_LOGICAL_DEVICE", session_device())));
+	CHECK(aclrtSetDevice((int32_t)session_setting("NPU_SIM_LOGICAL_DEVICE", session_device())));
 	do {
 		struct stream *stream;
 
-		CHECK(rtStreamCreateWithFlags(&stream, 0, flags));
+		CHECK(aclrtCreateStreamWithConfig(&stream, 0, flags));
 		npu.streams[npu.stream_count++] = stream;
 	} while (npu.stream_count < streams);
-	truth_open(session_model()->processes[session_queue(npu.streams[0]->sq_id)->process].pid);
 	CHECK(HcclCommInitRootInfo(ranks, &group, rank, &npu.comm));
-	npu.dispatch_ns = session_setting("NPU_SIM_DISPATCH_US", 0) * US;
 	task_queue_start();
 }
 
@@ -69,9 +65,15 @@ struct npu_operator *npu_operator(const char *name, const char *kernel, enum tas
 	if (!sqe_count || sqe_count > MAX_SQES_PER_TASK)
 		errx(1, "a task has 1 to %d entries, not %u", MAX_SQES_PER_TASK, sqe_count);
 	op->kernel = plan_kernel(name, kernel, kind, sqe_count);
+	op->kernels = 1;
 	op->route = name[0] ? NPU_ACLNN : NPU_DIRECT;
 	memcpy(op->name, name, name_size);
 	return op;
+}
+
+void npu_set_kernels(struct npu_operator *op, uint32_t count)
+{
+	op->kernels = count;
 }
 
 void npu_route(struct npu_operator *op, enum npu_route route)
@@ -110,14 +112,16 @@ static void run_launch(const struct queued_call *call)
 
 	if (op->route == NPU_ACLNN)
 		InitL2Phase2Context(op->name, &executor);
-	session_spin(npu.dispatch_ns);
-	if (op->route == NPU_ACLNN || op->route == NPU_DIRECT) {
+	session_spin(session_dispatch_ns());
+	if (op->route == NPU_DIRECT) {
 		CHECK(aclrtLaunchKernelWithHostArgs(&op->kernel, KERNEL_BLOCKS, call->stream, NULL,
 						    &call->amount));
 		return;
 	}
-	plan_next((struct plan){ &op->kernel, call->amount, 0 });
-	if (op->route == NPU_GENERATED) {
+	plan_next((struct plan){ &op->kernel, call->amount, 0, op->kernels });
+	if (op->route == NPU_ACLNN) {
+		CHECK(CommonOpExecutorRun(NULL, 0, &executor, call->stream));
+	} else if (op->route == NPU_GENERATED) {
 		executor.type = op->name + strlen("aclnn");
 		CHECK(op->generated(NULL, 0, &executor, call->stream));
 	} else {
@@ -134,7 +138,7 @@ static void run_compile(const struct queued_call *call)
 {
 	const struct npu_operator *op = call->object;
 
-	plan_next((struct plan){ &op->kernel, US, call->amount });
+	plan_next((struct plan){ &op->kernel, US, call->amount, 1 });
 	if (call->stream)
 		execute_aclop(op, call->stream);
 	else
@@ -162,8 +166,8 @@ void npu_replay(struct graph *graph, uint32_t stream, uint64_t device_ns)
 
 static void run_upload(const struct queued_call *call)
 {
-	CHECK(aclrtMemcpyAsync(DEVICE_MEMORY_START, call->amount, HOST_BUFFER, call->amount,
-			       COPY_H2D, call->stream));
+	CHECK(aclrtMemcpyAsync(DEVICE_MEMORY_START, call->amount, UNBACKED_HOST_MEMORY,
+			       call->amount, COPY_H2D, call->stream));
 }
 
 void npu_upload_async(uint32_t stream, uint64_t device_ns)
@@ -212,7 +216,7 @@ static struct event *event_of(uint32_t stream)
 
 static void run_record(const struct queued_call *call)
 {
-	CHECK(rtEventRecord(call->object, call->stream));
+	CHECK(aclrtRecordEvent(call->object, call->stream));
 }
 
 void npu_record_event(uint32_t stream)
@@ -222,7 +226,7 @@ void npu_record_event(uint32_t stream)
 
 static void run_wait(const struct queued_call *call)
 {
-	CHECK(rtStreamWaitEvent(call->stream, call->object));
+	CHECK(aclrtStreamWaitEvent(call->stream, call->object));
 }
 
 void npu_wait_event(uint32_t stream, uint32_t other)
@@ -253,14 +257,16 @@ void npu_download(uint32_t stream, uint64_t device_ns)
 	uint64_t bytes = device_ns * COPY_BYTES_PER_NS;
 
 	task_queue_drain();
-	CHECK(aclrtMemcpyAsync(HOST_BUFFER, bytes, DEVICE_MEMORY_START, bytes, COPY_D2H,
+	CHECK(aclrtMemcpyAsync(UNBACKED_HOST_MEMORY, bytes, DEVICE_MEMORY_START, bytes, COPY_D2H,
 			       stream_at(stream)));
 }
 
 void npu_copy(uint32_t stream, uint64_t bytes, enum copy_kind kind)
 {
-	uint64_t to = kind == COPY_H2D || kind == COPY_D2D ? DEVICE_MEMORY_START : HOST_BUFFER;
-	uint64_t from = kind == COPY_D2H || kind == COPY_D2D ? DEVICE_MEMORY_START : HOST_BUFFER;
+	uint64_t to =
+		kind == COPY_H2D || kind == COPY_D2D ? DEVICE_MEMORY_START : UNBACKED_HOST_MEMORY;
+	uint64_t from =
+		kind == COPY_D2H || kind == COPY_D2D ? DEVICE_MEMORY_START : UNBACKED_HOST_MEMORY;
 
 	task_queue_drain();
 	CHECK(aclrtSynchronizeStreamWithTimeout(stream_at(stream), -1));

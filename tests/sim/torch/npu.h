@@ -32,6 +32,8 @@ void npu_init(uint32_t streams);
  */
 struct npu_operator *npu_operator(const char *name, const char *kernel, enum task_kind kind,
 				  uint32_t sqe_count);
+/* How many kernels each call of an aclnn or generated operator launches. It may be none. */
+void npu_set_kernels(struct npu_operator *op, uint32_t count);
 void npu_route(struct npu_operator *op, enum npu_route route);
 struct graph *npu_graph(uint32_t tasks);
 
