@@ -93,7 +93,7 @@ CASES = {
         "--sync launch --host-us 2000 --device-us 3000", (Fault("sync", "Synchronize", "all"),)
     ),
     "copy": _stall("copy", "copy", "rtMemcpy"),
-    "alloc": _stall("allocate", "alloc", "SVM_ALLOC"),
+    "alloc": _stall("allocate", "alloc", "rtMalloc"),
     "compile": Case("new_shape:20", (Fault("compile", "aclopCompile", "compile"),)),
     "forwarder": Case("", (Fault("forwarder", "forwarder", "undelivered"),), forwarder_us=10_000),
     # These two are bound, or a spinning acl_thread may share the main thread's CPU and preempt it.
