@@ -2,6 +2,7 @@
 #include "analysis/causes/task_slots.h"
 #include "analysis/causes/threads.h"
 #include "hal/abi/ioctls.h"
+#include "hal/abi/symbols.h"
 
 /* A sample speaks for the time up to halfway to its neighbours, but no further than this. */
 #define SAMPLE_REACH_NS (4 * NS_PER_S / SAMPLE_HZ)
@@ -17,6 +18,7 @@ struct painter {
 	const struct thread *thread;
 	slice_list samples, samples_in_calls; /* layers */
 	slice_list layer;
+	interval_list slots_taken;
 	struct map kernel_facts; /* kernel stack -> 1 + enum fact, or NO_FACT */
 };
 
@@ -205,12 +207,11 @@ static int yield_polling(struct painter *painter)
 static int task_slot_waits(struct painter *painter)
 {
 	const slice_list *samples = &painter->samples;
-	interval_list full = { 0 };
 	int err = painter->thread->submits && painter->thread->pid == painter->job->pid
-			  ? task_slots_taken(painter->job, &full)
+			  ? task_slots_taken(painter->job, &painter->slots_taken)
 			  : 0;
 
-	VEC_FOR(stretch, full) {
+	VEC_FOR(stretch, painter->slots_taken) {
 		struct span wait = { .start_ns = stretch->start_ns };
 
 		for (size_t i = VEC_COUNT_UNTIL(*samples, end_ns, stretch->start_ns);
@@ -228,7 +229,6 @@ static int task_slot_waits(struct painter *painter)
 		if (!err && wait.start_ns < wait.end_ns)
 			err = add(painter, &wait, CAUSE_DEVICE_WAIT, SUBJECT_FACT, FACT_TASK_SLOT);
 	}
-	VEC_FREE(full);
 	return err;
 }
 
@@ -349,9 +349,29 @@ static int interrupts(struct painter *painter)
 	return 0;
 }
 
+/* A thread that spins for a slot keeps waking the recycler, which may then take its CPU. */
+static bool is_recyclers_turn(const struct painter *painter, const struct slice *slice)
+{
+	const interval_list *taken = &painter->slots_taken;
+	size_t next = VEC_COUNT_UNTIL(*taken, end_ns, slice->start_ns);
+
+	return slice->cause == CAUSE_PREEMPTED && slice->subject_type == SUBJECT_THREAD &&
+	       next < taken->count && taken->items[next].start_ns <= slice->start_ns &&
+	       is_recycler_thread(thread_name(painter->job->trace, slice->subject));
+}
+
 static int runnable(struct painter *painter)
 {
-	return explain_runnable(painter->job, painter->thread, &painter->layer);
+	int err = explain_runnable(painter->job, painter->thread, &painter->layer);
+
+	VEC_FOR(slice, painter->layer) {
+		if (is_recyclers_turn(painter, slice)) {
+			slice->cause = CAUSE_DEVICE_WAIT;
+			slice->subject_type = SUBJECT_FACT;
+			slice->subject = FACT_TASK_SLOT;
+		}
+	}
+	return err;
 }
 
 static int add_unknown(struct painter *painter, uint64_t start_ns, uint64_t end_ns, enum fact fact)
@@ -398,6 +418,7 @@ int paint_timeline(const struct job_threads *threads, const struct thread *threa
 	VEC_FREE(painter.samples);
 	VEC_FREE(painter.samples_in_calls);
 	VEC_FREE(painter.layer);
+	VEC_FREE(painter.slots_taken);
 	map_free(&painter.kernel_facts);
 	return err;
 }

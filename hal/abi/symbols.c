@@ -125,6 +125,11 @@ bool is_backward_thread(const char *name)
 	return starts_with(name, "pt_autograd");
 }
 
+bool is_recycler_thread(const char *name)
+{
+	return starts_with(name, "RT_RECYCLE");
+}
+
 int forwarder_device(const char *name)
 {
 	const char *digits = name + strlen("dev");

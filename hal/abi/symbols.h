@@ -38,6 +38,8 @@ bool is_above_runtime(const char *library);
 /* Takes tasks from a queue that another thread fills. */
 bool is_consumer_thread(const char *name);
 bool is_backward_thread(const char *name);
+/* The runtime's, which frees task slots. */
+bool is_recycler_thread(const char *name);
 /* The driver's dev<N>_sq_task; returns N, or -1. */
 int forwarder_device(const char *name);
 /* Takes a name from /proc/interrupts. */

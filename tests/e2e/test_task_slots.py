@@ -1,5 +1,8 @@
 """The runtime waits for a task slot before it calls the HAL, so no send is refused."""
 
+import os
+from pathlib import Path
+
 import pytest
 
 from sim.system import wait_until
@@ -44,3 +47,16 @@ def test_work_beside_a_full_queue_is_still_host_code(make_host):
     job = host.start(script, fast_launch=True, task_queue=0)
     job.wait_for_submissions(400)
     assert 0.15 < waiting_share(host.record("-p", job.pid, "--duration", 1.5).job) < 0.7
+
+
+def test_the_recycler_is_no_rival_of_the_thread_that_waits_for_it(make_host):
+    host = make_host(depth=256)
+    load = ["--step-ms", 1, "--device-us", 600, "--sync", "none"]
+    job = host.start("train", *load, fast_launch=True, task_queue=0)
+    job.wait_for_submissions(400)
+    for task in Path(f"/proc/{job.pid}/task").iterdir():
+        os.sched_setaffinity(int(task.name), {max(os.sched_getaffinity(0))})
+    reported = host.record("-p", job.pid, "--duration", 1).job
+    steps = reported["steps"] or reported["windows"]
+    waited = sum(step["host_ns"].get("device_wait", 0) for step in steps)
+    assert waited > 0.75 * sum(step["end_ns"] - step["start_ns"] for step in steps)
