@@ -7,6 +7,7 @@
 #include "analysis/report/wording.h"
 #include "hal/live/polling.h"
 #include "user/counters/helper.h"
+#include "user/process/vendor_files.h"
 
 /* A backend that is silent for this long makes way for the next. */
 #define SILENCE_NS (5 * NS_PER_S)
@@ -58,16 +59,17 @@ static void note_failures(struct counter_source *source, const char *outcome)
 static void start_poller(struct counter_source *source)
 {
 	bool found_any = source->failures.length;
-	char path[PATH_MAX];
 
 	source->heard_ns = monotonic_ns();
 	source->has_values = false;
 	source->reason[0] = '\0';
 	while (!source->poller && source->orders.backend < BACKENDS) {
-		bool found = vendor_find(source->orders.root,
-					 polling_of(source->orders.backend)->library, path);
-		int err = found ? helper_start(&source->orders, &source->poller) : 0;
+		int err = vendor_files_check(source->orders.root,
+					     polling_of(source->orders.backend)->library);
+		bool found = err != -ENOENT;
 
+		if (!err)
+			err = helper_start(&source->orders, &source->poller);
 		found_any |= found;
 		if (!source->poller)
 			blame_backend(source, found ? strerror(-err) : "it is not installed");

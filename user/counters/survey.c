@@ -8,6 +8,7 @@
 #include "hal/abi/channels.h"
 #include "hal/live/polling.h"
 #include "user/counters/helper.h"
+#include "user/process/vendor_files.h"
 
 #define PATIENCE_NS (5 * NS_PER_S)
 /* After the first device has answered, the others get this long. */
@@ -94,10 +95,16 @@ static int run_helper(struct survey *survey)
 	bool opens_channels = survey->orders.opens_channels;
 	char why[VENDOR_TEXT_SIZE];
 	struct helper *helper;
-	int result = helper_start(&survey->orders, &helper);
+	int result;
 
 	survey->troubles = (struct sentence){ 0 };
 	survey->devices = survey->longest_round_ns = survey->quantities = 0;
+	if (vendor_files_check(survey->orders.root, polling_of(survey->orders.backend)->library) ==
+	    -ETIMEDOUT) {
+		add_trouble(survey, "the driver's folder does not answer");
+		return 0;
+	}
+	result = helper_start(&survey->orders, &helper);
 	if (result)
 		return result;
 	result = listen_to(survey, helper, opens_channels ? LISTENING_NS : POLLING_NS);
