@@ -190,8 +190,15 @@ int take_thread_event(struct trace *trace, struct job *job, const struct event *
 		thread->born_ns = event->time_ns;
 		thread->watched = true;
 		return 0;
+	case EVENT_TASK_EXEC:
+		/* Whichever thread called it has taken over the id of the first. */
+		thread->exit_ns = 0;
+		return 0;
 	case EVENT_TASK_EXIT:
-		thread->exit_ns = event->time_ns;
+		/* A first thread that others outlive exits with no pid, and again with the last. */
+		thread->exit_ns = thread->exit_ns ?: event->time_ns;
+		if (job && event->tid == event->pid)
+			job->exit_ns = event->time_ns;
 		return 0;
 	default:
 		return 0;

@@ -77,8 +77,9 @@ void process_examine(struct recorder *recorder, struct process *process)
 		return;
 	err = maps_read(process->pid, &maps);
 	process->placement.is_stalled = err == -ETIMEDOUT;
-	/* Its queues and threads can be watched all the same. */
-	if (err == -ETIMEDOUT && !process->has_hal && job_owns_queues(recorder, process->pid)) {
+	/* Its queues and threads can be watched all the same, but its rank cannot be read. */
+	if (err == -ETIMEDOUT && !process->has_hal && !recorder->options->targets.ranks.count &&
+	    job_owns_queues(recorder, process->pid)) {
 		found_hal(recorder, process);
 		job_refresh(recorder, process);
 	}
@@ -198,6 +199,7 @@ static void find_quotas(struct recorder *recorder, struct process *process)
 	if (is_complete || process->quotas.count || process->is_quota_unknown)
 		return;
 	process->is_quota_unknown = true;
+	journal_property(&recorder->journal, process->pid, PROPERTY_QUOTA_UNKNOWN, "1");
 	journal_warning(&recorder->journal, process->pid,
 			"The job's cgroup is out of reach, so throttling cannot be told from "
 			"preemption, and waits for a CPU count as unknown. Record on the host, or "
