@@ -1,8 +1,10 @@
 """CANN 8.5's collectives, which only jump into libhcomm.so."""
 
+import json
+
 import pytest
 
-from sim.product import operator_counts
+from sim.product import operator_counts, run
 
 STEPS = 5
 
@@ -20,3 +22,14 @@ def test_every_collective_is_seen_once(make_host, launched):
     counts = operator_counts(result.job)
     assert sum(count for name, count in counts.items() if "Hccl" in name) == STEPS
     assert not [note for note in result.report["notes"] if "not timed" in note]
+
+    exported = host.folder / "exported"
+    assert run("export", result.capture, "-o", exported).status == 0
+    (timeline,) = exported.rglob("trace_view.json")
+    calls = [
+        event
+        for event in json.loads(timeline.read_text())
+        if "HcclAllReduce" in event["name"] and "count" in event.get("args", {})
+    ]
+    # The simulator passes the device time, in nanoseconds, as the count of elements.
+    assert [call["args"]["count"] for call in calls] == [100_000] * STEPS

@@ -243,3 +243,26 @@ def test_container_is_told_what_it_lacks(host, wrapper, lacks):
     job = host.start("loop", "--rate", 100, gate=True, **QUIET)
     for target in (["-a"], ["-p", job.pid]):
         assert lacks in host.record(*target, "--duration", 0.2, wrapper=wrapper).stderr
+
+
+def test_a_job_without_its_first_thread_is_found_by_its_maps(make_cgroup, host):
+    group = make_cgroup("headless", 1)
+    path = host.script(
+        """
+        import ctypes, threading
+        def train():
+            while "(zombie)" not in open("/proc/self/status").read():
+                time.sleep(0.001)
+            npu.init()
+            op = npu.Operator("aclnnAdd")
+            for _ in npu.steps():
+                op(1000)
+                npu.synchronize()
+        threading.Thread(target=train).start()
+        ctypes.CDLL(None).pthread_exit(0)
+        """
+    )
+    job = host.start(path, wrapper=inside(group), **QUIET)
+    result = host.record("--cgroup", group, "--duration", 0.3, procfs=False)
+    assert result.job["pid"] == job.pid
+    assert "aclnnAdd" in operators(result.job)
