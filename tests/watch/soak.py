@@ -6,6 +6,7 @@ sudo PYTHONPATH=tests python3 tests/watch/soak.py [--phases N]
 from __future__ import annotations
 
 import argparse
+import contextlib
 import dataclasses
 import re
 import shutil
@@ -40,8 +41,12 @@ def count_descriptors(watch: Watch) -> int:
 
 def helpers_of(watch: Watch) -> set[str]:
     """Each recorder has its own for the counters, so a renewal shows here."""
-    pid = watch.process.pid
-    return set(Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
+    found = set()
+    for pid in watch.helpers:
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            if "counters-helper" in Path(f"/proc/{pid}/cmdline").read_text():
+                found.add(str(pid))
+    return found
 
 
 def renewed_memory_kb(watch: Watch, old_helpers: set[str], descriptors: int) -> int:
@@ -90,6 +95,7 @@ def soak(phases: int) -> Soak:
         until_jobs([resting, counting], 1)
         steady.release()
         counting.until(lambda: counting.metric("job_step_seconds"), "steps")
+        resting.until(lambda: helpers_of(resting), "the helper for the first job")
         descriptors = {mode: count_descriptors(watch) for mode, watch in watches.items()}
         memory_kb: dict[str, list[int]] = {mode: [] for mode in watches}
         for _ in range(phases):
