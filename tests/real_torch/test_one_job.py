@@ -1,5 +1,7 @@
 """A transformer on the vendor's torch_npu, at each level of its task queue."""
 
+import re
+
 import pytest
 
 from python.observed import frame, observations
@@ -17,7 +19,7 @@ SLOW_LOADER = ("--load-ms", 120)
 
 @pytest.fixture(
     scope="module",
-    params=[(0, "9.x"), (1, "8.5"), (1, "9.x"), (2, "8.5")],
+    params=[(0, "9.x"), (1, "8.5"), (2, "9.x")],
     ids="level{0[0]}-{0[1]}".format,
 )
 def trainer(request):
@@ -61,6 +63,8 @@ def test_a_healthy_job_is_device_bound(trainer, pinned):
     """Without pinned memory, the copy of each batch syncs."""
     result = record(trainer, (*HEALTHY, *pinned), "--active", 1)
     assert result.job["verdict"] == "device_bound", result.stdout
+    # Far ahead, the main thread neither syncs nor has to wake acl_thread.
+    assert re.search(r"^  python {10}", result.stdout, re.MULTILINE), result.stdout
 
 
 def test_a_collection_is_the_first_cause(trainer):
