@@ -113,7 +113,8 @@ static void choose_producer(struct job_threads *threads)
 		const struct thread_view *view = &threads->views[thread->index];
 		bool is_main = thread->tid == job->pid && thread->exit_ns == job->exit_ns;
 		/* A backward thread works only while the one that called it waits. */
-		bool leads = view->on_path && !is_backward_thread(trace_text(job->trace, thread->name));
+		bool leads =
+			view->on_path && !is_backward_thread(trace_text(job->trace, thread->name));
 		int merit = 1 + 4 * leads + 2 * thread->syncs + is_main;
 
 		if (thread->pid == job->pid && !view->consumer && merit > best) {

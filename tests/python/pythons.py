@@ -56,7 +56,8 @@ def _embed(name: str, flags: list[str]) -> Path:
 
 def _embedded() -> Path:
     """A program that is not called Python, on the system's stripped libpython."""
-    return _embed("trainer", output(f"{SYSTEM}-config", "--includes", "--ldflags", "--embed").split())
+    flags = output(f"{SYSTEM}-config", "--includes", "--ldflags", "--embed").split()
+    return _embed("trainer", flags)
 
 
 @functools.cache

@@ -31,7 +31,9 @@ def start(host: Host, *arguments: object, ranks: int = 1, **settings: Any) -> li
         host.prepare(
             "torch_train",
             *("--steps", 0, "--then", "wait", *arguments),
-            **({"rank": rank, "world_size": ranks, "device": rank} if ranks > 1 else {}),
+            rank=rank if ranks > 1 else None,
+            world_size=ranks if ranks > 1 else None,
+            device=rank,
             dispatch_us=DISPATCH_US,
             **settings,
         )

@@ -11,6 +11,9 @@
 #define ACL_ERROR_RUNTIME 507000
 #define ACL_STREAM_FAST_LAUNCH 1U
 
+/* An object of the vendor's that only its own library looks into. */
+typedef void *handle;
+
 static inline int acl_result(int runtime_result)
 {
 	return runtime_result ? ACL_ERROR_RUNTIME + runtime_result : 0;

@@ -53,13 +53,13 @@ int aclGetCannAttribute(int attribute, int32_t *value)
 }
 
 #define OPAQUE(create, destroy)                                                                    \
-	void *create(void)                                                                         \
+	handle create(void)                                                                        \
 	{                                                                                          \
 		return session_alloc(1);                                                           \
 	}                                                                                          \
-	int destroy(void *handle)                                                                  \
+	int destroy(handle object)                                                                 \
 	{                                                                                          \
-		free(handle);                                                                      \
+		free(object);                                                                      \
 		return 0;                                                                          \
 	}
 

@@ -43,13 +43,13 @@ int NnopbaseRunWithWorkspace(struct op_executor *executor, struct stream *stream
 
 /* An operator's arguments. A probe sees what the caller passes, but the model has no use for it. */
 #define ARGUMENT(kind)                                                                             \
-	void *aclCreate##kind(void)                                                                \
+	handle aclCreate##kind(void)                                                               \
 	{                                                                                          \
 		return session_alloc(1);                                                           \
 	}                                                                                          \
-	int aclDestroy##kind(void *handle)                                                         \
+	int aclDestroy##kind(handle object)                                                        \
 	{                                                                                          \
-		free(handle);                                                                      \
+		free(object);                                                                      \
 		return 0;                                                                          \
 	}
 
@@ -61,7 +61,7 @@ ARGUMENT(BoolArray)
 
 /* A list owns its members. */
 #define ARGUMENT_LIST(kind)                                                                        \
-	void *aclCreate##kind##List(void *const *members, uint64_t count)                          \
+	handle aclCreate##kind##List(const handle *members, uint64_t count)                        \
 	{                                                                                          \
 		void **list = session_alloc((count + 1) * sizeof(*list));                          \
                                                                                                    \
