@@ -48,7 +48,28 @@ enum event_kind {
 	EVENT_JOB_DEVICE = 33,
 	EVENT_POLL =
 		34, /* for the recorder alone: a thread blocks on the pollfd that is `unread` */
+	EVENT_COVERAGE = 35,
 	EVENT_KINDS,
+};
+
+/* What a recording observes of a job. Each is a bit in a mask. */
+enum event_source {
+	SOURCE_SENDS = 1 << 0,
+	SOURCE_SYNCS = 1 << 1,
+	SOURCE_CALLS = 1 << 2, /* copies, allocations, compiles, replays and collectives */
+	SOURCE_NAMES = 1 << 3,
+	SOURCE_MARKS = 1 << 4,
+	SOURCE_USER_PROBES = 1 << 5,
+	SOURCE_SCHEDULER = 1 << 6,
+	SOURCE_STACKS = 1 << 7,
+	SOURCE_QUEUES = 1 << 8,
+};
+
+enum coverage_reason {
+	COVERAGE_OBSERVED = 0,
+	COVERAGE_NOT_ASKED = 1,
+	COVERAGE_UNAVAILABLE = 2, /* a symbol is missing, or the kernel refused */
+	COVERAGE_SHED = 3,
 };
 
 enum call_id {
@@ -297,6 +318,11 @@ struct event {
 		struct {
 			__u32 host_device; /* as the driver's procfs numbers it */
 		} job_device;
+		/* These sources are observed from then on, or for this reason are not. */
+		struct {
+			__u64 since_ns; /* 0: all along */
+			__u32 sources, reason;
+		} coverage;
 		__u32 words[8];
 	};
 };

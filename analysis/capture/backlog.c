@@ -79,23 +79,3 @@ size_t backlog_bytes(const struct backlog *backlog)
 {
 	return backlog->bytes;
 }
-
-bool event_is_lasting(const struct event *event)
-{
-	switch (event->kind) {
-	case EVENT_STRING:
-	case EVENT_PROPERTY:
-	case EVENT_NOTE:
-	case EVENT_JOB:
-	case EVENT_JOB_DEVICE:
-	case EVENT_THREAD:
-	case EVENT_OPERATOR:
-	case EVENT_PYTHON_RUNTIME:
-	case EVENT_TASK_NEW:
-	case EVENT_TASK_EXIT:
-	case EVENT_DEVICE:
-		return true;
-	default:
-		return false;
-	}
-}

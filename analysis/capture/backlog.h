@@ -14,6 +14,3 @@ int backlog_seal(struct backlog *backlog);
 /* Passes on, and forgets, the sealed chunks that end at or before `until_ns`. */
 int backlog_release(struct backlog *backlog, uint64_t until_ns, struct event_sink sink);
 size_t backlog_bytes(const struct backlog *backlog);
-
-/* Whether later events depend on one of this kind, so that no cut of a stream may drop it. */
-bool event_is_lasting(const struct event *event);

@@ -109,8 +109,6 @@ const struct series *device_series_part(const struct device *device, const char 
 /* A stream's id as the device's task log gives it. */
 uint32_t device_stream_id(const struct device *device, int32_t stream);
 
-#define ALL_TIME ((struct interval){ 0, UINT64_MAX })
-
 /* Weighted by time. NaN if the series is NULL or says nothing of that time. */
 double series_mean(const struct series *series, struct interval range);
 double series_mean_over(const struct series *series, const interval_list *ranges);

@@ -201,7 +201,7 @@ static int write_job(struct json_out *json, const struct findings *findings, con
 	json_number(json, "fraction", findings->starved_fraction);
 	json_number(json, "low", findings->starved_low);
 	json_number(json, "high", measured ? findings->starved_high : 1);
-	json_text(json, "source", starvation_source_name(findings->starvation.source));
+	json_text(json, "source", basis_name(findings->starvation.basis));
 	write_ns(json, "ns", findings->starved_ns);
 	json_integer(json, "samples", (int64_t)findings->starvation.sweeps);
 	json_close(json, '}');

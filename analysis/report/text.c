@@ -44,8 +44,8 @@ static void print_wrapped(FILE *out, const char *first, int indent, const char *
 
 static void print_summary(const struct findings *findings, FILE *out)
 {
-	bool exact = findings->starvation.source == SOURCE_TASK_LOG,
-	     proofs = findings->starvation.source == SOURCE_SYNCS;
+	bool exact = findings->starvation.basis == BASIS_TASK_LOG,
+	     proofs = findings->starvation.basis == BASIS_SYNCS;
 	struct device_limit limit = device_limit_find(findings);
 
 	fprintf(out, "  %" PRIu64 " submissions in %s", findings->submissions,
@@ -62,8 +62,7 @@ static void print_summary(const struct findings *findings, FILE *out)
 		: proofs ? "proven to be"
 			 : "an estimate:",
 		percent_words(findings->starved_low).text,
-		percent_words(findings->starved_high).text,
-		starvation_source_name(findings->starvation.source));
+		percent_words(findings->starved_high).text, basis_name(findings->starvation.basis));
 	if (limit.name)
 		print_wrapped(out, "  limited by", 13, limit.reason.text);
 	if (findings->communication_ns)

@@ -111,7 +111,7 @@ int report_timeline(struct findings *findings, const struct step *step, FILE *ou
 {
 	const struct trace *trace = findings->job->trace;
 	struct lane lane = { .extent = { step->start_ns, step->end_ns },
-			     .only_proofs = findings->starvation.source == SOURCE_SYNCS };
+			     .only_proofs = findings->starvation.basis == BASIS_SYNCS };
 	int err = moments_walk(findings, lane.extent, add_moment, &lane);
 	size_t on_path = 0, lanes = 0;
 	uint32_t drawn;

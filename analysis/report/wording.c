@@ -23,9 +23,9 @@ struct sentence word_verdict(const struct findings *findings)
 	switch (findings->verdict) {
 	case VERDICT_HOST_BOUND:
 		say(&sentence, "host-bound, NPU starved for %s%s of ",
-		    findings->starvation.source != SOURCE_SYNCS ? ""
-		    : findings->starved_low > 0			? "at least "
-								: "a guessed ",
+		    findings->starvation.basis != BASIS_SYNCS ? ""
+		    : findings->starved_low > 0		      ? "at least "
+							      : "a guessed ",
 		    starved.text);
 		break;
 	case VERDICT_DEVICE_BOUND:

@@ -193,7 +193,7 @@ static void set_bounds(const struct job *job, const struct counting *counting)
 	double margin_ns =
 		MARGIN * counting->counted_ns + (double)(value->end_ns - value->start_ns) / 2;
 
-	starvation->source = SOURCE_COUNTERS;
+	starvation->basis = BASIS_COUNTERS;
 	starvation->counted.below = margin_ns / MAX(counting->open_ns, 1);
 	starvation->counted.above = (margin_ns + counting->doubt_ns) / MAX(counting->open_ns, 1);
 	if (idle_cores_mean_starved(job, &counting->gauge, (uint64_t)counting->counted_ns))
@@ -243,7 +243,7 @@ int starvation_ask_device(const struct job *job, struct starvation *starvation)
 		return err;
 	if (starvation->task_times.tasks.count)
 		err = starvation_from_task_log(job, device, starvation);
-	if (!err && starvation->source == SOURCE_SYNCS)
+	if (!err && starvation->basis == BASIS_SYNCS)
 		err = from_counters(job, device, starvation);
 	return err;
 }

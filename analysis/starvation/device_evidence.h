@@ -6,7 +6,7 @@
 /* The last stage of starvation_measure(). Returns 0 or -ENOMEM. */
 int starvation_ask_device(const struct job *job, struct starvation *starvation);
 
-/* With SOURCE_COUNTERS, narrows the bounds that the proofs gave. */
+/* With BASIS_COUNTERS, narrows the bounds that the proofs gave. */
 void counted_bounds(const struct starved_sum *sum, const struct starvation *starvation,
 		    double *low_ns, double *high_ns);
 

@@ -6,6 +6,7 @@
 #include "analysis/starvation/sweeps.h"
 #include "analysis/starvation/sync_proofs.h"
 #include "analysis/support/statistics.h"
+#include "analysis/trace/coverage.h"
 
 #define CONFIDENCE_SIGMAS 2.58
 /* What no number of samples removes: a read takes about as long as a short task. */
@@ -35,11 +36,11 @@ struct reading {
 	struct odds_data data;
 };
 
-const char *starvation_source_name(enum starvation_source source)
+const char *basis_name(enum basis basis)
 {
 	static const char *const names[] = { "syncs", "counters", "queue", "task_log" };
 
-	return names[source];
+	return names[basis];
 }
 
 /* The time of a submission, or the nearer end of the recording if there is no such. */
@@ -336,14 +337,9 @@ static int paint(struct reading *reading)
 
 static uint64_t blind_from(const struct job *job)
 {
-	uint64_t unprobed_ns = property_number(job_property(job, PROPERTY_NO_SEND_PROBE), -1);
+	const struct coverage_gap *gap = coverage_gap_in(job, SOURCE_SENDS, ALL_TIME);
 
-	if (!job->submissions.count)
-		return 0;
-	/* In kio mode the ioctls still show every send. */
-	if (job->submissions.items[0].time_ns > unprobed_ns)
-		return UINT64_MAX;
-	return unprobed_ns;
+	return !job->sent ? 0 : gap ? gap->start_ns : UINT64_MAX;
 }
 
 int starvation_measure(const struct job *job, struct starvation *out)
@@ -356,21 +352,21 @@ int starvation_measure(const struct job *job, struct starvation *out)
 	};
 	int err;
 
-	*out = (struct starvation){ .source = SOURCE_SYNCS };
+	*out = (struct starvation){ .basis = BASIS_SYNCS };
 	err = measure_hole(&reading) ?: sweeps_walk(job, read_sweep, &reading);
 	if (!err && (out->sweeps || job->idle_odds.count))
 		err = end_pause(&reading, job->trace->last_ns);
 	if (!err)
 		err = paint(&reading);
 	if (!err && out->sweeps) {
-		out->source = SOURCE_QUEUE;
+		out->basis = BASIS_QUEUE;
 		survey(&reading);
 		odds_learn(&reading.data, &out->odds);
 	}
 	/* A kept step may be over before the queues were found. */
 	borrow_odds(job, out);
 	if (out->odds_borrowed)
-		out->source = SOURCE_QUEUE;
+		out->basis = BASIS_QUEUE;
 	if (!err)
 		err = starvation_ask_device(job, out);
 	VEC_FREE(reading.guesses);
@@ -421,9 +417,9 @@ void starved_sum_bounds(const struct starved_sum *sum, const struct starvation *
 
 	*low_ns = sum->proven_ns;
 	*high_ns = sum->proven_ns + sum->unproven_ns;
-	if (starvation->source == SOURCE_COUNTERS)
+	if (starvation->basis == BASIS_COUNTERS)
 		counted_bounds(sum, starvation, low_ns, high_ns);
-	if (starvation->source <= SOURCE_COUNTERS)
+	if (starvation->basis <= BASIS_COUNTERS)
 		return;
 	age_histogram_totals(&sum->open, open);
 	for (unsigned bin = 0; bin < AGE_BINS; bin++) {

@@ -5,14 +5,14 @@
 #include "analysis/starvation/odds.h"
 #include "analysis/trace/trace.h"
 
-enum starvation_source {
-	SOURCE_SYNCS,
-	SOURCE_COUNTERS,
-	SOURCE_QUEUE,
-	SOURCE_TASK_LOG
+enum basis {
+	BASIS_SYNCS,
+	BASIS_COUNTERS,
+	BASIS_QUEUE,
+	BASIS_TASK_LOG
 };
 
-const char *starvation_source_name(enum starvation_source source);
+const char *basis_name(enum basis basis);
 
 enum evidence_kind {
 	EVIDENCE_PROOF, /* `idle` is 0 or 1 */
@@ -31,7 +31,7 @@ struct evidence {
 typedef VEC(struct evidence) evidence_list;
 
 struct starvation {
-	enum starvation_source source;
+	enum basis basis;
 	evidence_list evidence; /* a layer; `odds` speak for the time that it leaves open */
 	struct odds odds;
 	bool odds_borrowed; /* from steps around those that a schedule kept */
@@ -49,7 +49,7 @@ struct starvation {
 	size_t graph_movements;
 	struct counters counters; /* of the job's devices */
 	struct task_times task_times;
-	/* With SOURCE_COUNTERS, as shares of the coarse evidence: what counts, and how far it may
+	/* With BASIS_COUNTERS, as shares of the coarse evidence: what counts, and how far it may
 	 * err. */
 	struct {
 		double trust, below, above;
@@ -85,6 +85,6 @@ static inline double starved_within(const struct starvation *starvation,
 
 void starved_sum_add(struct starved_sum *sum, const struct evidence *evidence, uint64_t sent_ns,
 		     struct interval stretch, double starved_ns);
-/* A 99% confidence interval, cut to what is proven. With SOURCE_SYNCS, the proofs alone. */
+/* A 99% confidence interval, cut to what is proven. With BASIS_SYNCS, the proofs alone. */
 void starved_sum_bounds(const struct starved_sum *sum, const struct starvation *starvation,
 			double *low_ns, double *high_ns);

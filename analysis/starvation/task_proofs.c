@@ -170,7 +170,7 @@ static int use_proofs(const struct job *job, evidence_list *proofs, struct starv
 	int err = starvation->sweeps ? 0 : find_communication_waits(starvation);
 
 	if (!err && settles_most(job, proofs)) {
-		starvation->source = SOURCE_TASK_LOG;
+		starvation->basis = BASIS_TASK_LOG;
 		err = starvation->sweeps ? 0 : close_open_time(starvation);
 	}
 	return err ?: LAYER_PAINT(starvation->evidence, *proofs);

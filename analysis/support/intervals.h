@@ -9,6 +9,8 @@ struct interval {
 
 typedef VEC(struct interval) interval_list;
 
+#define ALL_TIME ((struct interval){ 0, UINT64_MAX })
+
 static inline uint64_t overlap_ns(uint64_t start_ns, uint64_t end_ns, struct interval other)
 {
 	start_ns = MAX(start_ns, other.start_ns);

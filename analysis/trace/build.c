@@ -2,6 +2,7 @@
 #include "analysis/trace/build.h"
 
 #include "analysis/support/text.h"
+#include "analysis/trace/coverage.h"
 
 /* Ids are given in order; a jump beyond this is no recorder's work. */
 #define MAX_TEXT_ID_JUMP (1U << 20)
@@ -27,7 +28,8 @@ static int add_job(struct trace *trace, const struct event *event)
 	job->probed_ns = event->job.probed_ns;
 	job->first_device = DEVICE_UNKNOWN;
 	trace->recent_job = NULL;
-	return map_set(&trace->job_by_pid, job->pid, trace->jobs.count - 1);
+	return map_set(&trace->job_by_pid, job->pid, trace->jobs.count - 1)
+		       ?: coverage_take_options(job);
 }
 
 static int add_text(struct trace *trace, const struct event *event, const void *data)

@@ -1,5 +1,6 @@
 /* Fills a job's own arrays: what it sent, called and marked, and its queues. */
 #include "analysis/trace/build.h"
+#include "analysis/trace/coverage.h"
 
 #define KEY_NO_ADDRESS (1ULL << 63)
 #define KEY_CALL (1ULL << 62)
@@ -64,6 +65,14 @@ static inline int64_t queue_for(struct job *job, uint16_t device, uint16_t id)
 	return (int64_t)job->queues.count - 1;
 }
 
+static void take_first_send(struct job *job, uint64_t time_ns)
+{
+	job->first_send_ns = time_ns;
+	/* In kio mode the ioctls show every send, with no probe. */
+	if (coverage_gap_in(job, SOURCE_SENDS, (struct interval){ before(time_ns, 1), time_ns }))
+		coverage_change(job, SOURCE_SENDS, COVERAGE_OBSERVED, 0);
+}
+
 int add_submission(struct job *job, struct thread *thread, const struct event *event)
 {
 	struct task task = task_decode(event->send.chip, event->send.header, event->send.subtype,
@@ -73,6 +82,9 @@ int add_submission(struct job *job, struct thread *thread, const struct event *e
 
 	if (op < 0 || queue < 0)
 		return -ENOMEM;
+	if (!job->sent++)
+		take_first_send(job, event->time_ns);
+	job->last_send_ns = event->time_ns;
 	job->chip = event->send.chip;
 	job->queues.items[queue].fed = true;
 	job->queues.items[queue].stream = task.stream;
@@ -172,6 +184,17 @@ int add_mark(struct job *job, const struct thread *thread, const struct event *e
 	return VEC_PUSH(job->marks, mark);
 }
 
+/* Its exit may have passed unseen, so this end is another call's or the recording's. */
+static bool outlasts_its_probe(const struct job *job, uint32_t id, const struct span *call)
+{
+	VEC_FOR(gap, job->coverage_gaps) {
+		if (gap->source == source_of_call(id) && gap->start_ns > call->start_ns &&
+		    gap->start_ns < call->end_ns)
+			return true;
+	}
+	return false;
+}
+
 int add_call(struct job *job, struct thread *thread, const struct event *event)
 {
 	struct span call = span_of(thread, event->time_ns, event->call.duration_ns);
@@ -183,6 +206,8 @@ int add_call(struct job *job, struct thread *thread, const struct event *event)
 			start->range = event->call.result;
 		return 0;
 	}
+	if (outlasts_its_probe(job, event->call.id, &call))
+		return 0;
 	call.code = event->call.id;
 	call.result = (int32_t)event->call.result;
 	call.open = event->call.flags & CALL_OPEN;
@@ -225,7 +250,10 @@ int take_job_event(struct job *job, const struct event *event)
 	case EVENT_OPERATOR:
 		return name_operator(job, event);
 	case EVENT_PROPERTY:
-		return set_property(&job->properties, event);
+		return set_property(&job->properties, event) ?: coverage_take_property(job, event);
+	case EVENT_COVERAGE:
+		return coverage_change(job, event->coverage.sources, event->coverage.reason,
+				       MIN(event->coverage.since_ns, MAX_TIME_NS));
 	case EVENT_NOTE:
 		return VEC_PUSH(job->notes, event->note.text);
 	case EVENT_THROTTLE:

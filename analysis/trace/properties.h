@@ -32,7 +32,10 @@
 #define PROPERTY_POD "pod"
 #define PROPERTY_AFFINITY_PREFIX "affinity." /* and the id of its first or a submitting thread */
 #define PROPERTY_ENV_PREFIX "env."
-#define PROPERTY_NO_SEND_PROBE "no_send_probe" /* from this time on */
+/* All whole steps that a schedule watched, kept or not: their count, length and starved time. */
+#define PROPERTY_SEEN_STEPS "seen_steps"
+#define PROPERTY_SEEN_NS "seen_ns"
+#define PROPERTY_SEEN_STARVED_NS "seen_starved_ns"
 #define PROPERTY_PROBE_COST "probe_cost_fraction" /* estimated, of its busiest thread's time */
 #define PROPERTY_QUOTA_UNKNOWN "quota_unknown" /* its cgroup could not be read */
 #define PROPERTY_SILENT "silent" /* it had stopped submitting when the recording ended */

@@ -30,6 +30,7 @@ static void free_job(struct job *job)
 	VEC_FREE(job->properties);
 	VEC_FREE(job->notes);
 	VEC_FREE(job->host_devices);
+	VEC_FREE(job->coverage_gaps);
 	VEC_FREE(job->submissions);
 	VEC_FREE(job->ops);
 	VEC_FREE(job->queues);

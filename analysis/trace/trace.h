@@ -124,6 +124,12 @@ struct kept_step {
 	uint32_t source; /* enum step_source */
 };
 
+/* One source was off. */
+struct coverage_gap {
+	uint64_t start_ns, end_ns; /* UINT64_MAX while it lasts */
+	uint32_t source, reason;
+};
+
 struct property {
 	uint32_t name, text;
 };
@@ -141,6 +147,8 @@ struct job {
 	property_list properties;
 	VEC(uint32_t) notes;
 	VEC(uint16_t) host_devices;
+	VEC(struct coverage_gap) coverage_gaps;
+	uint64_t sent, first_send_ns, last_send_ns; /* of all submissions, forgotten ones too */
 	VEC(struct submission) submissions;
 	VEC(struct op) ops;
 	VEC(struct queue) queues;

@@ -1,5 +1,6 @@
 /* Turns a job's figures into its verdict, and says what the evidence lacked. */
 #include "analysis/support/text.h"
+#include "analysis/trace/coverage.h"
 #include "analysis/verdict/findings.h"
 
 /* Heads that stood this long at the end are frozen. */
@@ -79,7 +80,7 @@ static int judge_data_sink(struct findings *findings, size_t feeds, size_t block
 					     .subject_type = SUBJECT_FACT,
 					     .subject = FACT_FEEDER } };
 
-	findings->starvation.source = SOURCE_SYNCS;
+	findings->starvation.basis = BASIS_SYNCS;
 	findings->starved_high = 1;
 	if (!feeds) {
 		findings->verdict = VERDICT_UNKNOWN;
@@ -151,19 +152,19 @@ static int note_evidence(struct findings *findings)
 
 	VEC_FOR(range, findings->covered)
 		holes_ns += intervals_cover(&starvation->holes, *range);
-	if (starvation->source == SOURCE_QUEUE &&
+	if (starvation->basis == BASIS_QUEUE &&
 	    (double)holes_ns > NOTABLE_HOLES * (double)findings->active_ns)
 		return notes_add(
 			&findings->notes,
 			"For %s, not all of the job's queues could be read, so that time is "
 			"unknown and widens the bounds. `doctor` checks the driver's files.",
 			duration_words((double)holes_ns).text);
-	if (starvation->source == SOURCE_SYNCS)
+	if (starvation->basis == BASIS_SYNCS)
 		return notes_add(&findings->notes,
 				 "The queues were not sampled, so the starved time is only "
 				 "what syncs prove; the truth lies between the bounds.");
 	if (starvation->odds_borrowed ||
-	    (starvation->source == SOURCE_QUEUE && findings->step_source != STEPS_NONE &&
+	    (starvation->basis == BASIS_QUEUE && findings->step_source != STEPS_NONE &&
 	     (double)starvation->sweeps * findings->median_step_ns <
 		     FEW_SAMPLES_IN_A_STEP * sampled_ns))
 		return notes_add(&findings->notes,
@@ -179,7 +180,7 @@ int findings_judge(struct findings *findings)
 	size_t feeds = 0, blocked = 0, replays = 0;
 	uint64_t fed_ns = 0;
 
-	if (job_property(job, PROPERTY_NO_SEND_PROBE) && !findings->submissions)
+	if (coverage_gap_in(job, SOURCE_SENDS, ALL_TIME) && !findings->submissions)
 		findings->submissions = findings->starvation.entries_seen;
 	if (findings_are_silent(findings) && !may_be_sinking(findings)) {
 		findings->verdict = judge_silence(findings);
@@ -217,12 +218,12 @@ int findings_note_counters(struct findings *findings)
 
 	VEC_FOR(note, starvation->counters.notes)
 		err = err ?: notes_add(&findings->notes, "%s", *note);
-	if (!err && starvation->source == SOURCE_COUNTERS)
+	if (!err && starvation->basis == BASIS_COUNTERS)
 		err = notes_add(&findings->notes,
 				"The queues were not sampled, so the starved time comes from "
 				"the device's utilisation and from syncs. It is coarse: idle "
 				"cores may also mean copies, communication or small kernels.");
-	if (!err && device && device->tasks.count && starvation->source != SOURCE_TASK_LOG)
+	if (!err && device && device->tasks.count && starvation->basis != BASIS_TASK_LOG)
 		err = notes_add(&findings->notes,
 				"The task log timed %zu of %zu submissions, too few to settle "
 				"the starved time by itself.",

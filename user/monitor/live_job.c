@@ -6,6 +6,7 @@
 #include "analysis/report/wording.h"
 #include "analysis/support/statistics.h"
 #include "analysis/support/text.h"
+#include "analysis/trace/coverage.h"
 
 #define IDLE_NS (3 * NS_PER_S)
 /* So that a sudden change need not outweigh a whole window of health. */
@@ -113,7 +114,7 @@ static int assess_queues(struct live_job *live, const struct pulse *pulse, struc
 	struct pulse recent;
 	int err = pulse_take(live->job, window.end_ns - RECENT_NS, &recent);
 
-	figures->source = SOURCE_QUEUE;
+	figures->source = BASIS_QUEUE;
 	figures->submissions_per_s = pulse->entries_per_s;
 	figures->longest_gap_ns = pulse->longest_gap_ns;
 	figures->starved = suspected;
@@ -172,7 +173,7 @@ static void copy_findings(struct job_figures *figures, const struct findings *fi
 		return;
 	figures->starved = (struct share){ findings->starved_fraction, findings->starved_low,
 					   findings->starved_high };
-	figures->source = findings->starvation.source;
+	figures->source = findings->starvation.basis;
 	figures->suspected = findings->active_ns >= NS_PER_S ? findings->starved_low : 0;
 	figures->paused = (double)findings->no_work_ns / (active_ns + (double)findings->no_work_ns);
 	figures->verdict = findings->verdict;
@@ -195,7 +196,7 @@ static int assess_probes(struct live_job *live, const struct pulse *pulse, struc
 	int err = lend_steps(live);
 
 	live->figures.submissions_per_s =
-		job_property(job, PROPERTY_NO_SEND_PROBE) || first_ns >= window.end_ns
+		coverage_gap_in(job, SOURCE_SENDS, window) || first_ns >= window.end_ns
 			? pulse->entries_per_s
 			: (double)sent * NS_PER_S / (double)(window.end_ns - first_ns);
 	if (!err)

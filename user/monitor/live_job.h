@@ -20,7 +20,7 @@ const char *job_state_name(enum job_state state);
 struct job_figures {
 	enum job_state state;
 	struct share starved;
-	enum starvation_source source;
+	enum basis source;
 	double paused; /* the share of the time that is left out of `starved` */
 	double submissions_per_s;
 	/* The share that would be starved if all doubtful gaps were, as far as that is sure. */

@@ -1,6 +1,7 @@
 #include "user/monitor/lookback.h"
 
 #include "analysis/capture/backlog.h"
+#include "analysis/capture/event_kinds.h"
 #include "analysis/support/map.h"
 #include "analysis/support/vec.h"
 

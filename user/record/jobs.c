@@ -137,7 +137,8 @@ static void check_send_probes(struct recorder *recorder, struct process *process
 
 	if (placement->fds[GROUP_SENDS].count && placement->symbols[GROUP_SENDS])
 		return;
-	journal_property(journal, process->pid, PROPERTY_NO_SEND_PROBE, "0");
+	journal_coverage(journal, process->pid, SOURCE_SENDS,
+			 is_wanted ? COVERAGE_UNAVAILABLE : COVERAGE_NOT_ASKED, 0);
 	/* The proxy's complaint gives the cause. */
 	if (placement->is_stalled)
 		return;

@@ -104,3 +104,14 @@ void journal_warning(struct journal *journal, uint32_t pid, const char *format, 
 	add_note(journal, pid, true, format, arguments);
 	va_end(arguments);
 }
+
+void journal_coverage(struct journal *journal, uint32_t pid, unsigned sources,
+		      enum coverage_reason reason, uint64_t since_ns)
+{
+	struct event event = { .kind = EVENT_COVERAGE, .pid = pid };
+
+	event.coverage.since_ns = since_ns;
+	event.coverage.sources = sources;
+	event.coverage.reason = reason;
+	journal_add(journal, &event, NULL);
+}

@@ -27,6 +27,9 @@ uint32_t journal_text(struct journal *journal, const char *text);
 /* Of a job, or of the capture if `pid` is 0. */
 void journal_property(struct journal *journal, uint32_t pid, const char *name, const char *format,
 		      ...) PRINTF_LIKE(4, 5);
+/* From `since_ns` on, these sources observe a job, or for this reason do not. */
+void journal_coverage(struct journal *journal, uint32_t pid, unsigned sources,
+		      enum coverage_reason reason, uint64_t since_ns);
 /* Says once, in a sentence for the report, what is missing and what that costs. */
 void journal_note(struct journal *journal, uint32_t pid, const char *format, ...) PRINTF_LIKE(3, 4);
 /* The same, and tells the user at once. */

@@ -1,6 +1,7 @@
 #include "user/record/keeper.h"
 
 #include "analysis/capture/backlog.h"
+#include "analysis/capture/event_kinds.h"
 #include "analysis/starvation/starvation.h"
 #include "analysis/steps/stepper.h"
 #include "analysis/support/text.h"
@@ -8,7 +9,6 @@
 
 /* Enough for the queue samples on either side of a step. */
 #define MARGIN_NS (1500 * NS_PER_US)
-#define THROTTLE_MARGIN_NS (50 * NS_PER_MS)
 #define SEAL_NS (200 * NS_PER_MS)
 /* How much of the past the odds are learnt from, and the least that they need. */
 #define MEMORY_NS (4 * NS_PER_S)
@@ -94,42 +94,9 @@ struct event_sink keeper_sink(struct keeper *keeper)
 	return (struct event_sink){ hold, keeper };
 }
 
-/* The time that an event tells about. */
-static struct interval reach_of(const struct event *event)
-{
-	uint64_t length_ns = 0;
-
-	switch (event->kind) {
-	case EVENT_OFF_CPU:
-		length_ns = event->off_cpu.blocked_ns +
-			    key_pair(event->off_cpu.runnable_high, event->off_cpu.runnable_ns);
-		break;
-	case EVENT_RING_FULL:
-	case EVENT_YIELDS:
-		length_ns = event->streak.duration_ns + event->streak.ended_ago_ns;
-		break;
-	case EVENT_CALL:
-		length_ns = event->call.duration_ns;
-		break;
-	case EVENT_IOCTL:
-	case EVENT_SYSCALL:
-		length_ns = event->syscall.duration_ns;
-		break;
-	case EVENT_CPU_RUN:
-		length_ns = event->cpu_run.duration_ns;
-		break;
-	case EVENT_THROTTLE:
-		length_ns = event->throttle.window_ns + THROTTLE_MARGIN_NS;
-		break;
-	default:
-		break;
-	}
-	return (struct interval){ event->time_ns - MIN(length_ns, event->time_ns), event->time_ns };
-}
-
 static bool wants(const struct kept_job *kept, const struct event *event)
 {
-	struct interval reach = reach_of(event);
+	struct interval reach = event_reach(event);
 	size_t next = VEC_COUNT_UNTIL(kept->windows, end_ns, reach.start_ns);
 	bool leads_in = event->kind == EVENT_SEND || event->kind == EVENT_CALL;
 

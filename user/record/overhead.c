@@ -35,16 +35,21 @@ _Static_assert(COSTS == OVERHEAD_KINDS, "struct overhead has a sum for each");
 
 static const struct {
 	int group;
+	enum event_source source;
 	const char *what, *loss;
 } sheddable[] = {
-	[COST_STACKS] = { -1, "Python stacks", "causes have no line" },
-	[COST_NAMES] = { GROUP_NAMES, "operator names", "new operators go by their addresses" },
-	[COST_TIMED] = { GROUP_TIMED, "--probe functions", "their later calls are not counted" },
-	[COST_CALLS] = { GROUP_CALLS, "copies, allocations, compiles, replays and collectives",
+	[COST_STACKS] = { -1, SOURCE_STACKS, "Python stacks", "causes have no line" },
+	[COST_NAMES] = { GROUP_NAMES, SOURCE_NAMES, "operator names",
+			 "new operators go by their addresses" },
+	[COST_TIMED] = { GROUP_TIMED, SOURCE_USER_PROBES, "--probe functions",
+			 "their later calls are not counted" },
+	[COST_CALLS] = { GROUP_CALLS, SOURCE_CALLS,
+			 "copies, allocations, compiles, replays and collectives",
 			 "only their ioctls are seen" },
-	[COST_MARKS] = { GROUP_MARKS, "mstx marks", "they mark no later steps" },
-	[COST_SYNCS] = { GROUP_SYNCS, "syncs", "a polling sync looks like host code or sleep" },
-	[COST_SENDS] = { GROUP_SENDS, "sends",
+	[COST_MARKS] = { GROUP_MARKS, SOURCE_MARKS, "mstx marks", "they mark no later steps" },
+	[COST_SYNCS] = { GROUP_SYNCS, SOURCE_SYNCS, "syncs",
+			 "a polling sync looks like host code or sleep" },
+	[COST_SENDS] = { GROUP_SENDS, SOURCE_SENDS, "sends",
 			 "later steps and operators are unknown, and starvation comes from the "
 			 "queues alone" },
 };
@@ -106,6 +111,8 @@ void overhead_count(const struct recorder *recorder, struct process *process,
 static void shed(struct recorder *recorder, struct process *process, enum cost cost,
 		 double fraction)
 {
+	uint64_t shed_ns = monotonic_ns();
+
 	process->overhead.is_shed[cost] = true;
 	if (cost == COST_STACKS) {
 		programs_stop_stacks(recorder->programs);
@@ -115,9 +122,8 @@ static void shed(struct recorder *recorder, struct process *process, enum cost c
 	} else {
 		placement_remove(&process->placement, sheddable[cost].group);
 	}
-	if (cost == COST_SENDS)
-		journal_property(&recorder->journal, process->pid, PROPERTY_NO_SEND_PROBE, "%llu",
-				 (unsigned long long)monotonic_ns());
+	journal_coverage(&recorder->journal, process->pid, sheddable[cost].source, COVERAGE_SHED,
+			 shed_ns);
 	journal_warning(
 		&recorder->journal, process->pid,
 		"The probes cost an estimated %s, over --max-overhead, so those for %s were shed "

@@ -69,8 +69,7 @@ static void draw_step(struct view *view, const struct item *item)
 	chrome_text(&view->out, "step_source", step_source_name(findings->step_source));
 	chrome_integer(&view->out, "submissions", step->submissions);
 	chrome_microseconds(&view->out, "starved(us)", llround(step->starved_ns));
-	chrome_text(&view->out, "starved_source",
-		    starvation_source_name(findings->starvation.source));
+	chrome_text(&view->out, "starved_source", basis_name(findings->starvation.basis));
 	if (step->slow)
 		chrome_text(&view->out, "slow", word_slow_step(findings, step).text);
 	chrome_end(&view->out);

@@ -32,8 +32,7 @@ static void add_job(struct filler *filler)
 		  INTEGER(findings->starved_ns), REAL(findings->starved_fraction),
 		  REAL(findings->starved_low),
 		  REAL(findings->active_ns ? findings->starved_high : 1),
-		  TEXT(starvation_source_name(findings->starvation.source)),
-		  INTEGER(filler->epoch_offset_ns));
+		  TEXT(basis_name(findings->starvation.basis)), INTEGER(filler->epoch_offset_ns));
 	STORE_ROW(filler->store, TABLE_SESSION_TIME_INFO,
 		  INTEGER(extent.start_ns + filler->epoch_offset_ns),
 		  INTEGER(extent.end_ns + filler->epoch_offset_ns), INTEGER(filler->job));

@@ -23,7 +23,7 @@ static void write_figures(const struct findings *findings, struct json_out *json
 	json_text(json, "verdict", verdict_name(findings->verdict));
 	json_text(json, "sentence", word_verdict(findings).text);
 	json_text(json, "stepSource", step_source_name(findings->step_source));
-	json_text(json, "source", starvation_source_name(findings->starvation.source));
+	json_text(json, "source", basis_name(findings->starvation.basis));
 	json_number(json, "starvedShare", findings->starved_fraction);
 	json_number(json, "low", findings->starved_low);
 	json_number(json, "high", findings->starved_high);

@@ -112,7 +112,7 @@ static unsigned device_state(const struct findings *findings, const struct momen
 	if (moment->path.slice.cause == CAUSE_NO_WORK)
 		return CAUSE_NO_WORK;
 	if (!evidence)
-		return findings->starvation.source == SOURCE_SYNCS ? CAUSE_UNKNOWN : CELL_ESTIMATED;
+		return findings->starvation.basis == BASIS_SYNCS ? CAUSE_UNKNOWN : CELL_ESTIMATED;
 	return evidence->kind == EVIDENCE_PROOF ? CELL_MEASURED : CELL_ESTIMATED;
 }
 

@@ -1,0 +1,69 @@
+#include "analysis/capture/event_kinds.h"
+
+#include "analysis/support/map.h"
+
+/* A poll of cpu.stat may show throttling this long after the wait that it caused. */
+#define THROTTLE_MARGIN_NS (50 * NS_PER_MS)
+
+static uint64_t off_cpu_length(const struct event *event)
+{
+	return event->off_cpu.blocked_ns +
+	       key_pair(event->off_cpu.runnable_high, event->off_cpu.runnable_ns);
+}
+
+static uint64_t streak_length(const struct event *event)
+{
+	return event->streak.duration_ns + event->streak.ended_ago_ns;
+}
+
+static uint64_t throttle_length(const struct event *event)
+{
+	return event->throttle.window_ns + THROTTLE_MARGIN_NS;
+}
+
+/* Most spans begin with their duration. */
+static uint64_t leading_length(const struct event *event)
+{
+	return event->call.duration_ns;
+}
+
+/* A kind with no row is an instant that nothing else rests on. */
+static const struct {
+	uint64_t (*length_ns)(const struct event *event);
+	bool is_lasting;
+} kinds[EVENT_KINDS] = {
+	[EVENT_RING_FULL] = { streak_length },
+	[EVENT_CALL] = { leading_length },
+	[EVENT_IOCTL] = { leading_length },
+	[EVENT_SYSCALL] = { leading_length },
+	[EVENT_YIELDS] = { streak_length },
+	[EVENT_OFF_CPU] = { off_cpu_length },
+	[EVENT_CPU_RUN] = { leading_length },
+	[EVENT_THROTTLE] = { throttle_length },
+	[EVENT_TASK_NEW] = { .is_lasting = true },
+	[EVENT_TASK_EXIT] = { .is_lasting = true },
+	[EVENT_STRING] = { .is_lasting = true },
+	[EVENT_PROPERTY] = { .is_lasting = true },
+	[EVENT_NOTE] = { .is_lasting = true },
+	[EVENT_JOB] = { .is_lasting = true },
+	[EVENT_THREAD] = { .is_lasting = true },
+	[EVENT_OPERATOR] = { .is_lasting = true },
+	[EVENT_PYTHON_RUNTIME] = { .is_lasting = true },
+	[EVENT_DEVICE] = { .is_lasting = true },
+	[EVENT_JOB_DEVICE] = { .is_lasting = true },
+	[EVENT_COVERAGE] = { .is_lasting = true },
+};
+
+bool event_is_lasting(const struct event *event)
+{
+	return event->kind < EVENT_KINDS && kinds[event->kind].is_lasting;
+}
+
+struct interval event_reach(const struct event *event)
+{
+	uint64_t length_ns = event->kind < EVENT_KINDS && kinds[event->kind].length_ns
+				     ? kinds[event->kind].length_ns(event)
+				     : 0;
+
+	return (struct interval){ event->time_ns - MIN(length_ns, event->time_ns), event->time_ns };
+}

@@ -1,0 +1,18 @@
+/* Which sources observed a job, and when. What a source did not observe is unknown, not absent. */
+#pragma once
+
+#include "analysis/trace/trace.h"
+
+/* Appends the time in which any of `sources` was off, and merges the list. Losses are apart. */
+int coverage_gaps(const struct job *job, unsigned sources, interval_list *out);
+/* The first stretch of `range` in which one of them was off, or NULL. */
+const struct coverage_gap *coverage_gap_in(const struct job *job, unsigned sources,
+					   struct interval range);
+/* The source that sees a library call. */
+enum event_source source_of_call(uint32_t id);
+
+/* For trace_sink(). */
+int coverage_change(struct job *job, unsigned sources, enum coverage_reason reason,
+		    uint64_t since_ns);
+int coverage_take_options(struct job *job);
+int coverage_take_property(struct job *job, const struct event *event);
