@@ -3,6 +3,7 @@
 import os
 import signal
 import statistics
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +15,12 @@ HBM, PCIE, STARS, SAMPLES = 1, 3, 50, 54
 DCMI, DSMI, HAL = "libdcmi.so", "libdrvdsmi_host.so", "libascend_hal.so"
 DEVICE_BOUND = ("--steps", 2, "--device-us", 4000, "--step-ms", 5)
 NOT_HOST_BOUND = {"device_bound", "unknown"}
+
+
+def counter_helpers(recording):
+    """Its other child is the proxy for the job's files."""
+    commands = {pid: Path(f"/proc/{pid}/cmdline").read_text() for pid in recording.helpers}
+    return [pid for pid, command in commands.items() if "counters-helper" in command]
 
 
 def near(value):
@@ -292,7 +299,7 @@ def test_a_device_without_clocks_still_gives_rates(host):
 def test_channels_are_released(host, victim, number):
     recording = host.start_recording("--sys-devices", "0,1", "--pcie")
     wait_until(lambda: len(host.counters.channels("start")) == 2, "the channels")
-    helpers = recording.helpers
+    helpers = counter_helpers(recording)
     assert len(helpers) == 2
     for pid in helpers if victim == "helpers" else [recording.process.pid]:
         os.kill(pid, number)
@@ -306,7 +313,7 @@ def test_blocked_helpers_make_way_and_die_with_the_recorder(host):
     patient = host.start_recording("--sys-devices", 1)
     recording = host.start_recording("--sys-devices", 0, "--hbm-ddr")
     wait_until(lambda: host.counters.channels("start"), "the channels")
-    helpers = recording.helpers
+    helpers = counter_helpers(recording)
     recording.kill()
     wait_until(lambda: all(map(has_ended, helpers)), "the helpers to end", 20)
     with host.counters.hold(0, HBM):
