@@ -268,11 +268,13 @@ static bool came_too_early(const struct kept_job *kept, struct interval step)
 	const struct job *job = kept->job;
 	uint64_t length_ns = step.end_ns - step.start_ns;
 
-	if (kept->steps || kept->first_send_ns >= job->probed_ns + length_ns)
+	if (kept->steps)
 		return false;
-	return step.start_ns + length_ns / 8 < kept->sampled_since_ns ||
-	       (step.start_ns < job->probed_ns + MAX_LEAD_IN_NS && uses_collectives(job) &&
-		pending_at(job, step.start_ns).hides_a_wait);
+	if (step.start_ns + length_ns / 8 < kept->sampled_since_ns &&
+	    kept->first_send_ns < job->probed_ns + length_ns)
+		return true;
+	return step.start_ns < job->probed_ns + MAX_LEAD_IN_NS && uses_collectives(job) &&
+	       pending_at(job, step.start_ns).hides_a_wait;
 }
 
 static bool awaits_samples(const struct keeper *keeper, const struct kept_job *kept)
