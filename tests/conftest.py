@@ -27,6 +27,8 @@ ON_ONE_GENERATION = {
     "test_command_line.py",
     "test_driver_text.py",
     "test_own_cost.py",
+    "test_seen_steps.py",
+    "test_shedding.py",
     "test_tail_calls.py",
     "test_typed_options.py",
     "test_unreadable_memory.py",

@@ -353,6 +353,18 @@ enum step_source stepper_source(const struct stepper *stepper)
 	return stepper->cutter == BY_OPERATOR ? STEPS_OPERATOR : STEPS_MARKER;
 }
 
+unsigned stepper_needs(const struct stepper *stepper)
+{
+	/* The step probe is never shed. */
+	static const unsigned needs[] = { [BY_REPETITION] = SOURCE_SENDS,
+					  [BY_FEED] = SOURCE_CALLS,
+					  [BY_MARK] = SOURCE_MARKS,
+					  [BY_PROBE] = 0,
+					  [BY_OPERATOR] = SOURCE_SENDS };
+
+	return needs[stepper->cutter];
+}
+
 bool stepper_sees_no_period(const struct stepper *stepper)
 {
 	return stepper->cutter == BY_REPETITION && step_finder_sees_no_period(stepper->finder);

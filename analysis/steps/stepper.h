@@ -27,6 +27,8 @@ int stepper_finish(struct stepper *stepper);
 bool stepper_take(struct stepper *stepper, struct interval *step);
 
 enum step_source stepper_source(const struct stepper *stepper);
+/* The sources without which it finds no further step, as a mask. */
+unsigned stepper_needs(const struct stepper *stepper);
 /* Whether waiting longer for a first step is likely to be in vain. */
 bool stepper_sees_no_period(const struct stepper *stepper);
 /* Why there are no steps or what is doubtful about them, as a sentence; else NULL. */

@@ -14,20 +14,20 @@
 #include "user/commands/record_arguments.h"
 #include "user/record/capture_output.h"
 #include "user/record/launch.h"
+#include "user/record/recording.h"
 
 #define FLUSH_NS (500 * NS_PER_MS)
 #define FIRST_PROGRESS_NS (3 * NS_PER_S)
 #define LAST_PROGRESS_NS (60 * NS_PER_S)
 #define NAP_MS 20
 
-struct recording {
+struct run {
 	struct record_arguments arguments;
 	struct capture_output output;
 	struct launch launch;
-	struct keeper *keeper;
-	struct recorder *recorder;
+	struct recording recording;
 	struct delivery delivery;
-	uint64_t started_ns, progress_ns, flushed_ns;
+	uint64_t progress_ns;
 };
 
 static void store_arguments(const struct record_arguments *arguments, struct journal *journal)
@@ -48,15 +48,15 @@ static void store_arguments(const struct record_arguments *arguments, struct jou
 				 arguments->keeper.first_step);
 }
 
-static int wait_for_delay(struct recording *recording)
+static int wait_for_delay(struct run *run)
 {
-	uint64_t until_ns = monotonic_ns() + recording->arguments.delay_ns;
-	int err = recording->launch.pid ? launch_release(&recording->launch) : 0;
+	uint64_t until_ns = monotonic_ns() + run->arguments.delay_ns;
+	int err = run->launch.pid ? launch_release(&run->launch) : 0;
 
-	recording->arguments.recorder.targets.is_held = false;
+	run->arguments.recorder.targets.is_held = false;
 	if (!err)
 		progress("Waiting %s before attaching.",
-			 duration_words((double)recording->arguments.delay_ns).text);
+			 duration_words((double)run->arguments.delay_ns).text);
 	while (!err && !stop_requested() && monotonic_ns() < until_ns)
 		poll(NULL, 0, NAP_MS);
 	return err;
@@ -64,199 +64,138 @@ static int wait_for_delay(struct recording *recording)
 
 static bool records_no_job(const struct record_arguments *arguments)
 {
-	const struct targets *targets = &arguments->recorder.targets;
-
-	return !targets->pids.count && !targets->all && !targets->cgroup;
+	return !targets_name_jobs(&arguments->recorder.targets);
 }
 
 /* A mistyped command still gives a capture, but none that --force should put in another's place. */
-static bool has_substance(const struct recording *recording)
+static bool has_substance(const struct run *run)
 {
-	return records_no_job(&recording->arguments) ||
-	       recorder_status(recording->recorder).jobs_ever ||
-	       (!recording->arguments.command && recording->arguments.recorder.counters.devices);
+	return records_no_job(&run->arguments) ||
+	       recorder_status(run->recording.recorder).jobs_ever ||
+	       (!run->arguments.command && run->arguments.recorder.counters.devices);
 }
 
-static int replace_if_due(struct recording *recording)
+static int replace_if_due(struct run *run)
 {
-	return recording->output.is_waiting && has_substance(recording)
-		       ? capture_output_replace(&recording->output)
-		       : 0;
+	return run->output.is_waiting && has_substance(run) ? capture_output_replace(&run->output)
+							    : 0;
 }
 
-static int check_not_interrupted(const struct recording *recording)
+static int check_not_interrupted(const struct run *run)
 {
-	if (stop_requested() && recording->output.is_waiting)
+	if (stop_requested() && run->output.is_waiting)
 		return fail("interrupted before recording began, so %s is left as it was",
-			    recording->output.path);
+			    run->output.path);
 	return 0;
 }
 
-static int attach(struct recording *recording)
+static int attach(struct run *run)
 {
-	struct record_arguments *arguments = &recording->arguments;
-	struct event_sink sink = capture_writer_sink(recording->output.writer);
-	int err = arguments->delay_ns ? wait_for_delay(recording) : 0;
+	struct record_arguments *arguments = &run->arguments;
+	struct recording_options options = {
+		.recorder = &arguments->recorder,
+		.schedule = arguments->has_schedule ? &arguments->keeper : NULL,
+		.writer = run->output.writer,
+		.duration_ns = arguments->duration_ns,
+		.idle_timeout_ns = arguments->idle_timeout_ns,
+		.flush_ns = FLUSH_NS,
+	};
+	int err = arguments->delay_ns ? wait_for_delay(run) : 0;
 	size_t jobs;
 
-	if (!err && arguments->has_schedule) {
-		recording->keeper = keeper_new(&arguments->keeper, sink);
-		if (!recording->keeper)
-			return -ENOMEM;
-		sink = keeper_sink(recording->keeper);
-	}
 	suspension_limit(UINT64_MAX);
 	if (!err)
-		err = check_not_interrupted(recording);
+		err = check_not_interrupted(run);
 	if (!err)
-		err = recorder_start(&arguments->recorder, sink, &recording->recorder);
+		err = recording_start(&run->recording, options);
 	if (err)
 		return err;
-	store_arguments(arguments, recorder_journal(recording->recorder));
-	err = check_not_interrupted(recording) ?: replace_if_due(recording);
+	store_arguments(arguments, recorder_journal(run->recording.recorder));
+	err = check_not_interrupted(run) ?: replace_if_due(run);
 	if (err)
 		return err;
-	recording->started_ns = monotonic_ns();
 	if (arguments->duration_ns)
-		suspension_limit(recording->started_ns + arguments->duration_ns);
-	recording->progress_ns = recording->started_ns + FIRST_PROGRESS_NS;
-	jobs = recorder_status(recording->recorder).jobs;
+		suspension_limit(run->recording.started_ns + arguments->duration_ns);
+	run->progress_ns = run->recording.started_ns + FIRST_PROGRESS_NS;
+	jobs = recorder_status(run->recording.recorder).jobs;
 	if (records_no_job(arguments))
-		progress("Recording device counters to %s; Ctrl-C stops.", recording->output.path);
+		progress("Recording device counters to %s; Ctrl-C stops.", run->output.path);
 	else if (arguments->command)
 		progress("Recording %s to %s; Ctrl-C stops.",
 			 arguments->command[arguments->command == arguments->shell_command ? 2 : 0],
-			 recording->output.path);
+			 run->output.path);
 	else
 		progress("Recording %zu job%s to %s; Ctrl-C stops.", jobs, jobs == 1 ? "" : "s",
-			 recording->output.path);
-	return arguments->recorder.targets.is_held ? launch_release(&recording->launch) : 0;
+			 run->output.path);
+	return arguments->recorder.targets.is_held ? launch_release(&run->launch) : 0;
 }
 
-static void show_progress(struct recording *recording, const struct recorder_status *status,
-			  uint64_t now_ns)
+static void show_progress(struct run *run, uint64_t now_ns)
 {
-	struct keeper_status kept =
-		recording->keeper ? keeper_status(recording->keeper) : (struct keeper_status){ 0 };
-	uint64_t elapsed_ns = now_ns - recording->started_ns;
+	struct recorder_status status = recorder_status(run->recording.recorder);
+	struct keeper_status kept = recording_steps(&run->recording);
+	uint64_t elapsed_ns = now_ns - run->recording.started_ns;
 	struct words elapsed = duration_words((double)elapsed_ns);
 
-	if (now_ns < recording->progress_ns)
-		return;
-	recording->progress_ns =
-		now_ns + MIN(MAX(elapsed_ns / 2, FIRST_PROGRESS_NS), LAST_PROGRESS_NS);
-	if (records_no_job(&recording->arguments))
+	run->progress_ns = now_ns + MIN(MAX(elapsed_ns / 2, FIRST_PROGRESS_NS), LAST_PROGRESS_NS);
+	if (records_no_job(&run->arguments))
 		progress("%s: reading counters", elapsed.text);
-	else if (!status->jobs)
+	else if (!status.jobs)
 		progress("%s: waiting for a job to open an NPU", elapsed.text);
-	else if (status->activity_ns + FIRST_PROGRESS_NS / 2 < now_ns)
+	else if (status.activity_ns + FIRST_PROGRESS_NS / 2 < now_ns)
 		progress("%s: waiting; no work for %s", elapsed.text,
-			 duration_words((double)(now_ns - status->activity_ns)).text);
-	else if (!recording->keeper)
-		progress("%s: %" PRIu64 " submissions", elapsed.text, status->submissions);
+			 duration_words((double)(now_ns - status.activity_ns)).text);
+	else if (!run->recording.keeper)
+		progress("%s: %" PRIu64 " submissions%s", elapsed.text, status.submissions,
+			 status.misses_submissions ? ", and more that are no longer counted" : "");
 	else if (!kept.steps)
 		progress("%s: looking for steps in %" PRIu64 " submissions. %s", elapsed.text,
-			 status->submissions, kept.doubt ? kept.doubt : "");
+			 status.submissions, kept.doubt ? kept.doubt : "");
 	else
 		progress("%s: %" PRIu64 " steps seen, %" PRIu64 " kept", elapsed.text, kept.steps,
 			 kept.kept);
 }
 
-static bool has_gone_idle(const struct recording *recording, const struct recorder_status *status,
-			  uint64_t now_ns)
+static int after_tick(void *context)
 {
-	const struct record_arguments *arguments = &recording->arguments;
-	const struct targets *targets = &arguments->recorder.targets;
+	struct run *run = context;
+	uint64_t now_ns = monotonic_ns();
 
-	/* A job that we started may take minutes to its first task, and others may yet start. */
-	if (!arguments->idle_timeout_ns || records_no_job(arguments) ||
-	    (targets->awaits_npu && !status->saw_work) ||
-	    (!targets->pids.count && arguments->duration_ns))
-		return false;
-	return MAX(status->activity_ns, recording->started_ns) + arguments->idle_timeout_ns <=
-	       now_ns;
+	if (!run->recording.end && now_ns >= run->progress_ns)
+		show_progress(run, now_ns);
+	return replace_if_due(run);
 }
 
-/* NULL while it goes on. */
-static const char *reason_to_end(const struct recording *recording,
-				 const struct recorder_status *status, uint64_t now_ns)
+static int after_flush(void *context)
 {
-	if (stop_requested())
-		return "signal";
-	if (!status->has_targets)
-		return "exit";
-	if (recording->keeper && keeper_status(recording->keeper).is_done)
-		return "schedule";
-	if (recording->arguments.duration_ns &&
-	    now_ns >= recording->started_ns + recording->arguments.duration_ns)
-		return "duration";
-	return has_gone_idle(recording, status, now_ns) ? "idle" : NULL;
-}
+	struct run *run = context;
 
-static int flush(struct recording *recording)
-{
-	int err = capture_writer_flush(recording->output.writer);
-
-	if (!err && recording->keeper && !recording->output.is_waiting)
-		delivery_announce(&recording->delivery, keeper_status(recording->keeper).cycles);
-	return err;
-}
-
-static int conclude(struct recording *recording, const char *why)
-{
-	struct journal *journal = recorder_journal(recording->recorder);
-	int err;
-
-	if (recording->keeper)
-		keeper_mark_silent(recording->keeper, journal);
-	err = recorder_stop(recording->recorder, why);
-	if (!err && recording->keeper)
-		err = keeper_finish(recording->keeper);
-	if (!err)
-		err = capture_writer_finish(recording->output.writer);
-	if (!err)
-		err = replace_if_due(recording);
-	if (err)
-		return err;
-	if (recording->output.is_waiting)
-		return fail("no NPU job was recorded, so %s is left as it was; check the %s",
-			    recording->output.path,
-			    recording->arguments.command ? "command" : "options that choose jobs");
-	if (!has_substance(recording) && recording->arguments.replaces &&
-	    recording->arguments.delivery.request.formats)
-		warn_user("no NPU job was recorded, so no export is made or replaced");
-	else
-		delivery_announce_end(&recording->delivery,
-				      recording->keeper && keeper_status(recording->keeper).kept);
+	if (run->recording.keeper && !run->output.is_waiting)
+		delivery_announce(&run->delivery, recording_steps(&run->recording).cycles);
 	return 0;
 }
 
-static int record(struct recording *recording)
+static int record(struct run *run)
 {
-	struct journal *journal = recorder_journal(recording->recorder);
-	const char *why = NULL;
-	int err = 0;
+	int err = recording_run(&run->recording,
+				(struct recording_hooks){ after_tick, after_flush, run });
 
-	while (!err && !why) {
-		struct recorder_status status;
-		uint64_t now_ns;
-
-		err = recorder_tick(recording->recorder);
-		if (!err && recording->keeper)
-			err = keeper_poll(recording->keeper, journal->now_ns);
-		if (!err)
-			err = replace_if_due(recording);
-		now_ns = monotonic_ns();
-		if (!err && now_ns >= recording->flushed_ns + FLUSH_NS) {
-			recording->flushed_ns = now_ns;
-			err = flush(recording);
-		}
-		status = recorder_status(recording->recorder);
-		why = reason_to_end(recording, &status, now_ns);
-		if (!why)
-			show_progress(recording, &status, now_ns);
-	}
-	return err ?: conclude(recording, why);
+	if (!err)
+		err = capture_writer_finish(run->output.writer);
+	if (!err)
+		err = replace_if_due(run);
+	if (err)
+		return err;
+	if (run->output.is_waiting)
+		return fail("no NPU job was recorded, so %s is left as it was; check the %s",
+			    run->output.path,
+			    run->arguments.command ? "command" : "options that choose jobs");
+	if (!has_substance(run) && run->arguments.replaces &&
+	    run->arguments.delivery.request.formats)
+		warn_user("no NPU job was recorded, so no export is made or replaced");
+	else
+		delivery_announce_end(&run->delivery, recording_steps(&run->recording).kept);
+	return 0;
 }
 
 static int tell_write_failure(const struct capture_output *output, int err)
@@ -269,11 +208,11 @@ static int tell_write_failure(const struct capture_output *output, int err)
 				       : "What it holds can be read");
 }
 
-static int print_report(struct recording *recording)
+static int print_report(struct run *run)
 {
 	struct session session = { 0 };
-	int err = captures_load((char *[]){ recording->output.path }, 1,
-				&(struct findings_options){ 0 }, &session);
+	int err = captures_load((char *[]){ run->output.path }, 1, &(struct findings_options){ 0 },
+				&session);
 
 	/* Other threads are removing the probes by now. */
 	relay_let_stdout_wait();
@@ -286,26 +225,27 @@ static int print_report(struct recording *recording)
 	return err;
 }
 
-static int prepare(struct recording *recording)
+static int prepare(struct run *run)
 {
-	struct record_arguments *arguments = &recording->arguments;
+	struct record_arguments *arguments = &run->arguments;
 	struct targets *targets = &arguments->recorder.targets;
 	int err = recorder_check(&arguments->recorder);
 
 	/* Before we change any limit or signal that the job would inherit. */
 	if (!err && arguments->command)
-		err = launch_prepare(arguments->command, &recording->launch);
+		err = launch_prepare(arguments->command, &run->launch);
 	if (!err && arguments->command) {
 		targets->awaits_npu = targets->is_held = true;
-		err = VEC_PUSH(targets->pids, recording->launch.pid);
+		err = VEC_PUSH(targets->pids, run->launch.pid);
 	}
+	arguments->keeper.has_awaited_cycles =
+		arguments->delivery.request.formats || arguments->delivery.on_ready;
 	signals_catch();
 	if (!err)
-		err = capture_output_open(&recording->output, arguments->output,
-					  arguments->replaces);
+		err = capture_output_open(&run->output, arguments->output, arguments->replaces);
 	if (!err)
-		err = delivery_start(&arguments->delivery, &arguments->keeper,
-				     recording->output.path, &recording->delivery);
+		err = delivery_start(&arguments->delivery, &arguments->keeper, run->output.path,
+				     &run->delivery);
 	if (!err)
 		relay_start();
 	return err;
@@ -330,30 +270,29 @@ static int await_job(struct launch *launch, bool woke_alone)
 
 int command_record(int argc, char **argv)
 {
-	struct recording recording = { .output = NO_CAPTURE_OUTPUT };
+	struct run run = { .output = NO_CAPTURE_OUTPUT };
 	bool attached, woke_alone;
 	int err, status;
 
-	record_arguments_parse(argc, argv, &recording.arguments);
-	err = prepare(&recording);
+	record_arguments_parse(argc, argv, &run.arguments);
+	err = prepare(&run);
 	if (!err)
-		err = attach(&recording);
+		err = attach(&run);
 	attached = !err;
 	if (attached)
-		err = tell_write_failure(&recording.output, record(&recording));
-	recorder_free(recording.recorder);
-	keeper_free(recording.keeper);
-	launch_abandon(&recording.launch);
-	err = launch_check(&recording.launch) ?: err;
+		err = tell_write_failure(&run.output, record(&run));
+	recording_free(&run.recording);
+	launch_abandon(&run.launch);
+	err = launch_check(&run.launch) ?: err;
 	if (!err)
-		err = print_report(&recording);
+		err = print_report(&run);
 	closer_wait();
 	woke_alone = suspension_allow();
-	err = delivery_finish(&recording.delivery) ?: err;
-	capture_output_close(&recording.output, attached);
+	err = delivery_finish(&run.delivery) ?: err;
+	capture_output_close(&run.output, attached);
 	status = exit_status_of(err);
-	if (attached && recording.launch.pid)
-		status = await_job(&recording.launch, woke_alone) ?: status;
-	record_arguments_free(&recording.arguments);
+	if (attached && run.launch.pid)
+		status = await_job(&run.launch, woke_alone) ?: status;
+	record_arguments_free(&run.arguments);
 	return status;
 }

@@ -207,7 +207,6 @@ void record_arguments_parse(int argc, char **argv, struct record_arguments *argu
 	};
 	recorder_options_init(&arguments->recorder);
 	parse_arguments(&argp, ARGP_IN_ORDER, argc, argv, arguments);
-	arguments->keeper.idle_timeout_ns = arguments->idle_timeout_ns;
 	check(arguments);
 }
 

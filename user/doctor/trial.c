@@ -184,7 +184,7 @@ static int record_briefly(const struct recorder_options *options, struct trace *
 	while (!err && !stop_requested() && monotonic_ns() < until_ns)
 		err = recorder_tick(recorder);
 	if (!err)
-		err = recorder_stop(recorder, "duration");
+		err = recorder_stop(recorder, ENDED_BY_DURATION);
 	recorder_free(recorder);
 	return err;
 }

@@ -300,7 +300,7 @@ int monitor_tick(struct monitor *monitor)
 
 int monitor_conclude_feed(struct monitor *monitor)
 {
-	return recorder_stop(monitor->feed->recorder, "duration");
+	return recorder_stop(monitor->feed->recorder, ENDED_BY_DURATION);
 }
 
 int monitor_restart_feed(struct monitor *monitor)

@@ -180,7 +180,7 @@ void discovery_poll(struct recorder *recorder)
 	const struct targets *targets = &recorder->options->targets;
 	pid_list found = { 0 };
 
-	if (!targets->all && !targets->cgroup && !targets->pids.count)
+	if (!targets_name_jobs(targets))
 		return;
 	journal_check(&recorder->journal, census_take(recorder, &found));
 	if (found.count)

@@ -1,11 +1,15 @@
 #include "user/record/keeper.h"
 
+#include <inttypes.h>
+
 #include "analysis/capture/backlog.h"
 #include "analysis/capture/event_kinds.h"
 #include "analysis/starvation/starvation.h"
 #include "analysis/steps/stepper.h"
 #include "analysis/support/text.h"
+#include "analysis/trace/coverage.h"
 #include "analysis/verdict/findings.h"
+#include "user/record/seen_steps.h"
 
 /* Enough for the queue samples on either side of a step. */
 #define MARGIN_NS (1500 * NS_PER_US)
@@ -20,6 +24,8 @@
 /* A host that never syncs sends its tasks a whole ring before they run. */
 #define MAX_LEAD_IN_NS MEMORY_NS
 #define MAX_BACKLOG_BYTES (256U << 20)
+/* Beyond MEMORY_NS, the trace holds this much for the sake of a long step: about 70 MB. */
+#define MAX_HELD_EVENTS 1000000
 
 struct window {
 	uint64_t start_ns, end_ns;
@@ -27,13 +33,20 @@ struct window {
 				on */
 };
 
+/* So many cycles are stored once the stream has been released past `end_ns`. */
+struct cycle_end {
+	uint64_t end_ns, cycles;
+};
+
 struct kept_job {
-	const struct job *job;
+	struct job *job;
 	struct stepper *stepper;
 	VEC(struct window) windows;
 	uint64_t steps, kept;
 	uint64_t decided_ns;
-	VEC(uint64_t) cycle_ends;
+	struct seen_steps seen;
+	VEC(struct cycle_end) cycle_ends;
+	uint64_t cycles, cycles_closed, cycles_stored;
 	uint64_t working_since_ns, worked_ns, odds_ns, first_send_ns, sampled_since_ns;
 	uint64_t silent_until_ns; /* it fell silent amid its schedule, and is kept up to then */
 	bool is_whole; /* everything from `decided_ns` on is kept */
@@ -49,17 +62,22 @@ struct keeper {
 	struct backlog *backlog;
 	VEC(struct kept_job) jobs;
 	uint64_t now_ns, sealed_ns, released_ns, forgotten_ns;
+	uint64_t idle_timeout_ns;
+	uint64_t unheld_events; /* the count of events when the trace last held only its memory */
 };
 
-struct keeper *keeper_new(const struct keeper_options *options, struct event_sink out)
+struct keeper *keeper_new(const struct keeper_options *options, uint64_t idle_timeout_ns,
+			  struct event_sink out)
 {
 	struct keeper *keeper = calloc(1, sizeof(*keeper));
 
 	if (!keeper)
 		return NULL;
-	*keeper = (struct keeper){
-		.options = options, .out = out, .trace = trace_new(), .backlog = backlog_new()
-	};
+	*keeper = (struct keeper){ .options = options,
+				   .idle_timeout_ns = idle_timeout_ns,
+				   .out = out,
+				   .trace = trace_new(),
+				   .backlog = backlog_new() };
 	if (keeper->trace && keeper->backlog)
 		return keeper;
 	keeper_free(keeper);
@@ -74,6 +92,7 @@ void keeper_free(struct keeper *keeper)
 		stepper_free(kept->stepper);
 		VEC_FREE(kept->windows);
 		VEC_FREE(kept->cycle_ends);
+		seen_steps_free(&kept->seen);
 	}
 	VEC_FREE(keeper->jobs);
 	trace_free(keeper->trace);
@@ -283,29 +302,72 @@ static bool awaits_samples(const struct keeper *keeper, const struct kept_job *k
 	       keeper->now_ns < kept->job->attached_ns + SURVEY_NS;
 }
 
+static int schedule_step(struct keeper *keeper, struct kept_job *kept, struct interval step)
+{
+	enum step_action action = schedule_action(&keeper->options->schedule, kept->steps);
+	int err = 0;
+
+	if (action == STEP_KEEP || action == STEP_KEEP_AND_SAVE)
+		err = keep_step(keeper, kept, step);
+	if (!err && action == STEP_KEEP_AND_SAVE && kept->odds_ns + MEMORY_NS < keeper->now_ns)
+		err = store_odds(keeper, kept);
+	kept->cycles += action == STEP_KEEP_AND_SAVE;
+	kept->decided_ns = step.end_ns;
+	kept->steps++;
+	return err;
+}
+
+static bool was_shed(const struct job *job, unsigned sources, uint64_t time_ns)
+{
+	const struct coverage_gap *gap =
+		coverage_gap_in(job, sources, (struct interval){ time_ns - 1, time_ns });
+
+	return gap && gap->reason == COVERAGE_SHED;
+}
+
 static int take_steps(struct keeper *keeper, struct kept_job *kept)
 {
 	struct interval step;
 	int err = 0;
 
-	while (!err && !is_over(keeper, kept) && stepper_take(kept->stepper, &step)) {
-		enum step_action action = schedule_action(&keeper->options->schedule, kept->steps);
-
-		if (came_too_early(kept, step))
+	while (!err && stepper_take(kept->stepper, &step)) {
+		if (came_too_early(kept, step) ||
+		    was_shed(kept->job, stepper_needs(kept->stepper), step.end_ns))
 			continue;
-		if (action == STEP_KEEP || action == STEP_KEEP_AND_SAVE)
-			err = keep_step(keeper, kept, step);
-		if (!err && action == STEP_KEEP_AND_SAVE &&
-		    kept->odds_ns + MEMORY_NS < keeper->now_ns)
-			err = store_odds(keeper, kept);
-		/* The cycle is stored once the stream has passed what we have just added to it. */
-		if (!err && action == STEP_KEEP_AND_SAVE)
-			err = VEC_PUSH(kept->cycle_ends,
-				       MAX(keeper->trace->last_ns, step.end_ns + MARGIN_NS));
-		kept->decided_ns = step.end_ns;
-		kept->steps++;
+		err = seen_steps_add(&kept->seen,
+				     (struct kept_step){ step.start_ns, step.end_ns,
+							 (int64_t)kept->steps,
+							 stepper_source(kept->stepper) });
+		if (!err && !is_over(keeper, kept))
+			err = schedule_step(keeper, kept, step);
 	}
 	return err;
+}
+
+/* A cycle is stored once the stream has passed all that we have added to it. */
+static int close_cycles(const struct keeper *keeper, struct kept_job *kept)
+{
+	struct cycle_end end = { MAX(keeper->trace->last_ns, kept->decided_ns + MARGIN_NS),
+				 kept->cycles };
+
+	if (kept->cycles_closed == kept->cycles)
+		return 0;
+	kept->cycles_closed = kept->cycles;
+	return VEC_PUSH(kept->cycle_ends, end);
+}
+
+/* One job at a time, as the recorder's buffers fill meanwhile. */
+static int store_seen_steps(struct keeper *keeper, struct journal *journal)
+{
+	VEC_FOR(kept, keeper->jobs) {
+		bool is_awaited = keeper->options->has_awaited_cycles &&
+				  kept->cycles > kept->cycles_closed && !is_over(keeper, kept);
+
+		if (seen_steps_are_due(&kept->seen, keeper->now_ns, is_awaited))
+			return seen_steps_store(&kept->seen, kept->job, journal)
+				       ?: close_cycles(keeper, kept);
+	}
+	return 0;
 }
 
 static int adopt_jobs(struct keeper *keeper)
@@ -334,7 +396,7 @@ static bool is_silent_for(const struct keeper *keeper, const struct kept_job *ke
 
 static bool has_timed_out(const struct keeper *keeper, const struct kept_job *kept)
 {
-	uint64_t timeout_ns = keeper->options->idle_timeout_ns;
+	uint64_t timeout_ns = keeper->idle_timeout_ns;
 
 	return job_property(kept->job, PROPERTY_SILENT) ||
 	       (timeout_ns && is_silent_for(keeper, kept, timeout_ns));
@@ -343,6 +405,7 @@ static bool has_timed_out(const struct keeper *keeper, const struct kept_job *ke
 static int finish_job(struct keeper *keeper, struct kept_job *kept)
 {
 	bool is_open = !is_over(keeper, kept) && !kept->is_finished;
+	bool was_finished = kept->is_finished;
 	int err;
 
 	kept->timed_out |= is_open && has_timed_out(keeper, kept);
@@ -351,7 +414,7 @@ static int finish_job(struct keeper *keeper, struct kept_job *kept)
 	    (kept->timed_out || is_silent_for(keeper, kept, SHORTEST_HANG_NS)))
 		kept->silent_until_ns = MAX(keeper->now_ns, keeper->trace->last_ns);
 	kept->is_finished = true;
-	err = is_open ? stepper_finish(kept->stepper) : 0;
+	err = was_finished ? 0 : stepper_finish(kept->stepper);
 	if (!err)
 		err = take_steps(keeper, kept);
 	kept->is_whole |= !kept->kept;
@@ -381,14 +444,30 @@ static bool has_waited_enough(const struct keeper *keeper, const struct kept_job
 		(waited_ns > NO_PERIOD_NS && stepper_sees_no_period(kept->stepper)));
 }
 
-static int poll_job(struct keeper *keeper, struct kept_job *kept)
+static int give_up_steps(struct keeper *keeper, struct kept_job *kept, struct journal *journal)
+{
+	int err = finish_job(keeper, kept);
+
+	if (!is_over(keeper, kept) || kept->is_whole)
+		journal_warning(journal, kept->job->pid,
+				"Steps can no longer be found without the probes that were shed, "
+				"so the schedule ends early, with %" PRIu64
+				" kept. Raise --max-overhead, or give --step-probe.",
+				kept->kept);
+	return err;
+}
+
+static int poll_job(struct keeper *keeper, struct kept_job *kept, struct journal *journal)
 {
 	const struct job *job = kept->job;
 	int err;
 
 	if (job->submissions.count)
 		kept->worked_ns = VEC_BACK(job->submissions).time_ns;
-	if (kept->is_finished || is_over(keeper, kept))
+	/* Sends that are not seen are no silence. */
+	if (was_shed(job, SOURCE_SENDS, keeper->now_ns))
+		kept->worked_ns = keeper->now_ns;
+	if (kept->is_finished)
 		return 0;
 	if (!kept->working_since_ns && (job->submissions.count || job->calls.count))
 		kept->working_since_ns = keeper->now_ns;
@@ -399,9 +478,11 @@ static int poll_job(struct keeper *keeper, struct kept_job *kept)
 	err = stepper_poll(kept->stepper, keeper->now_ns);
 	if (!err && !awaits_samples(keeper, kept))
 		err = take_steps(keeper, kept);
-	return !err && (has_ended(kept) || has_waited_enough(keeper, kept))
-		       ? finish_job(keeper, kept)
-		       : err;
+	if (err || is_over(keeper, kept))
+		return err;
+	if (was_shed(job, stepper_needs(kept->stepper), keeper->now_ns))
+		return give_up_steps(keeper, kept, journal);
+	return has_ended(kept) || has_waited_enough(keeper, kept) ? finish_job(keeper, kept) : 0;
 }
 
 /* Up to when no job can still want to keep anything. */
@@ -422,26 +503,51 @@ static uint64_t horizon_of(const struct keeper *keeper)
 	return horizon_ns;
 }
 
-int keeper_poll(struct keeper *keeper, uint64_t now_ns)
+static void forget(struct keeper *keeper)
 {
+	uint64_t before_ns = keeper->forgotten_ns = keeper->now_ns - MEMORY_NS;
+
+	VEC_FOR(kept, keeper->jobs)
+		before_ns = MIN(before_ns,
+				seen_steps_need_from(&kept->seen, kept->job,
+						     !kept->is_finished && !has_ended(kept)));
+	if (keeper->trace->events > keeper->unheld_events + MAX_HELD_EVENTS)
+		before_ns = keeper->forgotten_ns;
+	if (before_ns == keeper->forgotten_ns)
+		keeper->unheld_events = keeper->trace->events;
+	trace_forget(keeper->trace, before_ns);
+}
+
+static void count_stored_cycles(const struct keeper *keeper, struct kept_job *kept)
+{
+	size_t stored = VEC_COUNT_UNTIL(kept->cycle_ends, end_ns,
+					keeper->released_ns - MIN(keeper->released_ns, 1));
+
+	if (stored)
+		kept->cycles_stored = kept->cycle_ends.items[stored - 1].cycles;
+	VEC_DROP_FRONT(kept->cycle_ends, stored);
+}
+
+int keeper_poll(struct keeper *keeper, struct journal *journal)
+{
+	uint64_t now_ns = keeper->now_ns = journal->now_ns;
 	int err = adopt_jobs(keeper);
 
-	keeper->now_ns = now_ns;
-	VEC_FOR(kept, keeper->jobs) {
-		if (!err)
-			err = poll_job(keeper, kept);
-	}
+	VEC_FOR(kept, keeper->jobs)
+		err = err ?: poll_job(keeper, kept, journal);
+	err = err ?: store_seen_steps(keeper, journal);
 	if (!err && now_ns >= keeper->sealed_ns + SEAL_NS) {
 		keeper->sealed_ns = now_ns;
 		err = backlog_seal(keeper->backlog);
 	}
-	if (now_ns >= keeper->forgotten_ns + MEMORY_NS + NS_PER_S) {
-		keeper->forgotten_ns = now_ns - MEMORY_NS;
-		trace_forget(keeper->trace, keeper->forgotten_ns);
-	}
-	return err ? err
-		   : backlog_release(keeper->backlog, horizon_of(keeper),
-				     (struct event_sink){ release, keeper });
+	if (now_ns >= keeper->forgotten_ns + MEMORY_NS + NS_PER_S)
+		forget(keeper);
+	if (!err)
+		err = backlog_release(keeper->backlog, horizon_of(keeper),
+				      (struct event_sink){ release, keeper });
+	VEC_FOR(kept, keeper->jobs)
+		count_stored_cycles(keeper, kept);
+	return err;
 }
 
 void keeper_mark_silent(const struct keeper *keeper, struct journal *journal)
@@ -453,7 +559,7 @@ void keeper_mark_silent(const struct keeper *keeper, struct journal *journal)
 	}
 }
 
-int keeper_finish(struct keeper *keeper)
+int keeper_finish(struct keeper *keeper, struct journal *journal)
 {
 	int err = adopt_jobs(keeper);
 
@@ -463,6 +569,8 @@ int keeper_finish(struct keeper *keeper)
 		if (!err && kept->kept &&
 		    VEC_BACK(kept->windows).end_ns + MEMORY_NS > keeper->now_ns)
 			err = store_odds(keeper, kept);
+		if (!err)
+			err = seen_steps_store(&kept->seen, kept->job, journal);
 	}
 	if (!err)
 		err = backlog_seal(keeper->backlog);
@@ -478,14 +586,10 @@ struct keeper_status keeper_status(const struct keeper *keeper)
 					.cycles = UINT64_MAX };
 
 	VEC_FOR(kept, keeper->jobs) {
-		size_t stored = kept->cycle_ends.count;
-
 		if (!kept->working_since_ns)
 			continue;
-		while (stored && kept->cycle_ends.items[stored - 1] >= keeper->released_ns)
-			stored--;
 		if (!kept->is_finished)
-			status.cycles = MIN(status.cycles, stored);
+			status.cycles = MIN(status.cycles, kept->cycles_stored);
 		status.is_done &= (kept->is_finished || is_over(keeper, kept)) &&
 				  keeper->now_ns > MAX(kept->working_since_ns + LEARNING_NS,
 						       kept->decided_ns + MARGIN_NS);

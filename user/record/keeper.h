@@ -13,23 +13,26 @@ struct keeper_options {
 	const char *step_op;
 	int64_t first_step; /* the number of the first whole step */
 	uint64_t step_timeout_ns; /* a job with no steps by then is kept whole */
-	/* Nor do the others wait for one that is silent this long; 0: they do. */
-	uint64_t idle_timeout_ns;
+	bool has_awaited_cycles; /* each is used as soon as it is stored */
 };
 
 struct keeper;
 
-/* `options` must outlive the keeper. */
-struct keeper *keeper_new(const struct keeper_options *options, struct event_sink out);
+/*
+ * `options` must outlive the keeper. The other jobs do not wait for one that has been silent for
+ * `idle_timeout_ns`, unless that is 0.
+ */
+struct keeper *keeper_new(const struct keeper_options *options, uint64_t idle_timeout_ns,
+			  struct event_sink out);
 void keeper_free(struct keeper *keeper); /* accepts NULL */
 struct event_sink keeper_sink(struct keeper *keeper);
 
-/* The stream has come as far as `now_ns`. */
-int keeper_poll(struct keeper *keeper, uint64_t now_ns);
+/* `journal` is the one that feeds it. */
+int keeper_poll(struct keeper *keeper, struct journal *journal);
 /* Marks the jobs that were given up as silent, and still are. Call it before the stream ends. */
 void keeper_mark_silent(const struct keeper *keeper, struct journal *journal);
 /* Passes on the rest. A job of which no step was kept keeps whatever is still held. */
-int keeper_finish(struct keeper *keeper);
+int keeper_finish(struct keeper *keeper, struct journal *journal);
 
 struct keeper_status {
 	bool is_done; /* every job that does any work has had its last step */

@@ -260,8 +260,13 @@ int recorder_tick(struct recorder *recorder)
 	return recorder->journal.err;
 }
 
-int recorder_stop(struct recorder *recorder, const char *why)
+int recorder_stop(struct recorder *recorder, enum end_reason why)
 {
+	static const char *const words[] = { [ENDED_BY_SIGNAL] = "signal",
+					     [ENDED_BY_EXIT] = "exit",
+					     [ENDED_BY_SCHEDULE] = "schedule",
+					     [ENDED_BY_DURATION] = "duration",
+					     [ENDED_BY_IDLENESS] = "idle" };
 	uint64_t now_ns = monotonic_ns();
 
 	pass_on(recorder, now_ns, 0);
@@ -272,14 +277,14 @@ int recorder_stop(struct recorder *recorder, const char *why)
 
 		if (!process->is_job || process_find(recorder, process->pid) != process)
 			continue;
-		if (strcmp(why, "idle") == 0 && !process->gone_ns)
+		if (why == ENDED_BY_IDLENESS && !process->gone_ns)
 			journal_property(&recorder->journal, process->pid, PROPERTY_SILENT, "1");
 		job_end(recorder, process);
 		process_store_end(recorder, process);
 	}
 	store_complaints(recorder);
 	counter_source_stop(recorder->counters);
-	journal_property(&recorder->journal, 0, PROPERTY_ENDED, "%s", why);
+	journal_property(&recorder->journal, 0, PROPERTY_ENDED, "%s", words[why]);
 	host_facts_end(recorder);
 	return recorder->journal.err;
 }
@@ -324,6 +329,7 @@ struct recorder_status recorder_status(const struct recorder *recorder)
 			continue;
 		status.has_targets |= process->is_job || process->is_head;
 		status.jobs += process->is_job;
+		status.misses_submissions |= process->placement.removed[GROUP_SENDS];
 		status.activity_ns = MAX(status.activity_ns, process->activity_ns);
 	}
 	return status;

@@ -16,6 +16,11 @@ struct targets {
 	pid_list ranks; /* if any, only jobs of these */
 };
 
+static inline bool targets_name_jobs(const struct targets *targets)
+{
+	return targets->pids.count || targets->all || targets->cgroup;
+}
+
 struct recorder_options {
 	struct targets targets;
 	const char *ascend_root, *driver_procfs;
@@ -35,6 +40,15 @@ struct recorder_options {
 void recorder_options_init(struct recorder_options *options);
 void recorder_options_free(struct recorder_options *options);
 
+enum end_reason {
+	NOT_ENDED,
+	ENDED_BY_SIGNAL,
+	ENDED_BY_EXIT,
+	ENDED_BY_SCHEDULE,
+	ENDED_BY_DURATION,
+	ENDED_BY_IDLENESS,
+};
+
 struct recorder;
 
 /* Checks all that can be checked before anything is made. Tells its failures. */
@@ -44,8 +58,8 @@ int recorder_start(const struct recorder_options *options, struct event_sink sin
 		   struct recorder **out);
 /* Waits briefly, then passes on the events that are due. */
 int recorder_tick(struct recorder *recorder);
-/* Passes on the rest, with what each thread is still waiting for. `why` is PROPERTY_ENDED. */
-int recorder_stop(struct recorder *recorder, const char *why);
+/* Passes on the rest, with what each thread is still waiting for. */
+int recorder_stop(struct recorder *recorder, enum end_reason why);
 /* Accepts NULL. The probes go on the side; closer_wait() waits for that. */
 void recorder_free(struct recorder *recorder);
 
@@ -57,6 +71,7 @@ struct recorder_status {
 	size_t jobs_ever;
 	bool has_targets; /* some process that is or may become a job still runs */
 	uint64_t submissions;
+	bool misses_submissions; /* a running job's send probes were shed */
 	uint64_t activity_ns; /* the last sign of work from any job, or when one was attached */
 	bool saw_work;
 };

@@ -9,8 +9,8 @@
 #include "analysis/support/text.h"
 #include "user/cli/captures.h"
 #include "user/cli/messages.h"
-#include "user/cli/signals.h"
 #include "user/export/export.h"
+#include "user/record/recording.h"
 #include "user/watch/store.h"
 
 #define FLUSH_NS (250 * NS_PER_MS)
@@ -25,10 +25,7 @@ struct taking {
 	struct store store;
 	struct draft draft;
 	struct capture_writer *writer;
-	struct keeper *keeper;
-	struct recorder *recorder;
-	uint64_t started_ns, flushed_ns;
-	bool has_all_steps, is_full;
+	struct recording recording;
 };
 
 const char *trigger_name(enum trigger trigger)
@@ -48,14 +45,18 @@ static void store_order(const struct capture_order *order, struct journal *journ
 	user_metadata_store(&order->metadata, journal);
 }
 
-static void take_piped_steps(struct taking *taking)
+static int take_piped_steps(void *context)
 {
-	struct journal *journal = recorder_journal(taking->recorder);
+	struct taking *taking = context;
+	struct recording *recording = &taking->recording;
+	struct journal *journal = recorder_journal(recording->recorder);
 	struct event event;
 	ssize_t size;
 
+	if (taking->order->steps_pipe < 0)
+		return 0;
 	while ((size = read(taking->order->steps_pipe, &event, sizeof(event))) == sizeof(event)) {
-		if (event.step.start_ns >= taking->started_ns)
+		if (event.step.start_ns >= recording->started_ns)
 			journal_add(journal, &event, NULL);
 		else
 			journal_warning(journal, event.pid,
@@ -64,82 +65,46 @@ static void take_piped_steps(struct taking *taking)
 					"left out; give a start_step that is further ahead.",
 					(int64_t)event.step.index);
 	}
-	taking->has_all_steps = size == 0;
+	if (!size && !recording->end)
+		recording->end = ENDED_BY_SCHEDULE;
+	return 0;
 }
 
-static int flush(struct taking *taking)
+static int check_size(void *context)
 {
-	int err = capture_writer_flush(taking->writer);
+	struct taking *taking = context;
 	struct stat status;
 
-	taking->flushed_ns = monotonic_ns();
-	taking->is_full =
-		fstat(taking->draft.fd, &status) == 0 &&
-		(double)status.st_size > LARGEST_SHARE * (double)taking->order->limit_bytes;
-	if (taking->is_full)
-		journal_warning(recorder_journal(taking->recorder), 0,
-				"The capture was ended early to keep within --storage-limit.");
-	return err;
-}
-
-/* NULL while it goes on. */
-static const char *reason_to_end(const struct taking *taking)
-{
-	struct recorder_status status = recorder_status(taking->recorder);
-	uint64_t now_ns = monotonic_ns(), duration_ns = taking->order->duration_ns;
-
-	if (stop_requested())
-		return "signal";
-	if (!status.has_targets)
-		return "exit";
-	if (taking->has_all_steps || (taking->keeper && keeper_status(taking->keeper).is_done))
-		return "schedule";
-	if (taking->is_full || (duration_ns && now_ns >= taking->started_ns + duration_ns))
-		return "duration";
-	return !duration_ns && now_ns >= status.activity_ns + IDLE_TIMEOUT_NS ? "idle" : NULL;
-}
-
-static int record_to_the_end(struct taking *taking)
-{
-	const char *why = NULL;
-	int err = 0;
-
-	while (!err && !why) {
-		err = recorder_tick(taking->recorder);
-		if (!err && taking->keeper)
-			err = keeper_poll(taking->keeper,
-					  recorder_journal(taking->recorder)->now_ns);
-		if (!err && taking->order->steps_pipe >= 0)
-			take_piped_steps(taking);
-		if (!err && monotonic_ns() >= taking->flushed_ns + FLUSH_NS)
-			err = flush(taking);
-		why = reason_to_end(taking);
-	}
-	if (!err)
-		err = recorder_stop(taking->recorder, why);
-	return err || !taking->keeper ? err : keeper_finish(taking->keeper);
+	if (taking->recording.end || fstat(taking->draft.fd, &status) ||
+	    (double)status.st_size <= LARGEST_SHARE * (double)taking->order->limit_bytes)
+		return 0;
+	journal_warning(recorder_journal(taking->recording.recorder), 0,
+			"The capture was ended early to keep within --storage-limit.");
+	taking->recording.end = ENDED_BY_DURATION;
+	return 0;
 }
 
 static int record(struct taking *taking)
 {
 	const struct capture_order *order = taking->order;
-	struct event_sink sink = capture_writer_sink(taking->writer);
-	int err;
+	struct recording *recording = &taking->recording;
+	struct recording_options options = {
+		.recorder = &order->recorder,
+		.schedule = order->keeper.schedule.active && order->steps_pipe < 0 ? &order->keeper
+										   : NULL,
+		.writer = taking->writer,
+		.duration_ns = order->duration_ns,
+		.idle_timeout_ns = order->duration_ns ? 0 : IDLE_TIMEOUT_NS,
+		.flush_ns = FLUSH_NS,
+	};
+	int err = recording_start(recording, options);
 
-	if (order->keeper.schedule.active && order->steps_pipe < 0) {
-		taking->keeper = keeper_new(&order->keeper, sink);
-		if (!taking->keeper)
-			return -ENOMEM;
-		sink = keeper_sink(taking->keeper);
-	}
-	err = recorder_start(&order->recorder, sink, &taking->recorder);
 	if (!err) {
-		taking->started_ns = monotonic_ns();
-		store_order(order, recorder_journal(taking->recorder));
-		err = record_to_the_end(taking);
+		store_order(order, recorder_journal(recording->recorder));
+		err = recording_run(recording, (struct recording_hooks){ take_piped_steps,
+									 check_size, taking });
 	}
-	recorder_free(taking->recorder);
-	keeper_free(taking->keeper);
+	recording_free(recording);
 	return err;
 }
 

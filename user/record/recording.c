@@ -1,0 +1,94 @@
+#include "user/record/recording.h"
+
+#include "hal/live/clock.h"
+#include "user/cli/signals.h"
+
+int recording_start(struct recording *recording, struct recording_options options)
+{
+	struct event_sink sink = capture_writer_sink(options.writer);
+	int err;
+
+	*recording = (struct recording){ .options = options };
+	if (options.schedule) {
+		recording->keeper = keeper_new(options.schedule, options.idle_timeout_ns, sink);
+		if (!recording->keeper)
+			return -ENOMEM;
+		sink = keeper_sink(recording->keeper);
+	}
+	err = recorder_start(options.recorder, sink, &recording->recorder);
+	recording->started_ns = monotonic_ns();
+	return err;
+}
+
+struct keeper_status recording_steps(const struct recording *recording)
+{
+	return recording->keeper ? keeper_status(recording->keeper) : (struct keeper_status){ 0 };
+}
+
+static bool has_gone_idle(const struct recording *recording, const struct recorder_status *status,
+			  uint64_t now_ns)
+{
+	const struct recording_options *options = &recording->options;
+	const struct targets *targets = &options->recorder->targets;
+
+	/* A job that we started may take minutes to its first task, and others may yet start. */
+	if (!options->idle_timeout_ns || !targets_name_jobs(targets) ||
+	    (targets->awaits_npu && !status->saw_work) ||
+	    (!targets->pids.count && options->duration_ns))
+		return false;
+	return MAX(status->activity_ns, recording->started_ns) + options->idle_timeout_ns <= now_ns;
+}
+
+static enum end_reason reason_to_end(const struct recording *recording)
+{
+	struct recorder_status status = recorder_status(recording->recorder);
+	uint64_t now_ns = monotonic_ns(), duration_ns = recording->options.duration_ns;
+
+	if (stop_requested())
+		return ENDED_BY_SIGNAL;
+	if (!status.has_targets)
+		return ENDED_BY_EXIT;
+	if (recording_steps(recording).is_done)
+		return ENDED_BY_SCHEDULE;
+	if (duration_ns && now_ns >= recording->started_ns + duration_ns)
+		return ENDED_BY_DURATION;
+	return has_gone_idle(recording, &status, now_ns) ? ENDED_BY_IDLENESS : NOT_ENDED;
+}
+
+static int tick(struct recording *recording, struct recording_hooks hooks)
+{
+	int err = recorder_tick(recording->recorder);
+
+	if (!err && recording->keeper)
+		err = keeper_poll(recording->keeper, recorder_journal(recording->recorder));
+	if (err)
+		return err;
+	recording->end = reason_to_end(recording);
+	err = hooks.ticked(hooks.context);
+	if (err || monotonic_ns() < recording->flushed_ns + recording->options.flush_ns)
+		return err;
+	recording->flushed_ns = monotonic_ns();
+	return capture_writer_flush(recording->options.writer) ?: hooks.flushed(hooks.context);
+}
+
+int recording_run(struct recording *recording, struct recording_hooks hooks)
+{
+	struct journal *journal = recorder_journal(recording->recorder);
+	int err = 0;
+
+	while (!err && !recording->end)
+		err = tick(recording, hooks);
+	if (err)
+		return err;
+	if (recording->keeper)
+		keeper_mark_silent(recording->keeper, journal);
+	err = recorder_stop(recording->recorder, recording->end);
+	return err || !recording->keeper ? err : keeper_finish(recording->keeper, journal);
+}
+
+void recording_free(struct recording *recording)
+{
+	recorder_free(recording->recorder);
+	keeper_free(recording->keeper);
+	*recording = (struct recording){ 0 };
+}
