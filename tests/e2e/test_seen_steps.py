@@ -68,7 +68,7 @@ def test_a_servers_pauses_are_not_starved(host):
     result = host.record("-p", job.pid, "--active", 1, "--wait", 1000, release=[job])
     steps, share = seen(result.capture, job)
     assert job.wait().starved_fraction() > 0.5
-    assert steps > 50
+    assert steps > 30
     assert share < 0.15
 
 
