@@ -23,6 +23,21 @@ INLINE void pop_call(struct thread_state *thread)
 	thread->calls[OPEN_CALLS - 1].start_ns = 0;
 }
 
+INLINE void drop_disarmed_calls(struct thread_state *thread)
+{
+	__u64 calls = thread->calls[0].start_ns ? disarmed_calls(thread) : 0;
+
+	if (!calls)
+		return;
+#pragma unroll
+	for (int i = 0; i < OPEN_CALLS; i++) {
+		if (thread->calls[0].start_ns && calls & call_bit(thread->calls[0].id)) {
+			pop_call(thread);
+			thread->polling = 0;
+		}
+	}
+}
+
 /* Whether the innermost open call's frame is gone, or is the one that runs now. */
 INLINE bool has_ended(const struct thread_state *thread, __u64 stack_pointer, __u64 link)
 {
@@ -39,6 +54,7 @@ INLINE void push_call(struct registers *ctx, struct thread_state *thread, enum c
 
 	end_retries(ctx, thread, now);
 	end_yields(ctx, thread, now);
+	drop_disarmed_calls(thread);
 	/* Calls from deeper frames never returned: an exception left them. */
 #pragma unroll
 	for (int i = 0; i < OPEN_CALLS; i++) {
@@ -76,6 +92,7 @@ int call_exit(struct registers *ctx)
 
 	if (!thread || !settings)
 		return 0;
+	drop_disarmed_calls(thread);
 	/* Another caller of a function that a probed one jumps to. */
 	if (!has_ended(thread, stack_pointer, link))
 		return count_short_call();

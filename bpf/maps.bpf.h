@@ -30,6 +30,14 @@ struct {
 	__uint(value_size, sizeof(struct thread_state));
 } threads SEC(".maps");
 
+/* By pid. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 2048);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct disarmed));
+} disarmed SEC(".maps");
+
 INLINE void *single_value(void *map)
 {
 	__u32 key = 0;

@@ -92,6 +92,17 @@ INLINE __u64 innermost_frame(const struct python_offsets *offsets, __u64 state)
 	return offsets->has_cframe ? read_word(frame + offsets->cframe_frame) : frame;
 }
 
+INLINE bool takes_stacks(const struct probe_config *settings)
+{
+	__u32 pid = bpf_get_current_pid_tgid() >> 32;
+	const struct disarmed *off;
+
+	if (!settings->with_stack)
+		return false;
+	off = bpf_map_lookup_elem(&disarmed, &pid);
+	return !off || !off->stacks;
+}
+
 INLINE void observe(void *ctx, __u32 walker, void *walker_program, __u64 now)
 {
 	__u32 tid = current_tid(), collecting;
@@ -100,6 +111,7 @@ INLINE void observe(void *ctx, __u32 walker, void *walker_program, __u64 now)
 	struct python_interpreter *python;
 	struct probe_config *settings;
 	struct python_walk *walk;
+	bool with_stack;
 
 	if (!state)
 		return;
@@ -110,12 +122,13 @@ INLINE void observe(void *ctx, __u32 walker, void *walker_program, __u64 now)
 	    thread->robust_list - read_word(state + python->offsets.thread_id) >= PTHREAD_HEAD_SIZE)
 		return;
 	collecting = walker == WALKER_SAMPLE ? python_collecting(python, state) : 0;
-	if (!collecting && !settings->with_stack)
+	with_stack = takes_stacks(settings);
+	if (!collecting && !with_stack)
 		return;
 	event_begin(&walk->event, EVENT_PYTHON, now);
 	walk->event.python.moment = walker == WALKER_SAMPLE ? PYTHON_AT_SAMPLE : PYTHON_AT_WAIT;
 	walk->event.python.collecting = collecting;
-	walk->frame = settings->with_stack ? innermost_frame(&python->offsets, state) : 0;
+	walk->frame = with_stack ? innermost_frame(&python->offsets, state) : 0;
 	if (walk->frame)
 		bpf_tail_call(ctx, walker_program, 0);
 	if (collecting)

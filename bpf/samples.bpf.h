@@ -19,7 +19,7 @@ int cpu_sample(struct registers *ctx)
 		return 0;
 	now = clock_ns();
 	notice_running(ctx, thread, now);
-	if (thread->polling)
+	if (is_polling(thread))
 		return 0;
 	event_begin(&record.event, EVENT_SAMPLE, now);
 	if ((__s64)address >= 0) {

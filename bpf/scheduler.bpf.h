@@ -55,8 +55,8 @@ INLINE void emit_off_cpu(void *ctx, __u32 tid, struct thread_state *thread, __u6
 	else if (!thread->preempted && wake_ns + EARLY_WAKE_NS < out_ns)
 		flags |= OFF_CPU_UNPAIRED;
 	/* The naps of sync polling and release_thread are many, and explain nothing. */
-	if (thread->polling && ready_ns - out_ns < POLLING_SLEEP_NS &&
-	    now - ready_ns < NOTABLE_WAIT_NS)
+	if (ready_ns - out_ns < POLLING_SLEEP_NS && now - ready_ns < NOTABLE_WAIT_NS &&
+	    is_polling(thread))
 		return;
 	event_begin(&event, EVENT_OFF_CPU, now);
 	event.pid = thread->pid;

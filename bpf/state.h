@@ -42,6 +42,17 @@ struct losses {
 	__u64 first_ns, last_ns; /* the time that the events lost since the last look covered */
 };
 
+/* What a process is no longer watched for. */
+struct disarmed {
+	__u64 calls; /* a bit for each enum call_id */
+	__u64 stacks;
+};
+
+static inline __attribute__((always_inline)) __u64 call_bit(__u32 id)
+{
+	return 1ULL << (id & 63);
+}
+
 struct open_call {
 	__u64 start_ns; /* 0: free */
 	__u64 stack_pointer;

@@ -176,6 +176,8 @@ static struct slice explain(const struct job_threads *threads, const struct thre
 	uint32_t file = file_of(absence);
 	bool on_file = absence->file_type == FILE_REGULAR || absence->file_type == FILE_DRIVER;
 
+	if (absence->flags & OFF_CPU_FROZEN)
+		return with_fact(slice, CAUSE_THROTTLED, FACT_FROZEN);
 	switch (absence->class) {
 	case SYSCALL_NONE:
 		return absence->flags & OFF_CPU_DEEP

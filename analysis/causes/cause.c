@@ -43,6 +43,7 @@ static const char *const facts[] = {
 	[FACT_SHORT_CALLS] = "many short calls on files or sockets",
 	[FACT_TASK_SLOT] = "a free task slot",
 	[FACT_OWN_PROBES] = "msprof-bpf's own probes",
+	[FACT_FROZEN] = "a frozen cgroup",
 };
 
 const char *cause_name(enum cause cause)

@@ -70,6 +70,7 @@ enum fact {
 	FACT_SHORT_CALLS,
 	FACT_TASK_SLOT,
 	FACT_OWN_PROBES,
+	FACT_FROZEN,
 };
 
 #define SLICE_FOLLOW 0x1 /* the subject, a thread, is the one to explain */

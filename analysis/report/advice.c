@@ -127,6 +127,12 @@ static void advise_preempted(struct advice *advice)
 
 static void advise_throttled(struct advice *advice)
 {
+	if (is_fact(advice->slice, FACT_FROZEN)) {
+		tell(advice, "was stopped", "by");
+		ADVISE(advice, "Find what writes the job's cgroup.freeze or freezer.state: `docker "
+			       "pause`, a checkpoint tool, or a scheduler that suspends jobs. ");
+		return;
+	}
 	tell(advice, "was stopped by the CPU quota", "of cgroup");
 	ADVISE(advice, "Raise or remove the quota (cpu.max, cpu.cfs_quota_us, or the pod's CPU "
 		       "limit), or spend less of it: size OMP_NUM_THREADS to the quota and set "

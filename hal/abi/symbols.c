@@ -1,5 +1,6 @@
 #include "hal/abi/symbols.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -89,6 +90,22 @@ const char *const vendor_variables[] = {
 	"PYTORCH_NPU_ALLOC_CONF",
 	NULL,
 };
+
+static int parse_rank(const char *value)
+{
+	char *end;
+	long long rank;
+
+	if (!value)
+		return -1;
+	rank = strtoll(value, &end, 10);
+	return end > value && !*end && rank >= 0 && rank <= INT_MAX ? (int)rank : -1;
+}
+
+int rank_from_variables(const char *rank, const char *rank_id)
+{
+	return parse_rank(rank) >= 0 ? parse_rank(rank) : parse_rank(rank_id);
+}
 
 static bool starts_with(const char *text, const char *prefix)
 {

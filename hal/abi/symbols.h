@@ -29,6 +29,9 @@ extern const struct vendor_symbol vendor_symbols[];
 /* All that is kept of a job's environment. */
 extern const char *const vendor_variables[];
 
+/* Takes the values of RANK and RANK_ID, or NULL. Returns -1 if neither is a rank. */
+int rank_from_variables(const char *rank, const char *rank_id);
+
 /* Takes the name of a function that called NnopbaseRunWithWorkspace. */
 bool is_generated_operator(const char *function);
 /* Whether a file is Python's, a framework's or an operator library, which the runtime never calls.

@@ -25,8 +25,7 @@ struct queue_file {
 	struct queue_state last;
 };
 
-int queue_owners_list(const char *procfs, int pid,
-		      int (*found)(void *context, int pid, int device, const char *folder),
+int queue_owners_list(const char *procfs, int pid, int (*found)(void *context, int pid, int device),
 		      void *context)
 {
 	char path[PATH_MAX];
@@ -41,8 +40,7 @@ int queue_owners_list(const char *procfs, int pid,
 	while (!err && (entry = readdir(folder))) {
 		if (!queue_folder_parse(entry->d_name, &owner, &device) || (pid && owner != pid))
 			continue;
-		snprintf(path, sizeof(path), "%s/trs_core/proc/%s", procfs, entry->d_name);
-		err = found(context, owner, device, path);
+		err = found(context, owner, device);
 	}
 	closedir(folder);
 	return err;

@@ -10,8 +10,7 @@
 #include "hal/abi/queue_text.h"
 
 /* Calls `found` for each process (or only `pid`, if not 0) and device. Returns 0 or -errno. */
-int queue_owners_list(const char *procfs, int pid,
-		      int (*found)(void *context, int pid, int device, const char *folder),
+int queue_owners_list(const char *procfs, int pid, int (*found)(void *context, int pid, int device),
 		      void *context);
 /* The file that lists the queues of all processes on a device. */
 void queue_list_path(const char *procfs, int device, char out[PATH_MAX]);

@@ -64,6 +64,41 @@ def memory_limit(megabytes: int) -> Iterator[Path]:
         yield group
 
 
+@contextlib.contextmanager
+def cpu_share() -> Iterator[Path]:
+    """Its members' priorities count only among themselves."""
+    with _group(_parent("cpu"), f"fault-share-{os.getpid()}") as group:
+        yield group
+
+
+def freezer_versions() -> list[int]:
+    return [version for version in (1, 2) if _freezer_root(version)]
+
+
+def _freezer_root(version: int) -> Path | None:
+    if version == 1:
+        return _parent("freezer") if (ROOT / "freezer").is_dir() else None
+    roots = (root for root in (ROOT, ROOT / "unified") if (root / "cgroup.controllers").exists())
+    return next(roots, None)
+
+
+@contextlib.contextmanager
+def freezer(version: int) -> Iterator[Path]:
+    with _group(_freezer_root(version) or ROOT, f"fault-freezer-{os.getpid()}") as group:
+        yield group
+
+
+@contextlib.contextmanager
+def frozen(group: Path) -> Iterator[None]:
+    is_v1 = (group / "freezer.state").exists()
+    switch = group / ("freezer.state" if is_v1 else "cgroup.freeze")
+    switch.write_text("FROZEN" if is_v1 else "1")
+    try:
+        yield
+    finally:
+        switch.write_text("THAWED" if is_v1 else "0")
+
+
 def enter(group: Path) -> list[object]:
     """A wrapper that runs its command in the group."""
     return ["sh", "-c", 'echo $$ > "$0" && exec "$@"', group / "cgroup.procs"]

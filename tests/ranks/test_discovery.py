@@ -201,6 +201,11 @@ def test_ranks_select_among_all_jobs(host, launcher):
     assert host.record("-a", "--ranks", 1, "--duration", 0.3).job["pid"] == launcher[1][1].pid
 
 
+def test_an_empty_rank_gives_way_to_rank_id(host):
+    job = host.start(*LIGHT, wrapper=["env", "-u", "RANK", "RANK_ID=3", "env", "RANK="], **QUIET)
+    assert host.record("-p", job.pid, "--ranks", 3, "--duration", 0.3).job["rank"] == 3
+
+
 def test_ranks_that_match_nothing_are_an_error(host, launcher):
     result = host.record("-p", launcher[0], "--ranks", 7)
     assert result.status == 1

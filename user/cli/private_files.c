@@ -120,20 +120,14 @@ int private_open_parent(const char *path, const char **name)
 	return folder;
 }
 
-int private_create_file(const char *path, bool replace)
+int private_create_file(const char *path)
 {
 	const char *name;
 	int folder = private_open_parent(path, &name), fd;
-	struct stat old;
 
 	if (folder < 0)
 		return folder;
-	/* A new file, so that it inherits neither mode nor links. Devices are never removed. */
-	if (replace && fstatat(folder, name, &old, AT_SYMLINK_NOFOLLOW) == 0 &&
-	    (S_ISREG(old.st_mode) || S_ISLNK(old.st_mode)) && unlinkat(folder, name, 0))
-		fd = -errno;
-	else
-		fd = private_create_file_at(folder, name);
+	fd = private_create_file_at(folder, name);
 	close(folder);
 	return fd;
 }

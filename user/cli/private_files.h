@@ -8,8 +8,8 @@
 
 #include <stdbool.h>
 
-/* -EEXIST unless `replace` is set. */
-int private_create_file(const char *path, bool replace);
+/* -EEXIST if there is one already. */
+int private_create_file(const char *path);
 /* Makes the folders that are missing, and leaves the others as they are. For the *at calls. */
 int private_open_folder(const char *path);
 /* The folder that a file is to be made in. `*name` is then the file's name there. */

@@ -94,7 +94,7 @@ int command_doctor(int argc, char **argv)
 
 	recorder_options_init(&arguments.recorder);
 	parse_arguments(&argp, 0, argc, argv, &arguments);
-	fd = arguments.bundle ? private_create_file(arguments.bundle, false) : 0;
+	fd = arguments.bundle ? private_create_file(arguments.bundle) : 0;
 	if (fd < 0)
 		return exit_status_of(cannot_write(arguments.bundle, fd));
 	signals_catch();

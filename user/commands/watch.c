@@ -45,9 +45,9 @@ static int prepare(struct watch *watch)
 	return err;
 }
 
-static int stop_at_first(void *context, int pid, int device, const char *path)
+static int stop_at_first(void *context, int pid, int device)
 {
-	(void)context, (void)pid, (void)device, (void)path;
+	(void)context, (void)pid, (void)device;
 	return 1;
 }
 

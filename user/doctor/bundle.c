@@ -76,12 +76,11 @@ static int write_queue_file(void *context, const struct queue_state *queue)
 }
 
 /* The start of a device's list, and one queue's own file. */
-static int write_queues(void *context, int pid, int device, const char *folder)
+static int write_queues(void *context, int pid, int device)
 {
 	struct example *example = context;
 	char path[PATH_MAX];
 
-	(void)folder;
 	example->pid = pid;
 	example->device = device;
 	queue_list_path(example->procfs, device, path);

@@ -31,12 +31,11 @@ static int count_queue(void *context, const struct queue_state *queue)
 	return 0;
 }
 
-static int count_job(void *context, int pid, int device, const char *folder)
+static int count_job(void *context, int pid, int device)
 {
 	struct queue_survey *survey = context;
 	uint64_t start_ns = monotonic_ns();
 
-	(void)folder;
 	/* Each list costs device reads, and one is enough to tell its form. */
 	if (survey->jobs++ && survey->readable)
 		return 0;

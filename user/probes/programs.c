@@ -24,7 +24,7 @@
 struct programs {
 	struct loaded loaded;
 	struct probe_config config;
-	bool samples;
+	bool samples, has_disarmed;
 	unsigned sample_hz;
 	fd_list tracepoints, clocks;
 	cpu_set_t sampled[MAX_CPUS / CPU_SETSIZE];
@@ -273,15 +273,34 @@ void programs_stop_sampling(struct programs *programs)
 	close_on_the_side(&programs->clocks);
 }
 
-bool programs_take_stacks(const struct programs *programs)
+static struct disarmed disarmed_of(const struct programs *programs, pid_t pid)
 {
-	return programs->config.with_stack;
+	struct disarmed off = { 0 };
+
+	if (programs->has_disarmed)
+		bpf_map_lookup_elem(programs_map(programs, "disarmed"), &pid, &off);
+	return off;
 }
 
-void programs_stop_stacks(struct programs *programs)
+bool programs_take_stacks(const struct programs *programs, pid_t pid)
 {
-	programs->config.with_stack = false;
-	store_config(programs);
+	return programs->config.with_stack && !disarmed_of(programs, pid).stacks;
+}
+
+int programs_disarm(struct programs *programs, pid_t pid, struct disarmed more)
+{
+	struct disarmed off = disarmed_of(programs, pid);
+
+	off.calls |= more.calls;
+	off.stacks |= more.stacks;
+	programs->has_disarmed = true;
+	return bpf_map_update_elem(programs_map(programs, "disarmed"), &pid, &off, BPF_ANY);
+}
+
+void programs_rearm(struct programs *programs, pid_t pid)
+{
+	if (programs->has_disarmed)
+		bpf_map_delete_elem(programs_map(programs, "disarmed"), &pid);
 }
 
 int programs_watch(struct programs *programs, pid_t pid, pid_t tid)
@@ -310,7 +329,17 @@ void programs_unwatch(struct programs *programs, pid_t tid)
 
 bool programs_thread_state(const struct programs *programs, pid_t tid, struct thread_state *out)
 {
-	return bpf_map_lookup_elem(programs_map(programs, "threads"), &tid, out) == 0;
+	uint64_t calls;
+
+	if (bpf_map_lookup_elem(programs_map(programs, "threads"), &tid, out))
+		return false;
+	calls = out->calls[0].start_ns ? disarmed_of(programs, (pid_t)out->pid).calls : 0;
+	while (out->calls[0].start_ns && calls & call_bit(out->calls[0].id)) {
+		memmove(out->calls, out->calls + 1, sizeof(out->calls) - sizeof(out->calls[0]));
+		out->calls[OPEN_CALLS - 1].start_ns = 0;
+		out->polling = false;
+	}
+	return true;
 }
 
 uint64_t programs_short_calls(const struct programs *programs)

@@ -32,12 +32,16 @@ int programs_attach(const struct programs *programs, const char *role,
 int programs_sample_cpus_of(struct programs *programs, pid_t tid);
 void programs_sample_at(struct programs *programs, unsigned hz);
 void programs_stop_sampling(struct programs *programs);
-bool programs_take_stacks(const struct programs *programs);
-void programs_stop_stacks(struct programs *programs);
+bool programs_take_stacks(const struct programs *programs, pid_t pid);
+/* Adds to what a process is no longer watched for. Returns 0 or -errno. */
+int programs_disarm(struct programs *programs, pid_t pid, struct disarmed more);
+/* For the next owner of the pid. */
+void programs_rearm(struct programs *programs, pid_t pid);
 
 /* Returns 0, -EEXIST, or -E2BIG if the table is full. */
 int programs_watch(struct programs *programs, pid_t pid, pid_t tid);
 void programs_unwatch(struct programs *programs, pid_t tid);
+/* Calls that were disarmed are not in it. */
 bool programs_thread_state(const struct programs *programs, pid_t tid, struct thread_state *out);
 /* How many --probe calls were below the threshold so far. */
 uint64_t programs_short_calls(const struct programs *programs);

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/support/map.h"
 #include "analysis/support/text.h"
 #include "user/process/proc_files.h"
 
@@ -127,8 +128,8 @@ static bool lists(const char *list, const char *word)
 	return false;
 }
 
-/* Returns the version of the hierarchy that holds the CPU controller, or 0. */
-static int find_cpu_group(pid_t pid, char path[PATH_MAX])
+/* Returns the version of the hierarchy that holds the controller, or 0. "" asks for version 2. */
+static int find_group(pid_t pid, const char *controller, char path[PATH_MAX])
 {
 	char text[8192], *rest = text, *line;
 	int version = 0;
@@ -137,7 +138,7 @@ static int find_cpu_group(pid_t pid, char path[PATH_MAX])
 	while (version != 1 && (line = strsep(&rest, "\n"))) {
 		const char *controllers = strsep(&line, ":") ? strsep(&line, ":") : NULL;
 
-		if (!controllers || !line || (*controllers && !lists(controllers, "cpu")))
+		if (!controllers || !line || (*controllers && !lists(controllers, controller)))
 			continue;
 		version = *controllers ? 1 : 2;
 		snprintf(path, PATH_MAX, "%s", line);
@@ -167,7 +168,8 @@ static bool shows(const char *prefix, const char *mount, const char *group)
 }
 
 /* Takes any of the process's mounts that shows more of the group's ancestors than `best`. */
-static void find_mount_of(pid_t pid, int version, const char *group, struct mount *best)
+static void find_mount_of(pid_t pid, int version, const char *controller, const char *group,
+			  struct mount *best)
 {
 	char *line = NULL, root[PATH_MAX], path[PATH_MAX], type[32], options[256], prefix[32] = "";
 	size_t capacity = 0, length;
@@ -184,7 +186,7 @@ static void find_mount_of(pid_t pid, int version, const char *group, struct moun
 		if (!tail || sscanf(line, "%*s %*s %*s %4095s %4000s", root, path) != 2 ||
 		    sscanf(tail, " - %31s %*s %255s", type, options) != 2 ||
 		    !(version == 2 ? strcmp(type, "cgroup2") == 0
-				   : strcmp(type, "cgroup") == 0 && lists(options, "cpu")))
+				   : strcmp(type, "cgroup") == 0 && lists(options, controller)))
 			continue;
 		length = strcmp(root, "/") == 0 ? 0 : strlen(root);
 		if (!is_below(group, root, length) ||
@@ -201,17 +203,17 @@ static void find_mount_of(pid_t pid, int version, const char *group, struct moun
 }
 
 /* A container's own mounts show only its own cgroup, with or without a namespace. */
-static void find_mount(int version, const char *group, struct mount *out)
+static void find_mount(int version, const char *controller, const char *group, struct mount *out)
 {
 	pid_t lineage[MAX_ANCESTORS];
 
 	*out = (struct mount){ 0 };
-	find_mount_of(getpid(), version, group, out);
+	find_mount_of(getpid(), version, controller, group, out);
 	if (out->path[0] && !out->root_length)
 		return;
 	list_lineage(lineage);
 	for (const pid_t *pid = lineage + 1; *pid && (!out->path[0] || out->root_length); pid++)
-		find_mount_of(*pid, version, group, out);
+		find_mount_of(*pid, version, controller, group, out);
 }
 
 void quota_group_free(struct quota_group *group)
@@ -237,14 +239,14 @@ int cgroup_quota_groups(pid_t pid, quota_group_list *out, bool *is_complete)
 	char name[PATH_MAX], quota[64], *slash;
 	pid_t thread = process_live_thread(pid);
 	struct view view = view_enter();
-	int version = thread ? find_cpu_group(thread, name) : 0, err = 0;
+	int version = thread ? find_group(thread, "cpu", name) : 0, err = 0;
 	struct mount mount = { 0 };
 
 	/* The root of a hierarchy can have no quota. */
 	if (version && view.is_hosts && strcmp(name, "/") == 0)
 		version = 0;
 	if (version)
-		find_mount(version, name, &mount);
+		find_mount(version, "cpu", name, &mount);
 	view_leave(view);
 	*is_complete = !version || (view.is_hosts && mount.path[0] && !mount.root_length);
 	if (!mount.path[0])
@@ -276,4 +278,67 @@ bool cgroup_throttled_ns(const struct quota_group *group, uint64_t *out)
 	else if ((line = strstr(text, "throttled_time ")))
 		*out = strtoull(line + strlen("throttled_time "), NULL, 10);
 	return line;
+}
+
+static const struct {
+	const char *controller, *file, *when_frozen;
+} freezers[] = {
+	{ "freezer", "freezer.state", "FROZEN" },
+	{ "", "cgroup.events", "frozen 1" },
+};
+
+static char *find_freezer_file(pid_t thread, int version, struct view view)
+{
+	const char *controller = freezers[version - 1].controller;
+	char name[PATH_MAX], *path;
+	struct mount mount;
+
+	/* The root of a hierarchy cannot be frozen. */
+	if (find_group(thread, controller, name) != version ||
+	    (view.is_hosts && strcmp(name, "/") == 0))
+		return NULL;
+	find_mount(version, controller, name, &mount);
+	if (!mount.path[0] || asprintf(&path, "%s%s/%s", mount.path, name + mount.root_length,
+				       freezers[version - 1].file) < 0)
+		return NULL;
+	return path;
+}
+
+void freezer_find(struct freezer *freezer, pid_t pid)
+{
+	pid_t thread = process_proc_id(pid);
+	uint64_t membership;
+	struct view view;
+	char text[8192];
+
+	read_text_file(text, sizeof(text), "/proc/%d/cgroup", thread);
+	membership = hash_bytes(text, strlen(text));
+	if (!text[0] || membership == freezer->membership)
+		return;
+	freezer_free(freezer);
+	freezer->membership = membership;
+	view = view_enter();
+	for (int version = 1; version <= 2; version++)
+		freezer->paths[version - 1] = find_freezer_file(thread, version, view);
+	view_leave(view);
+}
+
+bool freezer_is_frozen(const struct freezer *freezer)
+{
+	char text[128];
+
+	for (size_t i = 0; i < ARRAY_SIZE(freezers); i++) {
+		if (freezer->paths[i] &&
+		    read_text_file(text, sizeof(text), "%s", freezer->paths[i]) >= 0 &&
+		    strstr(text, freezers[i].when_frozen))
+			return true;
+	}
+	return false;
+}
+
+void freezer_free(struct freezer *freezer)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(freezer->paths); i++)
+		free(freezer->paths[i]);
+	*freezer = (struct freezer){ 0 };
 }

@@ -23,3 +23,14 @@ int cgroup_quota_groups(pid_t pid, quota_group_list *out, bool *is_complete);
 void quota_group_free(struct quota_group *group);
 /* False if it cannot be read. */
 bool cgroup_throttled_ns(const struct quota_group *group, uint64_t *out);
+
+/* The files that tell whether a process is frozen, in each version; NULL where it cannot be. */
+struct freezer {
+	char *paths[2];
+	uint64_t membership; /* a hash of the cgroups that they were found for */
+};
+
+/* Takes a zeroed one, or one to bring up to date. */
+void freezer_find(struct freezer *freezer, pid_t pid);
+bool freezer_is_frozen(const struct freezer *freezer);
+void freezer_free(struct freezer *freezer);

@@ -255,7 +255,7 @@ void python_process_poll(struct python_process *python)
 		return;
 	image->polled_ns = now_ns;
 	python_poll_collector(&image->polls, &python->memory, &image->interpreter, &image->threads);
-	if (!programs_take_stacks(python->programs))
+	if (!programs_take_stacks(python->programs, python->pid))
 		return;
 	MAP_FOR(slot, image->threads)
 		poll_stack(python, (pid_t)slot->key, slot->value);

@@ -57,22 +57,32 @@ bool census_may_be_job(const struct maps *maps)
 	       !has_tool_name(maps->pid);
 }
 
+struct rank_values {
+	char *rank, *rank_id;
+};
+
 static int take_rank(void *context, const char *name, const char *value)
 {
-	int *rank = context;
+	struct rank_values *values = context;
+	char **copy = strcmp(name, "RANK") == 0 ? &values->rank : &values->rank_id;
 
-	if (*rank < 0 || strcmp(name, "RANK") == 0)
-		*rank = (int)property_number(value, -1);
+	free(*copy);
+	*copy = strdup(value);
 	return 0;
 }
 
 bool census_selects_rank(const struct targets *targets, pid_t pid)
 {
-	int rank = -1;
+	struct rank_values values = { 0 };
+	int rank;
 
 	if (!targets->ranks.count)
 		return true;
-	process_variables(pid, (const char *const[]){ "RANK", "RANK_ID", NULL }, take_rank, &rank);
+	process_variables(pid, (const char *const[]){ "RANK", "RANK_ID", NULL }, take_rank,
+			  &values);
+	rank = rank_from_variables(values.rank, values.rank_id);
+	free(values.rank);
+	free(values.rank_id);
 	return pid_list_has(&targets->ranks, rank);
 }
 
@@ -142,11 +152,11 @@ struct owners {
 	pid_list unknown;
 };
 
-static int take_owner(void *context, int pid, int device, const char *path)
+static int take_owner(void *context, int pid, int device)
 {
 	struct owners *owners = context;
 
-	(void)device, (void)path;
+	(void)device;
 	if (is_known(owners->recorder, pid) || pid_list_has(&owners->unknown, pid))
 		return 0;
 	return VEC_PUSH(owners->unknown, pid);

@@ -67,6 +67,8 @@ static void interpret_absence(struct recorder *recorder, struct process *process
 
 	if (event->off_cpu.class == SYSCALL_POLL && !programs_read_user_memory(recorder->programs))
 		event->off_cpu.object = late_polled_fd(process, event);
+	if (freezes_explain(&process->freezes, event))
+		event->off_cpu.flags |= OFF_CPU_FROZEN;
 	fd = (uint32_t)event->off_cpu.object;
 	thread_introduce(recorder, (pid_t)event->off_cpu.waker, 0, false, NULL);
 	thread_introduce(recorder, (pid_t)event->off_cpu.rival, 0, false, NULL);

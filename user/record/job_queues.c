@@ -179,7 +179,7 @@ static int take_queue(void *context, const struct queue_state *state)
 	return 0;
 }
 
-static int take_device(void *context, int pid, int device, const char *folder)
+static int take_device(void *context, int pid, int device)
 {
 	struct job_queues *job = context;
 	struct event event = { .kind = EVENT_JOB_DEVICE,
@@ -187,7 +187,6 @@ static int take_device(void *context, int pid, int device, const char *folder)
 			       .job_device.host_device = device };
 	size_t known = job->devices.count;
 
-	(void)folder;
 	/* The pid may be another's before the recorder has seen the job end. */
 	if (process_start_time(pid) != job->start_time)
 		return 0;

@@ -7,9 +7,9 @@
 
 #define QUOTA_POLL_NS (10 * NS_PER_MS)
 
-static int found_any(void *context, int pid, int device, const char *path)
+static int found_any(void *context, int pid, int device)
 {
-	(void)context, (void)pid, (void)device, (void)path;
+	(void)context, (void)pid, (void)device;
 	return 1;
 }
 
@@ -64,6 +64,8 @@ static void place_probes(struct recorder *recorder, struct process *process,
 							       &recorder->options->plan, maps));
 	if (was_orphaned && !placement->is_orphaned && process->is_job)
 		store_probe_gap(recorder, process);
+	if (process->is_job)
+		arming_update(recorder, process, was_orphaned);
 }
 
 void process_examine(struct recorder *recorder, struct process *process)
@@ -137,8 +139,6 @@ static void check_send_probes(struct recorder *recorder, struct process *process
 
 	if (placement->fds[GROUP_SENDS].count && placement->symbols[GROUP_SENDS])
 		return;
-	journal_coverage(journal, process->pid, SOURCE_SENDS,
-			 is_wanted ? COVERAGE_UNAVAILABLE : COVERAGE_NOT_ASKED, 0);
 	/* The proxy's complaint gives the cause. */
 	if (placement->is_stalled)
 		return;
@@ -167,6 +167,7 @@ void job_begin(struct recorder *recorder, struct process *process)
 	recorder->status.jobs_ever++;
 	journal_add(journal, &event, NULL);
 	describe_job(journal, process);
+	arming_begin(recorder, process);
 	check_send_probes(recorder, process);
 	files_learn_driver(recorder, process);
 	if (process->python)
@@ -218,6 +219,7 @@ void job_refresh(struct recorder *recorder, struct process *process)
 	if (!process->is_job || !recorder->programs || recorder->options->skips_cpu)
 		return;
 	find_quotas(recorder, process);
+	freezes_locate(&process->freezes, process->pid);
 	err = programs_sample_cpus_of(recorder->programs, process_proc_id(process->pid));
 	if (!err && process->submitter)
 		err = programs_sample_cpus_of(recorder->programs, process->submitter);
@@ -307,7 +309,8 @@ void job_end(struct recorder *recorder, struct process *process)
 	overhead_store(recorder, process);
 	if (recorder->programs)
 		note_gaps(recorder, process);
-	if (process->python && recorder->options->with_stack && !process->gone_ns)
+	if (process->python && programs_take_stacks(recorder->programs, process->pid) &&
+	    !process->gone_ns)
 		python_process_take_open_stacks(process->python);
 	if (recorder->sampler && !process->queue_samples)
 		journal_note(&recorder->journal, process->pid,

@@ -140,7 +140,7 @@ void naming_update(struct recorder *recorder, struct process *process)
 	struct naming *naming = &process->naming;
 	uint64_t quiet_ns = recorder->journal.now_ns - naming->news_ns;
 
-	if (!process->placement.symbols[GROUP_NAMES] || naming->is_shed)
+	if (!process->placement.symbols[GROUP_NAMES] || process->arming.shed & SOURCE_NAMES)
 		return;
 	if (naming->dropped && naming->wanted) {
 		naming->dropped = false;

@@ -17,7 +17,6 @@ struct naming {
 	bool sees_executors; /* so it is known when an aclnn operator's launch is over */
 	bool has_bare_tasks; /* with neither an address nor an operator, as a collective's */
 	bool tells_tasks_apart; /* some have no address, so the steps depend on their names */
-	bool is_shed; /* for its cost, and so for good */
 };
 
 struct recorder;

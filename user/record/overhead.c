@@ -34,22 +34,18 @@ enum cost {
 _Static_assert(COSTS == OVERHEAD_KINDS, "struct overhead has a sum for each");
 
 static const struct {
-	int group;
 	enum event_source source;
 	const char *what, *loss;
 } sheddable[] = {
-	[COST_STACKS] = { -1, SOURCE_STACKS, "Python stacks", "causes have no line" },
-	[COST_NAMES] = { GROUP_NAMES, SOURCE_NAMES, "operator names",
-			 "new operators go by their addresses" },
-	[COST_TIMED] = { GROUP_TIMED, SOURCE_USER_PROBES, "--probe functions",
+	[COST_STACKS] = { SOURCE_STACKS, "Python stacks", "causes have no line" },
+	[COST_NAMES] = { SOURCE_NAMES, "operator names", "new operators go by their addresses" },
+	[COST_TIMED] = { SOURCE_USER_PROBES, "--probe functions",
 			 "their later calls are not counted" },
-	[COST_CALLS] = { GROUP_CALLS, SOURCE_CALLS,
-			 "copies, allocations, compiles, replays and collectives",
+	[COST_CALLS] = { SOURCE_CALLS, "copies, allocations, compiles, replays and collectives",
 			 "only their ioctls are seen" },
-	[COST_MARKS] = { GROUP_MARKS, SOURCE_MARKS, "mstx marks", "they mark no later steps" },
-	[COST_SYNCS] = { GROUP_SYNCS, SOURCE_SYNCS, "syncs",
-			 "a polling sync looks like host code or sleep" },
-	[COST_SENDS] = { GROUP_SENDS, SOURCE_SENDS, "sends",
+	[COST_MARKS] = { SOURCE_MARKS, "mstx marks", "they mark no later steps" },
+	[COST_SYNCS] = { SOURCE_SYNCS, "syncs", "a polling sync looks like host code or sleep" },
+	[COST_SENDS] = { SOURCE_SENDS, "sends",
 			 "later steps and operators are unknown, and starvation comes from the "
 			 "queues alone" },
 };
@@ -108,22 +104,15 @@ void overhead_count(const struct recorder *recorder, struct process *process,
 	}
 }
 
+static bool is_shed(const struct process *process, enum cost cost)
+{
+	return cost < COST_FIXED && process->arming.shed & sheddable[cost].source;
+}
+
 static void shed(struct recorder *recorder, struct process *process, enum cost cost,
 		 double fraction)
 {
-	uint64_t shed_ns = monotonic_ns();
-
-	process->overhead.is_shed[cost] = true;
-	if (cost == COST_STACKS) {
-		programs_stop_stacks(recorder->programs);
-	} else if (cost == COST_NAMES) {
-		naming_drop(process);
-		process->naming.is_shed = true;
-	} else {
-		placement_remove(&process->placement, sheddable[cost].group);
-	}
-	journal_coverage(&recorder->journal, process->pid, sheddable[cost].source, COVERAGE_SHED,
-			 shed_ns);
+	arming_shed(recorder, process, sheddable[cost].source);
 	journal_warning(
 		&recorder->journal, process->pid,
 		"The probes cost an estimated %s, over --max-overhead, so those for %s were shed "
@@ -142,14 +131,14 @@ static void shed_excess(struct recorder *recorder, struct process *process, doub
 	if (process->naming.dropped)
 		overhead->window_ns[COST_NAMES] = 0;
 	for (int cost = 0; cost < COSTS; cost++)
-		total_ns += overhead->is_shed[cost] ? 0 : overhead->window_ns[cost];
+		total_ns += is_shed(process, cost) ? 0 : overhead->window_ns[cost];
 	left_ns = total_ns = MIN(total_ns, length_ns);
 	overhead->windows_over = total_ns > limit_ns ? overhead->windows_over + 1 : 0;
 	for (int cost = 0; left_ns > limit_ns && cost < COST_FIXED; cost++) {
 		bool makes_steps = cost >= COST_MARKS ||
 				   (cost == COST_NAMES && process->naming.tells_tasks_apart);
 
-		if (overhead->is_shed[cost] ||
+		if (is_shed(process, cost) ||
 		    overhead->window_ns[cost] < WORTH_SHEDDING * total_ns ||
 		    overhead->windows_over < (makes_steps ? WINDOWS_OVER_FOR_STEPS : WINDOWS_OVER))
 			continue;

@@ -27,8 +27,10 @@ static struct process *process_add(struct recorder *recorder, pid_t pid)
 	}
 	process->pid = process->placement.pid = pid;
 	process->start_time = process_start_time(pid);
-	if (recorder->programs)
+	if (recorder->programs) {
+		programs_rearm(recorder->programs, pid);
 		process->python = python_process_new(pid, recorder->programs, &recorder->journal);
+	}
 	recorder->recent_process = NULL;
 	journal_check(&recorder->journal,
 		      map_set(&recorder->process_by_pid, pid, (uintptr_t)process));
@@ -147,6 +149,8 @@ void process_notice(struct recorder *recorder, const struct event *event)
 		notice_exit(process, event);
 	else if (event->kind != EVENT_TASK_NEW)
 		process->needs_look = true;
+	if (event->kind == EVENT_CODE_MAPPED && !process->arming.mapped_ns)
+		process->arming.mapped_ns = event->time_ns;
 	if (event->kind == EVENT_TASK_EXEC && process->placement.thread)
 		process->placement.thread = process->pid;
 }
@@ -188,6 +192,7 @@ void processes_update(struct recorder *recorder)
 			naming_update(recorder, process);
 			overhead_update(recorder, process);
 			job_poll_quotas(recorder, process);
+			freezes_poll(&process->freezes);
 		}
 	}
 }
@@ -200,6 +205,8 @@ static void retire(struct recorder *recorder, struct process *process)
 		process_store_end(recorder, process);
 		map_remove(&recorder->process_by_pid, process->pid);
 		symbolizer_forget(recorder->symbolizer, process->pid);
+		if (process->arming.shed)
+			programs_rearm(recorder->programs, process->pid);
 	}
 	recorder->status.submissions += process->submissions;
 	recorder->recent_process = NULL;
@@ -249,5 +256,6 @@ void process_free(struct process *process)
 	VEC_FOR(quota, process->quotas)
 		quota_group_free(&quota->group);
 	VEC_FREE(process->quotas);
+	freezes_free(&process->freezes);
 	free(process);
 }

@@ -7,7 +7,9 @@
 #include "user/probes/trap_cost.h"
 #include "user/process/cgroups.h"
 #include "user/process/symbolizer.h"
+#include "user/record/arming.h"
 #include "user/record/courtesy.h"
+#include "user/record/freezes.h"
 #include "user/record/late_reads.h"
 #include "user/record/naming.h"
 #include "user/record/queue_sampler.h"
@@ -19,7 +21,6 @@
 /* The estimated time that the probes have taken from a job. */
 struct overhead {
 	double window_ns[OVERHEAD_KINDS], total_ns;
-	bool is_shed[OVERHEAD_KINDS];
 	uint64_t window_start_ns, short_calls;
 	unsigned windows_over;
 	bool has_dear_sends;
@@ -47,6 +48,7 @@ struct process {
 	uint64_t gone_ns; /* 0 while it runs */
 	enum chip_family chip;
 	struct placement placement;
+	struct arming arming;
 	struct naming naming;
 	struct late_reads late_reads;
 	last_send_list last_sends;
@@ -59,6 +61,7 @@ struct process {
 	struct map queue_positions;
 	VEC(struct quota_watch) quotas;
 	bool is_quota_unknown;
+	struct freezes freezes;
 	uint64_t attached_ns, activity_ns;
 	uint64_t submissions, queue_samples;
 	pid_t submitter;
@@ -137,6 +140,8 @@ void thread_introduce(struct recorder *recorder, pid_t tid, pid_t pid, bool watc
 void thread_forget(struct recorder *recorder, pid_t tid);
 /* Stores the waits and calls that are still open. */
 void threads_close_open(struct recorder *recorder, uint64_t now_ns);
+/* Stores the open ones among these calls, a bit for each id, as ending now. */
+void threads_cut_calls(struct recorder *recorder, pid_t pid, uint64_t calls, uint64_t now_ns);
 void threads_prune(struct recorder *recorder);
 void threads_free(struct recorder *recorder);
 

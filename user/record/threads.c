@@ -116,7 +116,8 @@ static void close_absence(struct recorder *recorder, struct event event,
 		return;
 	event.kind = EVENT_OFF_CPU;
 	event.off_cpu.blocked_ns = ready_ns - state->out_ns;
-	event.off_cpu.runnable_ns = MIN(event.time_ns - ready_ns, UINT32_MAX);
+	event.off_cpu.runnable_ns = (uint32_t)(event.time_ns - ready_ns);
+	event.off_cpu.runnable_high = MIN((event.time_ns - ready_ns) >> 32, UINT8_MAX);
 	event.off_cpu.flags = OFF_CPU_OPEN | state->wait_flags;
 	event.off_cpu.rival = state->preempted ? state->rival : 0;
 	event.off_cpu.class = state->preempted ? SYSCALL_NONE : state->syscall;
@@ -136,6 +137,45 @@ static void close_streak(struct recorder *recorder, struct event event, enum eve
 	interpret_event(recorder, &event, NULL);
 }
 
+/* Makes `event` the call, up to the event's time. False if the thread is not in it then. */
+static bool cut_call(const struct thread_state *state, const struct open_call *call,
+		     struct event *event)
+{
+	/* A call that other sends followed was left by an exception. */
+	if (!call->start_ns || call->start_ns > event->time_ns ||
+	    state->first_try_ns > call->start_ns + NS_PER_S)
+		return false;
+	event->kind = EVENT_CALL;
+	event->call.id = call->id;
+	event->call.flags = CALL_OPEN;
+	event->call.duration_ns = event->time_ns - call->start_ns;
+	memcpy(event->call.arguments, call->arguments, sizeof(event->call.arguments));
+	return true;
+}
+
+void threads_cut_calls(struct recorder *recorder, pid_t pid, uint64_t calls, uint64_t now_ns)
+{
+	pid_list tids = { 0 };
+
+	list_numbers(&tids, "/proc/%d/task", pid);
+	VEC_FOR(tid, tids) {
+		struct event event = { .time_ns = now_ns, .pid = pid, .tid = *tid };
+		struct thread_state state;
+
+		if (!programs_thread_state(recorder->programs, *tid, &state))
+			continue;
+		for (size_t i = 0; i < OPEN_CALLS; i++) {
+			if (calls & call_bit(state.calls[i].id) &&
+			    cut_call(&state, &state.calls[i], &event)) {
+				journal_check(&recorder->journal,
+					      merge_add(recorder->merge, &event, NULL));
+				break;
+			}
+		}
+	}
+	VEC_FREE(tids);
+}
+
 static void close_thread(struct recorder *recorder, pid_t tid, uint64_t now_ns)
 {
 	struct event event = { .time_ns = now_ns, .tid = tid };
@@ -148,16 +188,8 @@ static void close_thread(struct recorder *recorder, pid_t tid, uint64_t now_ns)
 		close_absence(recorder, event, &state);
 	close_streak(recorder, event, EVENT_RING_FULL, state.first_try_ns, state.last_try_ns);
 	close_streak(recorder, event, EVENT_YIELDS, state.first_yield_ns, state.last_yield_ns);
-	/* A call that other sends followed was left by an exception. */
-	if (!state.calls[0].start_ns || state.calls[0].start_ns > now_ns ||
-	    state.first_try_ns > state.calls[0].start_ns + NS_PER_S)
-		return;
-	event.kind = EVENT_CALL;
-	event.call.id = state.calls[0].id;
-	event.call.flags = CALL_OPEN;
-	event.call.duration_ns = now_ns - state.calls[0].start_ns;
-	memcpy(event.call.arguments, state.calls[0].arguments, sizeof(event.call.arguments));
-	interpret_event(recorder, &event, NULL);
+	if (cut_call(&state, &state.calls[0], &event))
+		interpret_event(recorder, &event, NULL);
 }
 
 void threads_close_open(struct recorder *recorder, uint64_t now_ns)
