@@ -57,8 +57,11 @@ static struct known_file look_up(struct recorder *recorder, struct process *proc
 		file.name = journal_text(&recorder->journal, opened_as);
 		return file;
 	}
-	if (file.type == FILE_SOCKET && wants_peer && recorder->peer_lookups++ < MAX_PEER_LOOKUPS)
+	if (file.type == FILE_SOCKET && wants_peer && recorder->peer_lookups++ < MAX_PEER_LOOKUPS) {
 		descriptor_name_peer(process->pid, name);
+		file.name = journal_lasting_text(&recorder->journal, name);
+		return file;
+	}
 	file.name = journal_text(&recorder->journal, name);
 	return file;
 }

@@ -110,7 +110,7 @@ static uint32_t name_interrupt(struct recorder *recorder, uint32_t type, uint32_
 		snprintf(text, sizeof(text), "IRQ %u (%.*s)", number, (int)strcspn(actions, "\n"),
 			 actions);
 	}
-	name = journal_text(&recorder->journal, text);
+	name = journal_lasting_text(&recorder->journal, text);
 	journal_check(&recorder->journal,
 		      map_set(&recorder->interrupt_names, key_pair(type, number), name));
 	return name;
@@ -223,6 +223,7 @@ static bool interpret(struct recorder *recorder, struct process *process, struct
 		return true;
 	case EVENT_TASK_EXIT:
 		map_remove(&process->naming.latest, event->tid);
+		map_remove(&process->late_reads.polls, event->tid);
 		retries_end(&process->last_sends, &recorder->journal, event->tid);
 		return true;
 	default:

@@ -5,15 +5,21 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analysis/support/text.h"
+#include "analysis/trace/compact.h"
 #include "user/cli/messages.h"
 
-/* Past this, texts are forgotten and stored again under new ids when they recur. */
-#define MAX_REMEMBERED_TEXTS 200000
+/* A text is forgotten once a whole generation of others has passed without it. */
+#define TEXTS_A_GENERATION 30000
+#define MAX_LASTING_TEXTS 100000
+#define MAX_REMEMBERED_NOTES 2000
 #define MAX_TEXT 8192
 
 void journal_free(struct journal *journal)
 {
 	map_free(&journal->text_ids);
+	map_free(&journal->old_text_ids);
+	map_free(&journal->lasting_text_ids);
 	map_free(&journal->notes);
 }
 
@@ -30,25 +36,57 @@ void journal_add(struct journal *journal, struct event *event, const void *data)
 		journal->err = sink_take(journal->sink, event, data);
 }
 
-uint32_t journal_text(struct journal *journal, const char *text)
+static uint32_t intern(struct journal *journal, struct map *table, const char *text)
 {
 	struct event event = { .kind = EVENT_STRING, .data_size = strnlen(text, EVENT_MAX_DATA) };
-	uint64_t *id;
+	uint64_t hash = hash_bytes(text, event.data_size);
+	uint32_t id = map_get(table, hash);
 
-	if (!event.data_size)
-		return 0;
-	if (journal->text_ids.count >= MAX_REMEMBERED_TEXTS)
-		map_free(&journal->text_ids);
-	id = map_insert(&journal->text_ids, hash_bytes(text, event.data_size));
+	if (id || !event.data_size)
+		return id;
+	id = map_get(&journal->lasting_text_ids, hash) ?: map_get(&journal->text_ids, hash) ?: map_get(&journal->old_text_ids, hash);
 	if (!id) {
-		journal_check(journal, -ENOMEM);
-		return 0;
-	}
-	if (!*id) {
-		*id = event.string.id = ++journal->texts;
+		id = event.string.id = ++journal->texts;
 		journal_add(journal, &event, text);
 	}
-	return *id;
+	journal_check(journal, map_set(table, hash, id));
+	return id;
+}
+
+uint32_t journal_text(struct journal *journal, const char *text)
+{
+	if (journal->text_ids.count >= TEXTS_A_GENERATION) {
+		map_free(&journal->old_text_ids);
+		journal->old_text_ids = journal->text_ids;
+		journal->text_ids = (struct map){ 0 };
+	}
+	return intern(journal, &journal->text_ids, text);
+}
+
+uint32_t journal_lasting_text(struct journal *journal, const char *text)
+{
+	/* A job chooses some of these, so they too need a bound. */
+	return journal->lasting_text_ids.count < MAX_LASTING_TEXTS
+		       ? intern(journal, &journal->lasting_text_ids, text)
+		       : journal_text(journal, text);
+}
+
+int journal_compact(const struct journal *journal, struct trace *trace, struct compaction *last)
+{
+	const struct map *tables[] = { &journal->text_ids, &journal->old_text_ids,
+				       &journal->lasting_text_ids };
+	struct map live = { 0 };
+	int err = 0;
+
+	if (!trace_needs_compacting(trace, last))
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
+		MAP_FOR(slot, *tables[i])
+			err = err ?: map_set(&live, slot->value, true);
+	}
+	err = err ?: trace_compact(trace, &live, last);
+	map_free(&live);
+	return err;
 }
 
 void journal_property(struct journal *journal, uint32_t pid, const char *name, const char *format,
@@ -61,7 +99,11 @@ void journal_property(struct journal *journal, uint32_t pid, const char *name, c
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	event.property.name = journal_text(journal, name);
+	/* A later value replaces an earlier one by this id. Threads come and go, and so do theirs.
+	 */
+	event.property.name = text_starts_with(name, PROPERTY_AFFINITY_PREFIX)
+				      ? journal_text(journal, name)
+				      : journal_lasting_text(journal, name);
 	event.property.text = journal_text(journal, text);
 	journal_add(journal, &event, NULL);
 }
@@ -80,7 +122,7 @@ static void add_note(struct journal *journal, uint32_t pid, bool warns, const ch
 	/* One warning is enough, however many jobs it holds for. */
 	if (warns && !map_find(&journal->notes, key_pair(UINT32_MAX, event.note.text)))
 		warn_user("%s", text);
-	if (journal->notes.count >= MAX_REMEMBERED_TEXTS / 100)
+	if (journal->notes.count >= MAX_REMEMBERED_NOTES)
 		map_free(&journal->notes);
 	journal_check(journal, map_set(&journal->notes, key_pair(pid, event.note.text), 1));
 	journal_check(journal, map_set(&journal->notes, key_pair(UINT32_MAX, event.note.text), 1));

@@ -7,11 +7,15 @@
 #include "analysis/capture/sink.h"
 #include "analysis/support/map.h"
 
+struct compaction;
+struct trace;
+
 struct journal {
 	struct event_sink sink;
 	uint64_t now_ns;
 	int err;
-	struct map text_ids; /* by hash */
+	/* By hash: the texts of this generation and of the one before, and the lasting ones. */
+	struct map text_ids, old_text_ids, lasting_text_ids;
 	struct map notes;
 	uint32_t texts;
 };
@@ -22,8 +26,12 @@ void journal_add(struct journal *journal, struct event *event, const void *data)
 /* Keeps an error from elsewhere, unless there is one already. */
 void journal_check(struct journal *journal, int err);
 
-/* The id of a text, which is stored once; 0 for an empty one. */
+/* The id of a text; 0 for an empty one. One that has long been unused is stored anew. */
 uint32_t journal_text(struct journal *journal, const char *text);
+/* For an id that is kept or compared: the text always has this one. */
+uint32_t journal_lasting_text(struct journal *journal, const char *text);
+/* Frees what a live trace that the journal feeds no longer needs, if that is worth while. */
+int journal_compact(const struct journal *journal, struct trace *trace, struct compaction *last);
 /* Of a job, or of the capture if `pid` is 0. */
 void journal_property(struct journal *journal, uint32_t pid, const char *name, const char *format,
 		      ...) PRINTF_LIKE(4, 5);

@@ -7,6 +7,7 @@
 #include "analysis/starvation/starvation.h"
 #include "analysis/steps/stepper.h"
 #include "analysis/support/text.h"
+#include "analysis/trace/compact.h"
 #include "analysis/trace/coverage.h"
 #include "analysis/verdict/findings.h"
 #include "user/record/seen_steps.h"
@@ -59,6 +60,7 @@ struct keeper {
 	const struct keeper_options *options;
 	struct event_sink out;
 	struct trace *trace;
+	struct compaction compaction;
 	struct backlog *backlog;
 	VEC(struct kept_job) jobs;
 	uint64_t now_ns, sealed_ns, released_ns, forgotten_ns;
@@ -84,16 +86,20 @@ struct keeper *keeper_new(const struct keeper_options *options, uint64_t idle_ti
 	return NULL;
 }
 
+static void kept_job_free(struct kept_job *kept)
+{
+	stepper_free(kept->stepper);
+	VEC_FREE(kept->windows);
+	VEC_FREE(kept->cycle_ends);
+	seen_steps_free(&kept->seen);
+}
+
 void keeper_free(struct keeper *keeper)
 {
 	if (!keeper)
 		return;
-	VEC_FOR(kept, keeper->jobs) {
-		stepper_free(kept->stepper);
-		VEC_FREE(kept->windows);
-		VEC_FREE(kept->cycle_ends);
-		seen_steps_free(&kept->seen);
-	}
+	VEC_FOR(kept, keeper->jobs)
+		kept_job_free(kept);
 	VEC_FREE(keeper->jobs);
 	trace_free(keeper->trace);
 	backlog_free(keeper->backlog);
@@ -478,9 +484,9 @@ static int poll_job(struct keeper *keeper, struct kept_job *kept, struct journal
 	err = stepper_poll(kept->stepper, keeper->now_ns);
 	if (!err && !awaits_samples(keeper, kept))
 		err = take_steps(keeper, kept);
-	if (err || is_over(keeper, kept))
+	if (err || (is_over(keeper, kept) && !has_ended(kept)))
 		return err;
-	if (was_shed(job, stepper_needs(kept->stepper), keeper->now_ns))
+	if (!has_ended(kept) && was_shed(job, stepper_needs(kept->stepper), keeper->now_ns))
 		return give_up_steps(keeper, kept, journal);
 	return has_ended(kept) || has_waited_enough(keeper, kept) ? finish_job(keeper, kept) : 0;
 }
@@ -503,19 +509,57 @@ static uint64_t horizon_of(const struct keeper *keeper)
 	return horizon_ns;
 }
 
-static void forget(struct keeper *keeper)
+/* Whether it has ended, and all that concerns it has been passed on. */
+static bool is_history(const struct keeper *keeper, const struct kept_job *kept)
+{
+	return has_ended(kept) && kept->is_finished && !kept->seen.waiting &&
+	       kept->job->exit_ns + MEMORY_NS < keeper->released_ns;
+}
+
+/* A schedule with an end still needs its ended jobs, to tell whether it is done. */
+static int drop_ended_jobs(struct keeper *keeper)
+{
+	size_t left = 0;
+	int err = 0;
+
+	VEC_FOR(kept, keeper->jobs) {
+		if (keeper->options->schedule.repeat || !is_history(keeper, kept)) {
+			keeper->jobs.items[left++] = *kept;
+			continue;
+		}
+		kept_job_free(kept);
+		err = err ?: trace_drop_job(keeper->trace, kept->job);
+	}
+	keeper->jobs.count = left;
+	return err;
+}
+
+/* A wait that reaches back to an older window also crosses the last one that has passed. */
+static void drop_old_windows(const struct keeper *keeper, struct kept_job *kept)
+{
+	size_t passed = VEC_COUNT_UNTIL(kept->windows, end_ns, keeper->released_ns);
+
+	VEC_DROP_FRONT(kept->windows, passed - MIN(passed, 1));
+}
+
+static int forget(struct keeper *keeper, const struct journal *journal)
 {
 	uint64_t before_ns = keeper->forgotten_ns = keeper->now_ns - MEMORY_NS;
 
 	VEC_FOR(kept, keeper->jobs)
-		before_ns = MIN(before_ns,
-				seen_steps_need_from(&kept->seen, kept->job,
-						     !kept->is_finished && !has_ended(kept)));
+		before_ns =
+			MIN(before_ns,
+			    seen_steps_need_from(&kept->seen, kept->job,
+						 kept->is_finished ? 0 : kept->working_since_ns));
 	if (keeper->trace->events > keeper->unheld_events + MAX_HELD_EVENTS)
 		before_ns = keeper->forgotten_ns;
 	if (before_ns == keeper->forgotten_ns)
 		keeper->unheld_events = keeper->trace->events;
 	trace_forget(keeper->trace, before_ns);
+	VEC_FOR(kept, keeper->jobs)
+		drop_old_windows(keeper, kept);
+	return drop_ended_jobs(keeper)
+		       ?: journal_compact(journal, keeper->trace, &keeper->compaction);
 }
 
 static void count_stored_cycles(const struct keeper *keeper, struct kept_job *kept)
@@ -540,8 +584,8 @@ int keeper_poll(struct keeper *keeper, struct journal *journal)
 		keeper->sealed_ns = now_ns;
 		err = backlog_seal(keeper->backlog);
 	}
-	if (now_ns >= keeper->forgotten_ns + MEMORY_NS + NS_PER_S)
-		forget(keeper);
+	if (!err && now_ns >= keeper->forgotten_ns + MEMORY_NS + NS_PER_S)
+		err = forget(keeper, journal);
 	if (!err)
 		err = backlog_release(keeper->backlog, horizon_of(keeper),
 				      (struct event_sink){ release, keeper });

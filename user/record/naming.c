@@ -53,7 +53,7 @@ void naming_called(struct recorder *recorder, struct process *process, const str
 	naming->sees_executors |= moment == OPERATOR_EXECUTED;
 	if (moment == OPERATOR_GENERATED)
 		name = generated_name(recorder, call);
-	launch = (struct launch){ .name = journal_text(&recorder->journal, name),
+	launch = (struct launch){ .name = journal_lasting_text(&recorder->journal, name),
 				  .has_end = moment != OPERATOR_NAMED || naming->sees_executors };
 	/* An aclnn call may only wrap a generated operator that is not exported. */
 	if (moment == OPERATOR_GENERATED && !launch.name && !before.has_kernel &&

@@ -93,12 +93,13 @@ int seen_steps_store(struct seen_steps *seen, struct job *job, struct journal *j
 	return journal->err;
 }
 
-uint64_t seen_steps_need_from(const struct seen_steps *seen, const struct job *job, bool has_more)
+uint64_t seen_steps_need_from(const struct seen_steps *seen, const struct job *job,
+			      uint64_t working_since_ns)
 {
-	uint64_t from_ns = seen->waiting ? first_waiting(seen)->start_ns
-			   : has_more	 ? seen->last_end_ns ?: job->first_send_ns
-					 : 0;
+	uint64_t from_ns = working_since_ns ? seen->last_end_ns ?: working_since_ns : 0;
 
+	if (seen->waiting)
+		from_ns = first_waiting(seen)->start_ns;
 	if (seen->is_partial || !from_ns || is_forgotten(job, from_ns))
 		return UINT64_MAX;
 	return from_ns - MIN(from_ns, CONTEXT_NS);

@@ -21,6 +21,10 @@ int seen_steps_add(struct seen_steps *seen, struct kept_step step);
 bool seen_steps_are_due(const struct seen_steps *seen, uint64_t now_ns, bool is_awaited);
 /* Measures the waiting steps, and stores the totals as the job's properties. */
 int seen_steps_store(struct seen_steps *seen, struct job *job, struct journal *journal);
-/* The trace must hold all from then on; UINT64_MAX if it need hold nothing. */
-uint64_t seen_steps_need_from(const struct seen_steps *seen, const struct job *job, bool has_more);
+/*
+ * The trace must hold all from then on; UINT64_MAX if it need hold nothing. `working_since_ns` is
+ * 0 for a job of which no further step is to come.
+ */
+uint64_t seen_steps_need_from(const struct seen_steps *seen, const struct job *job,
+			      uint64_t working_since_ns);
 void seen_steps_free(struct seen_steps *seen);

@@ -74,6 +74,7 @@ struct known_thread {
 	bool watched;
 	/* Threads get their names a little after they start. */
 	uint64_t check_ns, check_interval_ns;
+	uint64_t mentioned_ns;
 };
 
 struct recorder {

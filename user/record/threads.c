@@ -5,7 +5,8 @@
 
 #define FIRST_CHECK_NS (20 * NS_PER_MS)
 #define LAST_CHECK_NS (5 * NS_PER_S)
-#define MAX_STRANGERS 8192
+/* Less than a live trace holds, so a thread that it has dropped is always introduced anew. */
+#define UNMENTIONED_NS (2 * NS_PER_S)
 #define AFFINITY_LINE "\nCpus_allowed_list:\t"
 
 static void store(struct recorder *recorder, pid_t tid, const struct known_thread *thread,
@@ -48,6 +49,8 @@ void thread_introduce(struct recorder *recorder, pid_t tid, pid_t pid, bool watc
 	struct journal *journal = &recorder->journal;
 	struct process_status status;
 
+	if (thread)
+		thread->mentioned_ns = journal->now_ns;
 	if (!tid || (thread && journal->now_ns < thread->check_ns &&
 		     (thread->watched || !watched) && (thread->name || !name)))
 		return;
@@ -59,6 +62,7 @@ void thread_introduce(struct recorder *recorder, pid_t tid, pid_t pid, bool watc
 			return;
 		}
 	}
+	thread->mentioned_ns = journal->now_ns;
 	before = *thread;
 	if (!name)
 		name = process_status_read(tid, &status) ? "" : status.name;
@@ -84,16 +88,17 @@ void thread_forget(struct recorder *recorder, pid_t tid)
 	map_remove(&recorder->thread_by_tid, tid);
 }
 
-/* Nothing tells us when a thread that is not watched ends. */
+/* Nothing tells us when a thread that is not watched ends, and another's exit may be lost. */
 void threads_prune(struct recorder *recorder)
 {
 	pid_list strangers = { 0 };
 
-	if (recorder->thread_by_tid.count < MAX_STRANGERS)
-		return;
 	MAP_FOR(slot, recorder->thread_by_tid) {
-		if (!((const struct known_thread *)map_pointer(&recorder->thread_by_tid, slot->key))
-			     ->watched)
+		const struct known_thread *thread =
+			map_pointer(&recorder->thread_by_tid, slot->key);
+
+		if (thread->mentioned_ns + UNMENTIONED_NS < recorder->journal.now_ns &&
+		    (!thread->watched || !process_find(recorder, thread->pid)))
 			journal_check(&recorder->journal, VEC_PUSH(strangers, (pid_t)slot->key));
 	}
 	VEC_FOR(tid, strangers)
