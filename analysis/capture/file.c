@@ -129,6 +129,7 @@ static int report_skipped(struct reader *reader, uint64_t until_ns)
 /* A chunk on its way from the file to the sink. */
 struct fetched {
 	struct chunk *chunk; /* NULL: the file has no more */
+	off_t offset;
 	struct inflated_chunk inflated;
 	int err; /* of checking and inflating it */
 };
@@ -139,6 +140,7 @@ static int fetch(FILE *file, struct fetched *next)
 
 	free(next->chunk);
 	next->chunk = NULL;
+	next->offset = ftello(file);
 	/* No chunk has type 0; the end of a file that a power cut caught does. */
 	if (fread(&header, sizeof(header), 1, file) != 1 || !header.type ||
 	    header.stored_size > CHUNK_MAX_BYTES)
@@ -170,6 +172,7 @@ static int take_chunk(struct reader *reader, const struct fetched *fetched)
 	const struct chunk_header *header = &fetched->chunk->header;
 	int err = fetched->err;
 
+	reader->condition->chunk_offset = fetched->offset;
 	if (!err && header->type == CHUNK_EVENTS) {
 		if (reader->skipped)
 			err = report_skipped(reader, header->first_ns);
@@ -237,5 +240,13 @@ int capture_read(FILE *file, struct event_sink sink, struct capture_condition *c
 	if (header.version > CAPTURE_VERSION)
 		return -EPROTONOSUPPORT;
 	err = read_chunks(file, &reader);
+	return !err && ferror(file) ? -EIO : err;
+}
+
+int capture_read_from(FILE *file, off_t chunk_offset, struct event_sink sink)
+{
+	struct reader reader = { .sink = sink, .condition = &(struct capture_condition){ 0 } };
+	int err = fseeko(file, chunk_offset, SEEK_SET) ? -errno : read_chunks(file, &reader);
+
 	return !err && ferror(file) ? -EIO : err;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdio.h>
+#include <sys/types.h>
 
 #include "analysis/capture/sink.h"
 #include "analysis/support/base.h"
@@ -27,6 +28,7 @@ struct capture_condition {
 	uint32_t version;
 	bool finished; /* its recorder closed it */
 	size_t damaged_chunks; /* skipped; the sink gets an EVENT_LOST for their time */
+	off_t chunk_offset; /* of the chunk whose events the sink is getting; -1 in a pipe */
 };
 
 /*
@@ -34,3 +36,5 @@ struct capture_condition {
  * -EPROTONOSUPPORT if a later release wrote it, or another -errno.
  */
 int capture_read(FILE *file, struct event_sink sink, struct capture_condition *condition);
+/* The same from a chunk of an earlier reading on. A sink stops it by returning an error. */
+int capture_read_from(FILE *file, off_t chunk_offset, struct event_sink sink);

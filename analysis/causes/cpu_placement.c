@@ -74,32 +74,34 @@ static void find_device_node(const struct job *job, struct cpu_placement *out)
 }
 
 /* Returns how often it moved. */
-static uint64_t add_up_runs(const struct thread *thread, const interval_list *covered,
+static uint64_t add_up_runs(const struct thread *thread, struct interval range,
 			    uint64_t ran_ns[CPU_SETSIZE])
 {
-	const struct absence *first = thread->absences.items, *last = VEC_LAST(thread->absences);
+	const struct absence *absences = thread->absences.items;
+	size_t count = thread->absences.count,
+	       ended = VEC_COUNT_UNTIL(thread->absences, end_ns, range.start_ns);
 	uint64_t migrations = 0;
 
-	if (!last && thread->samples.count)
-		ran_ns[thread->samples.items[0].cpu % CPU_SETSIZE] = 1;
-	VEC_FOR(absence, thread->absences) {
-		struct interval run = { absence->end_ns,
-					absence < last ? absence[1].start_ns : UINT64_MAX };
-		uint64_t ns = absence->flags & OFF_CPU_OPEN ? 0 : intervals_cover(covered, run);
+	if (!count && thread->samples.count)
+		ran_ns[thread->samples.items[0].cpu % CPU_SETSIZE]++;
+	for (size_t i = ended - (ended > 0); i < count && absences[i].end_ns < range.end_ns; i++) {
+		uint64_t until_ns = i + 1 < count ? absences[i + 1].start_ns : UINT64_MAX;
 
-		ran_ns[absence->cpu % CPU_SETSIZE] += ns;
-		migrations += ns && absence > first && absence[-1].cpu != absence->cpu;
+		if (absences[i].flags & OFF_CPU_OPEN)
+			continue;
+		ran_ns[absences[i].cpu % CPU_SETSIZE] +=
+			overlap_ns(absences[i].end_ns, until_ns, range);
+		migrations += i && i >= ended && absences[i - 1].cpu != absences[i].cpu;
 	}
 	return migrations;
 }
 
-static void add_thread(const struct job *job, uint32_t index, const interval_list *covered,
-		       struct cpu_placement *out)
+static void add_thread(const struct job *job, uint32_t index, const uint64_t ran_ns[CPU_SETSIZE],
+		       uint64_t migrations, struct cpu_placement *out)
 {
 	const struct thread *thread = job->trace->threads.items[index];
 	struct thread_placement *placed = &out->threads[out->thread_count];
-	uint64_t ran_ns[CPU_SETSIZE] = { 0 }, total_ns = 0, remote_ns = 0;
-	uint64_t migrations = add_up_runs(thread, covered, ran_ns);
+	uint64_t total_ns = 0, remote_ns = 0;
 	char name[64];
 
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
@@ -123,33 +125,29 @@ static void add_thread(const struct job *job, uint32_t index, const interval_lis
 		CPU_COUNT(&out->device_cpus) ? (double)remote_ns / (double)total_ns : NAN;
 }
 
-/* The thread that made most of the submissions, if one did. */
-static uint32_t find_dispatcher(const struct job *job, uint32_t leader)
+void cpu_times_add(struct cpu_times *times, const struct job_threads *threads,
+		   struct interval range)
 {
-	size_t lead = 0;
+	uint32_t placed[] = { threads->dispatcher, threads->producer };
 
-	VEC_FOR(submission, job->submissions) {
-		if (!lead)
-			leader = submission->thread;
-		lead = submission->thread == leader ? lead + 1 : lead - 1;
-	}
-	return leader;
+	for (size_t i = 0; i < ARRAY_SIZE(placed); i++)
+		times->migrations[i] += add_up_runs(threads->job->trace->threads.items[placed[i]],
+						    range, times->ran_ns[i]);
 }
 
-void cpu_placement_measure(const struct job_threads *threads, const interval_list *covered,
+void cpu_placement_measure(const struct job_threads *threads, const struct cpu_times *times,
 			   struct cpu_placement *out)
 {
 	const struct job *job = threads->job;
-	uint32_t dispatcher = find_dispatcher(job, threads->producer);
 
 	*out = (struct cpu_placement){ .device_node = NO_NODE };
 	find_device_node(job, out);
 	find_idle_cpus(job->trace, out);
-	add_thread(job, dispatcher, covered, out);
+	add_thread(job, threads->dispatcher, times->ran_ns[0], times->migrations[0], out);
 	if (out->thread_count)
 		count_interrupts(job->trace, out);
-	if (threads->producer != dispatcher)
-		add_thread(job, threads->producer, covered, out);
+	if (threads->producer != threads->dispatcher)
+		add_thread(job, threads->producer, times->ran_ns[1], times->migrations[1], out);
 }
 
 bool cpu_placement_free_cpus(const struct cpu_placement *placement, cpu_set_t *out)

@@ -27,7 +27,14 @@ struct cpu_placement {
 	uint64_t driver_interrupts, interrupts_on_dispatch;
 };
 
-void cpu_placement_measure(const struct job_threads *threads, const interval_list *covered,
+/* How long the thread that submits and the one that feeds it ran on each CPU. Start from zero. */
+struct cpu_times {
+	uint64_t ran_ns[2][CPU_SETSIZE], migrations[2];
+};
+
+void cpu_times_add(struct cpu_times *times, const struct job_threads *threads,
+		   struct interval range);
+void cpu_placement_measure(const struct job_threads *threads, const struct cpu_times *times,
 			   struct cpu_placement *out);
 /* The idle CPUs on the device's node, or all idle ones if it has none. True for the former. */
 bool cpu_placement_free_cpus(const struct cpu_placement *placement, cpu_set_t *out);

@@ -20,37 +20,89 @@ bool reads_eventfd(const struct absence *absence)
 	return absence->class == SYSCALL_READ && absence->file_type == FILE_EVENTFD;
 }
 
-static bool is_consumer(const struct trace *trace, const struct thread *thread)
+static bool has_consumer_name(const struct trace *trace, const struct thread *thread)
 {
-	if (is_consumer_thread(trace_text(trace, thread->name)))
-		return true;
-	if (!thread->submits || thread->syncs || thread->tid == thread->pid)
-		return false;
-	VEC_FOR(absence, thread->absences) {
-		if (reads_eventfd(absence))
-			return true;
-	}
-	return false;
+	return is_consumer_thread(trace_text(trace, thread->name));
 }
 
-/* The variable may have been set after exec, where we cannot see it. */
-static bool spins(const struct job *job, const struct thread *thread)
+static uint64_t waker_key(uint32_t woken, bool by_eventfd, uint32_t waker)
 {
-	size_t blocks = 0, late_blocks = 0, sent = 0;
+	return key_pair(woken << 1 | by_eventfd, waker);
+}
 
-	if (property_number(job_property(job, PROPERTY_ENV_PREFIX "TASK_QUEUE_ENABLE"), 1) == 2)
-		return true;
-	VEC_FOR(absence, thread->absences) {
+static int learn_waits(struct job_threads *threads, const struct thread *thread,
+		       struct interval extent)
+{
+	struct thread_habits *habits = &threads->habits.items[thread->index];
+	const struct job *job = threads->job;
+	uint64_t recent_key = 0;
+	size_t sent = 0;
+
+	for (size_t i = VEC_COUNT_UNTIL(thread->absences, end_ns, extent.start_ns);
+	     i < thread->absences.count && thread->absences.items[i].end_ns <= extent.end_ns; i++) {
+		const struct absence *absence = &thread->absences.items[i];
+		bool by_eventfd = reads_eventfd(absence);
+		uint64_t key = waker_key(thread->index, by_eventfd, absence->waker);
+
+		if (!by_eventfd && absence->class != SYSCALL_FUTEX)
+			continue;
+		if (key != recent_key && map_set(&threads->wakers, recent_key = key, 1))
+			return -ENOMEM;
+		habits->reads_eventfd |= by_eventfd;
 		while (sent < job->submissions.count &&
 		       job->submissions.items[sent].time_ns <= absence->start_ns)
 			sent++;
-		if (!reads_eventfd(absence) || !sent)
+		if (!by_eventfd || !sent)
 			continue;
-		blocks++;
-		late_blocks +=
+		habits->blocks++;
+		habits->late_blocks +=
 			job->submissions.items[sent - 1].time_ns + SPIN_NS < absence->start_ns;
 	}
-	return late_blocks * 2 > blocks;
+	return 0;
+}
+
+static int give_habits(struct job_threads *threads)
+{
+	while (threads->habits.count < threads->job->trace->threads.count) {
+		if (VEC_PUSH(threads->habits, (struct thread_habits){ 0 }))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+int job_threads_learn(struct job_threads *threads, struct interval extent)
+{
+	const struct trace *trace = threads->job->trace;
+	int err = give_habits(threads);
+
+	VEC_FOR(item, trace->threads) {
+		const struct thread *thread = *item;
+
+		if (err || thread->pid != threads->job->pid)
+			continue;
+		threads->habits.items[thread->index].has_run |=
+			thread->samples.count ||
+			(thread->absences.count &&
+			 !(thread->absences.items[0].flags & OFF_CPU_OPEN));
+		if (thread->submits || has_consumer_name(trace, thread))
+			err = learn_waits(threads, thread, extent);
+	}
+	return err;
+}
+
+static bool is_consumer(const struct job_threads *threads, const struct thread *thread)
+{
+	return has_consumer_name(threads->job->trace, thread) ||
+	       (thread->submits && !thread->syncs && thread->tid != thread->pid &&
+		threads->habits.items[thread->index].reads_eventfd);
+}
+
+/* The variable may have been set after exec, where we cannot see it. */
+static bool spins(const struct job *job, const struct thread_habits *habits)
+{
+	return property_number(job_property(job, PROPERTY_ENV_PREFIX "TASK_QUEUE_ENABLE"), 1) ==
+		       2 ||
+	       habits->late_blocks * 2 > habits->blocks;
 }
 
 /* HCCL's watchdog queues calls too, but they only destroy events. */
@@ -62,24 +114,16 @@ static bool is_watchdog(const struct trace *trace, uint32_t thread)
 static void mark_producers(struct job_threads *threads, const struct thread *consumer)
 {
 	const struct trace *trace = threads->job->trace;
-	bool has_eventfd = false;
-
-	VEC_FOR(absence, consumer->absences)
-		has_eventfd |= reads_eventfd(absence);
 	/* Whoever else wakes a consumer with an eventfd only released a lock. */
-	VEC_FOR(absence, consumer->absences) {
-		bool feeds = has_eventfd ? reads_eventfd(absence) : absence->class == SYSCALL_FUTEX;
+	bool by_eventfd = threads->habits.items[consumer->index].reads_eventfd;
 
-		if (feeds && trace->threads.items[absence->waker]->pid == consumer->pid &&
-		    !is_watchdog(trace, absence->waker))
-			threads->views[absence->waker].on_path = true;
+	VEC_FOR(waker, trace->threads) {
+		uint32_t index = (*waker)->index;
+
+		if ((*waker)->pid == consumer->pid && !is_watchdog(trace, index) &&
+		    map_find(&threads->wakers, waker_key(consumer->index, by_eventfd, index)))
+			threads->views[index].on_path = true;
 	}
-}
-
-static bool has_run(const struct thread *thread)
-{
-	return thread->samples.count ||
-	       (thread->absences.count && !(thread->absences.items[0].flags & OFF_CPU_OPEN));
 }
 
 /*
@@ -97,7 +141,7 @@ static void mark_backward_threads(struct job_threads *threads)
 
 			if (thread->pid == threads->job->pid &&
 			    is_backward_thread(trace_text(trace, thread->name)) &&
-			    (!must_have_run || has_run(thread)))
+			    (!must_have_run || threads->habits.items[thread->index].has_run))
 				found = threads->views[thread->index].on_path = true;
 		}
 	}
@@ -125,6 +169,19 @@ static void choose_producer(struct job_threads *threads)
 	threads->views[threads->producer].on_path = threads->producer != 0;
 }
 
+static void choose_dispatcher(struct job_threads *threads)
+{
+	uint64_t most = 0;
+
+	threads->dispatcher = threads->producer;
+	VEC_FOR(thread, threads->job->trace->threads) {
+		if ((*thread)->pid == threads->job->pid && (*thread)->submits > most) {
+			most = (*thread)->submits;
+			threads->dispatcher = (*thread)->index;
+		}
+	}
+}
+
 static bool is_long_to_paint(const struct job_threads *threads, size_t thread)
 {
 	return threads->views[thread].on_path &&
@@ -138,22 +195,24 @@ static int paint_if_long(void *threads, size_t thread)
 }
 
 /* The launch path's timelines will be needed, and none depends on another. */
-static int paint_side_by_side(struct job_threads *threads)
+int job_threads_repaint(struct job_threads *threads)
 {
-	size_t count = threads->job->trace->threads.count;
+	size_t count = threads->habits.count;
 	unsigned long_ones = 0;
 
+	job_threads_unpaint(threads);
 	for (size_t thread = 0; thread < count; thread++)
 		long_ones += is_long_to_paint(threads, thread);
 	return long_ones > 1 ? parallel_for(count, long_ones, paint_if_long, threads) : 0;
 }
 
-int job_threads_init(struct job_threads *threads, const struct job *job)
+int job_threads_cast(struct job_threads *threads)
 {
+	const struct job *job = threads->job;
 	const struct trace *trace = job->trace;
 
-	*threads = (struct job_threads){ .job = job };
-	threads->views = calloc(trace->threads.count, sizeof(*threads->views));
+	if (!give_habits(threads))
+		threads->views = calloc(trace->threads.count, sizeof(*threads->views));
 	if (!threads->views)
 		return -ENOMEM;
 	VEC_FOR(item, trace->threads) {
@@ -162,22 +221,33 @@ int job_threads_init(struct job_threads *threads, const struct job *job)
 
 		if (thread->pid != job->pid)
 			continue;
-		view->consumer = is_consumer(trace, thread);
+		view->consumer = is_consumer(threads, thread);
 		view->on_path |= view->consumer || thread->submits || thread->syncs;
 		if (view->consumer) {
-			view->spins = spins(job, thread);
+			view->spins = spins(job, &threads->habits.items[thread->index]);
 			mark_producers(threads, thread);
 		}
 	}
 	mark_backward_threads(threads);
 	choose_producer(threads);
-	return paint_side_by_side(threads);
+	choose_dispatcher(threads);
+	return 0;
+}
+
+void job_threads_unpaint(struct job_threads *threads)
+{
+	for (size_t i = 0; threads->views && i < threads->habits.count; i++) {
+		VEC_FREE(threads->views[i].slices);
+		threads->views[i].painted = false;
+		threads->views[i].cursor = 0;
+	}
 }
 
 void job_threads_free(struct job_threads *threads)
 {
-	for (size_t i = 0; threads->views && i < threads->job->trace->threads.count; i++)
-		VEC_FREE(threads->views[i].slices);
+	job_threads_unpaint(threads);
+	VEC_FREE(threads->habits);
+	map_free(&threads->wakers);
 	free(threads->views);
 	threads->views = NULL;
 }

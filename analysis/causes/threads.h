@@ -23,13 +23,29 @@ struct thread_view {
 	size_t cursor;
 };
 
-struct job_threads {
-	const struct job *job;
-	struct thread_view *views; /* as trace.threads */
-	uint32_t producer; /* the thread that drives the job */
+/* What the whole recording shows of a thread's waits. */
+struct thread_habits {
+	bool reads_eventfd, has_run;
+	size_t blocks, late_blocks; /* on its eventfd; long after a send */
 };
 
-int job_threads_init(struct job_threads *threads, const struct job *job);
+/* Start from zero, with `job` set. */
+struct job_threads {
+	const struct job *job;
+	VEC(struct thread_habits) habits; /* as trace.threads */
+	struct map wakers; /* keys: see waker_key() */
+	struct thread_view *views; /* as trace.threads */
+	uint32_t producer; /* the thread that drives the job */
+	uint32_t dispatcher; /* the one that submits most */
+};
+
+/* Learns from the history of `extent`. */
+int job_threads_learn(struct job_threads *threads, struct interval extent);
+/* After all of it: gives each thread its part. */
+int job_threads_cast(struct job_threads *threads);
+/* Once the trace holds other history. */
+int job_threads_repaint(struct job_threads *threads);
+void job_threads_unpaint(struct job_threads *threads);
 void job_threads_free(struct job_threads *threads);
 /* Paints the thread's timeline on first use. NULL: out of memory. */
 struct thread_view *job_threads_view(struct job_threads *threads, uint32_t thread);
@@ -39,8 +55,8 @@ struct slice explain_block(const struct job_threads *threads, const struct threa
 			   size_t absence);
 /* Who had the GIL, if the thread waited for it in this absence or right after; else 0. */
 uint32_t gil_holder_around(const struct job *job, const struct thread *thread, size_t index);
-/* ksoftirqd or a threaded IRQ handler, which do an interrupt's work as a task. */
 bool reads_eventfd(const struct absence *absence);
+/* ksoftirqd or a threaded IRQ handler, which do an interrupt's work as a task. */
 bool serves_interrupts(const struct trace *trace, const struct thread *thread);
 /* Appends to a layer why a thread was runnable but not running. */
 int explain_runnable(const struct job *job, const struct thread *thread, slice_list *layer);

@@ -1,6 +1,7 @@
 /* Gives each moment of a thread one cause, by painting what was seen in order of precedence. */
 #include "analysis/causes/task_slots.h"
 #include "analysis/causes/threads.h"
+#include "analysis/trace/coverage.h"
 #include "hal/abi/ioctls.h"
 #include "hal/abi/symbols.h"
 
@@ -197,6 +198,11 @@ static int yield_polling(struct painter *painter)
 			return -ENOMEM;
 	}
 	VEC_FOR(slice, painter->layer) {
+		/* A sync polls in the same way. */
+		if (coverage_gap_in(painter->job, SOURCE_SYNCS,
+				    (struct interval){ slice->start_ns, slice->end_ns }))
+			*slice = (struct slice){ slice->start_ns, slice->end_ns,
+						 .cause = CAUSE_UNKNOWN };
 		slice->flags = SLICE_AWAITS_WORK;
 		follow_if_consumer(painter, slice);
 	}
@@ -382,11 +388,14 @@ static int add_unknown(struct painter *painter, uint64_t start_ns, uint64_t end_
 
 static int unobserved(struct painter *painter)
 {
-	const struct trace *trace = painter->job->trace;
-
-	if (painter->thread->watched && !trace_property(trace, PROPERTY_NO_SCHEDULER))
-		return 0;
-	return add_unknown(painter, 0, UINT64_MAX, FACT_UNOBSERVED);
+	if (!painter->thread->watched)
+		return add_unknown(painter, 0, UINT64_MAX, FACT_UNOBSERVED);
+	VEC_FOR(gap, painter->job->coverage_gaps) {
+		if (gap->source == SOURCE_SCHEDULER &&
+		    add_unknown(painter, gap->start_ns, gap->end_ns, FACT_UNOBSERVED))
+			return -ENOMEM;
+	}
+	return 0;
 }
 
 static int losses(struct painter *painter)

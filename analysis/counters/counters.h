@@ -94,7 +94,7 @@ struct counters {
 
 /* Decodes the trace's device events. Returns 0 or -ENOMEM; free `out` in either case. */
 int counters_read(const struct trace *trace, struct counters *out);
-/* The same for the devices of one job. Its findings hold the result in `starvation.counters`. */
+/* The same for the devices of one job. */
 int counters_read_job(const struct job *job, struct counters *out);
 void counters_free(struct counters *counters);
 

@@ -56,13 +56,11 @@ bool reading_saw_launch(const struct device_reading *reading, struct interval ra
 	VEC_FOR(item, reading->trace->jobs) {
 		const struct job *job = *item;
 
-		if (devices_of(job) != 1ULL << reading->device->id)
+		if (devices_of(job) != 1ULL << reading->device->id ||
+		    !overlap_ns(job->activity.start_ns, job->last_send_ns, range))
 			continue;
-		for (size_t i = VEC_COUNT_UNTIL(job->submissions, time_ns, range.start_ns);
-		     i < job->submissions.count &&
-		     job->submissions.items[i].time_ns <= range.end_ns;
-		     i++) {
-			if (job->submissions.items[i].class == TASK_KERNEL)
+		VEC_FOR(queue, job->queues) {
+			if (queue->kernels)
 				return true;
 		}
 	}

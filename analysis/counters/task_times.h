@@ -15,7 +15,7 @@ struct task_times {
 	interval_list computing, communication;
 };
 
-/* Returns 0 or -ENOMEM; free `out` in either case. Findings hold it in `starvation.task_times`. */
+/* Returns 0 or -ENOMEM; free `out` in either case. */
 int task_times_join(const struct job *job, const struct counters *counters, struct task_times *out);
 void task_times_free(struct task_times *times);
 

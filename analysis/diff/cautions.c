@@ -91,7 +91,7 @@ static void check_evidence(const struct pair *pair, struct sentence *caution)
 			    "Record more steps, on a host where the driver's queues can be read.",
 			    side_name(side), percent_words(findings->starved_low).text,
 			    percent_words(findings->starved_high).text,
-			    basis_name(findings->starvation.basis));
+			    basis_name(findings->basis));
 	}
 }
 

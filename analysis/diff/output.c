@@ -197,7 +197,7 @@ static void write_side(struct json_out *json, const struct pair *pair, int side)
 	json_open(json, side_name(side), '{');
 	json_integer(json, "pid", first->job->pid);
 	json_text(json, "verdict", verdict_name(first->verdict));
-	json_text(json, "source", basis_name(first->starvation.basis));
+	json_text(json, "source", basis_name(first->basis));
 	json_integer(json, "runs", (int64_t)pair->runs[side].count);
 	json_integer(json, "steps",
 		     first->step_source == STEPS_NONE ? 0 : (int64_t)pair_steps(pair, side));

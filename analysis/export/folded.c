@@ -56,6 +56,7 @@ static int write_job(struct findings *findings, FILE *out)
 			write_stack(out, findings->job, blame);
 	}
 	blame_table_free(&stacks);
+	findings_release(findings);
 	return err;
 }
 

@@ -38,7 +38,7 @@ static double pace_difference(const struct rank *a, const struct rank *b)
 
 static bool are_contemporary(const struct rank *a, const struct rank *b)
 {
-	const interval_list *first = &a->progress.seen, *second = &b->progress.seen;
+	const interval_list *first = &a->progress->seen, *second = &b->progress->seen;
 	uint64_t start_ns = MAX(first->items[0].start_ns, second->items[0].start_ns);
 	uint64_t end_ns =
 		MIN(first->items[first->count - 1].end_ns, second->items[second->count - 1].end_ns);
@@ -67,8 +67,8 @@ static bool admits(struct rank_group *group, const struct rank *rank, struct adm
 		return false;
 	witness = witness_for(rank, group);
 	shares_clock = trace_of(witness) == trace_of(rank);
-	fit = shares_clock ? clocks_try(&witness->progress, &rank->progress, 0)
-			   : clocks_search(&witness->progress, &rank->progress,
+	fit = shares_clock ? clocks_try(witness->progress, rank->progress, 0)
+			   : clocks_search(witness->progress, rank->progress,
 					   epoch_offset(witness) - epoch_offset(rank));
 	if (shares_clock && !rank->has_rendezvous &&
 	    (fit_fails(&fit) || !are_contemporary(witness, rank)))
@@ -111,7 +111,7 @@ int ranks_form_groups(struct ranks *ranks)
 	int err = 0;
 
 	VEC_FOR(rank, ranks->all) {
-		if (!err && rank->progress.joins_groups && rank_is_measured(rank))
+		if (!err && rank->progress->joins_groups && rank_is_measured(rank))
 			err = place(ranks, rank);
 	}
 	return err;

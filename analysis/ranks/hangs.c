@@ -12,11 +12,9 @@ static bool has_exited(const struct job *job)
 static bool has_stopped(const struct findings *findings)
 {
 	const struct job *job = findings->job;
-	const struct submission *last = VEC_LAST(job->submissions);
 
-	return findings_are_silent(findings) ||
-	       MAX(last ? last->time_ns : 0, findings->starvation.last_movement_ns) + STOPPED_NS <=
-		       job->trace->last_ns;
+	return findings->is_silent ||
+	       MAX(job->last_send_ns, job->moved_ns) + STOPPED_NS <= job->trace->last_ns;
 }
 
 static enum standstill standstill_of(const struct rank *rank)
@@ -25,15 +23,14 @@ static enum standstill standstill_of(const struct rank *rank)
 
 	if (has_exited(findings->job))
 		return STILL_EXITED;
-	if (findings->starvation.end_state == END_EMPTY)
+	if (findings->queues.end_state == END_EMPTY)
 		return STILL_EMPTY;
-	if (findings->starvation.end_state == END_UNKNOWN)
+	if (findings->queues.end_state == END_UNKNOWN)
 		return STILL_UNKNOWN;
-	if (rank->progress.head_call)
+	if (rank->progress->head_call.code)
 		return STILL_IN_COLLECTIVE;
-	return rank->progress.head_unknown || !findings->job->submissions.count
-		       ? STILL_IN_OLD_TASK
-		       : STILL_IN_OTHER_TASK;
+	return rank->progress->head_unknown || !findings->job->sent ? STILL_IN_OLD_TASK
+								    : STILL_IN_OTHER_TASK;
 }
 
 static bool shares_group(const struct rank *rank, const struct hang *hang)
@@ -121,7 +118,7 @@ int ranks_find_hangs(struct ranks *ranks)
 
 	VEC_FOR(rank, ranks->all) {
 		if (!err && rank->findings->verdict == VERDICT_STUCK &&
-		    (rank->progress.calls || (rank->number >= 0 && rank->world_size != 1)))
+		    (rank->progress->calls || (rank->number >= 0 && rank->world_size != 1)))
 			err = add_stuck(ranks, rank);
 	}
 	/* Known peers first, so that an unrelated job cannot take their places. */

@@ -49,9 +49,9 @@ static const struct wait *typical_wait(struct comparison *comparison)
 
 static double share_variance(const struct rank *rank, double share)
 {
-	double seen_ns = (double)rank->progress.seen_ns;
+	double seen_ns = (double)rank->progress->seen_ns;
 
-	return progress_wait_variance(&rank->progress, (struct interval){ 0, UINT64_MAX },
+	return progress_wait_variance(rank->progress, (struct interval){ 0, UINT64_MAX },
 				      share * seen_ns) /
 	       (seen_ns * seen_ns);
 }
@@ -101,15 +101,15 @@ static void collect_waits(struct comparison *comparison, struct interval extent)
 	for (size_t i = 0; i < members->count; i++) {
 		const struct rank *rank = members->items[i];
 		struct interval own = interval_shifted(extent, rank->offset_ns);
-		uint64_t seen_ns = intervals_cover(&rank->progress.seen, own);
+		uint64_t seen_ns = intervals_cover(&rank->progress->seen, own);
 
 		if (!rank->is_lined_up || 2 * seen_ns < length_ns ||
 		    (rank->findings->job->trace != rank->leader->findings->job->trace &&
-		     clocks_disagree(&rank->leader->progress, &rank->progress, rank->offset_ns,
+		     clocks_disagree(rank->leader->progress, rank->progress, rank->offset_ns,
 				     extent.start_ns + length_ns / 2)))
 			continue;
 		comparison->waits.items[comparison->waits.count++] =
-			(struct wait){ i, (double)intervals_cover(&rank->progress.waits, own),
+			(struct wait){ i, (double)intervals_cover(&rank->progress->waits, own),
 				       (double)(length_ns - seen_ns) };
 	}
 }
@@ -125,7 +125,7 @@ static double step_lateness(const struct comparison *comparison, const struct wa
 		return 0;
 	return late_ns > comparison->deviations *
 				       sqrt(2 * progress_wait_variance(
-							&rank->progress,
+							rank->progress,
 							interval_shifted(extent, rank->offset_ns),
 							typical->amount))
 		       ? late_ns
@@ -168,7 +168,7 @@ static int compare_step(struct comparison *comparison, struct interval extent)
 /* A few steps that could be lined up must not speak for a long run. */
 static double share_of_run(double late_ns, double compared_ns, const struct rank *rank)
 {
-	return late_ns / MAX(MAX(compared_ns, (double)rank->progress.seen_ns / 2), 1);
+	return late_ns / MAX(MAX(compared_ns, (double)rank->progress->seen_ns / 2), 1);
 }
 
 static int explain_slow(struct comparison *comparison, size_t member)

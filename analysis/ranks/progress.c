@@ -12,12 +12,9 @@
 struct reading {
 	const struct findings *findings;
 	struct progress *out;
+	struct interval window;
 	uint64_t hole_ns, from_ns;
 	struct sweep previous;
-	const struct span *beat_call;
-	size_t beat_task;
-	uint64_t beat_ns;
-	double squares;
 };
 
 static bool is_point_to_point(uint32_t id)
@@ -52,7 +49,7 @@ static int add_part(struct reading *reading, const struct sweep *sweep, struct i
 	    sweep->head_unknown || intervals_cover(&reading->findings->covered, part) < length_ns)
 		return 0;
 	out->seen_ns += length_ns;
-	reading->squares += 2.0 * (double)length_ns * (double)length_ns;
+	out->squares += 2.0 * (double)length_ns * (double)length_ns;
 	if (sweep->only_communication) {
 		out->wait_ns += length_ns;
 		if (intervals_add(&out->waits, part))
@@ -63,16 +60,20 @@ static int add_part(struct reading *reading, const struct sweep *sweep, struct i
 
 static int add_beat(struct reading *reading, size_t task, uint64_t time_ns)
 {
-	const struct span *call = call_of(reading->findings->job, task);
-	bool continues = call == reading->beat_call && task > reading->beat_task;
-	struct beat beat = { time_ns, reading->beat_ns };
-	struct beat *last = VEC_LAST(reading->out->beats);
+	const struct job *job = reading->findings->job;
+	const struct span *call = call_of(job, task);
+	struct progress *out = reading->out;
+	struct beat beat = { time_ns, out->beat_ns };
+	struct beat *last = VEC_LAST(out->beats);
+	bool continues;
 
 	if (!call || is_point_to_point(call->code))
 		return 0;
-	reading->beat_ns = time_ns;
-	reading->beat_call = call;
-	reading->beat_task = task;
+	continues = call->end_ns == out->beat_call_ns &&
+		    job->submissions.items[task].time_ns > out->beat_task_ns;
+	out->beat_ns = time_ns;
+	out->beat_call_ns = call->end_ns;
+	out->beat_task_ns = job->submissions.items[task].time_ns;
 	/* Of a collective's many tasks, only the last ends together with the peers'. */
 	if (last && continues) {
 		last->time_ns = time_ns;
@@ -91,6 +92,10 @@ static int read_sweep(void *context, const struct sweep *sweep)
 	struct progress *out = reading->out;
 	int err = 0;
 
+	if (sweep->end_ns <= reading->window.start_ns || sweep->end_ns > reading->window.end_ns) {
+		reading->previous = *sweep;
+		return 0;
+	}
 	if (!is_hole)
 		err = add_part(reading, &reading->previous,
 			       (struct interval){ start_ns, middle_ns })
@@ -99,10 +104,10 @@ static int read_sweep(void *context, const struct sweep *sweep)
 			      ?: add_beat(reading, sweep->finished_collective,
 					  middle_ns);
 	else if (sweep->head_moved)
-		reading->beat_ns = 0;
-	if (head != out->head_call || sweep->head_moved)
+		out->beat_ns = 0;
+	if ((head ? head->end_ns : 0) != out->head_call.end_ns || sweep->head_moved)
 		out->head_since_ns = sweep->end_ns;
-	out->head_call = head;
+	out->head_call = head ? *head : (struct span){ 0 };
 	out->head_unknown = sweep->head_unknown;
 	reading->previous = *sweep;
 	return err;
@@ -122,7 +127,7 @@ static int measure_hole(struct reading *reading)
 		previous_ns = sample->time_ns;
 	}
 	reading->hole_ns = (uint64_t)MIN(MAX(HOLE_INTERVALS * quantile(&intervals, 0.5),
-					     HOLE_STEP_SHARE * reading->findings->median_step_ns),
+					     HOLE_STEP_SHARE * reading->findings->usual_step_ns),
 					 (double)NS_PER_S);
 	VEC_FREE(intervals);
 	return err;
@@ -133,41 +138,55 @@ static uint64_t first_whole_step(const struct findings *findings)
 {
 	const struct job *job = findings->job;
 
-	if (job->kept_steps.count && job->queue_samples.count && findings->steps.count > 1 &&
-	    findings->steps.items[0].start_ns < job->queue_samples.items[0].time_ns)
+	if (job->kept_steps.count && findings->steps.count > 1 &&
+	    findings->steps.items[0].start_ns < job->first_sample_ns)
 		return findings->steps.items[1].start_ns;
 	return 0;
 }
 
-int progress_measure(const struct findings *findings, struct progress *out)
+struct progress *progress_new(const struct findings *findings)
 {
-	struct reading reading = { .findings = findings,
-				   .out = out,
+	struct progress *progress = calloc(1, sizeof(*progress));
+
+	if (progress)
+		progress->findings = findings;
+	return progress;
+}
+
+int progress_add(struct progress *progress, struct interval window)
+{
+	const struct findings *findings = progress->findings;
+	struct reading reading = { findings, progress, window,
 				   .from_ns = first_whole_step(findings) };
+	bool may_hang =
+		window.end_ns == UINT64_MAX && findings->starvation.facts.end_state == END_PENDING;
 	int err;
 
-	*out = (struct progress){ 0 };
-	VEC_FOR(call, findings->job->calls) {
+	VEC_FOR_WITHIN(call, findings->job->calls, end_ns, window)
+	{
 		if (!call_is_collective(call->code))
 			continue;
-		out->calls++;
-		out->last_call = call;
-		out->joins_groups |= !is_point_to_point(call->code);
+		progress->calls++;
+		progress->last_call = *call;
+		progress->joins_groups |= !is_point_to_point(call->code);
 	}
-	if (!out->calls && findings->verdict != VERDICT_STUCK)
+	if (!progress->calls && !may_hang)
 		return 0;
 	err = measure_hole(&reading) ?: sweeps_walk(findings->job, read_sweep, &reading);
-	out->covered_ns = intervals_cover(&findings->covered,
-					  (struct interval){ reading.from_ns, UINT64_MAX });
-	out->blur_ns = reading.squares / (double)MAX(out->seen_ns, 1);
+	progress->covered_ns = intervals_cover(&findings->covered,
+					       (struct interval){ reading.from_ns, UINT64_MAX });
+	progress->blur_ns = progress->squares / (double)MAX(progress->seen_ns, 1);
 	return err;
 }
 
 void progress_free(struct progress *progress)
 {
+	if (!progress)
+		return;
 	VEC_FREE(progress->seen);
 	VEC_FREE(progress->waits);
 	VEC_FREE(progress->beats);
+	free(progress);
 }
 
 /* Waits that are shorter than a sample are hit by chance; longer ones err only at their ends. */

@@ -19,15 +19,23 @@ struct progress {
 	/* Point-to-point calls alone join the stages of a pipeline, which are never alike. */
 	bool joins_groups;
 	size_t calls; /* of communication */
-	const struct span *last_call;
+	struct span last_call; /* if there are any */
 	/* As the last sample left it. */
-	const struct span *head_call; /* NULL unless a collective was at the head of a queue */
+	struct span head_call; /* its code is 0 unless a collective was at the head of a queue */
 	uint64_t head_since_ns;
 	bool head_unknown;
+
+	/* From one window to the next. */
+	const struct findings *findings;
+	uint64_t beat_ns, beat_call_ns, beat_task_ns;
+	double squares;
 };
 
-int progress_measure(const struct findings *findings, struct progress *out);
-void progress_free(struct progress *progress);
+/* NULL: out of memory. */
+struct progress *progress_new(const struct findings *findings);
+/* `window` is the one at hand. */
+int progress_add(struct progress *progress, struct interval window);
+void progress_free(struct progress *progress); /* accepts NULL */
 /* An upper estimate of the sampling variance of a wait of `wait_ns` that was measured in `range`.
  */
 double progress_wait_variance(const struct progress *progress, struct interval range,

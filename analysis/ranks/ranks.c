@@ -13,17 +13,17 @@ double rank_wait_share(const struct rank *rank)
 	double working = (double)findings->active_ns /
 			 (double)MAX(findings->active_ns + findings->no_work_ns, 1);
 
-	return MIN(1, (double)rank->progress.wait_ns /
-			      MAX((double)rank->progress.seen_ns * working, 1));
+	return MIN(1, (double)rank->progress->wait_ns /
+			      MAX((double)rank->progress->seen_ns * working, 1));
 }
 
 bool rank_is_measured(const struct rank *rank)
 {
 	const struct findings *findings = rank->findings;
-	double seen_ns = (double)rank->progress.seen_ns;
+	double seen_ns = (double)rank->progress->seen_ns;
 
 	return seen_ns > 0 &&
-	       (seen_ns >= SEEN_SHARE * (double)rank->progress.covered_ns ||
+	       (seen_ns >= SEEN_SHARE * (double)rank->progress->covered_ns ||
 		(findings->mean_step_ns > 0 && seen_ns >= SEEN_STEPS * findings->mean_step_ns));
 }
 
@@ -37,7 +37,7 @@ bool rank_may_join(const struct rank *rank, const rank_list *others)
 	return rank->world_size != 1;
 }
 
-static int measure(struct findings *findings, struct rank *rank)
+static void describe(struct findings *findings, struct rank *rank)
 {
 	const struct job *job = findings->job;
 	const char *address = job_property(job, PROPERTY_ENV_PREFIX "MASTER_ADDR");
@@ -50,9 +50,8 @@ static int measure(struct findings *findings, struct rank *rank)
 	/* The first host may know itself by another name, so the address is not compared. */
 	rank->launch =
 		hash_mix(hash_mix(rank->number >= 0, rank->world_size), property_number(port, 0));
-	return progress_measure(findings, &rank->progress)
-		       ?: rank->progress.joins_groups ? sequence_measure(findings, &rank->sequence)
-						      : 0;
+	rank->progress = findings->progress;
+	rank->sequence = findings->sequence;
 }
 
 /* As for any verdict, the wait must be the rank's larger loss. */
@@ -64,7 +63,7 @@ static void mark_waiting(const struct rank_group *group)
 		struct findings *findings = (*member)->findings;
 		double share = rank_wait_share(*member);
 
-		if (!(*member)->is_slow && !findings_are_silent(findings) &&
+		if (!(*member)->is_slow && !findings->is_silent &&
 		    (findings->verdict == VERDICT_COMMUNICATION ||
 		     (share >= VERDICT_THRESHOLD && share > findings->starved_fraction)))
 			findings->verdict = VERDICT_WAITING_FOR_PEER;
@@ -89,7 +88,7 @@ static bool has_peer(const struct ranks *ranks, const struct rank *rank)
 	VEC_FOR(other, ranks->all) {
 		bool is_like = other->leader
 				       ? other->leader == rank->leader
-				       : other->progress.joins_groups &&
+				       : other->progress->joins_groups &&
 						 sequences_match(other->sequence, rank->sequence);
 
 		if (other != rank && is_like)
@@ -103,8 +102,8 @@ static int note_limits(struct session *session, const struct rank *rank)
 {
 	int64_t recorded;
 
-	if (rank->progress.joins_groups && !rank_is_measured(rank) && session->jobs.count > 1 &&
-	    !findings_are_silent(rank->findings))
+	if (rank->progress->joins_groups && !rank_is_measured(rank) && session->jobs.count > 1 &&
+	    !rank->findings->is_silent)
 		return notes_add(&session->notes,
 				 "Some ranks are compared with no other, as the tasks at the "
 				 "heads of their queues were seen for too short a time. That "
@@ -137,9 +136,10 @@ int ranks_conclude(struct session *session)
 
 	ranks_free(session->ranks);
 	session->ranks = ranks;
-	for (size_t i = 0; !err && i < session->jobs.count; i++)
-		err = VEC_PUSH(ranks->all, (struct rank){ 0 })
-			      ?: measure(session->jobs.items[i], &ranks->all.items[i]);
+	for (size_t i = 0; !err && i < session->jobs.count; i++) {
+		ranks->all.items[ranks->all.count++] = (struct rank){ 0 };
+		describe(session->jobs.items[i], &ranks->all.items[i]);
+	}
 	if (!err)
 		err = ranks_form_groups(ranks);
 	for (size_t i = 0; !err && i < ranks->groups.count; i++) {
@@ -157,8 +157,6 @@ void ranks_free(struct ranks *ranks)
 {
 	if (!ranks)
 		return;
-	VEC_FOR(rank, ranks->all)
-		progress_free(&rank->progress);
 	VEC_FOR(group, ranks->groups) {
 		VEC_FREE(group->members);
 		VEC_FREE(group->late_steps);

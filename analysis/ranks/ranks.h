@@ -28,8 +28,8 @@ struct rank {
 	int64_t world_size; /* 0: unknown */
 	uint64_t launch; /* the same in all ranks of one distributed job */
 	bool has_rendezvous; /* so `launch` is that job's alone */
-	struct progress progress;
-	struct sequence sequence;
+	const struct progress *progress;
+	const struct sequence *sequence;
 
 	const struct rank *leader; /* the first of its group; NULL if it is in none */
 	bool is_lined_up;

@@ -1,5 +1,16 @@
 #include "analysis/ranks/sequence.h"
 
+#include "analysis/ranks/progress.h"
+
+struct sequence {
+	uint64_t step; /* the operators of most steps, and how often each runs; 0 if steps vary */
+	uint64_t vocabulary; /* which operators occur at all */
+	const struct findings *findings;
+	uint64_t *hashes; /* as job.ops */
+	uint64_t open_step; /* the hash so far of a step that goes on in the next window */
+	struct map step_counts, used;
+};
+
 static uint64_t hash_text(const char *text)
 {
 	return hash_bytes(text, strlen(text));
@@ -20,73 +31,99 @@ static bool is_work(const struct submission *submission)
 }
 
 /* A sum, since threads and streams interleave freely and ranks may cut their steps elsewhere. */
-static uint64_t hash_step(const struct job *job, const uint64_t *hashes, const struct step *step)
+static uint64_t hash_part(const struct job *job, const uint64_t *hashes, struct interval part)
 {
-	uint64_t sum = 1;
+	uint64_t sum = 0;
 
-	for (size_t i = VEC_COUNT_UNTIL(job->submissions, time_ns, step->start_ns);
-	     i < job->submissions.count && job->submissions.items[i].time_ns <= step->end_ns; i++)
-		sum += is_work(&job->submissions.items[i]) ? hashes[job->submissions.items[i].op]
-							   : 0;
+	VEC_FOR_WITHIN(sent, job->submissions, time_ns, part)
+	sum += is_work(sent) ? hashes[sent->op] : 0;
 	/* A collective goes by its call: the tasks in it depend on the rank's place in the ring. */
-	for (size_t i = VEC_COUNT_UNTIL(job->calls, end_ns, step->start_ns);
-	     i < job->calls.count && job->calls.items[i].end_ns <= step->end_ns; i++)
-		sum += call_is_collective(job->calls.items[i].code)
-			       ? hash_mix(0, job->calls.items[i].code)
-			       : 0;
+	VEC_FOR_WITHIN(call, job->calls, end_ns, part)
+	sum += call_is_collective(call->code) ? hash_mix(0, call->code) : 0;
 	return sum;
 }
 
-static int find_usual_step(const struct findings *findings, const uint64_t *hashes, uint64_t *out)
+static int count_steps(struct sequence *sequence, struct interval window)
 {
-	struct map counts = { 0 };
-	int err = 0;
+	const struct findings *findings = sequence->findings;
 
-	VEC_FOR(step, findings->steps) {
-		uint64_t hash = hash_step(findings->job, hashes, step);
-		uint64_t *count = map_insert(&counts, hash);
+	for (size_t i = VEC_COUNT_UNTIL(findings->steps, end_ns, window.start_ns);
+	     i < findings->steps.count && findings->steps.items[i].start_ns < window.end_ns; i++) {
+		struct interval step = { findings->steps.items[i].start_ns,
+					 findings->steps.items[i].end_ns };
+		uint64_t *count;
 
+		sequence->open_step +=
+			hash_part(findings->job, sequence->hashes, interval_within(step, window));
+		if (step.end_ns > window.end_ns)
+			break;
+		count = map_insert(&sequence->step_counts, sequence->open_step + 1);
 		if (!count)
-			err = -ENOMEM;
-		else if (2 * ++*count > findings->steps.count)
-			*out = hash;
+			return -ENOMEM;
+		if (2 * ++*count > findings->steps.count)
+			sequence->step = sequence->open_step + 1;
+		sequence->open_step = 0;
 	}
-	map_free(&counts);
-	return err;
+	return 0;
 }
 
-static int find_vocabulary(const struct job *job, const uint64_t *hashes, uint64_t *out)
+static int gather_vocabulary(struct sequence *sequence, struct interval window)
 {
-	struct map used = { 0 };
-	int err = 0;
+	const struct job *job = sequence->findings->job;
 
-	VEC_FOR(submission, job->submissions) {
+	VEC_FOR_WITHIN(sent, job->submissions, time_ns, window)
+	{
 		/* A task that came before its name would set this rank apart. */
-		bool is_named = is_work(submission) && job->ops.items[submission->op].name;
+		bool is_named = is_work(sent) && job->ops.items[sent->op].name;
+		uint64_t hash = sequence->hashes[sent->op];
 
-		if (!err && (is_named || submission->class == TASK_COLLECTIVE))
-			err = map_set(&used, hashes[submission->op], 1);
+		if ((!is_named && sent->class != TASK_COLLECTIVE) ||
+		    map_find(&sequence->used, hash))
+			continue;
+		if (map_set(&sequence->used, hash, 1))
+			return -ENOMEM;
+		sequence->vocabulary += hash;
 	}
-	MAP_FOR(slot, used)
-		*out += slot->key;
-	map_free(&used);
-	return err;
+	return 0;
 }
 
-int sequence_measure(const struct findings *findings, struct sequence *out)
+struct sequence *sequence_new(const struct findings *findings)
 {
 	const struct job *job = findings->job;
-	uint64_t *hashes = calloc(job->ops.count + 1, sizeof(*hashes));
-	int err;
+	struct sequence *sequence = calloc(1, sizeof(*sequence));
 
-	*out = (struct sequence){ 0 };
-	if (!hashes)
-		return -ENOMEM;
+	if (!sequence || !(sequence->hashes = calloc(job->ops.count + 1, sizeof(uint64_t)))) {
+		free(sequence);
+		return NULL;
+	}
+	sequence->findings = findings;
 	for (size_t i = 0; i < job->ops.count; i++)
-		hashes[i] = hash_operator(job, &job->ops.items[i]);
-	err = find_vocabulary(job, hashes, &out->vocabulary);
-	if (!err && findings->step_source != STEPS_NONE)
-		err = find_usual_step(findings, hashes, &out->step);
-	free(hashes);
-	return err;
+		sequence->hashes[i] = hash_operator(job, &job->ops.items[i]);
+	return sequence;
+}
+
+int sequence_add(struct sequence *sequence, struct interval window)
+{
+	const struct findings *findings = sequence->findings;
+
+	if (!findings->progress->joins_groups)
+		return 0;
+	return gather_vocabulary(sequence, window)
+		       ?: findings->step_source == STEPS_NONE ? 0
+							      : count_steps(sequence, window);
+}
+
+void sequence_free(struct sequence *sequence)
+{
+	if (!sequence)
+		return;
+	free(sequence->hashes);
+	map_free(&sequence->step_counts);
+	map_free(&sequence->used);
+	free(sequence);
+}
+
+bool sequences_match(const struct sequence *a, const struct sequence *b)
+{
+	return a->step && b->step ? a->step == b->step : a->vocabulary == b->vocabulary;
 }

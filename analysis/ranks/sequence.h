@@ -3,14 +3,12 @@
 
 #include "analysis/verdict/findings.h"
 
-struct sequence {
-	uint64_t step; /* the operators of most steps, and how often each runs; 0 if steps vary */
-	uint64_t vocabulary; /* which operators occur at all */
-};
+struct sequence;
 
-int sequence_measure(const struct findings *findings, struct sequence *out);
+/* NULL: out of memory. */
+struct sequence *sequence_new(const struct findings *findings);
+/* `window` is the one at hand. */
+int sequence_add(struct sequence *sequence, struct interval window);
+void sequence_free(struct sequence *sequence); /* accepts NULL */
 
-static inline bool sequences_match(struct sequence a, struct sequence b)
-{
-	return a.step && b.step ? a.step == b.step : a.vocabulary == b.vocabulary;
-}
+bool sequences_match(const struct sequence *a, const struct sequence *b);

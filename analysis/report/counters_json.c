@@ -58,7 +58,7 @@ void counters_write_devices(const struct session *session, const session_counter
 static void write_means(struct json_out *json, const struct findings *findings,
 			const interval_list *ranges)
 {
-	const struct counters *counters = &findings->starvation.counters;
+	const struct counters *counters = &findings->counters;
 
 	if (!counters->devices.count)
 		return;
@@ -94,7 +94,7 @@ void counters_write_step(const struct findings *findings, const struct step *ste
 	struct interval range = { step->start_ns, step->end_ns };
 
 	write_means(json, findings, &(interval_list){ &range, 1, 1 });
-	write_device_time(json, task_times_within(&findings->starvation.task_times, range));
+	write_device_time(json, task_times_within(&findings->task_times, range));
 }
 
 static int write_operator_times(struct json_out *json, const struct findings *findings)
@@ -116,10 +116,9 @@ static int write_operator_times(struct json_out *json, const struct findings *fi
 	return err;
 }
 
-static int write_memory_changes(struct json_out *json, const struct findings *findings)
+static void write_memory_changes(struct json_out *json, const struct findings *findings)
 {
-	memory_changes changes;
-	int err = memory_changes_list(findings, &changes);
+	const memory_changes changes = findings->memory_changes;
 
 	json_open(json, "memory", '[');
 	VEC_FOR(change, changes) {
@@ -131,8 +130,6 @@ static int write_memory_changes(struct json_out *json, const struct findings *fi
 		json_close(json, '}');
 	}
 	json_close(json, ']');
-	VEC_FREE(changes);
-	return err;
 }
 
 int counters_write_job(const struct findings *findings, struct json_out *json)
@@ -146,9 +143,9 @@ int counters_write_job(const struct findings *findings, struct json_out *json)
 		json_text(json, "limit_reason", limit.reason.text);
 	}
 	write_device_time(json, job_device_time(findings));
-	if (findings->starvation.task_times.tasks.count)
+	if (findings->task_times.tasks.count)
 		err = write_operator_times(json, findings);
 	if (!err && trace_property(findings->job->trace, PROPERTY_PROFILE_MEMORY))
-		err = write_memory_changes(json, findings);
+		write_memory_changes(json, findings);
 	return err;
 }

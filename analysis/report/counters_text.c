@@ -126,7 +126,7 @@ void counters_print_devices(const struct session *session, const session_counter
 
 static void print_steps(const struct findings *findings, FILE *out)
 {
-	const struct device *device = findings->starvation.counters.devices.items;
+	const struct device *device = findings->counters.devices.items;
 	const char *chosen[SHOWN_COLUMNS + 1];
 
 	if (!device || !device->series.count || findings->steps.count < 2 ||
@@ -173,10 +173,9 @@ static int print_device_times(const struct findings *findings, FILE *out)
 	return err;
 }
 
-static int print_memory_changes(const struct findings *findings, FILE *out)
+static void print_memory_changes(const struct findings *findings, FILE *out)
 {
-	memory_changes changes;
-	int err = memory_changes_list(findings, &changes);
+	const memory_changes changes = findings->memory_changes;
 
 	fprintf(out, "\nDevice memory: %zu allocations and frees reached the driver\n",
 		changes.count);
@@ -192,8 +191,6 @@ static int print_memory_changes(const struct findings *findings, FILE *out)
 	}
 	if (changes.count > SHOWN_CHANGES)
 		fprintf(out, "  --json lists all\n");
-	VEC_FREE(changes);
-	return err;
 }
 
 int counters_print_detail(const struct findings *findings, FILE *out)
@@ -203,6 +200,6 @@ int counters_print_detail(const struct findings *findings, FILE *out)
 	print_steps(findings, out);
 	err = print_device_times(findings, out);
 	if (!err && trace_property(findings->job->trace, PROPERTY_PROFILE_MEMORY))
-		err = print_memory_changes(findings, out);
+		print_memory_changes(findings, out);
 	return err;
 }

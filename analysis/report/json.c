@@ -132,9 +132,8 @@ static void write_gaps(struct json_out *json, const struct findings *findings)
 
 static void write_probes(struct json_out *json, const struct findings *findings)
 {
-	struct probe_total totals[USER_PROBES];
+	const struct probe_total *totals = findings->probes;
 
-	findings_probe_totals(findings, totals);
 	json_open(json, "probes", '[');
 	for (int i = 0; i < USER_PROBES && totals[i].name; i++) {
 		json_open(json, NULL, '{');
@@ -152,15 +151,13 @@ static void write_waits(struct json_out *json, const struct findings *findings)
 	const struct trace *trace = findings->job->trace;
 
 	json_open(json, "waits", '[');
-	VEC_FOR(item, trace->threads) {
-		const struct thread *thread = *item;
+	VEC_FOR(wait, findings->waits) {
+		const struct thread *thread = wait->thread;
 
-		if (!thread_lives_in(thread, findings->job))
-			continue;
 		json_open(json, NULL, '{');
 		json_integer(json, "tid", thread->tid);
 		json_text(json, "thread", thread_name(trace, thread->index));
-		json_text(json, "state", word_last_wait(findings, thread).text);
+		json_text(json, "state", word_last_wait(findings, wait).text);
 		json_close(json, '}');
 	}
 	json_close(json, ']');
@@ -185,6 +182,62 @@ static void write_identity(struct json_out *json, const struct job *job)
 	json_close(json, ']');
 }
 
+static void write_device_share(struct json_out *json, int id, struct starved_share share)
+{
+	json_open(json, NULL, '{');
+	json_if_known(json, "id", id);
+	json_open(json, "starved", '{');
+	json_number(json, "fraction", share.fraction);
+	json_number(json, "low", share.low);
+	json_number(json, "high", share.high);
+	json_close(json, '}');
+	json_close(json, '}');
+}
+
+static void write_other_shares(struct json_out *json, const struct findings *findings)
+{
+	struct seen seen = findings_seen(findings);
+
+	json_open(json, "by_device", '[');
+	VEC_FOR(device, findings->devices) {
+		struct starved_share share = starved_total_share(&device->total);
+
+		write_device_share(json, device->id, share);
+	}
+	if (!findings->devices.count && findings->job->host_devices.count == 1 &&
+	    findings->active_ns)
+		write_device_share(json, findings->job->host_devices.items[0],
+				   (struct starved_share){ findings->starved_fraction,
+							   findings->starved_low,
+							   findings->starved_high });
+	json_close(json, ']');
+	if (!seen.steps) {
+		json_raw(json, "seen", "null");
+		return;
+	}
+	json_open(json, "seen", '{');
+	json_integer(json, "steps", seen.steps);
+	json_number(json, "starved_fraction", seen.starved_fraction);
+	json_close(json, '}');
+}
+
+static void write_coverage(struct json_out *json, const struct findings *findings)
+{
+	static const struct {
+		const char *key;
+		enum event_source source;
+	} sources[] = {
+		{ "queues", SOURCE_QUEUES },	   { "sends", SOURCE_SENDS },
+		{ "syncs", SOURCE_SYNCS },	   { "calls", SOURCE_CALLS },
+		{ "scheduler", SOURCE_SCHEDULER },
+	};
+
+	json_open(json, "coverage", '{');
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
+		json_number(json, sources[i].key, findings_coverage(findings, sources[i].source));
+	json_close(json, '}');
+}
+
 static int write_job(struct json_out *json, const struct findings *findings, const char *op)
 {
 	const struct job *job = findings->job;
@@ -201,10 +254,14 @@ static int write_job(struct json_out *json, const struct findings *findings, con
 	json_number(json, "fraction", findings->starved_fraction);
 	json_number(json, "low", findings->starved_low);
 	json_number(json, "high", measured ? findings->starved_high : 1);
-	json_text(json, "source", basis_name(findings->starvation.basis));
+	json_text(json, "source", basis_name(findings->basis));
 	write_ns(json, "ns", findings->starved_ns);
-	json_integer(json, "samples", (int64_t)findings->starvation.sweeps);
+	json_integer(json, "samples", (int64_t)findings->queues.sweeps);
 	json_close(json, '}');
+	write_other_shares(json, findings);
+	write_coverage(json, findings);
+	write_ns(json, "startup_ns", findings->startup_ns);
+	write_ns(json, "shutdown_ns", findings->shutdown_ns);
 	write_ns(json, "active_ns", findings->active_ns);
 	write_ns(json, "no_work_ns", findings->no_work_ns);
 	write_ns(json, "communication_ns", findings->communication_ns);
@@ -221,7 +278,7 @@ static int write_job(struct json_out *json, const struct findings *findings, con
 	write_operators(json, findings, op);
 	write_probes(json, findings);
 	placement_write_json(findings, json);
-	if (findings_are_silent(findings))
+	if (findings->is_silent)
 		write_waits(json, findings);
 	err = counters_write_job(findings, json) ?: err;
 	write_steps(json, findings);

@@ -91,7 +91,7 @@ struct sentence word_standstill(const struct rank *rank)
 
 	if (rank->standstill == STILL_IN_COLLECTIVE)
 		say(&sentence, "its NPU has waited %s in ",
-		    duration_words((double)(trace->last_ns - rank->progress.head_since_ns)).text);
+		    duration_words((double)(trace->last_ns - rank->progress->head_since_ns)).text);
 	else
 		say(&sentence, "%s; %s", states[rank->standstill],
 		    call ? "its host last called " : "no collective was seen");
@@ -104,11 +104,11 @@ struct sentence word_standstill(const struct rank *rank)
 
 static bool are_in_one_collective(const struct hang *hang)
 {
-	const struct span *first = hang->members.items[0]->progress.head_call;
+	const struct span *first = &hang->members.items[0]->progress->head_call;
 
 	VEC_FOR(member, hang->members) {
 		if ((*member)->standstill != STILL_IN_COLLECTIVE ||
-		    (*member)->progress.head_call->code != first->code)
+		    (*member)->progress->head_call.code != first->code)
 			return false;
 	}
 	return true;

@@ -16,6 +16,7 @@ struct sentence word_hang(const struct hang *hang);
 /* In a hang: the one that its device is in, else the last that its host called. May be NULL. */
 static inline const struct span *rank_last_collective(const struct rank *rank)
 {
-	return rank->standstill == STILL_IN_COLLECTIVE ? rank->progress.head_call
-						       : rank->progress.last_call;
+	if (rank->standstill == STILL_IN_COLLECTIVE)
+		return &rank->progress->head_call;
+	return rank->progress->calls ? &rank->progress->last_call : NULL;
 }

@@ -149,7 +149,7 @@ static void write_hang(struct json_out *json, const struct hang *hang)
 		json_bool(json, "missing", rank->is_missing);
 		json_text(json, "last_collective",
 			  call ? call_name(rank->findings->job->trace, call->code) : NULL);
-		json_integer(json, "collectives_called", (int64_t)rank->progress.calls);
+		json_integer(json, "collectives_called", (int64_t)rank->progress->calls);
 		json_close(json, '}');
 	}
 	json_close(json, ']');

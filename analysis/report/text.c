@@ -17,6 +17,7 @@
 /* More jobs than this get a line each, and only the first host-bound ones their detail. */
 #define DETAILED_JOBS 4
 #define ADVICE_SHARE 0.15
+#define NOTABLE_SHARE 0.02
 #define LINE_WIDTH 100
 
 static const char *time_words(uint64_t ns, struct words *words)
@@ -42,10 +43,36 @@ static void print_wrapped(FILE *out, const char *first, int indent, const char *
 	fputc('\n', out);
 }
 
+static void print_other_shares(const struct findings *findings, FILE *out)
+{
+	struct seen seen = findings_seen(findings);
+
+	VEC_FOR(device, findings->devices) {
+		struct starved_share share = starved_total_share(&device->total);
+
+		fprintf(out, "  %s starved for %s (%s to %s)\n", name_device(device).text,
+			percent_words(share.fraction).text, percent_words(share.low).text,
+			percent_words(share.high).text);
+	}
+	if (seen.steps > (int64_t)findings->steps.count)
+		fprintf(out, "  all %" PRId64 " steps seen: starved for an estimated %s\n",
+			seen.steps, percent_words(seen.starved_fraction).text);
+}
+
+static void print_set_apart(const struct findings *findings, const char *what, uint64_t ns,
+			    FILE *out)
+{
+	double share = (double)ns / (double)(findings->active_ns + findings->no_work_ns +
+					     findings->startup_ns + findings->shutdown_ns);
+
+	if (share >= NOTABLE_SHARE)
+		fprintf(out, "  %s: %s (%s of the time), left out of all figures\n", what, TIME(ns),
+			percent_words(share).text);
+}
+
 static void print_summary(const struct findings *findings, FILE *out)
 {
-	bool exact = findings->starvation.basis == BASIS_TASK_LOG,
-	     proofs = findings->starvation.basis == BASIS_SYNCS;
+	bool exact = findings->basis == BASIS_TASK_LOG, proofs = findings->basis == BASIS_SYNCS;
 	struct device_limit limit = device_limit_find(findings);
 
 	fprintf(out, "  %" PRIu64 " submissions in %s", findings->submissions,
@@ -62,7 +89,8 @@ static void print_summary(const struct findings *findings, FILE *out)
 		: proofs ? "proven to be"
 			 : "an estimate:",
 		percent_words(findings->starved_low).text,
-		percent_words(findings->starved_high).text, basis_name(findings->starvation.basis));
+		percent_words(findings->starved_high).text, basis_name(findings->basis));
+	print_other_shares(findings, out);
 	if (limit.name)
 		print_wrapped(out, "  limited by", 13, limit.reason.text);
 	if (findings->communication_ns)
@@ -74,6 +102,8 @@ static void print_summary(const struct findings *findings, FILE *out)
 	if (findings->no_work_ns)
 		fprintf(out, "  no work for %s, which is left out of all figures\n",
 			TIME(findings->no_work_ns));
+	print_set_apart(findings, "start-up, before its first task", findings->startup_ns, out);
+	print_set_apart(findings, "shut-down, after its last task", findings->shutdown_ns, out);
 }
 
 static void print_causes(const struct findings *findings, FILE *out)
@@ -138,9 +168,7 @@ static void print_gaps(const struct findings *findings, FILE *out)
 		culprit_describe(job, &gap->main.slice, culprit);
 		fprintf(out, "  %9s %10s  %-24s  %s%s%s\n", TIME(gap->starved_ns),
 			TIME(gap->start_ns - findings->covered.items[0].start_ns),
-			gap->submission < job->submissions.count
-				? op_name(job, job->submissions.items[gap->submission].op, buffer)
-				: "(the end)",
+			gap->op == NO_OP ? "(the end)" : op_name(job, gap->op, buffer),
 			cause_name(gap->main.slice.cause), culprit[0] ? ": " : "", culprit);
 	}
 }
@@ -199,36 +227,52 @@ static void print_operators(const struct findings *findings, const char *only, F
 			findings->operators.count - shown);
 }
 
-static void print_operator_steps(const struct findings *findings, const char *name, FILE *out)
+struct operator_search {
+	const struct job *job;
+	const char *name;
+	uint64_t count, first_ns, last_ns;
+};
+
+static int search_operator(void *context, struct interval part)
 {
-	const struct job *job = findings->job;
+	struct operator_search *search = context;
 	char buffer[OP_NAME_SIZE];
+
+	VEC_FOR_WITHIN(sent, search->job->submissions, time_ns, part)
+	{
+		if (strcmp(op_name(search->job, sent->op, buffer), search->name) != 0)
+			continue;
+		search->last_ns = sent->time_ns;
+		search->first_ns = search->count++ ? search->first_ns : sent->time_ns;
+	}
+	return 0;
+}
+
+static int print_operator_steps(struct findings *findings, const char *name, FILE *out)
+{
+	int err = 0;
 
 	fprintf(out, "\n  %6s %9s %12s %12s\n", step_word(findings), "tasks", "first at",
 		"last at");
 	VEC_FOR(step, findings->steps) {
-		uint64_t count = 0, first_ns = 0, last_ns = 0;
+		struct operator_search search = { findings->job, .name = name };
 
-		for (size_t i = VEC_COUNT_UNTIL(job->submissions, time_ns, step->start_ns);
-		     i < job->submissions.count &&
-		     job->submissions.items[i].time_ns <= step->end_ns;
-		     i++) {
-			if (strcmp(op_name(job, job->submissions.items[i].op, buffer), name) != 0)
-				continue;
-			last_ns = job->submissions.items[i].time_ns - step->start_ns;
-			first_ns = count++ ? first_ns : last_ns;
-		}
-		if (count)
-			fprintf(out, "  %6" PRId64 " %9" PRIu64 " %12s %12s\n", step->index, count,
-				TIME(first_ns), TIME(last_ns));
+		err = err
+			      ?: findings_walk(findings,
+					       (struct interval){ step->start_ns, step->end_ns },
+					       search_operator, &search);
+		if (search.count)
+			fprintf(out, "  %6" PRId64 " %9" PRIu64 " %12s %12s\n", step->index,
+				search.count, TIME(search.first_ns - step->start_ns),
+				TIME(search.last_ns - step->start_ns));
 	}
+	return err;
 }
 
 static void print_probes(const struct findings *findings, FILE *out)
 {
-	struct probe_total totals[USER_PROBES];
+	const struct probe_total *totals = findings->probes;
 
-	findings_probe_totals(findings, totals);
 	for (int i = 0; i < USER_PROBES && totals[i].name; i++)
 		fprintf(out, "%s  %s: %" PRIu64 " calls, %s in all, longest %s\n",
 			i ? "" : "\nProbed functions\n", totals[i].name, totals[i].count,
@@ -240,16 +284,14 @@ static void print_waits(const struct findings *findings, FILE *out)
 	const struct trace *trace = findings->job->trace;
 	size_t shown = 0;
 
-	VEC_FOR(item, trace->threads) {
-		const struct thread *thread = *item;
+	VEC_FOR(wait, findings->waits) {
+		const struct thread *thread = wait->thread;
 
-		if (!thread_lives_in(thread, findings->job))
-			continue;
 		if (shown++ < SHOWN_THREADS || findings->threads.views[thread->index].on_path)
 			fprintf(out, "%s  %-16s %7u  %s\n",
 				shown > 1 ? "" : "\nWhere each thread is\n",
 				thread_name(trace, thread->index), thread->tid,
-				word_last_wait(findings, thread).text);
+				word_last_wait(findings, wait).text);
 	}
 	if (shown > SHOWN_THREADS)
 		fprintf(out, "  --json lists all %zu\n", shown);
@@ -260,7 +302,7 @@ static int print_detail(struct findings *findings, FILE *out)
 	const struct step *step = typical_step(findings);
 	int err = 0;
 
-	if (findings_are_silent(findings))
+	if (findings->is_silent)
 		print_waits(findings, out);
 	if (!findings->active_ns)
 		return 0;
@@ -304,11 +346,12 @@ static int print_job(struct findings *findings, const struct report_options *opt
 		print_summary(findings, out);
 	if (options->op) {
 		print_operators(findings, options->op, out);
-		print_operator_steps(findings, options->op, out);
+		err = print_operator_steps(findings, options->op, out);
 	} else {
 		err = print_detail(findings, out);
 	}
 	print_cost(findings->job, out);
+	findings_release(findings);
 	return err;
 }
 

@@ -93,13 +93,21 @@ static uint32_t print_causes(const struct lane *lane, const char *label, FILE *o
 	return drawn & ~(1U << CAUSE_NO_WORK);
 }
 
-static void fill_thread(struct lane *lane, const struct thread_view *view)
+struct lanes {
+	struct findings *findings;
+	struct lane path, of_thread[MAX_THREAD_LANES];
+	uint32_t threads[MAX_THREAD_LANES];
+	size_t thread_count;
+};
+
+static void fill_thread(struct lane *lane, const struct thread_view *view, struct interval part)
 {
-	memset(lane->ns, 0, sizeof(lane->ns));
-	for (size_t i = VEC_COUNT_UNTIL(view->slices, end_ns, lane->extent.start_ns);
-	     i < view->slices.count && view->slices.items[i].start_ns < lane->extent.end_ns; i++) {
+	for (size_t i = VEC_COUNT_UNTIL(view->slices, end_ns, part.start_ns);
+	     i < view->slices.count && view->slices.items[i].start_ns < part.end_ns; i++) {
 		struct slice slice = view->slices.items[i];
 
+		slice.start_ns = MAX(slice.start_ns, part.start_ns);
+		slice.end_ns = MIN(slice.end_ns, part.end_ns);
 		/* Waiting for another lane is drawn as a blank. */
 		if (slice.flags & SLICE_FOLLOW)
 			slice.cause = CAUSE_NO_WORK;
@@ -107,35 +115,47 @@ static void fill_thread(struct lane *lane, const struct thread_view *view)
 	}
 }
 
+static int fill_lanes(void *context, struct interval part)
+{
+	struct lanes *lanes = context;
+
+	for (size_t i = 0; i < lanes->thread_count; i++) {
+		const struct thread_view *view =
+			job_threads_view(&lanes->findings->threads, lanes->threads[i]);
+
+		if (!view)
+			return -ENOMEM;
+		lanes->of_thread[i].extent = lanes->path.extent;
+		fill_thread(&lanes->of_thread[i], view, part);
+	}
+	return moments_walk(lanes->findings, part, add_moment, &lanes->path);
+}
+
 int report_timeline(struct findings *findings, const struct step *step, FILE *out)
 {
 	const struct trace *trace = findings->job->trace;
-	struct lane lane = { .extent = { step->start_ns, step->end_ns },
-			     .only_proofs = findings->starvation.basis == BASIS_SYNCS };
-	int err = moments_walk(findings, lane.extent, add_moment, &lane);
-	size_t on_path = 0, lanes = 0;
+	struct lanes lanes = { .findings = findings,
+			       .path = { .extent = { step->start_ns, step->end_ns },
+					 .only_proofs = findings->basis == BASIS_SYNCS } };
 	uint32_t drawn;
+	int err;
 
+	for (size_t i = 1; i < trace->threads.count && lanes.thread_count < MAX_THREAD_LANES; i++) {
+		if (findings->threads.views[i].on_path)
+			lanes.threads[lanes.thread_count++] = i;
+	}
+	if (lanes.thread_count == 1)
+		lanes.thread_count = 0;
+	err = findings_walk(findings, lanes.path.extent, fill_lanes, &lanes);
 	if (err)
 		return err;
 	fprintf(out, LABEL "0%*s\n", "", COLUMNS - 1,
 		duration_words((double)(step->end_ns - step->start_ns)).text);
-	print_device(&lane, out);
-	drawn = print_causes(&lane, "launch path", out);
-	for (size_t i = 1; i < trace->threads.count; i++)
-		on_path += findings->threads.views[i].on_path;
-	for (size_t i = 1; on_path > 1 && i < trace->threads.count && lanes < MAX_THREAD_LANES;
-	     i++) {
-		const struct thread_view *view = &findings->threads.views[i];
-
-		if (!view->on_path)
-			continue;
-		if (!job_threads_view(&findings->threads, i))
-			return -ENOMEM;
-		fill_thread(&lane, view);
-		drawn |= print_causes(&lane, thread_name(trace, i), out);
-		lanes++;
-	}
+	print_device(&lanes.path, out);
+	drawn = print_causes(&lanes.path, "launch path", out);
+	for (size_t i = 0; i < lanes.thread_count; i++)
+		drawn |= print_causes(&lanes.of_thread[i], thread_name(trace, lanes.threads[i]),
+				      out);
 	fprintf(out, "  # busy  : partly starved  . starved");
 	for (int cause = 0; cause < CAUSES; cause++) {
 		if (drawn >> cause & 1)

@@ -1,9 +1,16 @@
 #include "analysis/report/wording.h"
 
+#include <inttypes.h>
+#include <math.h>
+
 #include "analysis/support/text.h"
 #include "analysis/verdict/culprits.h"
 
 #define LISTED_CULPRITS 3
+/* Between the starved shares of the kept steps and of all: with another verdict, and with the same.
+ */
+#define NOTABLE_CROSSING 0.04
+#define NOTABLE_DIFFERENCE 0.15
 
 static void say_extent(struct sentence *sentence, const struct findings *findings)
 {
@@ -11,6 +18,34 @@ static void say_extent(struct sentence *sentence, const struct findings *finding
 		say(sentence, "%s", duration_words((double)findings->active_ns).text);
 	else
 		say(sentence, "a %s step", duration_words(findings->mean_step_ns).text);
+}
+
+struct sentence name_device(const struct device_share *share)
+{
+	struct sentence sentence = { 0 };
+
+	if (!share)
+		say(&sentence, "NPU");
+	else if (share->id >= 0)
+		say(&sentence, "NPU %d", share->id);
+	else
+		say(&sentence, "the job's NPU %u", share->device);
+	return sentence;
+}
+
+/* The kept steps are a sample, which may be unlike the rest. */
+static void say_other_steps(struct sentence *sentence, const struct findings *findings)
+{
+	struct seen seen = findings_seen(findings);
+	double difference = fabs(seen.starved_fraction - findings->starved_fraction);
+	bool crosses = (seen.starved_fraction >= VERDICT_THRESHOLD) !=
+		       (findings->starved_fraction >= VERDICT_THRESHOLD);
+
+	if (seen.steps > (int64_t)findings->steps.count &&
+	    difference >= (crosses ? NOTABLE_CROSSING : NOTABLE_DIFFERENCE))
+		say(sentence, "; but %sstarved for %s of all %" PRId64 " steps seen",
+		    crosses && seen.starved_fraction >= VERDICT_THRESHOLD ? "host-bound, " : "",
+		    percent_words(seen.starved_fraction).text, seen.steps);
 }
 
 struct sentence word_verdict(const struct findings *findings)
@@ -22,14 +57,16 @@ struct sentence word_verdict(const struct findings *findings)
 
 	switch (findings->verdict) {
 	case VERDICT_HOST_BOUND:
-		say(&sentence, "host-bound, NPU starved for %s%s of ",
-		    findings->starvation.basis != BASIS_SYNCS ? ""
-		    : findings->starved_low > 0		      ? "at least "
-							      : "a guessed ",
+		say(&sentence, "host-bound, %s starved for %s%s of ",
+		    name_device(findings->focus).text,
+		    findings->basis != BASIS_SYNCS ? ""
+		    : findings->starved_low > 0	   ? "at least "
+						   : "a guessed ",
 		    starved.text);
 		break;
 	case VERDICT_DEVICE_BOUND:
-		say(&sentence, "device-bound, NPU starved for only %s of ", starved.text);
+		say(&sentence, "device-bound, %s starved for only %s of ",
+		    name_device(findings->focus).text, starved.text);
 		break;
 	case VERDICT_COMMUNICATION:
 		say(&sentence, "bound by communication or a peer, NPU in collectives for %s of ",
@@ -45,16 +82,17 @@ struct sentence word_verdict(const struct findings *findings)
 		say(&sentence, "stuck: work is pending on the NPU, but none finishes");
 		return sentence;
 	default:
-		if (findings_are_silent(findings)) {
+		if (findings->is_silent) {
 			say(&sentence,
 			    "unknown: the job submits nothing, and may be idle or stuck");
 			return sentence;
 		}
-		say(&sentence, "unknown, NPU starved for between %s and %s of ",
-		    percent_words(findings->starved_low).text,
+		say(&sentence, "unknown, %s starved for between %s and %s of ",
+		    name_device(findings->focus).text, percent_words(findings->starved_low).text,
 		    percent_words(findings->starved_high).text);
 	}
 	say_extent(&sentence, findings);
+	say_other_steps(&sentence, findings);
 	return sentence;
 }
 
@@ -194,7 +232,7 @@ struct sentence word_slow_step(const struct findings *findings, const struct ste
 	return sentence;
 }
 
-struct sentence word_last_wait(const struct findings *findings, const struct thread *thread)
+struct sentence word_last_wait(const struct findings *findings, const struct thread_wait *wait)
 {
 	static const char *const waits[] = {
 		[SYSCALL_NONE] = "stopped, or in a page fault",
@@ -209,21 +247,18 @@ struct sentence word_last_wait(const struct findings *findings, const struct thr
 		[SYSCALL_IOCTL] = "in an ioctl on",
 		[SYSCALL_WAIT_CHILD] = "waiting for a child process",
 	};
-	const struct absence *last = VEC_LAST(thread->absences);
+	const struct absence *last = &wait->absence;
 	const struct job *job = findings->job;
 	struct sentence sentence = { 0 };
-	struct slice why;
+	struct slice why = wait->why;
 
-	VEC_FOR(call, job->calls) {
-		if (call->open && call->thread == thread->index)
-			say(&sentence, "in %s for %s, ", call_name(job->trace, call->code),
-			    duration_words((double)(call->end_ns - call->start_ns)).text);
-	}
-	if (!last || !(last->flags & OFF_CPU_OPEN) || last->ready_ns == last->start_ns) {
+	if (wait->call.open)
+		say(&sentence, "in %s for %s, ", call_name(job->trace, wait->call.code),
+		    duration_words((double)(wait->call.end_ns - wait->call.start_ns)).text);
+	if (!(last->flags & OFF_CPU_OPEN)) {
 		say(&sentence, "running or polling");
 		return sentence;
 	}
-	why = explain_block(&findings->threads, thread, thread->absences.count - 1);
 	say(&sentence, "%s",
 	    why.cause == CAUSE_GIL				    ? "waiting for the GIL"
 	    : last->class < ARRAY_SIZE(waits) && waits[last->class] ? waits[last->class]

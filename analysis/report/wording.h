@@ -12,7 +12,9 @@ struct sentence word_job(const struct job *job);
 struct sentence word_culprit(const struct findings *findings, enum cause cause);
 struct sentence word_where(const struct findings *findings, enum cause cause);
 struct sentence word_advice(const struct findings *findings, const struct cause_total *total);
+/* "NPU" for NULL. */
+struct sentence name_device(const struct device_share *share);
 /* What a slow step had more of than the usual one. */
 struct sentence word_slow_step(const struct findings *findings, const struct step *step);
 /* What a thread was doing when the recording ended. */
-struct sentence word_last_wait(const struct findings *findings, const struct thread *thread);
+struct sentence word_last_wait(const struct findings *findings, const struct thread_wait *wait);

@@ -160,17 +160,20 @@ static int count_range(struct counting *counting, struct interval range)
 
 static int count_all(const struct job *job, struct counting *counting)
 {
-	const struct submission *sent = job->submissions.items;
+	struct interval held = trace_held(job->trace);
 	int err = 0;
 
-	VEC_FOR(step, job->kept_steps)
-		err = err
-			      ?: count_range(counting,
-					     (struct interval){ step->start_ns, step->end_ns });
+	VEC_FOR(step, job->kept_steps) {
+		if (!err && overlap_ns(step->start_ns, step->end_ns, held))
+			err = count_range(counting,
+					  (struct interval){ MAX(step->start_ns, held.start_ns),
+							     MIN(step->end_ns, held.end_ns) });
+	}
 	if (job->kept_steps.count)
 		return err;
-	return count_range(counting, (struct interval){ sent->time_ns,
-							sent[job->submissions.count - 1].time_ns });
+	return count_range(counting, (struct interval){ job->submissions.items[0].time_ns,
+							MIN(VEC_BACK(job->submissions).time_ns,
+							    held.end_ns) });
 }
 
 /* The device counted on while the host's events were lost. */
@@ -232,17 +235,16 @@ void counted_bounds(const struct starved_sum *sum, const struct starvation *star
 	*high_ns -= fmax(0, sum->coarse_high_ns - starvation->counted.above * counted_ns);
 }
 
-int starvation_ask_device(const struct job *job, struct starvation *starvation)
+int starvation_ask_device(const struct job *job, const struct counters *counters,
+			  const struct task_times *times, struct starvation *starvation)
 {
-	const struct device *device;
-	int err = counters_read_job(job, &starvation->counters);
+	const struct device *device = job_only_device(job, counters);
+	int err = 0;
 
-	err = err ?: task_times_join(job, &starvation->counters, &starvation->task_times);
-	device = job_only_device(job, &starvation->counters);
-	if (err || !device || !job->submissions.count)
-		return err;
-	if (starvation->task_times.tasks.count)
-		err = starvation_from_task_log(job, device, starvation);
+	if (!device || !job->submissions.count)
+		return 0;
+	if (times->tasks.count)
+		err = starvation_from_task_log(job, device, times, starvation);
 	if (!err && starvation->basis == BASIS_SYNCS)
 		err = from_counters(job, device, starvation);
 	return err;

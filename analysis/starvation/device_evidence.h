@@ -1,10 +1,11 @@
 /* What a job's device says about its starvation, on top of what the host saw. */
 #pragma once
 
-#include "analysis/starvation/starvation.h"
+#include "analysis/starvation/bounds.h"
 
-/* The last stage of starvation_measure(). Returns 0 or -ENOMEM. */
-int starvation_ask_device(const struct job *job, struct starvation *starvation);
+/* Follows starvation_measure(). Returns 0 or -ENOMEM. */
+int starvation_ask_device(const struct job *job, const struct counters *counters,
+			  const struct task_times *times, struct starvation *starvation);
 
 /* With BASIS_COUNTERS, narrows the bounds that the proofs gave. */
 void counted_bounds(const struct starved_sum *sum, const struct starvation *starvation,
@@ -12,4 +13,4 @@ void counted_bounds(const struct starved_sum *sum, const struct starvation *star
 
 /* A part of the first, for a job with timed tasks. */
 int starvation_from_task_log(const struct job *job, const struct device *device,
-			     struct starvation *starvation);
+			     const struct task_times *times, struct starvation *starvation);

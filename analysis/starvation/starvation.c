@@ -1,16 +1,10 @@
 #include "analysis/starvation/starvation.h"
 
-#include <math.h>
-
-#include "analysis/starvation/device_evidence.h"
 #include "analysis/starvation/sweeps.h"
 #include "analysis/starvation/sync_proofs.h"
 #include "analysis/support/statistics.h"
 #include "analysis/trace/coverage.h"
 
-#define CONFIDENCE_SIGMAS 2.58
-/* What no number of samples removes: a read takes about as long as a short task. */
-#define SYSTEMATIC_ERROR 0.015
 /* A send that the hardware has not got after this long is being held up. */
 #define DELIVERY_NS (200 * NS_PER_US)
 /* A pause between sweeps is a hole if it held a partial one, or is this long and this unusual. */
@@ -23,8 +17,11 @@
 struct reading {
 	const struct job *job;
 	struct starvation *out;
-	uint64_t
-		blind_from_ns; /* sends are not seen from then on, so the sweeps are all there is */
+	struct interval extent;
+	/* Sends were not seen then, so the sweeps are all there is: for want of a probe; and at
+	 * all. */
+	interval_list unprobed, unseen;
+	size_t next_unprobed, next_unseen;
 	struct sweep previous;
 	uint64_t first_ns;
 	uint64_t hole_ns; /* the shortest */
@@ -32,7 +29,6 @@ struct reading {
 	bool has_partial; /* since then */
 	size_t partial_sweeps, empty_sweeps;
 	evidence_list guesses, busy, idle, blind;
-	size_t next_loss;
 	struct odds_data data;
 };
 
@@ -43,16 +39,16 @@ const char *basis_name(enum basis basis)
 	return names[basis];
 }
 
-/* The time of a submission, or the nearer end of the recording if there is no such. */
+/* The time of a submission, or the nearer end of the history if there is no such. */
 static uint64_t sent_before(const struct job *job, size_t count)
 {
-	return count ? job->submissions.items[count - 1].time_ns : job->trace->first_ns;
+	return count ? job->submissions.items[count - 1].time_ns : trace_held(job->trace).start_ns;
 }
 
 static uint64_t sent_at(const struct job *job, size_t index)
 {
 	return index < job->submissions.count ? job->submissions.items[index].time_ns
-					      : job->trace->last_ns;
+					      : trace_held(job->trace).end_ns;
 }
 
 static int extend(evidence_list *layer, struct evidence evidence)
@@ -129,9 +125,9 @@ static bool touches(const interval_list *list, size_t *next, struct interval str
 	return *next < list->count && list->items[*next].start_ns < stretch.end_ns;
 }
 
-static bool touches_loss(struct reading *reading, struct interval stretch)
+static bool is_blind(struct reading *reading, struct interval stretch)
 {
-	return touches(&reading->job->trace->losses, &reading->next_loss, stretch);
+	return touches(&reading->unseen, &reading->next_unseen, stretch);
 }
 
 static int measure_hole(struct reading *reading)
@@ -176,30 +172,55 @@ static void count_sample(struct reading *reading, const struct sweep *sweep)
 	reading->data.idle_samples[bin] += sweep->state == SWEEP_EMPTY;
 }
 
+static int read_tails(struct reading *reading, const struct sweep *sweep)
+{
+	struct starvation *out = reading->out;
+
+	if (sweep->end_ns > reading->extent.start_ns && sweep->end_ns <= reading->extent.end_ns) {
+		out->facts.sweeps += !sweep->is_partial;
+		out->facts.graph_movements += sweep->graph_moved;
+	}
+	if (!sweep->entries_seen ||
+	    !touches(&reading->unprobed, &reading->next_unprobed,
+		     (struct interval){ sweep->start_ns, sweep->end_ns + 1 }))
+		return 0;
+	return VEC_PUSH(out->unseen_sends,
+			(struct unseen_sends){ sweep->end_ns, sweep->entries_seen });
+}
+
+/* Where sends went unseen, a sweep speaks only for its own moment. */
+static int read_blind(struct reading *reading, const struct sweep *sweep, struct interval cell)
+{
+	bool still = reading->previous.state == sweep->state && !sweep->tail_moved;
+
+	if (!sweep->tail_moved && intervals_add(&reading->out->quiet, cell))
+		return -ENOMEM;
+	return LAYER_ADD(reading->blind,
+			 (struct evidence){ cell.start_ns, cell.end_ns, sweep->state == SWEEP_EMPTY,
+					    still ? EVIDENCE_PROOF : EVIDENCE_SAMPLED, false });
+}
+
 static int read_sweep(void *context, const struct sweep *sweep)
 {
 	struct reading *reading = context;
 	struct starvation *out = reading->out;
 	struct interval cell = { reading->previous.end_ns, sweep->end_ns };
 	bool empty = sweep->state == SWEEP_EMPTY;
-	int err = 0;
+	int err = read_tails(reading, sweep);
 
-	out->entries_seen += sweep->entries_seen;
-	out->graph_movements += sweep->graph_moved;
-	if (sweep->head_moved || sweep->tail_moved)
-		out->last_movement_ns = sweep->end_ns;
+	if (err)
+		return err;
 	/* The read blocked or the recorder was stopped: nobody knows when it looked like this. */
 	if (sweep->start_ns + SHORTEST_HOLE_NS < sweep->end_ns)
 		return 0;
-	out->end_state = sweep->state == SWEEP_PENDING ? END_PENDING
-			 : empty		       ? END_EMPTY
-						       : END_UNKNOWN;
+	out->facts.end_state = sweep->state == SWEEP_PENDING ? END_PENDING
+			       : empty			     ? END_EMPTY
+							     : END_UNKNOWN;
 	if (sweep->is_partial) {
 		/* Work that it found is real. But it cannot find none, so it is no fair sample. */
 		reading->has_partial = true;
 		reading->partial_sweeps++;
-		return sweep->busy_since_ns && !touches_loss(reading, cell) &&
-				       cell.end_ns <= reading->blind_from_ns
+		return sweep->busy_since_ns && !is_blind(reading, cell)
 			       ? extend(&reading->busy,
 					(struct evidence){ .start_ns = sweep->busy_since_ns,
 							   .end_ns = sweep->start_ns })
@@ -212,14 +233,8 @@ static int read_sweep(void *context, const struct sweep *sweep)
 		reading->first_ns = sweep->start_ns;
 	if (!cell.start_ns || (out->holes.count && VEC_BACK(out->holes).end_ns == cell.end_ns))
 		cell.start_ns = sweep->start_ns;
-	if (cell.end_ns > reading->blind_from_ns || touches_loss(reading, cell)) {
-		/* Where sends went unseen, a sweep speaks only for its own moment. */
-		bool still = reading->previous.state == sweep->state && !sweep->tail_moved;
-
-		err = LAYER_ADD(reading->blind,
-				(struct evidence){ cell.start_ns, cell.end_ns, empty,
-						   still ? EVIDENCE_PROOF : EVIDENCE_SAMPLED,
-						   false });
+	if (is_blind(reading, cell)) {
+		err = read_blind(reading, sweep, cell);
 	} else {
 		count_sample(reading, sweep);
 		err = empty ? read_empty(reading, sweep) : read_pending(reading, sweep);
@@ -236,10 +251,9 @@ static void survey(struct reading *reading)
 	const struct job *job = reading->job;
 	const evidence_list *layer = &reading->out->evidence;
 	struct odds_data *data = &reading->data;
-	uint64_t now_ns = reading->first_ns,
-		 end_ns = MIN(reading->previous.end_ns, reading->blind_from_ns);
+	uint64_t now_ns = reading->first_ns, end_ns = reading->previous.end_ns;
 	size_t sent = VEC_COUNT_UNTIL(job->submissions, time_ns, now_ns);
-	size_t next = VEC_COUNT_UNTIL(*layer, end_ns, now_ns), next_loss = 0, next_hole = 0;
+	size_t next = VEC_COUNT_UNTIL(*layer, end_ns, now_ns), next_unseen = 0, next_hole = 0;
 
 	while (now_ns < end_ns) {
 		const struct evidence *ahead = next < layer->count ? &layer->items[next] : NULL;
@@ -249,7 +263,7 @@ static void survey(struct reading *reading)
 
 		if (ahead)
 			until_ns = MIN(until_ns, inside ? ahead->end_ns : ahead->start_ns);
-		if (!touches(&job->trace->losses, &next_loss,
+		if (!touches(&reading->unseen, &next_unseen,
 			     (struct interval){ now_ns, until_ns }) &&
 		    !touches(&reading->out->holes, &next_hole,
 			     (struct interval){ now_ns, until_ns })) {
@@ -325,37 +339,46 @@ static int paint(struct reading *reading)
 	if (job->submissions.count && !reading->out->sweeps)
 		failed = failed || prove_busy_from_waits(job, &scratch) ||
 			 LAYER_PAINT(*base, scratch);
-	if (job->submissions.count && reading->blind_from_ns == UINT64_MAX)
+	if (job->sent)
 		failed = failed || prove_idle_from_syncs(job, &scratch) ||
 			 LAYER_PAINT(*base, scratch);
 	failed = failed || LAYER_PAINT(*base, reading->busy) || LAYER_PAINT(*base, reading->idle) ||
-		 paint_unknown(&job->trace->losses, 0, base, &scratch) ||
+		 paint_unknown(&reading->unseen, 0, base, &scratch) ||
 		 LAYER_PAINT(*base, reading->blind);
 	VEC_FREE(scratch);
 	return failed ? -ENOMEM : 0;
 }
 
-static uint64_t blind_from(const struct job *job)
+static int find_blind_time(struct reading *reading)
 {
-	const struct coverage_gap *gap = coverage_gap_in(job, SOURCE_SENDS, ALL_TIME);
+	const struct job *job = reading->job;
+	int err = coverage_gaps(job, SOURCE_SENDS, &reading->unprobed)
+			  ?: coverage_gaps(job, SOURCE_SENDS, &reading->unseen);
 
-	return !job->sent ? 0 : gap ? gap->start_ns : UINT64_MAX;
+	/* A probe that saw nothing at all is not known to work. */
+	if (!err && !job->sent)
+		err = VEC_PUSH(reading->unseen, ALL_TIME);
+	VEC_FOR(loss, job->trace->losses)
+		err = err ?: VEC_PUSH(reading->unseen, *loss);
+	intervals_merge(&reading->unseen);
+	return err;
 }
 
-int starvation_measure(const struct job *job, struct starvation *out)
+int starvation_measure(const struct job *job, struct interval extent, struct starvation *out)
 {
+	struct interval held = trace_held(job->trace);
 	struct reading reading = {
 		.job = job,
 		.out = out,
-		.blind_from_ns = blind_from(job),
-		.seen_ns = MAX(job->attached_ns, job->trace->first_ns),
+		.extent = extent,
+		.seen_ns = MAX(job->attached_ns, held.start_ns),
 	};
 	int err;
 
 	*out = (struct starvation){ .basis = BASIS_SYNCS };
-	err = measure_hole(&reading) ?: sweeps_walk(job, read_sweep, &reading);
+	err = find_blind_time(&reading) ?: measure_hole(&reading) ?: sweeps_walk(job, read_sweep, &reading);
 	if (!err && (out->sweeps || job->idle_odds.count))
-		err = end_pause(&reading, job->trace->last_ns);
+		err = end_pause(&reading, held.end_ns);
 	if (!err)
 		err = paint(&reading);
 	if (!err && out->sweeps) {
@@ -367,8 +390,8 @@ int starvation_measure(const struct job *job, struct starvation *out)
 	borrow_odds(job, out);
 	if (out->odds_borrowed)
 		out->basis = BASIS_QUEUE;
-	if (!err)
-		err = starvation_ask_device(job, out);
+	VEC_FREE(reading.unprobed);
+	VEC_FREE(reading.unseen);
 	VEC_FREE(reading.guesses);
 	VEC_FREE(reading.busy);
 	VEC_FREE(reading.idle);
@@ -381,55 +404,6 @@ void starvation_free(struct starvation *starvation)
 	VEC_FREE(starvation->evidence);
 	VEC_FREE(starvation->communication);
 	VEC_FREE(starvation->holes);
-	counters_free(&starvation->counters);
-	task_times_free(&starvation->task_times);
-}
-
-void starved_sum_add(struct starved_sum *sum, const struct evidence *evidence, uint64_t sent_ns,
-		     struct interval stretch, double starved_ns)
-{
-	double length_ns = (double)(stretch.end_ns - stretch.start_ns);
-
-	sum->estimate_ns += starved_ns;
-	if (evidence &&
-	    (evidence->kind == EVIDENCE_PROOF || evidence->kind == EVIDENCE_FORWARDER)) {
-		sum->proven_ns += starved_ns;
-		return;
-	}
-	sum->unproven_ns += length_ns;
-	if (!evidence) {
-		age_histogram_add(&sum->open, stretch.start_ns - sent_ns, stretch.end_ns - sent_ns,
-				  1);
-	} else if (evidence->kind == EVIDENCE_SAMPLED) {
-		sum->sampled_variance +=
-			length_ns * (double)(evidence->end_ns - evidence->start_ns) / 4;
-	} else {
-		sum->coarse_low_ns += starved_ns;
-		sum->coarse_high_ns += length_ns - starved_ns;
-	}
-}
-
-void starved_sum_bounds(const struct starved_sum *sum, const struct starvation *starvation,
-			double *low_ns, double *high_ns)
-{
-	const struct odds *odds = &starvation->odds;
-	double open[AGE_BINS], variance = sum->sampled_variance, margin;
-
-	*low_ns = sum->proven_ns;
-	*high_ns = sum->proven_ns + sum->unproven_ns;
-	if (starvation->basis == BASIS_COUNTERS)
-		counted_bounds(sum, starvation, low_ns, high_ns);
-	if (starvation->basis <= BASIS_COUNTERS)
-		return;
-	age_histogram_totals(&sum->open, open);
-	for (unsigned bin = 0; bin < AGE_BINS; bin++) {
-		variance += pow(open[bin] * odds->spread[bin], 2);
-		/* These steps may differ by chance from those that taught the odds. */
-		if (starvation->odds_borrowed)
-			variance += open[bin] * (double)MIN(age_bin_start(bin + 1), NS_PER_MS) *
-				    odds->idle[bin] * (1 - odds->idle[bin]);
-	}
-	margin = CONFIDENCE_SIGMAS * sqrt(variance) + SYSTEMATIC_ERROR * sum->unproven_ns;
-	*low_ns = MAX(*low_ns, sum->estimate_ns - sum->coarse_low_ns - margin);
-	*high_ns = MIN(*high_ns, sum->estimate_ns + sum->coarse_high_ns + margin);
+	VEC_FREE(starvation->quiet);
+	VEC_FREE(starvation->unseen_sends);
 }

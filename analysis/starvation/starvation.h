@@ -30,6 +30,20 @@ struct evidence {
 
 typedef VEC(struct evidence) evidence_list;
 
+/* What the sweeps of some stretch of time showed. */
+struct queue_facts {
+	size_t sweeps, graph_movements;
+	enum {
+		END_UNKNOWN,
+		END_EMPTY,
+		END_PENDING
+	} end_state;
+};
+
+struct unseen_sends {
+	uint64_t time_ns, entries;
+};
+
 struct starvation {
 	enum basis basis;
 	evidence_list evidence; /* a layer; `odds` speak for the time that it leaves open */
@@ -38,17 +52,10 @@ struct starvation {
 	size_t sweeps;
 	interval_list holes; /* stretches with no whole sweep, of which the odds cannot speak */
 	interval_list communication;
-	uint64_t entries_seen; /* how far the queues' tails moved */
-	/* How things stood at the end. */
-	enum {
-		END_UNKNOWN,
-		END_EMPTY,
-		END_PENDING
-	} end_state;
-	uint64_t last_movement_ns;
-	size_t graph_movements;
-	struct counters counters; /* of the job's devices */
-	struct task_times task_times;
+	/* Where the send probe was off: when the tails stood still, and how far they moved. */
+	interval_list quiet;
+	VEC(struct unseen_sends) unseen_sends;
+	struct queue_facts facts;
 	/* With BASIS_COUNTERS, as shares of the coarse evidence: what counts, and how far it may
 	 * err. */
 	struct {
@@ -56,18 +63,15 @@ struct starvation {
 	} counted;
 };
 
-int starvation_measure(const struct job *job, struct starvation *out);
+/* From the history that the trace holds. `facts` are those of `extent`. */
+int starvation_measure(const struct job *job, struct interval extent, struct starvation *out);
+/* The same for one of its devices, as the job numbers them. `view` gets that device's history. */
+int starvation_measure_device(const struct job *job, uint16_t device, struct interval extent,
+			      struct job *view, struct starvation *out);
+void starvation_view_free(struct job *view);
 void starvation_free(struct starvation *starvation);
 /* Fills in the event that stores one bin of the odds. */
 void starvation_odds_event(const struct odds *odds, unsigned bin, struct event *event);
-
-/* Adds up starved time with what is needed for its bounds. Start from zero. */
-struct starved_sum {
-	double estimate_ns, proven_ns, unproven_ns;
-	double coarse_low_ns, coarse_high_ns; /* how far coarse evidence may be off */
-	double sampled_variance;
-	struct age_histogram open;
-};
 
 /*
  * The expected starved time in a stretch that lies within `evidence` or, if that is NULL, within
@@ -82,9 +86,3 @@ static inline double starved_within(const struct starvation *starvation,
 	return odds_idle_until(&starvation->odds, stretch.end_ns - sent_ns) -
 	       odds_idle_until(&starvation->odds, stretch.start_ns - sent_ns);
 }
-
-void starved_sum_add(struct starved_sum *sum, const struct evidence *evidence, uint64_t sent_ns,
-		     struct interval stretch, double starved_ns);
-/* A 99% confidence interval, cut to what is proven. With BASIS_SYNCS, the proofs alone. */
-void starved_sum_bounds(const struct starved_sum *sum, const struct starvation *starvation,
-			double *low_ns, double *high_ns);

@@ -22,7 +22,7 @@ struct queue_view {
 	const struct kept_step *resumed; /* `walk.resumed` when it was last sampled */
 	uint64_t sent_ns; /* its latest submission */
 	bool in_doubt; /* it is listed in `walk.doubtful` */
-	bool sampled, is_anchored, was_empty, was_graph;
+	bool sampled, is_anchored, was_empty, was_graph, loops;
 	uint16_t head, tail;
 	uint32_t origin; /* ring position of our entry 0 */
 	uint64_t caught_up_ns, behind_ns;
@@ -157,7 +157,7 @@ static void note_pending(struct walk *walk, const struct queue_view *queue, uint
 	size_t head = task_at(walk, queue, pending + lag), no_older = sender(queue, pending);
 	/* What is older than the recording has been there since its start. */
 	uint64_t since_ns = no_older != NO_SUBMISSION ? submissions[no_older].time_ns
-			    : pending > queue->sent   ? walk->job->trace->first_ns
+			    : pending > queue->sent   ? trace_held(walk->job->trace).start_ns
 						      : sweep->start_ns;
 
 	since_ns = MAX(MAX(since_ns, queue->behind_ns), 1);
@@ -218,7 +218,10 @@ static void take_sample(struct walk *walk, const struct queue_sample *sample)
 		note_pending(walk, queue, pending, lag);
 	} else if (runs_unfed(queue, sample)) {
 		sweep->state = SWEEP_PENDING;
-		sweep->graph_moved |= moved;
+		/* Tasks that were sent before the recording only ever get fewer. */
+		queue->loops |= queue->sampled &&
+				pending > ring_distance(queue->head, queue->tail, sample->depth);
+		sweep->graph_moved |= moved && (queue->was_graph || queue->loops);
 		walk->computes = true;
 	}
 	queue->sampled = queue->is_anchored = true;

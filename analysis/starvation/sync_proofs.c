@@ -1,5 +1,7 @@
 #include "analysis/starvation/sync_proofs.h"
 
+#include "analysis/trace/coverage.h"
+
 /* A polling sync may notice the end this late without the scheduler events showing it. */
 #define POLL_SLACK_NS (400 * NS_PER_US)
 /* Far fewer than any ring holds. */
@@ -60,7 +62,7 @@ int prove_busy_from_waits(const struct job *job, evidence_list *layer)
 	int err;
 
 	/* Without scheduler events a long sync may just have been kept off the CPU. */
-	if (trace_property(job->trace, PROPERTY_NO_SCHEDULER))
+	if (coverage_gap_in(job, SOURCE_SCHEDULER, ALL_TIME))
 		return 0;
 	err = collect_full_rings(job, &busy);
 	VEC_FOR(call, job->calls) {
@@ -150,7 +152,7 @@ int prove_idle_from_syncs(const struct job *job, evidence_list *layer)
 					.start_ns = call->end_ns,
 					.end_ns = next < job->submissions.count
 							  ? job->submissions.items[next].time_ns
-							  : job->trace->last_ns,
+							  : trace_held(job->trace).end_ns,
 					.idle = 1 });
 	}
 	return err;

@@ -144,13 +144,13 @@ static int close_open_time(struct starvation *starvation)
 }
 
 /* Without samples of the queues, nothing else tells of it: collectives that no kernel overlaps. */
-static int find_communication_waits(struct starvation *starvation)
+static int find_communication_waits(const struct task_times *times, struct starvation *starvation)
 {
-	const interval_list *computing = &starvation->task_times.computing;
+	const interval_list *computing = &times->computing;
 	interval_list *waits = &starvation->communication;
 	int err = 0;
 
-	VEC_FOR(collective, starvation->task_times.communication) {
+	VEC_FOR(collective, times->communication) {
 		struct interval rest = *collective;
 
 		for (size_t i = VEC_COUNT_UNTIL(*computing, end_ns, rest.start_ns);
@@ -165,9 +165,10 @@ static int find_communication_waits(struct starvation *starvation)
 	return err;
 }
 
-static int use_proofs(const struct job *job, evidence_list *proofs, struct starvation *starvation)
+static int use_proofs(const struct job *job, const struct task_times *times, evidence_list *proofs,
+		      struct starvation *starvation)
 {
-	int err = starvation->sweeps ? 0 : find_communication_waits(starvation);
+	int err = starvation->sweeps ? 0 : find_communication_waits(times, starvation);
 
 	if (!err && settles_most(job, proofs)) {
 		starvation->basis = BASIS_TASK_LOG;
@@ -177,9 +178,8 @@ static int use_proofs(const struct job *job, evidence_list *proofs, struct starv
 }
 
 int starvation_from_task_log(const struct job *job, const struct device *device,
-			     struct starvation *starvation)
+			     const struct task_times *times, struct starvation *starvation)
 {
-	const struct task_times *times = &starvation->task_times;
 	struct timing timing = { job,
 				 .start_of = calloc(job->submissions.count, sizeof(uint64_t)) };
 	evidence_list proofs = { 0 };
@@ -190,7 +190,7 @@ int starvation_from_task_log(const struct job *job, const struct device *device,
 	intervals_merge(&timing.busy);
 	intervals_merge(&timing.unsure);
 	err = err ?: make_proofs(&timing, times->window, &proofs);
-	err = err ?: use_proofs(job, &proofs, starvation);
+	err = err ?: use_proofs(job, times, &proofs, starvation);
 	free(timing.start_of);
 	VEC_FREE(timing.busy);
 	VEC_FREE(timing.unsure);

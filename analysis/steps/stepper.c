@@ -297,6 +297,11 @@ int stepper_poll(struct stepper *stepper, uint64_t now_ns)
 	return err ? err : collect_inferred(stepper);
 }
 
+int stepper_read(struct stepper *stepper, uint64_t until_ns)
+{
+	return read_until(stepper, until_ns);
+}
+
 int stepper_finish(struct stepper *stepper)
 {
 	int err = read_until(stepper, UINT64_MAX);

@@ -21,6 +21,8 @@ void stepper_free(struct stepper *stepper); /* accepts NULL */
 
 /* Live: reads what the job has gained, up to `now_ns`. */
 int stepper_poll(struct stepper *stepper, uint64_t now_ns);
+/* Offline: reads up to `until_ns`, so that this history may be forgotten. */
+int stepper_read(struct stepper *stepper, uint64_t until_ns);
 /* Reads the rest; nothing more will come. */
 int stepper_finish(struct stepper *stepper);
 /* Hands over the next whole step, which is (start, end], or returns false. */

@@ -18,6 +18,12 @@ static inline uint64_t overlap_ns(uint64_t start_ns, uint64_t end_ns, struct int
 	return end_ns > start_ns ? end_ns - start_ns : 0;
 }
 
+/* Its start is not before its end if they have nothing in common. */
+static inline struct interval interval_within(struct interval a, struct interval b)
+{
+	return (struct interval){ MAX(a.start_ns, b.start_ns), MIN(a.end_ns, b.end_ns) };
+}
+
 /* How much of `range` a sorted, disjoint list covers. */
 uint64_t intervals_cover(const interval_list *list, struct interval range);
 /* Adds to such a list an interval that starts no earlier than any before. Returns 0 or -ENOMEM. */

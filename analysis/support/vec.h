@@ -45,6 +45,16 @@
 	vec_count_until((vec).items, (vec).count, sizeof(*(vec).items),                            \
 			offsetof(__typeof__(*(vec).items), field), (time_ns))
 
+/* Those whose time lies in (range.start_ns, range.end_ns]. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is being declared */
+#define VEC_FOR_WITHIN(item, vec, field, range)                                                    \
+	for (__typeof__(&*(vec).items) item =                                                      \
+		     (vec).count ? (vec).items + VEC_COUNT_UNTIL(vec, field, (range).start_ns)     \
+				 : NULL;                                                           \
+	     (vec).count && (item) < (vec).items + (vec).count && (item)->field <= (range).end_ns; \
+	     (item)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 int vec_grow(void *items_pointer, size_t *capacity, size_t total, size_t item_size);
 void vec_drop_front(void *items, size_t *count, size_t dropped, size_t item_size);
 size_t vec_count_until(const void *items, size_t count, size_t item_size, size_t field_offset,

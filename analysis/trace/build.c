@@ -1,6 +1,7 @@
 /* Takes a trace's events: keeps those of the whole host, and passes on the rest. */
 #include "analysis/trace/build.h"
 
+#include "analysis/capture/event_kinds.h"
 #include "analysis/support/text.h"
 #include "analysis/trace/coverage.h"
 
@@ -112,4 +113,65 @@ static int take_event(void *context, const struct event *event, const void *data
 struct event_sink trace_sink(struct trace *trace)
 {
 	return (struct event_sink){ take_event, trace };
+}
+
+/* Ids come round again, so each must mean whom it meant at that time. Their keys are all there. */
+static void rewind_pids(struct trace *trace, uint64_t time_ns)
+{
+	for (size_t i = trace->jobs.count; i--;)
+		map_set(&trace->job_by_pid, trace->jobs.items[i]->pid, i);
+	for (size_t i = 0; i < trace->jobs.count && trace->jobs.items[i]->attached_ns <= time_ns;
+	     i++)
+		map_set(&trace->job_by_pid, trace->jobs.items[i]->pid, i);
+	trace->recent_job = NULL;
+	trace->recent_thread = NULL;
+}
+
+static void rewind_tids(struct trace *trace, uint64_t time_ns)
+{
+	for (size_t i = trace->threads.count; i-- > 1;)
+		map_set(&trace->thread_by_tid, trace->threads.items[i]->tid, i);
+	for (size_t i = 1; i < trace->threads.count; i++) {
+		const struct thread *thread = trace->threads.items[i];
+
+		if (thread->born_ns && thread->born_ns <= time_ns)
+			map_set(&trace->thread_by_tid, thread->tid, i);
+	}
+}
+
+static void pass_tid_on(struct trace *trace, const struct event *event)
+{
+	const struct thread *holder =
+		trace->threads.items[map_get(&trace->thread_by_tid, event->tid)];
+
+	if (holder->successor && trace->threads.items[holder->successor]->born_ns <= event->time_ns)
+		map_set(&trace->thread_by_tid, event->tid, holder->successor);
+	trace->recent_thread = NULL;
+}
+
+static int retake_event(void *context, const struct event *event, const void *data)
+{
+	struct trace *trace = context;
+	struct job *job = event->pid ? job_of(trace, event) : NULL;
+
+	if (job && job->attached_ns > event->time_ns)
+		job = NULL;
+	if (event->kind == EVENT_QUEUE || event->kind == EVENT_THROTTLE)
+		return job && !event->tid ? take_job_event(job, event) : 0;
+	if (event->kind == EVENT_JOB)
+		rewind_pids(trace, event->time_ns);
+	if (event->kind == EVENT_TASK_NEW)
+		pass_tid_on(trace, event);
+	return event->tid && !event_is_lasting(event) ? take_thread_event(trace, job, event, data)
+						      : 0;
+}
+
+struct event_sink trace_refill_sink(struct trace *trace, struct interval held)
+{
+	/* The arrays keep their room, as fresh pages cost more than all else in a refill. */
+	trace_forget_history(trace, UINT64_MAX - 1);
+	trace->refilled = held;
+	rewind_pids(trace, held.start_ns);
+	rewind_tids(trace, held.start_ns);
+	return (struct event_sink){ retake_event, trace };
 }

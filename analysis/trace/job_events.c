@@ -59,18 +59,36 @@ static inline int64_t queue_for(struct job *job, uint16_t device, uint16_t id)
 	if (known)
 		return (int64_t)*known;
 	if (job->queues.count > UINT16_MAX ||
-	    VEC_PUSH(job->queues, (struct queue){ .id = id, .stream = -1 }) ||
+	    VEC_PUSH(job->queues,
+		     (struct queue){ .id = id, .device = DEVICE_UNKNOWN, .stream = -1 }) ||
 	    map_set(&job->queue_by_key, key, job->queues.count - 1))
 		return -ENOMEM;
 	return (int64_t)job->queues.count - 1;
 }
 
-static void take_first_send(struct job *job, uint64_t time_ns)
+static void note_activity(struct job *job, uint64_t start_ns, uint64_t end_ns)
 {
-	job->first_send_ns = time_ns;
+	job->activity.start_ns = MIN(job->activity.start_ns ?: start_ns, start_ns);
+	job->activity.end_ns = MAX(job->activity.end_ns, end_ns);
+}
+
+static void count_send(struct job *job, struct thread *thread, struct queue *queue,
+		       const struct event *event, const struct task *task)
+{
+	struct interval instant = { before(event->time_ns, 1), event->time_ns };
+
 	/* In kio mode the ioctls show every send, with no probe. */
-	if (coverage_gap_in(job, SOURCE_SENDS, (struct interval){ before(time_ns, 1), time_ns }))
+	if (!job->sent++ && coverage_gap_in(job, SOURCE_SENDS, instant))
 		coverage_change(job, SOURCE_SENDS, COVERAGE_OBSERVED, 0);
+	job->last_send_ns = event->time_ns;
+	job->chip = event->send.chip;
+	note_activity(job, instant.start_ns, instant.end_ns);
+	queue->fed = true;
+	queue->device = event->send.device;
+	queue->stream = task->stream;
+	queue->entries += event->send.entries;
+	queue->kernels += task->class == TASK_KERNEL;
+	thread->submits++;
 }
 
 int add_submission(struct job *job, struct thread *thread, const struct event *event)
@@ -82,13 +100,8 @@ int add_submission(struct job *job, struct thread *thread, const struct event *e
 
 	if (op < 0 || queue < 0)
 		return -ENOMEM;
-	if (!job->sent++)
-		take_first_send(job, event->time_ns);
-	job->last_send_ns = event->time_ns;
-	job->chip = event->send.chip;
-	job->queues.items[queue].fed = true;
-	job->queues.items[queue].stream = task.stream;
-	thread->submits = true;
+	if (!job->trace->refilled.end_ns)
+		count_send(job, thread, &job->queues.items[queue], event, &task);
 	return VEC_PUSH(job->submissions, (struct submission){
 						  .time_ns = event->time_ns,
 						  .op = op,
@@ -116,6 +129,26 @@ static int name_operator(struct job *job, const struct event *event)
 	return 0;
 }
 
+static void count_sample(struct job *job, struct queue *queue, const struct event *event)
+{
+	if (!job->first_sample_ns)
+		job->first_sample_ns = event->time_ns;
+	if (event->queue.flags & QUEUE_FREED)
+		return;
+	if (!queue->is_sampled) {
+		/* The tasks of a graph are put there when it is loaded. */
+		job->had_sent |=
+			event->queue.tail > queue->entries && !(event->queue.flags & QUEUE_PARKED);
+	} else if (queue->head != event->queue.head || queue->tail != event->queue.tail) {
+		job->moved_ns = event->time_ns;
+		note_activity(job, job->sent ? event->time_ns : before(event->time_ns, NS_PER_MS),
+			      event->time_ns);
+	}
+	queue->is_sampled = true;
+	queue->head = event->queue.head;
+	queue->tail = event->queue.tail;
+}
+
 static int add_queue_sample(struct job *job, const struct event *event)
 {
 	int64_t queue = queue_for(job, event->queue.device, event->queue.queue);
@@ -124,7 +157,8 @@ static int add_queue_sample(struct job *job, const struct event *event)
 		return -ENOMEM;
 	if (event->queue.head >= event->queue.depth || event->queue.tail >= event->queue.depth)
 		return 0;
-	job->queues.items[queue].is_sampled = true;
+	if (!job->trace->refilled.end_ns)
+		count_sample(job, &job->queues.items[queue], event);
 	return VEC_PUSH(job->queue_samples,
 			(struct queue_sample){
 				.time_ns = event->time_ns,
@@ -212,6 +246,9 @@ int add_call(struct job *job, struct thread *thread, const struct event *event)
 	call.result = (int32_t)event->call.result;
 	call.open = event->call.flags & CALL_OPEN;
 	memcpy(call.arguments, event->call.arguments, sizeof(call.arguments));
+	if (!call.open)
+		note_activity(job, call.start_ns, call.end_ns);
+	job->call_ids |= call.code < 64 ? 1ULL << call.code : 0;
 	thread->calls = true;
 	thread->syncs |= call_is_sync(call.code);
 	if (call_is_collective(call.code) && claim_collective(job, &call))

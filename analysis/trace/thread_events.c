@@ -12,6 +12,9 @@ static struct thread *new_thread(struct trace *trace, uint32_t tid)
 	}
 	thread->index = trace->threads.count - 1;
 	thread->tid = tid;
+	if (map_get(&trace->thread_by_tid, tid))
+		trace->threads.items[map_get(&trace->thread_by_tid, tid)]->successor =
+			thread->index;
 	trace->recent_thread = NULL;
 	return map_set(&trace->thread_by_tid, tid, thread->index) ? NULL : thread;
 }

@@ -25,19 +25,24 @@ static void free_history(struct thread *thread)
 		VEC_FREE(thread->spans[type]);
 }
 
-static void free_job(struct job *job)
+static void free_job_history(struct job *job)
 {
-	VEC_FREE(job->properties);
-	VEC_FREE(job->notes);
-	VEC_FREE(job->host_devices);
-	VEC_FREE(job->coverage_gaps);
 	VEC_FREE(job->submissions);
-	VEC_FREE(job->ops);
-	VEC_FREE(job->queues);
 	VEC_FREE(job->queue_samples);
 	VEC_FREE(job->calls);
 	VEC_FREE(job->marks);
 	VEC_FREE(job->throttles);
+}
+
+static void free_job(struct job *job)
+{
+	free_job_history(job);
+	VEC_FREE(job->properties);
+	VEC_FREE(job->notes);
+	VEC_FREE(job->host_devices);
+	VEC_FREE(job->coverage_gaps);
+	VEC_FREE(job->ops);
+	VEC_FREE(job->queues);
 	VEC_FREE(job->kept_steps);
 	VEC_FREE(job->idle_odds);
 	map_free(&job->op_by_key);
@@ -84,11 +89,13 @@ static void forget_job(struct job *job, uint64_t before_ns)
 	FORGET(job->marks, time_ns, before_ns);
 	FORGET(job->queue_samples, time_ns, before_ns);
 	FORGET(job->throttles, end_ns, before_ns);
+	if (before_ns == UINT64_MAX)
+		free_job_history(job);
 }
 
 static void forget_thread(struct thread *thread, uint64_t before_ns)
 {
-	if (thread->exit_ns && thread->exit_ns <= before_ns)
+	if ((thread->exit_ns && thread->exit_ns <= before_ns) || before_ns == UINT64_MAX)
 		free_history(thread);
 	FORGET(thread->absences, end_ns, before_ns);
 	FORGET(thread->samples, time_ns, before_ns);
@@ -96,18 +103,25 @@ static void forget_thread(struct thread *thread, uint64_t before_ns)
 		FORGET(thread->spans[type], end_ns, before_ns);
 }
 
-void trace_forget(struct trace *trace, uint64_t before_ns)
+void trace_forget_history(struct trace *trace, uint64_t before_ns)
 {
 	VEC_FOR(job, trace->jobs)
 		forget_job(*job, before_ns);
 	VEC_FOR(thread, trace->threads)
 		forget_thread(*thread, before_ns);
+	FORGET(trace->cpu_runs, end_ns, before_ns);
+	if (before_ns == UINT64_MAX)
+		VEC_FREE(trace->cpu_runs);
+}
+
+void trace_forget(struct trace *trace, uint64_t before_ns)
+{
+	trace_forget_history(trace, before_ns);
 	VEC_FOR(device_event, trace->device_events) {
 		if (device_event->event.time_ns <= before_ns)
 			free(device_event->data);
 	}
 	FORGET(trace->device_events, event.time_ns, before_ns);
-	FORGET(trace->cpu_runs, end_ns, before_ns);
 	FORGET(trace->losses, end_ns, before_ns);
 	trace->first_ns = MIN(MAX(trace->first_ns, before_ns), trace->last_ns);
 }

@@ -2,6 +2,9 @@
  * What happened on one host, indexed by job and thread. It takes events one by one, from a
  * capture or from a live recorder, and interprets none of them beyond decoding.
  *
+ * Its directory (jobs, threads, operators, texts, properties, coverage and device events) lasts.
+ * Its history, which is all the rest, may be forgotten or, in windows.h, exchanged.
+ *
  * Every array is sorted by time; stretches of time by their end. Threads are named by their
  * index in `trace.threads`, where 0 is nobody. Texts are ids for trace_text().
  */
@@ -36,7 +39,10 @@ struct op {
 
 struct queue {
 	uint16_t id;
+	uint16_t device; /* as the job numbers it; DEVICE_UNKNOWN unless it is fed */
+	uint16_t head, tail; /* when last sampled */
 	int32_t stream; /* -1: unknown */
+	uint64_t entries, kernels; /* sent to it */
 	bool fed; /* the host sent to it during the recording */
 	bool is_sampled; /* ever */
 };
@@ -98,7 +104,9 @@ struct thread {
 	uint32_t index, tid, pid;
 	uint32_t name, process_name;
 	bool watched; /* else only its name is known */
-	bool submits, syncs, calls;
+	bool syncs, calls;
+	uint64_t submits; /* how often */
+	uint32_t successor; /* the next thread with its tid */
 	uint64_t born_ns, exit_ns; /* 0: outside the recording */
 	VEC(struct absence) absences;
 	VEC(struct sample) samples;
@@ -148,7 +156,12 @@ struct job {
 	VEC(uint32_t) notes;
 	VEC(uint16_t) host_devices;
 	VEC(struct coverage_gap) coverage_gaps;
-	uint64_t sent, first_send_ns, last_send_ns; /* of all submissions, forgotten ones too */
+	/* These speak of the whole recording, forgotten history included. */
+	uint64_t sent, last_send_ns;
+	struct interval activity; /* from its first send, call or moving queue to its last */
+	uint64_t first_sample_ns, moved_ns; /* of its queues */
+	uint64_t call_ids; /* a bit for each kind of call that it made */
+	bool had_sent; /* before the recording, as its queues show */
 	VEC(struct submission) submissions;
 	VEC(struct op) ops;
 	VEC(struct queue) queues;
@@ -185,6 +198,7 @@ struct trace {
 	VEC(uint32_t) notes;
 	VEC(char *) texts;
 	uint64_t first_ns, last_ns;
+	struct interval refilled; /* the time whose history it was given again; else empty */
 	uint64_t events, lost_events;
 	struct map job_by_pid, thread_by_tid;
 	struct job *recent_job;
@@ -196,6 +210,17 @@ void trace_free(struct trace *trace); /* accepts NULL */
 struct event_sink trace_sink(struct trace *trace);
 /* Bounds the memory of a live trace. */
 void trace_forget(struct trace *trace, uint64_t before_ns);
+/* Forgets history only. With UINT64_MAX, its memory is given back too. */
+void trace_forget_history(struct trace *trace, uint64_t before_ns);
+/* Empties the history, and returns a sink that takes that of `held` again, and nothing else. */
+struct event_sink trace_refill_sink(struct trace *trace, struct interval held);
+
+/* The time whose history is there. */
+static inline struct interval trace_held(const struct trace *trace)
+{
+	return trace->refilled.end_ns ? trace->refilled
+				      : (struct interval){ trace->first_ns, trace->last_ns };
+}
 
 /* Printable UTF-8; "" for 0 or an unknown id. */
 const char *trace_text(const struct trace *trace, uint32_t id);
@@ -222,6 +247,11 @@ static inline bool thread_lives_in(const struct thread *thread, const struct job
 const char *op_name(const struct job *job, uint32_t op, char buffer[OP_NAME_SIZE]);
 /* The vendor's function, or what was given to --probe. */
 const char *call_name(const struct trace *trace, uint32_t call_id);
+
+static inline bool job_called(const struct job *job, enum call_id id)
+{
+	return job->call_ids >> id & 1;
+}
 
 static inline bool call_is_sync(uint32_t id)
 {

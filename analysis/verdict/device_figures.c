@@ -11,7 +11,7 @@ double job_counter(const struct findings *findings, const char *name, const inte
 	bool is_own = strcmp(name, COUNTER_PROCESS_MEMORY) == 0;
 	double sum = 0, count = 0;
 
-	VEC_FOR(device, findings->starvation.counters.devices) {
+	VEC_FOR(device, findings->counters.devices) {
 		double mean = series_mean_over(
 			device_series_part(device, name,
 					   is_own ? (int64_t)findings->job->pid : WHOLE_DEVICE),
@@ -56,7 +56,7 @@ int operator_times_list(const struct findings *findings, operator_times *out)
 	int err = 0;
 
 	*out = (operator_times){ 0 };
-	VEC_FOR(task, findings->starvation.task_times.tasks) {
+	VEC_FOR(task, findings->task_times.tasks) {
 		const struct submission *sent = &job->submissions.items[task->submission];
 
 		if (!err &&
@@ -75,8 +75,7 @@ struct device_time job_device_time(const struct findings *findings)
 	struct device_time sum = { 0 };
 
 	VEC_FOR(range, findings->covered) {
-		struct device_time time =
-			task_times_within(&findings->starvation.task_times, *range);
+		struct device_time time = task_times_within(&findings->task_times, *range);
 
 		sum.computing_ns += time.computing_ns;
 		sum.communication_ns += time.communication_ns;
@@ -125,18 +124,24 @@ static int size_frees(memory_changes *changes)
 	return err;
 }
 
-int memory_changes_list(const struct findings *findings, memory_changes *out)
+int findings_add_memory_changes(struct findings *findings, struct interval window)
 {
 	const struct job *job = findings->job;
 	int err = 0;
 
-	*out = (memory_changes){ 0 };
+	if (!trace_property(job->trace, PROPERTY_PROFILE_MEMORY))
+		return 0;
 	VEC_FOR(thread, job->trace->threads) {
 		if ((*thread)->pid != job->pid)
 			continue;
-		VEC_FOR(ioctl, (*thread)->spans[SPAN_IOCTL])
-			err = err ?: add_change(out, findings, ioctl);
+		VEC_FOR_WITHIN(ioctl, (*thread)->spans[SPAN_IOCTL], end_ns, window)
+		err = err ?: add_change(&findings->memory_changes, findings, ioctl);
 	}
-	VEC_SORT(*out, by_time);
-	return err ?: size_frees(out);
+	return err;
+}
+
+int findings_order_memory_changes(struct findings *findings)
+{
+	VEC_SORT(findings->memory_changes, by_time);
+	return size_frees(&findings->memory_changes);
 }

@@ -17,13 +17,7 @@ typedef VEC(struct operator_time) operator_times;
 int operator_times_list(const struct findings *findings, operator_times *out);
 struct device_time job_device_time(const struct findings *findings);
 
-struct memory_change {
-	uint64_t start_ns, end_ns;
-	uint64_t address, bytes; /* 0 where unknown */
-	bool frees;
-};
-
-typedef VEC(struct memory_change) memory_changes;
-
-/* The driver's allocations and frees, by time. The caller frees the list in any case. */
-int memory_changes_list(const struct findings *findings, memory_changes *out);
+/* `window` is the one at hand. */
+int findings_add_memory_changes(struct findings *findings, struct interval window);
+/* Once all are added. */
+int findings_order_memory_changes(struct findings *findings);

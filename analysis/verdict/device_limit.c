@@ -19,7 +19,7 @@ static double mean(const struct findings *findings, const char *name)
 
 static const char *check_frequency(const struct findings *findings, struct sentence *reason)
 {
-	int32_t rated = findings->starvation.counters.devices.items[0].identity.rated_mhz;
+	int32_t rated = findings->counters.devices.items[0].identity.rated_mhz;
 	double mhz = mean(findings, COUNTER_AICORE_MHZ);
 
 	if (!(mhz < LOWERED_FREQUENCY * rated))
@@ -33,7 +33,7 @@ static const char *check_frequency(const struct findings *findings, struct sente
 
 static const char *check_pcie(const struct findings *findings, struct sentence *reason)
 {
-	int32_t link = findings->starvation.counters.devices.items[0].identity.pcie_mb_per_s;
+	int32_t link = findings->counters.devices.items[0].identity.pcie_mb_per_s;
 	double rate = fmax(mean(findings, COUNTER_PCIE_H2D), mean(findings, COUNTER_PCIE_D2H));
 	double share = rate / 1e6 / (link > 0 ? link : USUAL_PCIE_MB_PER_S);
 
@@ -107,8 +107,7 @@ struct device_limit device_limit_find(const struct findings *findings)
 								    check_memory, check_cores };
 	struct device_limit limit = { 0 };
 
-	if (findings->verdict != VERDICT_DEVICE_BOUND ||
-	    !findings->starvation.counters.devices.count)
+	if (findings->verdict != VERDICT_DEVICE_BOUND || !findings->counters.devices.count)
 		return limit;
 	for (size_t i = 0; !limit.name && i < ARRAY_SIZE(checks); i++)
 		limit.name = checks[i](findings, &limit.reason);

@@ -1,94 +1,101 @@
 #include "analysis/verdict/findings.h"
 
-#include <stdio.h>
+#include <math.h>
 
-/* Pending work that stands still for both of these is a hang, however the recording ended. */
-#define HANG_STEPS 10
+#include "analysis/starvation/device_evidence.h"
+#include "analysis/trace/coverage.h"
 
-int findings_make(const struct job *job, const struct findings_options *options,
-		  struct findings **out)
+static void drop_evidence(struct findings *findings)
 {
-	struct findings *findings = calloc(1, sizeof(*findings));
+	starvation_free(&findings->starvation);
+	task_times_free(&findings->task_times);
+	findings->task_times = (struct task_times){ 0 };
+	findings->window = (struct interval){ 0, 0 };
+}
+
+static int gather_evidence(struct findings *findings, struct interval window)
+{
+	const struct job *job = findings->job;
+	struct job view;
 	int err;
 
-	if (!findings)
-		return -ENOMEM;
-	findings->job = job;
-	err = job_threads_init(&findings->threads, job);
-	if (!err)
-		err = starvation_measure(job, &findings->starvation);
-	if (!err)
-		err = findings_cut_steps(findings, options);
-	if (!err)
-		err = findings_add_up(findings);
-	if (!err)
-		err = findings_compare_steps(findings);
-	if (!err)
-		err = findings_judge(findings);
-	if (!err)
-		err = findings_note_counters(findings);
-	if (err) {
-		findings_free(findings);
-		return err;
+	drop_evidence(findings);
+	if (findings->focus) {
+		err = starvation_measure_device(job, findings->focus->device, window, &view,
+						&findings->starvation);
+		starvation_view_free(&view);
+	} else {
+		err = starvation_measure(job, window, &findings->starvation)
+			      ?: task_times_join(job, &findings->counters, &findings->task_times)
+			      ?: starvation_ask_device(job, &findings->counters, &findings->task_times,
+						       &findings->starvation);
 	}
-	cpu_placement_measure(&findings->threads, &findings->covered, &findings->placement);
-	*out = findings;
-	return 0;
+	err = err ?: job_threads_repaint(&findings->threads);
+	if (!err)
+		findings->window = window;
+	return err;
 }
 
-void findings_free(struct findings *findings)
+int findings_walk(struct findings *findings, struct interval range, window_visitor *visit,
+		  void *context)
 {
-	if (!findings)
+	struct interval window;
+	int err = 0;
+
+	for (; !err && range.start_ns < range.end_ns; range.start_ns = window.end_ns) {
+		err = windows_load(findings->windows, range.start_ns, &window);
+		if (!err && window.end_ns != findings->window.end_ns)
+			err = gather_evidence(findings, window);
+		err = err
+			      ?: visit(context,
+				       (struct interval){ range.start_ns,
+							  MIN(range.end_ns, window.end_ns) });
+	}
+	return err;
+}
+
+int findings_walk_covered(struct findings *findings, window_visitor *visit, void *context)
+{
+	int err = 0;
+
+	VEC_FOR(range, findings->covered)
+		err = err ?: findings_walk(findings, *range, visit, context);
+	return err;
+}
+
+void findings_release(struct findings *findings)
+{
+	if (windows_extent(findings->windows, 0).end_ns == UINT64_MAX)
 		return;
-	job_threads_free(&findings->threads);
-	starvation_free(&findings->starvation);
-	blame_table_free(&findings->culprits);
-	blame_table_free(&findings->places);
-	blame_table_free(&findings->behind);
-	VEC_FOR(total, findings->operators)
-		free(total->name);
-	VEC_FREE(findings->steps);
-	VEC_FREE(findings->covered);
-	VEC_FREE(findings->causes);
-	VEC_FREE(findings->operators);
-	VEC_FREE(findings->longest_gaps);
-	notes_free(&findings->notes);
-	free(findings);
+	drop_evidence(findings);
+	job_threads_unpaint(&findings->threads);
+	windows_unload(findings->windows);
 }
 
-bool findings_are_silent(const struct findings *findings)
+double findings_coverage(const struct findings *findings, enum event_source source)
 {
-	const struct starvation *starvation = &findings->starvation;
-	const struct span *call = VEC_LAST(findings->job->calls);
-	uint64_t moved_ns = MAX(MAX(starvation->last_movement_ns, findings->job->attached_ns),
-				call && !call->open ? call->end_ns : 0);
-	bool hangs = starvation->end_state == END_PENDING &&
-		     VEC_BACK(findings->job->queue_samples).time_ns >
-			     moved_ns + MAX(SHORTEST_HANG_NS,
-					    HANG_STEPS * (uint64_t)findings->median_step_ns);
+	double covered_ns = (double)intervals_cover(&findings->covered, ALL_TIME);
+	uint64_t missed_ns = source == SOURCE_QUEUES ? findings->unsampled_ns : 0;
+	interval_list missed = { 0 };
+	int err = coverage_gaps(findings->job, source, &missed);
 
-	return hangs || job_property(findings->job, PROPERTY_SILENT) || !findings->active_ns;
+	VEC_FOR(loss, findings->job->trace->losses)
+		err = err ?: VEC_PUSH(missed, *loss);
+	intervals_merge(&missed);
+	VEC_FOR(range, findings->covered)
+		missed_ns += source == SOURCE_QUEUES ? 0 : intervals_cover(&missed, *range);
+	VEC_FREE(missed);
+	return err ? NAN : 1 - (double)missed_ns / covered_ns;
 }
 
-void findings_probe_totals(const struct findings *findings, struct probe_total out[USER_PROBES])
+struct seen findings_seen(const struct findings *findings)
 {
-	char property[32];
+	const struct job *job = findings->job;
+	int64_t steps = property_number(job_property(job, PROPERTY_SEEN_STEPS), 0);
+	int64_t ns = property_number(job_property(job, PROPERTY_SEEN_NS), 0);
+	int64_t starved_ns = property_number(job_property(job, PROPERTY_SEEN_STARVED_NS), -1);
 
-	for (int i = 0; i < USER_PROBES; i++) {
-		snprintf(property, sizeof(property), PROPERTY_PROBE_PREFIX "%d", i);
-		out[i] = (struct probe_total){ .name = trace_property(findings->job->trace,
-								      property) };
-	}
-	VEC_FOR(call, findings->job->calls) {
-		struct interval extent = { call->start_ns, call->end_ns };
-		struct probe_total *total;
-
-		if (call->code - CALL_USER >= USER_PROBES ||
-		    !intervals_cover(&findings->covered, extent))
-			continue;
-		total = &out[call->code - CALL_USER];
-		total->count++;
-		total->total_ns += call->end_ns - call->start_ns;
-		total->longest_ns = MAX(total->longest_ns, call->end_ns - call->start_ns);
-	}
+	if (steps <= 0 || ns <= 0 || starved_ns < 0)
+		return (struct seen){ 0, NAN };
+	return (struct seen){ steps, MIN(1, (double)starved_ns / (double)ns) };
 }

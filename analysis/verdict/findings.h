@@ -2,8 +2,9 @@
 #pragma once
 
 #include "analysis/causes/cpu_placement.h"
-#include "analysis/starvation/starvation.h"
+#include "analysis/starvation/bounds.h"
 #include "analysis/steps/stepper.h"
+#include "analysis/trace/windows.h"
 #include "analysis/verdict/blame.h"
 
 enum verdict {
@@ -25,6 +26,7 @@ const char *verdict_name(enum verdict verdict);
 struct step {
 	int64_t index;
 	uint64_t start_ns, end_ns;
+	uint64_t first_launch_ns; /* of a kernel or a collective; 0 if it has none */
 	uint32_t submissions, launches, syncs, copies, replays;
 	bool slow;
 	double starved_ns;
@@ -47,10 +49,12 @@ struct operator_total {
 	bool shared; /* another operator runs one of its kernels, so the count may include those */
 };
 
+#define NO_OP UINT32_MAX
+
 struct gap {
 	uint64_t start_ns, end_ns;
 	double starved_ns;
-	size_t submission; /* the one that ended it; past the last at the end of the recording */
+	uint32_t op; /* of the submission that ended it, or NO_OP */
 	struct path_step main; /* what took most of it */
 };
 
@@ -62,16 +66,76 @@ struct findings_options {
 	int64_t first_step, last_step;
 };
 
+/* One of several devices that a process drives. */
+struct device_share {
+	uint16_t device; /* as the job numbers it */
+	int id; /* as the host does; -1 if that is unknown */
+	bool matters; /* it gets more than a stray kernel */
+	struct starved_total total;
+};
+
+/* The calls of a --probe function; `name` is NULL past the last. */
+struct probe_total {
+	const char *name;
+	uint64_t count, total_ns, longest_ns;
+};
+
+struct memory_change {
+	uint64_t start_ns, end_ns;
+	uint64_t address, bytes; /* 0 where unknown */
+	bool frees;
+};
+
+typedef VEC(struct memory_change) memory_changes;
+
+/* Where a thread was when the recording ended. */
+struct thread_wait {
+	const struct thread *thread;
+	struct span call; /* if `open` */
+	struct absence absence; /* if OFF_CPU_OPEN */
+	struct slice why; /* of the absence */
+};
+
 struct findings {
 	const struct job *job;
+
+	/* The model, which the whole recording teaches. */
 	struct job_threads threads;
-	struct starvation starvation;
-	enum verdict verdict;
 	enum step_source step_source;
 	VEC(struct step) steps;
+	interval_list recorded; /* the stretches whose events were stored */
 	interval_list covered; /* the time that the figures speak of */
+	bool is_selection; /* of some steps, by --steps */
+	note_list step_notes;
+	uint64_t startup_ns, shutdown_ns; /* of the job's life, before and after that */
 	uint64_t pause_ns; /* a longer wait for a request is "no work" */
+	double usual_step_ns; /* pauses included; 0 without steps */
+	struct counters counters; /* of the job's devices */
+	VEC(struct device_share) devices; /* empty unless it sends kernels to several */
+	const struct device_share *focus; /* the one of them that the figures are about */
 
+	/* The window at hand; see findings_walk(). */
+	struct windows *windows;
+	struct interval window;
+	struct starvation starvation;
+	struct task_times task_times; /* a capture that has them is one window */
+
+	/* The totals, and what follows from them. */
+	enum verdict verdict;
+	bool is_silent; /* it had stopped submitting, so where its threads wait is what matters */
+	VEC(struct thread_wait) waits; /* if so */
+	enum basis basis; /* of most of the time */
+	struct queue_facts queues;
+	size_t odds_samples; /* in the last window */
+	bool odds_borrowed;
+	uint64_t unsampled_ns; /* of the covered time, in which the queues were not all read */
+	struct {
+		size_t count, blocked;
+		uint64_t ns;
+	} feeds;
+	uint64_t replays;
+	memory_changes memory_changes; /* by time */
+	struct probe_total probes[USER_PROBES];
 	uint64_t submissions;
 	uint64_t active_ns; /* covered, less no work */
 	uint64_t no_work_ns, communication_ns, graph_update_ns;
@@ -89,36 +153,37 @@ struct findings {
 	uint32_t typical_submissions;
 	struct cpu_placement placement;
 	note_list notes;
+
+	/* For comparing ranks. */
+	struct progress *progress;
+	struct sequence *sequence;
 };
 
-/* Returns 0, -ENOMEM, or -ERANGE if no step is among those selected. */
-int findings_make(const struct job *job, const struct findings_options *options,
-		  struct findings **out);
-void findings_free(struct findings *findings); /* accepts NULL */
+/*
+ * Visits the parts of `range`, one window each, in order. During a visit the trace holds that
+ * window's history, and the findings its evidence. Stops when `visit` returns non-0, and returns
+ * that. Jobs of one capture take turns.
+ */
+int findings_walk(struct findings *findings, struct interval range, window_visitor *visit,
+		  void *context);
+/* The same for all the time that the figures speak of. */
+int findings_walk_covered(struct findings *findings, window_visitor *visit, void *context);
+/* Gives back the memory of the window at hand. */
+void findings_release(struct findings *findings);
 
-/* A shorter silence is no hang, unless it has reached --idle-timeout. */
-#define SHORTEST_HANG_NS (2 * NS_PER_S)
+/* The share of the covered time that a source observed. */
+double findings_coverage(const struct findings *findings, enum event_source source);
 
-/* The job had stopped submitting, so where its threads wait is what matters. */
-bool findings_are_silent(const struct findings *findings);
-
-/* The calls of a --probe function; `name` is NULL past the last. */
-struct probe_total {
-	const char *name;
-	uint64_t count, total_ns, longest_ns;
+/* All whole steps that a schedule watched, kept or not. */
+struct seen {
+	int64_t steps; /* 0: unknown */
+	double starved_fraction;
 };
 
-void findings_probe_totals(const struct findings *findings, struct probe_total out[USER_PROBES]);
+struct seen findings_seen(const struct findings *findings);
 
 /* Without the pauses of a server. */
 static inline uint64_t step_active_ns(const struct step *step)
 {
 	return step->end_ns - step->start_ns - step->host_ns[CAUSE_NO_WORK];
 }
-
-/* The stages of findings_make(), in order. */
-int findings_cut_steps(struct findings *findings, const struct findings_options *options);
-int findings_add_up(struct findings *findings);
-int findings_compare_steps(struct findings *findings);
-int findings_judge(struct findings *findings);
-int findings_note_counters(struct findings *findings);

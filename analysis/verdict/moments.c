@@ -1,11 +1,19 @@
 #include "analysis/verdict/moments.h"
 
+#include "analysis/trace/coverage.h"
+
+/* No lead over the device is longer than its deepest ring. */
+#define LONGEST_LEAD 4096
+
 struct walk {
 	struct findings *findings;
 	int (*visit)(void *context, const struct moment *moment);
 	void *context;
 	struct interval range;
+	struct interval stretch; /* of those recorded, around the range */
 	path_list path;
+	interval_list pauses; /* of the gap at hand */
+	size_t submission; /* that ends it */
 	size_t next_evidence, next_step;
 	uint64_t located_ns; /* the moment's evidence and step hold until then */
 	struct moment moment;
@@ -22,11 +30,11 @@ static bool drains(const struct slice *slice)
 		call_is_sync(slice->subject));
 }
 
-/* A range often starts just as the sync that ended the step before returns. */
-static void recall_drain(struct walk *walk, size_t submission)
+/* A kept stretch often starts just as the sync that ended the step before returns. */
+static void recall_drain(struct walk *walk, size_t submission, uint64_t start_ns)
 {
 	const struct job *job = walk->findings->job;
-	size_t count = VEC_COUNT_UNTIL(job->calls, end_ns, walk->range.start_ns);
+	size_t count = VEC_COUNT_UNTIL(job->calls, end_ns, start_ns);
 	uint64_t sent_ns = submission ? job->submissions.items[submission - 1].time_ns : 0;
 
 	for (; count && job->calls.items[count - 1].end_ns > sent_ns; count--) {
@@ -64,14 +72,14 @@ static void refine(struct walk *walk, struct moment *moment)
 		*slice = (struct slice){ slice->start_ns, slice->end_ns, .cause = CAUSE_FORWARDER,
 					 .subject_type = SUBJECT_FACT, .subject = FACT_FORWARDER };
 	} else if (drains(slice)) {
-		if (walk->drained_before != moment->submission)
+		if (walk->drained_before != walk->submission)
 			walk->lead_ns = 0;
 		if (length_ns - moment->starved_ns > walk->lead_ns)
 			walk->drain = *slice;
-		walk->drained_before = moment->submission;
+		walk->drained_before = walk->submission;
 		walk->lead_ns += length_ns - moment->starved_ns;
 	} else if (slice->cause == CAUSE_PREEMPTED && walk->lead_ns >= 1 &&
-		   walk->drained_before == moment->submission) {
+		   walk->drained_before == walk->submission) {
 		/* A polling sync yields its CPU, and that is still time spent waiting in it. */
 		walk->lead_ns += length_ns - moment->starved_ns;
 	} else if (slice->cause == CAUSE_HOST_CODE && walk->lead_ns >= 1 &&
@@ -108,6 +116,8 @@ static uint64_t locate(struct walk *walk, uint64_t now_ns)
 		walk->moment.evidence = evidence->start_ns <= now_ns ? evidence : NULL;
 		until_ns = walk->moment.evidence ? evidence->end_ns : evidence->start_ns;
 	}
+	if (now_ns < walk->range.start_ns)
+		until_ns = MIN(until_ns, walk->range.start_ns);
 	if (walk->next_step < findings->steps.count) {
 		struct step *step = &findings->steps.items[walk->next_step];
 
@@ -117,10 +127,25 @@ static uint64_t locate(struct walk *walk, uint64_t now_ns)
 	return until_ns;
 }
 
-static int visit_step(struct walk *walk, const struct path_step *step, bool is_pause)
+/* Lowers `*until_ns` to when that changes. */
+static bool is_in_pause(const struct walk *walk, uint64_t now_ns, uint64_t *until_ns)
 {
-	uint64_t now_ns = MAX(step->slice.start_ns, walk->range.start_ns);
-	uint64_t end_ns = MIN(step->slice.end_ns, walk->range.end_ns);
+	size_t next = VEC_COUNT_UNTIL(walk->pauses, end_ns, now_ns);
+	const struct interval *pause = next < walk->pauses.count ? &walk->pauses.items[next] : NULL;
+	const struct evidence *evidence = walk->moment.evidence;
+
+	if (!pause)
+		return false;
+	*until_ns = MIN(*until_ns, pause->start_ns <= now_ns ? pause->end_ns : pause->start_ns);
+	/* A sync that no probe saw yields too, but with the device at work. */
+	return pause->start_ns <= now_ns &&
+	       !(evidence && evidence->kind == EVIDENCE_PROOF && evidence->idle == 0);
+}
+
+static int visit_step(struct walk *walk, const struct path_step *step)
+{
+	uint64_t now_ns = step->slice.start_ns,
+		 end_ns = MIN(step->slice.end_ns, walk->range.end_ns);
 	struct moment *moment = &walk->moment;
 	struct slice *slice = &moment->path.slice;
 	int err = 0;
@@ -131,100 +156,183 @@ static int visit_step(struct walk *walk, const struct path_step *step, bool is_p
 		moment->path = *step;
 		slice->start_ns = now_ns;
 		slice->end_ns = MIN(end_ns, walk->located_ns);
-		moment->starved_ns =
-			starved_within(&walk->findings->starvation, moment->evidence,
-				       moment->sent_ns, (struct interval){ now_ns, slice->end_ns });
-		/* A sync that began before the probes yields too, but with the device at work. */
-		if (is_pause && !(moment->evidence && moment->evidence->kind == EVIDENCE_PROOF &&
-				  moment->evidence->idle == 0)) {
+		if (walk->pauses.count && is_in_pause(walk, now_ns, &slice->end_ns)) {
 			slice->cause = CAUSE_NO_WORK;
-			moment->starved_ns = 0;
-			walk->lead_ns = 0;
+			moment->starved_ns = walk->lead_ns = 0;
+		} else {
+			moment->starved_ns = starved_within(
+				&walk->findings->starvation, moment->evidence, moment->sent_ns,
+				(struct interval){ now_ns, slice->end_ns });
 		}
 		refine(walk, moment);
-		err = walk->visit(walk->context, moment);
+		if (now_ns >= walk->range.start_ns)
+			err = walk->visit(walk->context, moment);
 	}
 	return err;
 }
 
-/* The steps of the path from a server's first wait for work to its last, if that is long. */
-static struct interval find_pause(const struct walk *walk)
+/* From a server's first wait for work to its last, if they are long. What is between delays nobody.
+ */
+static int find_pause(struct walk *walk, struct interval silence)
 {
+	const path_list *path = &walk->path;
 	struct interval pause = { 0, 0 };
 	uint64_t waited_ns = 0;
 
-	VEC_FOR(step, walk->path) {
-		if (!(step->slice.flags & SLICE_AWAITS_WORK))
+	if (silence.start_ns + walk->findings->pause_ns >= silence.end_ns)
+		return 0;
+	for (size_t i = VEC_COUNT_UNTIL(*path, slice.end_ns, silence.start_ns);
+	     i < path->count && path->items[i].slice.start_ns < silence.end_ns; i++) {
+		const struct slice *slice = &path->items[i].slice;
+		struct interval wait = interval_within(
+			(struct interval){ slice->start_ns, slice->end_ns }, silence);
+
+		if (!(slice->flags & SLICE_AWAITS_WORK))
 			continue;
-		if (!waited_ns)
-			pause.start_ns = step->slice.start_ns;
-		pause.end_ns = step->slice.end_ns;
-		waited_ns += step->slice.end_ns - step->slice.start_ns;
+		pause = (struct interval){ waited_ns ? pause.start_ns : wait.start_ns,
+					   wait.end_ns };
+		waited_ns += wait.end_ns - wait.start_ns;
 	}
-	return waited_ns > walk->findings->pause_ns ? pause : (struct interval){ 0, 0 };
+	return waited_ns > walk->findings->pause_ns ? intervals_add(&walk->pauses, pause) : 0;
+}
+
+/* Without the send probe, only tails that stand still show that nothing was sent. */
+static int find_pauses(struct walk *walk, struct interval gap)
+{
+	const struct coverage_gap *blind = coverage_gap_in(walk->findings->job, SOURCE_SENDS, gap);
+	const interval_list *quiet = &walk->findings->starvation.quiet;
+	int err = find_pause(
+		walk, (struct interval){ gap.start_ns,
+					 blind ? MAX(blind->start_ns, gap.start_ns) : gap.end_ns });
+
+	if (!blind)
+		return err;
+	gap.start_ns = MAX(gap.start_ns, blind->start_ns);
+	for (size_t i = VEC_COUNT_UNTIL(*quiet, end_ns, gap.start_ns);
+	     !err && i < quiet->count && quiet->items[i].start_ns < gap.end_ns; i++)
+		err = find_pause(walk, interval_within(quiet->items[i], gap));
+	return err;
 }
 
 static int visit_gap(struct walk *walk, uint32_t thread, struct interval gap)
 {
-	struct interval pause = { 0, 0 };
 	int err;
 
-	walk->path.count = 0;
+	walk->path.count = walk->pauses.count = 0;
 	err = path_explain(&walk->findings->threads, thread, gap, &walk->path);
-	if (gap.end_ns - gap.start_ns > walk->findings->pause_ns)
-		pause = find_pause(walk);
-	VEC_FOR(step, walk->path) {
-		/* What happens between two waits delays no request. */
-		bool is_pause = pause.end_ns &&
-				overlap_ns(step->slice.start_ns, step->slice.end_ns, pause) > 0;
+	if (!err && gap.end_ns - gap.start_ns > walk->findings->pause_ns)
+		err = find_pauses(walk, gap);
+	if (walk->submission > walk->drained_before + LONGEST_LEAD)
+		walk->lead_ns = 0;
+	VEC_FOR(step, walk->path)
+		err = err ?: visit_step(walk, step);
+	return err;
+}
 
-		if (!err)
-			err = visit_step(walk, step, is_pause);
+/* Whether a submission goes to the device that the figures are about. */
+static bool counts(const struct findings *findings, size_t submission)
+{
+	const struct job *job = findings->job;
+
+	return !findings->focus || submission >= job->submissions.count ||
+	       job->queues.items[job->submissions.items[submission].queue].device ==
+		       findings->focus->device;
+}
+
+/* How many submissions there are up to the last that counts and is not after `time_ns`. */
+static size_t sent_until(const struct findings *findings, uint64_t time_ns)
+{
+	size_t count = VEC_COUNT_UNTIL(findings->job->submissions, time_ns, time_ns);
+
+	while (count && !counts(findings, count - 1))
+		count--;
+	return count;
+}
+
+/* What the last drain threw away still bears on the range, so the walk begins there. */
+static uint64_t last_drain_ns(const struct walk *walk)
+{
+	const struct job *job = walk->findings->job;
+	size_t sent = VEC_COUNT_UNTIL(job->submissions, time_ns, walk->range.start_ns);
+	uint64_t oldest_ns =
+		sent > LONGEST_LEAD ? job->submissions.items[sent - LONGEST_LEAD - 1].time_ns : 0;
+
+	for (size_t count = VEC_COUNT_UNTIL(job->calls, end_ns, walk->range.start_ns);
+	     count && job->calls.items[count - 1].end_ns > MAX(oldest_ns, walk->stretch.start_ns);
+	     count--) {
+		const struct span *call = &job->calls.items[count - 1];
+
+		if (call_is_sync(call->code) || call->code == CALL_COPY)
+			return call->start_ns;
 	}
+	return walk->range.start_ns;
+}
+
+static struct interval stretch_around(const struct findings *findings, struct interval range)
+{
+	size_t at = VEC_COUNT_UNTIL(findings->recorded, end_ns, range.start_ns);
+	struct interval stretch =
+		at < findings->recorded.count ? findings->recorded.items[at] : range;
+
+	stretch.start_ns = MAX(stretch.start_ns, trace_held(findings->job->trace).start_ns);
+	return (struct interval){ MIN(stretch.start_ns, range.start_ns),
+				  MAX(stretch.end_ns, range.end_ns) };
+}
+
+static int walk_gaps(struct walk *walk)
+{
+	struct findings *findings = walk->findings;
+	const struct job *job = findings->job;
+	size_t next = sent_until(findings, MAX(last_drain_ns(walk), walk->stretch.start_ns));
+	uint64_t sent_ns = next ? job->submissions.items[next - 1].time_ns : walk->stretch.start_ns;
+	struct interval gap = { 0, MAX(sent_ns, walk->stretch.start_ns) };
+	int err = 0;
+
+	walk->next_evidence = VEC_COUNT_UNTIL(findings->starvation.evidence, end_ns, gap.end_ns);
+	walk->next_step = VEC_COUNT_UNTIL(findings->steps, end_ns, gap.end_ns);
+	recall_drain(walk, next, gap.end_ns);
+	for (; !err && gap.end_ns < walk->range.end_ns; next++) {
+		const struct submission *ender =
+			next < job->submissions.count ? &job->submissions.items[next] : NULL;
+
+		if (!counts(findings, next))
+			continue;
+		/* A schedule may have cut away the submission that really ended the last gap. */
+		if (ender && ender->time_ns > walk->stretch.end_ns)
+			ender = NULL;
+		gap = (struct interval){ gap.end_ns,
+					 ender ? ender->time_ns : walk->stretch.end_ns };
+		walk->moment.sent_ns = sent_ns;
+		walk->moment.next = ender;
+		walk->submission = next;
+		err = visit_gap(walk, ender ? ender->thread : findings->threads.producer, gap);
+		sent_ns = gap.end_ns;
+	}
+	return err;
+}
+
+static int walk_window(void *context, struct interval range)
+{
+	const struct walk *wish = context;
+	struct walk walk = { wish->findings, wish->visit, wish->context, range,
+			     .stretch = stretch_around(wish->findings, range) };
+	int err = walk_gaps(&walk);
+
+	VEC_FREE(walk.path);
+	VEC_FREE(walk.pauses);
 	return err;
 }
 
 int moments_walk(struct findings *findings, struct interval range,
 		 int (*visit)(void *context, const struct moment *moment), void *context)
 {
-	const struct job *job = findings->job;
-	size_t next = VEC_COUNT_UNTIL(job->submissions, time_ns, range.start_ns);
-	struct walk walk = {
-		.findings = findings,
-		.visit = visit,
-		.context = context,
-		.range = range,
-		.next_evidence =
-			VEC_COUNT_UNTIL(findings->starvation.evidence, end_ns, range.start_ns),
-		.next_step = VEC_COUNT_UNTIL(findings->steps, end_ns, range.start_ns),
-	};
-	struct interval gap = { 0, range.start_ns };
-	int err = 0;
-
-	recall_drain(&walk, next);
-	for (; !err && gap.end_ns < range.end_ns; next++) {
-		const struct submission *ender =
-			next < job->submissions.count ? &job->submissions.items[next] : NULL;
-
-		/* A schedule may have cut away the submission that really ended the last gap. */
-		if (ender && job->kept_steps.count && ender->time_ns > range.end_ns)
-			ender = NULL;
-		gap = (struct interval){ gap.end_ns, ender ? ender->time_ns : range.end_ns };
-		walk.moment.sent_ns =
-			next ? job->submissions.items[next - 1].time_ns : range.start_ns;
-		walk.moment.submission = next;
-		err = visit_gap(&walk, ender ? ender->thread : findings->threads.producer, gap);
-	}
-	VEC_FREE(walk.path);
-	return err;
+	return findings_walk(findings, range, walk_window,
+			     &(struct walk){ findings, visit, .context = context });
 }
 
 int moments_walk_covered(struct findings *findings,
 			 int (*visit)(void *context, const struct moment *moment), void *context)
 {
-	int err = 0;
-
-	VEC_FOR(range, findings->covered)
-		err = err ?: moments_walk(findings, *range, visit, context);
-	return err;
+	return findings_walk_covered(findings, walk_window,
+				     &(struct walk){ findings, visit, .context = context });
 }

@@ -9,11 +9,14 @@ struct moment {
 	double starved_ns; /* expected */
 	const struct evidence *evidence; /* NULL where only the odds speak */
 	uint64_t sent_ns; /* the last submission before it */
-	size_t submission; /* the next one; may be past the last */
+	const struct submission *next; /* NULL at the end */
 	struct step *step; /* NULL between steps */
 };
 
-/* Visits all of `range` in order. Stops when `visit` returns non-0, and returns that. */
+/*
+ * Visits all of `range` in order, as findings_walk() does. A moment is the same whatever range
+ * it is asked for in.
+ */
 int moments_walk(struct findings *findings, struct interval range,
 		 int (*visit)(void *context, const struct moment *moment), void *context);
 /* The same for all the time that the figures speak of. */

@@ -5,40 +5,37 @@
 #include "analysis/ranks/ranks.h"
 #include "analysis/support/text.h"
 
+static int finish(struct capture *capture, struct analyser *analyser, int err)
+{
+	err = err ?: analyser_finish(analyser, capture->windows, &capture->jobs);
+	if (!err && analyser->options->selects_steps && !capture->jobs.count)
+		err = -ERANGE;
+	analyser_free(analyser);
+	return err;
+}
+
 int capture_analyse(struct capture *capture, const struct findings_options *options)
 {
-	VEC_FOR(job, capture->trace->jobs) {
-		struct findings *findings;
-		int err = findings_make(*job, options, &findings);
+	struct analyser analyser = { capture->trace, .options = options };
 
-		/* Another job may have the selected steps. */
-		if (err == -ERANGE)
-			continue;
-		if (err)
-			return err;
-		if (VEC_PUSH(capture->jobs, findings)) {
-			findings_free(findings);
-			return -ENOMEM;
-		}
-	}
-	return options->selects_steps && !capture->jobs.count ? -ERANGE : 0;
+	return finish(capture, &analyser, analyser_learn(&analyser, ALL_TIME));
 }
 
 int capture_load(const char *path, const struct findings_options *options, struct capture **out)
 {
-	FILE *file = fopen(path, "re");
-	struct capture *capture;
+	struct capture *capture = calloc(1, sizeof(*capture));
 	int err = -ENOMEM;
 
-	if (!file)
-		return -errno;
-	capture = calloc(1, sizeof(*capture));
 	if (capture && (capture->path = text_printable(path, strlen(path))) &&
-	    (capture->trace = trace_new()))
-		err = capture_read(file, trace_sink(capture->trace), &capture->condition);
-	fclose(file);
-	if (!err)
-		err = capture_analyse(capture, options);
+	    (capture->trace = trace_new())) {
+		struct analyser analyser = { capture->trace, .options = options };
+		FILE *file = fopen(path, "re");
+
+		err = file ? windows_read(file, capture->trace, &capture->condition, analyser_learn,
+					  &analyser, &capture->windows)
+			   : -errno;
+		err = finish(capture, &analyser, err);
+	}
 	if (err) {
 		capture_free(capture);
 		return err;
@@ -54,6 +51,7 @@ void capture_free(struct capture *capture)
 	VEC_FOR(findings, capture->jobs)
 		findings_free(*findings);
 	VEC_FREE(capture->jobs);
+	windows_free(capture->windows);
 	trace_free(capture->trace);
 	free(capture->path);
 	free(capture);
@@ -143,6 +141,8 @@ int session_conclude(struct session *session)
 
 	VEC_SORT(session->jobs, by_rank);
 	err = ranks_conclude(session);
+	VEC_FOR(findings, session->jobs)
+		findings_release(*findings);
 	session->complete = true;
 	VEC_FOR(capture, session->captures) {
 		session->lost_events += (*capture)->trace->lost_events;

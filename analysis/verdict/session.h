@@ -2,13 +2,14 @@
 #pragma once
 
 #include "analysis/capture/file.h"
-#include "analysis/verdict/findings.h"
+#include "analysis/verdict/analyser.h"
 
 struct capture {
 	char *path;
 	struct trace *trace;
 	struct capture_condition condition;
-	VEC(struct findings *) jobs;
+	struct windows *windows; /* NULL if the trace holds it all */
+	findings_list jobs;
 };
 
 struct session {
@@ -20,7 +21,8 @@ struct session {
 	bool complete;
 };
 
-/* Reads and analyses one file; safe in parallel. Errors: capture_read()'s, findings_make()'s. */
+/* Reads and analyses one file; safe in parallel. Errors: capture_read()'s, and -ERANGE as
+ * findings_make(). */
 int capture_load(const char *path, const struct findings_options *options, struct capture **out);
 /* The second half of that, for a capture whose trace was filled by other means. */
 int capture_analyse(struct capture *capture, const struct findings_options *options);

@@ -1,14 +1,13 @@
-/* Chooses the steps and the time that a job's figures cover, and compares the steps. */
-#include <math.h>
+#include "analysis/verdict/steps.h"
 
-#include "analysis/support/statistics.h"
-#include "analysis/verdict/findings.h"
+#include <math.h>
 
 #define PAUSE_STEPS 10
 #define DEFAULT_PAUSE_NS (100 * NS_PER_MS)
 #define WINDOWS 10
 #define SLOW_FACTOR 1.3
 #define SLOW_DEVIATIONS 6
+#define MOST_BEATS 65536
 
 static int add_step(struct findings *findings, int64_t index, struct interval extent)
 {
@@ -17,43 +16,87 @@ static int add_step(struct findings *findings, int64_t index, struct interval ex
 							.end_ns = extent.end_ns });
 }
 
-static int find_steps(struct findings *findings, const char *step_op)
+static int add_beat(struct step_survey *survey, uint64_t time_ns)
+{
+	uint64_t previous_ns = survey->beat_ns;
+
+	survey->beat_ns = time_ns;
+	if (!previous_ns || survey->beat_count++ % survey->stride)
+		return 0;
+	if (survey->beats.count == MOST_BEATS) {
+		survey->beats.count /= 2;
+		survey->stride = survey->stride * 2 + 1;
+		/* Not every other one, as a step may have two syncs. */
+		for (size_t i = 0; i < survey->beats.count; i++)
+			survey->beats.items[i] = survey->beats.items[2 * i + hash_mix(0, i) % 2];
+	}
+	return VEC_PUSH(survey->beats, (double)(time_ns - previous_ns));
+}
+
+int step_survey_add(struct step_survey *survey, const struct job *job,
+		    const struct findings_options *options, struct interval extent)
+{
+	int err = 0;
+
+	if (!survey->stepper) {
+		survey->stride = 1;
+		survey->stepper = stepper_new(
+			job, options->step_op ?: trace_property(job->trace, PROPERTY_STEP_OP));
+	}
+	if (!survey->stepper)
+		return -ENOMEM;
+	for (size_t i = VEC_COUNT_UNTIL(job->calls, end_ns, extent.start_ns);
+	     !err && i < job->calls.count && job->calls.items[i].end_ns <= extent.end_ns; i++) {
+		const struct span *call = &job->calls.items[i];
+
+		if (call_is_sync(call->code) || call->code == CALL_REPLAY)
+			err = add_beat(survey, call->end_ns);
+	}
+	return err || job->kept_steps.count ? err : stepper_read(survey->stepper, extent.end_ns);
+}
+
+void step_survey_free(struct step_survey *survey)
+{
+	stepper_free(survey->stepper);
+	survey->stepper = NULL;
+	VEC_FREE(survey->beats);
+}
+
+static int find_steps(struct findings *findings, struct stepper *stepper)
 {
 	const struct trace *trace = findings->job->trace;
-	struct stepper *stepper = stepper_new(
-		findings->job, step_op ? step_op : trace_property(trace, PROPERTY_STEP_OP));
 	int64_t index = property_number(trace_property(trace, PROPERTY_FIRST_STEP), 0) % INT32_MAX;
-	int err = stepper ? stepper_finish(stepper) : -ENOMEM;
+	int err = stepper_finish(stepper);
 	struct interval step;
 
 	while (!err && stepper_take(stepper, &step))
 		err = add_step(findings, index++, step);
 	if (!err)
 		findings->step_source = stepper_source(stepper);
-	if (!err && stepper_doubt(stepper) && findings->job->submissions.count)
-		err = notes_add(&findings->notes, "%s", stepper_doubt(stepper));
-	stepper_free(stepper);
+	if (!err && stepper_doubt(stepper) && findings->job->sent)
+		err = notes_add(&findings->step_notes, "%s", stepper_doubt(stepper));
 	return err;
 }
 
-/* From the first submission to the last activity. */
-static struct interval whole_run(const struct findings *findings)
+/* All of the job's life that was recorded, but for its start-up and its shut-down. */
+static struct interval whole_run(struct findings *findings)
 {
 	const struct job *job = findings->job;
-	struct interval run = { 0, 0 };
+	struct interval run = job->activity;
+	struct interval life = { MAX(MAX(job->attached_ns, job->probed_ns), job->trace->first_ns),
+				 job->exit_ns ?: job->trace->last_ns };
 
-	if (job->submissions.count)
-		run = (struct interval){ job->submissions.items[0].time_ns,
-					 VEC_LAST(job->submissions)->time_ns };
-	else if (job->queue_samples.count && findings->starvation.last_movement_ns)
-		run = (struct interval){ job->queue_samples.items[0].time_ns, 0 };
-	VEC_FOR(call, job->calls) {
-		if (!run.start_ns)
-			run.start_ns = call->start_ns;
-		if (!call->open)
-			run.end_ns = MAX(run.end_ns, call->end_ns);
+	if (!run.end_ns)
+		return run;
+	run.start_ns = MAX(job->had_sent ? MIN(run.start_ns, life.start_ns) : run.start_ns,
+			   job->trace->first_ns - (job->trace->first_ns > 0));
+	run.end_ns = MAX(job->exit_ns ? run.end_ns : life.end_ns, run.start_ns);
+	if (findings->steps.count) {
+		run.start_ns = MIN(run.start_ns, findings->steps.items[0].start_ns);
+		run.end_ns = MAX(run.end_ns, VEC_LAST(findings->steps)->end_ns);
 	}
-	run.end_ns = MAX(MAX(run.end_ns, findings->starvation.last_movement_ns), run.start_ns);
+	findings->startup_ns = run.start_ns - MIN(run.start_ns, life.start_ns);
+	findings->shutdown_ns = life.end_ns - MIN(life.end_ns, run.end_ns);
 	return run;
 }
 
@@ -63,13 +106,7 @@ static int cover_run(struct findings *findings)
 	uint64_t length_ns;
 	int err;
 
-	/* So that the first submission lies inside (start, end]. */
-	run.start_ns -= run.start_ns > 0;
-	if (findings->steps.count) {
-		run.start_ns = MIN(run.start_ns, findings->steps.items[0].start_ns);
-		run.end_ns = MAX(run.end_ns, VEC_LAST(findings->steps)->end_ns);
-	}
-	err = intervals_add(&findings->covered, run);
+	err = intervals_add(&findings->recorded, run);
 	length_ns = (run.end_ns - run.start_ns) / WINDOWS + 1;
 	for (int i = 0; !err && findings->step_source == STEPS_NONE && i < WINDOWS; i++) {
 		uint64_t start_ns = run.start_ns + i * length_ns;
@@ -97,64 +134,75 @@ static void select_steps(struct findings *findings, const struct findings_option
  * A server's step may be a whole request with the pause before it. So the yardstick for a pause
  * is also the usual time from one sync or replay to the next, if that is shorter.
  */
-static int measure_pause(struct findings *findings)
+static int measure_pause(struct findings *findings, number_list *beats)
 {
 	number_list lengths = { 0 };
 	double yardstick_ns = INFINITY;
-	uint64_t previous_ns = 0;
 	int err = 0;
 
-	VEC_FOR(step, findings->steps) {
-		if (!err && findings->step_source != STEPS_NONE)
-			err = VEC_PUSH(lengths, (double)(step->end_ns - step->start_ns));
-	}
+	VEC_FOR(step, findings->steps)
+		err = err ?: VEC_PUSH(lengths, (double)(step->end_ns - step->start_ns));
 	if (lengths.count)
-		yardstick_ns = quantile(&lengths, 0.5);
-	lengths.count = 0;
-	VEC_FOR(call, findings->job->calls) {
-		if (!call_is_sync(call->code) && call->code != CALL_REPLAY)
-			continue;
-		if (!err && previous_ns)
-			err = VEC_PUSH(lengths, (double)(call->end_ns - previous_ns));
-		previous_ns = call->end_ns;
-	}
-	if (lengths.count >= PAUSE_STEPS)
-		yardstick_ns = MIN(yardstick_ns, quantile(&lengths, 0.75));
+		yardstick_ns = findings->usual_step_ns = quantile(&lengths, 0.5);
+	if (beats->count >= PAUSE_STEPS)
+		yardstick_ns = MIN(yardstick_ns, quantile(beats, 0.75));
 	findings->pause_ns =
 		isinf(yardstick_ns) ? DEFAULT_PAUSE_NS : (uint64_t)(PAUSE_STEPS * yardstick_ns);
 	VEC_FREE(lengths);
 	return err;
 }
 
-int findings_cut_steps(struct findings *findings, const struct findings_options *options)
+static int take_kept_steps(struct findings *findings, const struct findings_options *options)
 {
-	const struct job *job = findings->job;
-	int err = job->kept_steps.count ? 0 : find_steps(findings, options->step_op);
+	int err = 0;
 
-	if (job->kept_steps.count && options->step_op)
-		err = notes_add(&findings->notes,
+	if (options->step_op)
+		err = notes_add(&findings->step_notes,
 				"--step-op is not applied, as a schedule cut this capture's steps "
 				"while recording. Give it to `record`.");
-	VEC_FOR(kept, job->kept_steps) {
+	VEC_FOR(kept, findings->job->kept_steps) {
 		findings->step_source = kept->source <= STEPS_OPERATOR && kept->source
 						? kept->source
 						: STEPS_INFERRED;
-		if (!err)
-			err = add_step(findings, kept->index,
-				       (struct interval){ kept->start_ns, kept->end_ns });
+		err = err
+			      ?: add_step(findings, kept->index,
+					  (struct interval){ kept->start_ns, kept->end_ns });
 	}
+	return err;
+}
+
+static int cover_steps(const struct findings *findings, interval_list *out)
+{
+	int err = 0;
+
+	VEC_FOR(step, findings->steps)
+		err = err ?: intervals_add(out, (struct interval){ step->start_ns, step->end_ns });
+	return err;
+}
+
+int findings_cut_steps(struct findings *findings, struct step_survey *survey,
+		       const struct findings_options *options)
+{
+	bool is_scheduled = findings->job->kept_steps.count;
+	int err = is_scheduled ? take_kept_steps(findings, options)
+			       : find_steps(findings, survey->stepper);
+
+	err = err ?: measure_pause(findings, &survey->beats);
+	/* Windows of time are no steps to select. */
+	if (!err && options->selects_steps && !findings->steps.count)
+		return -ERANGE;
 	if (!err)
-		err = measure_pause(findings);
-	if (err || (!job->kept_steps.count && !options->selects_steps))
-		return err ? err : cover_run(findings);
-	if (options->selects_steps)
-		select_steps(findings, options);
-	VEC_FOR(step, findings->steps) {
-		if (!err)
-			err = intervals_add(&findings->covered,
-					    (struct interval){ step->start_ns, step->end_ns });
+		err = is_scheduled ? cover_steps(findings, &findings->recorded)
+				   : cover_run(findings);
+	if (!options->selects_steps) {
+		VEC_FOR(range, findings->recorded)
+			err = err ?: VEC_PUSH(findings->covered, *range);
+		return err;
 	}
-	return findings->steps.count ? err : -ERANGE;
+	findings->is_selection = true;
+	findings->startup_ns = findings->shutdown_ns = 0;
+	select_steps(findings, options);
+	return err ?: findings->steps.count ? cover_steps(findings, &findings->covered) : -ERANGE;
 }
 
 /* The median over the steps of `value`, an expression of `step`. */

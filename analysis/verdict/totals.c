@@ -1,6 +1,10 @@
-/* Adds up a job's moments by step, cause, culprit, operator and gap. */
+#include "analysis/verdict/totals.h"
+
 #include <math.h>
 
+#include "analysis/verdict/call_totals.h"
+#include "analysis/verdict/device_figures.h"
+#include "analysis/verdict/devices.h"
 #include "analysis/verdict/moments.h"
 #include "hal/abi/symbols.h"
 
@@ -9,10 +13,15 @@
 
 struct tally {
 	struct findings *findings;
-	struct starved_sum sum;
+	struct starved_total starved;
+	struct starved_sum sum; /* of the window at hand */
+	interval_list active; /* likewise, for a job with several devices */
+	uint64_t by_basis[BASIS_TASK_LOG + 1];
+	struct cpu_times cpu_times;
 	double by_cause[CAUSES];
 	struct operator_total *by_op; /* one more than the job has, for the time after the last */
 	struct gap gap;
+	uint64_t gap_until_ns;
 	double gap_by_cause[CAUSES];
 	struct path_step gap_examples[CAUSES];
 	double gap_longest[CAUSES];
@@ -107,12 +116,14 @@ static int add_to_gap(struct tally *tally, const struct moment *moment,
 {
 	enum cause cause = step->slice.cause;
 
-	if (tally->gap.submission != moment->submission || !tally->gap_causes) {
+	if (tally->gap_until_ns != (moment->next ? moment->next->time_ns : 0) ||
+	    !tally->gap_causes) {
 		if (close_gap(tally))
 			return -ENOMEM;
 		tally->gap.start_ns = step->slice.start_ns;
 		tally->gap.starved_ns = 0;
-		tally->gap.submission = moment->submission;
+		tally->gap.op = moment->next ? moment->next->op : NO_OP;
+		tally->gap_until_ns = moment->next ? moment->next->time_ns : 0;
 		tally->gap_causes = 0;
 	}
 	if (!(tally->gap_causes >> cause & 1))
@@ -181,10 +192,7 @@ static int add_moment(void *context, const struct moment *moment)
 	const struct job *job = findings->job;
 	const struct slice *slice = &moment->path.slice;
 	uint64_t length_ns = slice->end_ns - slice->start_ns;
-	struct operator_total *op =
-		&tally->by_op[moment->submission < job->submissions.count
-				      ? job->submissions.items[moment->submission].op
-				      : job->ops.count];
+	struct operator_total *op = &tally->by_op[moment->next ? moment->next->op : job->ops.count];
 
 	if (moment->step)
 		add_to_step(moment->step, moment);
@@ -193,6 +201,9 @@ static int add_moment(void *context, const struct moment *moment)
 		return 0;
 	}
 	findings->active_ns += length_ns;
+	if (findings->devices.count &&
+	    intervals_add(&tally->active, (struct interval){ slice->start_ns, slice->end_ns }))
+		return -ENOMEM;
 	if (slice->cause == CAUSE_HOST_CODE || slice->cause == CAUSE_SYNC)
 		op->host_ns += length_ns;
 	op->starved_ns += moment->starved_ns;
@@ -201,32 +212,32 @@ static int add_moment(void *context, const struct moment *moment)
 	return moment->starved_ns > 0 ? add_starved(tally, moment) : 0;
 }
 
-#define FOR_EACH_WITHIN(item, vec, field, from_ns, to_ns)                                          \
-	for (size_t at = VEC_COUNT_UNTIL(vec, field, from_ns);                                     \
-	     at < (vec).count && ((item) = &(vec).items[at])->field <= (to_ns); at++)
-
-static void count_step(const struct findings *findings, struct step *step)
+static void count_step(const struct findings *findings, struct step *step, struct interval part)
 {
 	const struct job *job = findings->job;
 	uint32_t submissions = 0, launches = 0, copies = 0;
-	const struct submission *submission;
-	const struct span *call;
 
-	FOR_EACH_WITHIN(submission, job->submissions, time_ns, step->start_ns, step->end_ns) {
+	VEC_FOR_WITHIN(submission, job->submissions, time_ns, part)
+	{
+		if (!step->first_launch_ns &&
+		    (submission->class == TASK_KERNEL || submission->class == TASK_COLLECTIVE))
+			step->first_launch_ns = submission->time_ns;
 		submissions++;
 		launches += submission->class == TASK_KERNEL;
 		copies += submission->class == TASK_COPY;
 	}
-	step->submissions = submissions;
-	step->launches = launches;
-	step->copies = copies;
-	FOR_EACH_WITHIN(call, job->calls, end_ns, step->start_ns, step->end_ns) {
+	step->submissions += submissions;
+	step->launches += launches;
+	step->copies += copies;
+	VEC_FOR_WITHIN(unseen, findings->starvation.unseen_sends, time_ns, part)
+	step->submissions += unseen->entries;
+	VEC_FOR_WITHIN(call, job->calls, end_ns, part)
+	{
 		step->syncs += call_is_sync(call->code);
 		step->copies += call->code == CALL_COPY;
 		step->replays += call->code == CALL_REPLAY;
 	}
-	step->communication_ns = intervals_cover(&findings->starvation.communication,
-						 (struct interval){ step->start_ns, step->end_ns });
+	step->communication_ns += intervals_cover(&findings->starvation.communication, part);
 }
 
 static int by_name(const void *a, const void *b)
@@ -284,10 +295,10 @@ static int by_cause_time(const void *a, const void *b)
 	return COMPARE(((const struct cause_total *)b)->ns, ((const struct cause_total *)a)->ns);
 }
 
-static int conclude(struct tally *tally)
+int tally_finish(struct tally *tally)
 {
 	struct findings *findings = tally->findings;
-	double active_ns = (double)MAX(findings->active_ns, 1), low_ns, high_ns;
+	struct starved_share share = starved_total_share(&tally->starved);
 
 	for (int cause = 0; cause < CAUSES; cause++) {
 		struct cause_total total = { cause, llround(tally->by_cause[cause]) };
@@ -300,11 +311,16 @@ static int conclude(struct tally *tally)
 	blame_sort(&findings->culprits);
 	blame_sort(&findings->places);
 	blame_sort(&findings->behind);
-	starved_sum_bounds(&tally->sum, &findings->starvation, &low_ns, &high_ns);
-	findings->starved_fraction = MIN(1, (double)findings->starved_ns / active_ns);
-	findings->starved_low = MIN(low_ns / active_ns, findings->starved_fraction);
-	findings->starved_high = MIN(1, MAX(high_ns / active_ns, findings->starved_fraction));
-	return close_gap(tally) ? -ENOMEM : list_operators(findings, tally->by_op);
+	findings->starved_fraction = share.fraction;
+	findings->starved_low = share.low;
+	findings->starved_high = share.high;
+	findings->basis = findings->starvation.basis;
+	for (size_t basis = 0; basis < ARRAY_SIZE(tally->by_basis); basis++) {
+		if (tally->by_basis[basis] > tally->by_basis[findings->basis])
+			findings->basis = basis;
+	}
+	cpu_placement_measure(&findings->threads, &tally->cpu_times, &findings->placement);
+	return close_gap(tally) ?: findings_order_memory_changes(findings) ?: list_operators(findings, tally->by_op);
 }
 
 static uint32_t find_forwarder(const struct job *job)
@@ -319,31 +335,101 @@ static uint32_t find_forwarder(const struct job *job)
 	return 0;
 }
 
-int findings_add_up(struct findings *findings)
+void findings_clear_totals(struct findings *findings)
 {
-	const struct job *job = findings->job;
-	struct tally tally = { .findings = findings, .forwarder = find_forwarder(job) };
-	const struct submission *submission;
-	int err;
-
-	tally.by_op = calloc(job->ops.count + 1, sizeof(*tally.by_op));
-	if (!tally.by_op)
-		return -ENOMEM;
-	err = moments_walk_covered(findings, add_moment, &tally);
-	VEC_FOR(range, findings->covered) {
-		findings->communication_ns +=
-			intervals_cover(&findings->starvation.communication, *range);
-		FOR_EACH_WITHIN(submission, job->submissions, time_ns, range->start_ns,
-				range->end_ns) {
-			tally.by_op[submission->op].count++;
-			findings->submissions++;
-		}
-	}
+	blame_table_free(&findings->culprits);
+	blame_table_free(&findings->places);
+	blame_table_free(&findings->behind);
+	VEC_FOR(total, findings->operators)
+		free(total->name);
+	VEC_FREE(findings->causes);
+	VEC_FREE(findings->operators);
+	VEC_FREE(findings->longest_gaps);
+	VEC_FREE(findings->waits);
+	VEC_FREE(findings->memory_changes);
+	notes_free(&findings->notes);
+	memset(&findings->verdict, 0,
+	       offsetof(struct findings, progress) - offsetof(struct findings, verdict));
 	VEC_FOR(step, findings->steps)
-		count_step(findings, step);
-	if (!err)
-		err = conclude(&tally);
-	free(tally.by_op);
-	VEC_FREE(tally.path);
+		*step = (struct step){ .index = step->index,
+				       .start_ns = step->start_ns,
+				       .end_ns = step->end_ns };
+}
+
+struct tally *tally_new(struct findings *findings)
+{
+	struct tally *tally = calloc(1, sizeof(*tally));
+
+	findings_clear_totals(findings);
+	if (!tally)
+		return NULL;
+	tally->findings = findings;
+	tally->forwarder = find_forwarder(findings->job);
+	tally->by_op = calloc(findings->job->ops.count + 1, sizeof(*tally->by_op));
+	if (tally->by_op)
+		return tally;
+	free(tally);
+	return NULL;
+}
+
+void tally_free(struct tally *tally)
+{
+	if (!tally)
+		return;
+	free(tally->by_op);
+	VEC_FREE(tally->path);
+	VEC_FREE(tally->active);
+	free(tally);
+}
+
+static int add_part(struct tally *tally, struct interval part)
+{
+	struct findings *findings = tally->findings;
+	const struct starvation *starvation = &findings->starvation;
+	uint64_t length_ns = part.end_ns - part.start_ns;
+	int err = moments_walk(findings, part, add_moment, tally);
+
+	tally->by_basis[starvation->basis] += length_ns;
+	findings->unsampled_ns +=
+		starvation->sweeps ? intervals_cover(&starvation->holes, part) : length_ns;
+	findings->communication_ns += intervals_cover(&starvation->communication, part);
+	VEC_FOR_WITHIN(submission, findings->job->submissions, time_ns, part)
+	{
+		tally->by_op[submission->op].count++;
+		findings->submissions++;
+	}
+	VEC_FOR_WITHIN(unseen, starvation->unseen_sends, time_ns, part)
+	findings->submissions += unseen->entries;
+	for (size_t i = VEC_COUNT_UNTIL(findings->steps, end_ns, part.start_ns);
+	     i < findings->steps.count && findings->steps.items[i].start_ns < part.end_ns; i++) {
+		struct step *step = &findings->steps.items[i];
+
+		count_step(
+			findings, step,
+			interval_within((struct interval){ step->start_ns, step->end_ns }, part));
+	}
+	cpu_times_add(&tally->cpu_times, &findings->threads, part);
 	return err;
+}
+
+int tally_add(struct tally *tally, struct interval window)
+{
+	struct findings *findings = tally->findings;
+	const struct starvation *starvation = &findings->starvation;
+	const interval_list *covered = &findings->covered;
+	int err = 0;
+
+	tally->sum = (struct starved_sum){ 0 };
+	tally->active.count = 0;
+	for (size_t i = VEC_COUNT_UNTIL(*covered, end_ns, window.start_ns);
+	     !err && i < covered->count && covered->items[i].start_ns < window.end_ns; i++)
+		err = add_part(tally, interval_within(covered->items[i], window));
+	starved_total_add(&tally->starved, &tally->sum, starvation);
+	findings_add_calls(findings, window);
+	findings->queues.sweeps += starvation->facts.sweeps;
+	findings->queues.graph_movements += starvation->facts.graph_movements;
+	findings->queues.end_state = starvation->facts.end_state;
+	findings->odds_samples = odds_sample_count(&starvation->odds);
+	findings->odds_borrowed |= starvation->odds_borrowed;
+	return err ?: findings_add_memory_changes(findings, window) ?: findings_add_to_devices(findings, &tally->active);
 }

@@ -36,6 +36,8 @@ int capture_tell_failure(const char *path, int err)
 		return fail("cannot read %s: permission denied. A capture is private to the user "
 			    "who recorded it; run as that user, or have them chmod it",
 			    path);
+	case -ESTALE:
+		return fail("%s changed while it was being read; try again", path);
 	case -ENOMEM:
 		return err;
 	default:

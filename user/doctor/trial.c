@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/starvation/sweeps.h"
-#include "analysis/verdict/findings.h"
+#include "analysis/verdict/analyser.h"
 #include "hal/abi/ioctls.h"
 #include "user/cli/messages.h"
 #include "user/cli/signals.h"

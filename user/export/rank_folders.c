@@ -148,6 +148,16 @@ static void warn_of_misreadings(const struct session *session, const struct find
 			  percent_words(findings->starved_fraction).text);
 }
 
+/* The jobs of a long capture take turns with its one window. */
+static unsigned workers_for(const struct ranks *ranks)
+{
+	VEC_FOR(capture, ranks->session->captures) {
+		if ((*capture)->windows && (*capture)->jobs.count > 1)
+			return 1;
+	}
+	return ranks->request->workers;
+}
+
 /* Each worker keeps a rank's files open, and a large host's would pass the usual soft limit. */
 static int write_ranks(struct ranks *ranks)
 {
@@ -156,7 +166,7 @@ static int write_ranks(struct ranks *ranks)
 
 	getrlimit(RLIMIT_NOFILE, &files);
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-	err = parallel_for(ranks->session->jobs.count, ranks->request->workers, write_rank, ranks);
+	err = parallel_for(ranks->session->jobs.count, workers_for(ranks), write_rank, ranks);
 	setrlimit(RLIMIT_NOFILE, &files);
 	return err;
 }

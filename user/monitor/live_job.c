@@ -7,6 +7,7 @@
 #include "analysis/support/statistics.h"
 #include "analysis/support/text.h"
 #include "analysis/trace/coverage.h"
+#include "analysis/verdict/analyser.h"
 
 #define IDLE_NS (3 * NS_PER_S)
 /* So that a sudden change need not outweigh a whole window of health. */
@@ -173,7 +174,7 @@ static void copy_findings(struct job_figures *figures, const struct findings *fi
 		return;
 	figures->starved = (struct share){ findings->starved_fraction, findings->starved_low,
 					   findings->starved_high };
-	figures->source = findings->starvation.basis;
+	figures->source = findings->basis;
 	figures->suspected = findings->active_ns >= NS_PER_S ? findings->starved_low : 0;
 	figures->paused = (double)findings->no_work_ns / (active_ns + (double)findings->no_work_ns);
 	figures->verdict = findings->verdict;

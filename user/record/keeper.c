@@ -9,7 +9,7 @@
 #include "analysis/support/text.h"
 #include "analysis/trace/compact.h"
 #include "analysis/trace/coverage.h"
-#include "analysis/verdict/findings.h"
+#include "analysis/verdict/progress_state.h"
 #include "user/record/seen_steps.h"
 
 /* Enough for the queue samples on either side of a step. */
@@ -265,7 +265,7 @@ static int keep_step(struct keeper *keeper, struct kept_job *kept, struct interv
 static int store_odds(struct keeper *keeper, struct kept_job *kept)
 {
 	struct starvation starvation;
-	int err = starvation_measure(kept->job, &starvation);
+	int err = starvation_measure(kept->job, ALL_TIME, &starvation);
 
 	kept->odds_ns = keeper->now_ns;
 	for (unsigned bin = 0; !err && odds_sample_count(&starvation.odds) && bin < AGE_BINS;

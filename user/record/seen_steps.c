@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "analysis/verdict/findings.h"
+#include "analysis/verdict/analyser.h"
 #include "hal/live/clock.h"
 
 #define BATCH_NS (3 * NS_PER_S)
@@ -53,7 +53,7 @@ static int measure(struct seen_steps *seen, struct job *job)
 		return err;
 	VEC_FOR(step, findings->steps) {
 		/* Without the queues there is little but bounds, and these totals have none. */
-		if (step->start_ns < from_ns || findings->starvation.basis < BASIS_QUEUE)
+		if (step->start_ns < from_ns || findings->basis < BASIS_QUEUE)
 			continue;
 		seen->count++;
 		seen->active_ns += step_active_ns(step);

@@ -9,7 +9,7 @@
 
 static bool has_series(const struct findings *findings, bool (*matches)(const struct series *))
 {
-	VEC_FOR(device, findings->starvation.counters.devices) {
+	VEC_FOR(device, findings->counters.devices) {
 		VEC_FOR(series, device->series) {
 			if (matches(series))
 				return true;
@@ -43,7 +43,7 @@ static int write_bandwidth(const struct findings *findings, const char *read, co
 {
 	struct csv csv = begin_table(out, "Device_id,Metric,Read(MB/s),Write(MB/s)");
 
-	VEC_FOR(device, findings->starvation.counters.devices) {
+	VEC_FOR(device, findings->counters.devices) {
 		VEC_FOR(series, device->series) {
 			const struct series *written =
 				device_series_part(device, write, series->part);
@@ -124,7 +124,7 @@ static int write_pcie(const struct ascend_rank *rank, FILE *out)
 	};
 	struct csv csv = begin_table(out, "Device_id,Mode,Min,Max,Avg");
 
-	VEC_FOR(device, rank->findings->starvation.counters.devices) {
+	VEC_FOR(device, rank->findings->counters.devices) {
 		for (size_t i = 0; i < ARRAY_SIZE(modes); i++) {
 			const struct series *series = device_series(device, modes[i].counter);
 
@@ -151,7 +151,7 @@ static bool is_core_metric(const struct series *series)
 /* The devices of one job were all given the same group of metrics. */
 static int write_core_metrics(const struct ascend_rank *rank, FILE *out)
 {
-	const struct counters *counters = &rank->findings->starvation.counters;
+	const struct counters *counters = &rank->findings->counters;
 	const struct device *model = counters->devices.items;
 	struct csv csv = { .file = out };
 

@@ -100,7 +100,7 @@ static void write_own(struct json_out *json, const struct ascend_rank *rank)
 	json_if_known(json, "rank", job_rank(job));
 	json_if_known(json, "world_size", job_world_size(job));
 	json_text(json, "summary", word_verdict(findings).text);
-	json_text(json, "starved_source", basis_name(findings->starvation.basis));
+	json_text(json, "starved_source", basis_name(findings->basis));
 	json_number(json, "starved_low", findings->starved_low);
 	json_number(json, "starved_high", findings->active_ns ? findings->starved_high : 1);
 	json_open(json, "environment", '{');

@@ -3,8 +3,8 @@
 
 #include "analysis/export/ascend/ascend.h"
 #include "analysis/export/ascend/csv.h"
-#include "analysis/export/levels.h"
 #include "analysis/export/scene/bands.h"
+#include "analysis/ranks/progress.h"
 
 /* The causes before it are those of starved time. */
 #define STARVED_CAUSES CAUSE_DEVICE_WAIT
@@ -53,14 +53,9 @@ static void write_header(struct csv *csv)
 }
 
 /* Until the step's first kernel or collective was sent; the device may have started it later. */
-static double preparing_ns(const struct job *job, struct interval step)
+static double preparing_ns(const struct step *step)
 {
-	for (size_t i = VEC_COUNT_UNTIL(job->submissions, time_ns, step.start_ns);
-	     i < job->submissions.count && job->submissions.items[i].time_ns <= step.end_ns; i++) {
-		if (submission_is_launch(&job->submissions.items[i]))
-			return (double)(job->submissions.items[i].time_ns - step.start_ns);
-	}
-	return NAN;
+	return step->first_launch_ns ? (double)(step->first_launch_ns - step->start_ns) : NAN;
 }
 
 static void write_row(struct csv *csv, const struct table *table, const struct row *row,
@@ -85,9 +80,7 @@ static void write_row(struct csv *csv, const struct table *table, const struct r
 	csv_microseconds(csv, computing_ns + waiting_ns + free_ns);
 	csv_microseconds(csv, table->receives ? NAN : 0);
 	csv_microseconds(csv, table->receives ? NAN : waiting_ns);
-	csv_microseconds(csv,
-			 step ? preparing_ns(job, (struct interval){ step->start_ns, step->end_ns })
-			      : 0);
+	csv_microseconds(csv, step ? preparing_ns(step) : 0);
 	csv_microseconds(csv, (double)row->estimated_ns);
 	csv_microseconds(csv, (double)row->by_kind[BAND_STARVED]);
 	for (int cause = 0; cause < STARVED_CAUSES; cause++)
@@ -114,13 +107,11 @@ int ascend_step_trace_time(const struct ascend_rank *rank, FILE *out)
 	struct table table = { findings,
 			       .rows = calloc(findings->steps.count + 1, sizeof(*table.rows)) };
 	struct csv csv = { .file = out };
-	int err = table.rows ? bands_walk(findings, add_band, &table) : -ENOMEM;
+	int err = table.rows ? bands_walk(findings, ALL_TIME, add_band, &table) : -ENOMEM;
 
-	VEC_FOR(call, findings->job->calls) {
-		table.hides_overlap |= call_is_collective(call->code);
-		table.receives |= call->code == CALL_RECEIVE;
-	}
-	table.hides_overlap &= !bands_are_measured(findings);
+	findings_release(findings);
+	table.receives = job_called(findings->job, CALL_RECEIVE);
+	table.hides_overlap = findings->progress->calls && !bands_are_measured(findings);
 	if (!err) {
 		write_header(&csv);
 		write_rows(&csv, &table);

@@ -69,15 +69,10 @@ static void draw_step(struct view *view, const struct item *item)
 	chrome_text(&view->out, "step_source", step_source_name(findings->step_source));
 	chrome_integer(&view->out, "submissions", step->submissions);
 	chrome_microseconds(&view->out, "starved(us)", llround(step->starved_ns));
-	chrome_text(&view->out, "starved_source", basis_name(findings->starvation.basis));
+	chrome_text(&view->out, "starved_source", basis_name(findings->basis));
 	if (step->slow)
 		chrome_text(&view->out, "slow", word_slow_step(findings, step).text);
 	chrome_end(&view->out);
-}
-
-static int64_t connection_of(const struct view *view, const struct submission *sent)
-{
-	return 1 + (sent - view->findings->job->submissions.items);
 }
 
 static void draw_submission(struct view *view, const struct item *item)
@@ -88,7 +83,7 @@ static void draw_submission(struct view *view, const struct item *item)
 	begin_slice(view, item, own_lane(view, PROCESS_CANN, item), NULL, "",
 		    submission_is_launch(sent) ? "Node@launch" : "Driver@send");
 	chrome_text(&view->out, "item_id", text_of(view, item->name));
-	chrome_integer(&view->out, "connection_id", connection_of(view, sent));
+	chrome_integer(&view->out, "connection_id", 1 + (int64_t)item->serial);
 	chrome_integer(&view->out, "queue", job->queues.items[sent->queue].id);
 	chrome_end(&view->out);
 }
@@ -212,7 +207,7 @@ static void draw_task(struct view *view, const struct item *item)
 		    submission_is_launch(sent) ? submission_core(job, sent)
 					       : job->ops.items[sent->op].type);
 	chrome_integer(&view->out, "Task Id", sent->task_id);
-	chrome_integer(&view->out, "connection_id", connection_of(view, sent));
+	chrome_integer(&view->out, "connection_id", 1 + (int64_t)item->serial);
 	chrome_end(&view->out);
 	view->flows++;
 	draw_flow_end(view, 's', "HostToDevice", own_lane(view, PROCESS_CANN, item), sent->time_ns);

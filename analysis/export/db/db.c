@@ -32,7 +32,7 @@ static void add_job(struct filler *filler)
 		  INTEGER(findings->starved_ns), REAL(findings->starved_fraction),
 		  REAL(findings->starved_low),
 		  REAL(findings->active_ns ? findings->starved_high : 1),
-		  TEXT(basis_name(findings->starvation.basis)), INTEGER(filler->epoch_offset_ns));
+		  TEXT(basis_name(findings->basis)), INTEGER(filler->epoch_offset_ns));
 	STORE_ROW(filler->store, TABLE_SESSION_TIME_INFO,
 		  INTEGER(extent.start_ns + filler->epoch_offset_ns),
 		  INTEGER(extent.end_ns + filler->epoch_offset_ns), INTEGER(filler->job));
@@ -40,7 +40,7 @@ static void add_job(struct filler *filler)
 		STORE_ROW(filler->store, TABLE_RANK_DEVICE_MAP, INTEGER(job_rank(job)),
 			  INTEGER(*device), INTEGER(filler->job));
 	}
-	VEC_FOR(device, findings->starvation.counters.devices) {
+	VEC_FOR(device, findings->counters.devices) {
 		STORE_ROW(filler->store, TABLE_NPU_INFO, INTEGER(device->id),
 			  unless_empty(device->identity.name), INTEGER(filler->job));
 	}

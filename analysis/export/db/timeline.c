@@ -84,7 +84,7 @@ static void add_task(struct filler *filler, const struct item *item)
 {
 	const struct job *job = filler->findings->job;
 	const struct submission *sent = item->submission;
-	struct cell id = INTEGER(filler->last_connection + 1 + (sent - job->submissions.items));
+	struct cell id = INTEGER(filler->last_connection + 1 + item->serial);
 
 	STORE_ROW(filler->store, TABLE_TASK, TIMES(filler, item),
 		  INTEGER(job->host_devices.items[0]), id, id, INTEGER(job->pid),
@@ -129,11 +129,10 @@ static void add_item(void *context, const struct item *item)
 	case ITEM_SUBMISSION:
 		add_api(filler, item,
 			&levels[submission_is_launch(item->submission) ? LEVEL_NODE : LEVEL_DRIVER],
-			item->submission - job->submissions.items);
+			item->serial);
 		break;
 	case ITEM_CALL:
-		add_api(filler, item, call_level(item->span->code),
-			job->submissions.count + filler->calls++);
+		add_api(filler, item, call_level(item->span->code), job->sent + filler->calls++);
 		break;
 	case ITEM_IOCTL:
 		STORE_ROW(store, TABLE_IOCTL, THREAD_SPAN(filler, item), INTEGER(item->name),
@@ -197,7 +196,7 @@ int fill_timeline(struct filler *filler)
 	filler->calls = 0;
 	err = scene_walk(filler->findings,
 			 &(struct item_visitor){ ALL_ITEMS, &filler->labels, add_item, filler });
-	filler->last_connection += job->submissions.count + filler->calls;
+	filler->last_connection += job->sent + filler->calls;
 	add_threads(filler);
 	free(filler->thread_seen);
 	return err;

@@ -71,6 +71,7 @@ static int write_job(struct session *session, size_t number, struct json_out *js
 	json_close(json, ']');
 	json_close(json, '}');
 	timeline_writer_free(&job.writer);
+	findings_release(findings);
 	free(job.plan.allowances);
 	return err;
 }

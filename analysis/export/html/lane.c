@@ -40,14 +40,16 @@ static uint64_t length_ns(const struct cell *cell)
 
 static struct cell merge(const struct cell *cells, size_t count)
 {
-	struct cell merged = { .slice = { .start_ns = cells[0].slice.start_ns,
-					  .end_ns = cells[count - 1].slice.end_ns },
-			       .merged = count };
+	struct cell merged = {
+		.slice = { .start_ns = cells[0].slice.start_ns,
+			   .end_ns = cells[count - 1].slice.end_ns },
+	};
 	uint64_t by_kind[CELL_KINDS] = { 0 }, total_ns = 0;
 
 	for (const struct cell *cell = cells; cell < cells + count; cell++) {
 		by_kind[cell->slice.cause] += length_ns(cell);
 		total_ns += length_ns(cell);
+		merged.merged += MAX(cell->merged, 1);
 		merged.value += cell->value * (double)length_ns(cell);
 		if (by_kind[cell->slice.cause] > by_kind[merged.slice.cause])
 			merged.slice.cause = cell->slice.cause;

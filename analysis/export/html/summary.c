@@ -23,7 +23,7 @@ static void write_figures(const struct findings *findings, struct json_out *json
 	json_text(json, "verdict", verdict_name(findings->verdict));
 	json_text(json, "sentence", word_verdict(findings).text);
 	json_text(json, "stepSource", step_source_name(findings->step_source));
-	json_text(json, "source", basis_name(findings->starvation.basis));
+	json_text(json, "source", basis_name(findings->basis));
 	json_number(json, "starvedShare", findings->starved_fraction);
 	json_number(json, "low", findings->starved_low);
 	json_number(json, "high", findings->starved_high);
@@ -76,15 +76,13 @@ static void write_waits(const struct findings *findings, struct json_out *json)
 	const struct trace *trace = findings->job->trace;
 
 	json_open(json, "waits", '[');
-	VEC_FOR(item, trace->threads) {
-		const struct thread *thread = *item;
+	VEC_FOR(wait, findings->waits) {
+		const struct thread *thread = wait->thread;
 
-		if (!findings_are_silent(findings) || !thread_lives_in(thread, findings->job))
-			continue;
 		json_open(json, NULL, '[');
 		json_text(json, NULL, thread_name(trace, thread->index));
 		json_integer(json, NULL, thread->tid);
-		json_text(json, NULL, word_last_wait(findings, thread).text);
+		json_text(json, NULL, word_last_wait(findings, wait).text);
 		json_close(json, ']');
 	}
 	json_close(json, ']');

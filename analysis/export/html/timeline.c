@@ -52,8 +52,8 @@ void timeline_writer_init(struct timeline_writer *writer, struct findings *findi
 
 void timeline_writer_free(struct timeline_writer *writer)
 {
-	VEC_FREE(writer->lane.cells);
-	VEC_FREE(writer->device_lane.cells);
+	for (size_t i = 0; i < LANES; i++)
+		VEC_FREE(writer->lanes[i].cells);
 }
 
 static void write_cell_texts(struct json_out *json, const struct job *job,
@@ -80,7 +80,6 @@ static void write_lane(struct timeline_writer *writer, struct lane *lane, const 
 
 	if (!lane->cells.count)
 		return;
-	lane_reduce(lane, writer->allowance);
 	json_open(json, NULL, '{');
 	json_text(json, "type", type);
 	json_text(json, "name", name);
@@ -112,7 +111,7 @@ static unsigned device_state(const struct findings *findings, const struct momen
 	if (moment->path.slice.cause == CAUSE_NO_WORK)
 		return CAUSE_NO_WORK;
 	if (!evidence)
-		return findings->starvation.basis == BASIS_SYNCS ? CAUSE_UNKNOWN : CELL_ESTIMATED;
+		return findings->basis == BASIS_SYNCS ? CAUSE_UNKNOWN : CELL_ESTIMATED;
 	return evidence->kind == EVIDENCE_PROOF ? CELL_MEASURED : CELL_ESTIMATED;
 }
 
@@ -123,18 +122,14 @@ static int add_moment(void *context, const struct moment *moment)
 	struct slice state = { slice->start_ns, slice->end_ns,
 			       .cause = device_state(writer->findings, moment) };
 	double starved = moment->starved_ns / (double)(slice->end_ns - slice->start_ns);
-	int err = lane_extend(&writer->device_lane, state, round(100 * starved));
+	int err = lane_extend(&writer->lanes[LANE_DEVICE], state, round(100 * starved));
 
-	return err ? err : lane_extend(&writer->lane, *slice, 0);
+	return err ? err : lane_extend(&writer->lanes[LANE_PATH], *slice, 0);
 }
 
-static int write_moments(struct timeline_writer *writer)
+static int fill_moments(struct timeline_writer *writer, struct interval part)
 {
-	int err = moments_walk(writer->findings, writer->lane.extent, add_moment, writer);
-
-	write_lane(writer, &writer->device_lane, "device", "NPU starved");
-	write_lane(writer, &writer->lane, "path", "Launch path");
-	return err;
+	return moments_walk(writer->findings, part, add_moment, writer);
 }
 
 static uint64_t reach_back(uint64_t time_ns)
@@ -155,14 +150,13 @@ static int add_reading(struct lane *lane, uint64_t previous_ns, uint64_t time_ns
 	return lane_extend(lane, reading, (double)pending);
 }
 
-static int write_queue_depth(struct timeline_writer *writer)
+static int fill_queue_depth(struct timeline_writer *writer, struct interval part)
 {
 	const struct job *job = writer->findings->job;
 	const struct queue_sample *samples = job->queue_samples.items;
-	struct lane *lane = &writer->lane;
-	size_t at = VEC_COUNT_UNTIL(job->queue_samples, time_ns, reach_back(lane->extent.start_ns));
-	size_t end = VEC_COUNT_UNTIL(job->queue_samples, time_ns,
-				     lane->extent.end_ns + READING_REACH_NS);
+	struct lane *lane = &writer->lanes[LANE_QUEUE];
+	size_t at = VEC_COUNT_UNTIL(job->queue_samples, time_ns, reach_back(part.start_ns));
+	size_t end = VEC_COUNT_UNTIL(job->queue_samples, time_ns, part.end_ns + READING_REACH_NS);
 	uint64_t pending = 0, previous_ns = 0;
 	int err = 0;
 
@@ -181,36 +175,33 @@ static int write_queue_depth(struct timeline_writer *writer)
 		previous_ns = sample->time_ns;
 		pending = 0;
 	}
-	write_lane(writer, lane, "queue", "Queue depth");
 	return err;
 }
 
-static int write_communication(struct timeline_writer *writer)
+static int fill_communication(struct timeline_writer *writer, struct interval part)
 {
 	const interval_list *waits = &writer->findings->starvation.communication;
-	struct lane *lane = &writer->lane;
+	struct lane *lane = &writer->lanes[LANE_COMMUNICATION];
 	int err = 0;
 
-	for (size_t i = VEC_COUNT_UNTIL(*waits, end_ns, lane->extent.start_ns);
-	     !err && i < waits->count && waits->items[i].start_ns < lane->extent.end_ns; i++)
+	for (size_t i = VEC_COUNT_UNTIL(*waits, end_ns, part.start_ns);
+	     !err && i < waits->count && waits->items[i].start_ns < part.end_ns; i++)
 		err = lane_extend(lane,
 				  (struct slice){ waits->items[i].start_ns, waits->items[i].end_ns,
 						  .cause = CELL_ESTIMATED },
 				  0);
-	write_lane(writer, lane, "communication", "Communication wait");
 	return err;
 }
 
 /* A submission is an instant, so its cell is the time that led up to it. */
-static int write_submissions(struct timeline_writer *writer)
+static int fill_submissions(struct timeline_writer *writer, struct interval part)
 {
 	const struct job *job = writer->findings->job;
-	struct lane *lane = &writer->lane;
+	struct lane *lane = &writer->lanes[LANE_SUBMISSIONS];
 	int err = 0;
 
-	for (size_t i = VEC_COUNT_UNTIL(job->submissions, time_ns, lane->extent.start_ns);
-	     !err && i < job->submissions.count &&
-	     job->submissions.items[i].time_ns <= lane->extent.end_ns;
+	for (size_t i = VEC_COUNT_UNTIL(job->submissions, time_ns, part.start_ns);
+	     !err && i < job->submissions.count && job->submissions.items[i].time_ns <= part.end_ns;
 	     i++) {
 		const struct submission *task = &job->submissions.items[i];
 		unsigned kind = task->class == TASK_COLLECTIVE ? CELL_COLLECTIVE : CELL_LAUNCH;
@@ -218,19 +209,18 @@ static int write_submissions(struct timeline_writer *writer)
 		err = lane_add(lane, (struct slice){ 0, task->time_ns, task->op, .cause = kind },
 			       0);
 	}
-	write_lane(writer, lane, "submissions", "Submissions");
 	return err;
 }
 
 /* Calls are sorted by their end, so one that outlasts the step is missed only behind another. */
-static int write_calls(struct timeline_writer *writer)
+static int fill_calls(struct timeline_writer *writer, struct interval part)
 {
 	const span_list *calls = &writer->findings->job->calls;
-	struct lane *lane = &writer->lane;
+	struct lane *lane = &writer->lanes[LANE_CALLS];
 	int err = 0;
 
-	for (size_t i = VEC_COUNT_UNTIL(*calls, end_ns, lane->extent.start_ns);
-	     !err && i < calls->count && calls->items[i].start_ns < lane->extent.end_ns; i++) {
+	for (size_t i = VEC_COUNT_UNTIL(*calls, end_ns, part.start_ns);
+	     !err && i < calls->count && calls->items[i].start_ns < part.end_ns; i++) {
 		const struct span *call = &calls->items[i];
 
 		err = lane_add(lane,
@@ -239,25 +229,23 @@ static int write_calls(struct timeline_writer *writer)
 					       .subject_type = SUBJECT_CALL },
 			       0);
 	}
-	write_lane(writer, lane, "calls", "Runtime calls");
 	return err;
 }
 
-static int write_thread(struct timeline_writer *writer, uint32_t index)
+static int fill_thread(struct timeline_writer *writer, size_t number, struct interval part)
 {
+	uint32_t index = writer->threads[number];
 	const struct trace *trace = writer->findings->job->trace;
 	const struct thread *thread = trace->threads.items[index];
 	const struct thread_view *view = job_threads_view(&writer->findings->threads, index);
-	struct lane *lane = &writer->lane;
+	struct lane *lane = &writer->lanes[LANE_THREAD + number];
 	struct slice running = { thread->born_ns, .cause = CAUSE_HOST_CODE };
-	struct sentence name = { 0 };
 	int err = 0;
 
 	if (!view)
 		return -ENOMEM;
-	for (size_t i = VEC_COUNT_UNTIL(view->slices, end_ns, lane->extent.start_ns);
-	     !err && i < view->slices.count && view->slices.items[i].start_ns < lane->extent.end_ns;
-	     i++) {
+	for (size_t i = VEC_COUNT_UNTIL(view->slices, end_ns, part.start_ns);
+	     !err && i < view->slices.count && view->slices.items[i].start_ns < part.end_ns; i++) {
 		struct slice slice = view->slices.items[i];
 
 		if (slice.flags & SLICE_FOLLOW)
@@ -267,18 +255,16 @@ static int write_thread(struct timeline_writer *writer, uint32_t index)
 		if (!err)
 			err = lane_extend(lane, slice, 0);
 	}
-	running.end_ns = thread->exit_ns ? thread->exit_ns : trace->last_ns;
+	running.end_ns = MIN(thread->exit_ns ?: trace->last_ns, part.end_ns);
 	if (!err)
 		err = lane_add(lane, running, 0);
-	say(&name, "%s %u", thread_name(trace, index), thread->tid);
-	write_lane(writer, lane, "thread", name.text);
 	return err;
 }
 
 static int write_series(struct timeline_writer *writer, const struct device *device,
 			const struct series *series)
 {
-	struct lane *lane = &writer->lane;
+	struct lane *lane = &writer->lanes[LANE_COUNTER];
 	struct sentence name = { 0 };
 	int err = 0;
 
@@ -293,6 +279,7 @@ static int write_series(struct timeline_writer *writer, const struct device *dev
 			(struct slice){ value->start_ns, value->end_ns, .cause = CELL_MEASURED },
 			value->value);
 	}
+	lane_reduce(lane, writer->allowance);
 	say(&name, "%u %s %s", device->id, series->name, counter_origin_name(series->origin));
 	write_lane(writer, lane, "counter", name.text);
 	return err;
@@ -307,7 +294,7 @@ static int write_counters(struct timeline_writer *writer)
 	};
 	int err = 0;
 
-	VEC_FOR(device, writer->findings->starvation.counters.devices) {
+	VEC_FOR(device, writer->findings->counters.devices) {
 		for (size_t i = 0; !err && i < ARRAY_SIZE(names); i++) {
 			const struct series *series = device_series(device, names[i]);
 
@@ -318,24 +305,62 @@ static int write_counters(struct timeline_writer *writer)
 	return err;
 }
 
+static int fill_lanes(void *context, struct interval part)
+{
+	static int (*const fills[])(struct timeline_writer *, struct interval) = {
+		fill_moments, fill_queue_depth, fill_communication, fill_submissions, fill_calls,
+	};
+	struct timeline_writer *writer = context;
+	int err = 0;
+
+	for (size_t i = 0; !err && i < ARRAY_SIZE(fills); i++)
+		err = fills[i](writer, part);
+	for (size_t i = 0; !err && i < writer->thread_count; i++)
+		err = fill_thread(writer, i, part);
+	for (size_t i = 0; i < LANES; i++)
+		lane_reduce(&writer->lanes[i], writer->allowance);
+	return err;
+}
+
+static void write_threads(struct timeline_writer *writer)
+{
+	const struct trace *trace = writer->findings->job->trace;
+
+	for (size_t i = 0; i < writer->thread_count; i++) {
+		struct sentence name = { 0 };
+
+		say(&name, "%s %u", thread_name(trace, writer->threads[i]),
+		    trace->threads.items[writer->threads[i]]->tid);
+		write_lane(writer, &writer->lanes[LANE_THREAD + i], "thread", name.text);
+	}
+}
+
 int timeline_write(struct timeline_writer *writer, const struct step *step, size_t allowance,
 		   struct json_out *json)
 {
-	static int (*const job_lanes[])(struct timeline_writer *) = {
-		write_moments,	   write_queue_depth, write_communication,
-		write_submissions, write_calls,	      write_counters,
+	static const struct {
+		const char *type, *name;
+	} job_lanes[] = {
+		[LANE_DEVICE] = { "device", "NPU starved" },
+		[LANE_PATH] = { "path", "Launch path" },
+		[LANE_QUEUE] = { "queue", "Queue depth" },
+		[LANE_COMMUNICATION] = { "communication", "Communication wait" },
+		[LANE_SUBMISSIONS] = { "submissions", "Submissions" },
+		[LANE_CALLS] = { "calls", "Runtime calls" },
 	};
-	int err = 0;
+	struct interval extent = { step->start_ns, step->end_ns };
+	int err;
 
 	writer->json = json;
 	writer->allowance = allowance;
-	writer->lane.extent = (struct interval){ step->start_ns, step->end_ns };
-	writer->device_lane.extent = writer->lane.extent;
+	for (size_t i = 0; i < LANES; i++)
+		writer->lanes[i].extent = extent;
+	err = findings_walk(writer->findings, extent, fill_lanes, writer);
 	json_open(json, NULL, '[');
-	for (size_t i = 0; !err && i < ARRAY_SIZE(job_lanes); i++)
-		err = job_lanes[i](writer);
-	for (size_t i = 0; !err && i < writer->thread_count; i++)
-		err = write_thread(writer, writer->threads[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(job_lanes); i++)
+		write_lane(writer, &writer->lanes[i], job_lanes[i].type, job_lanes[i].name);
+	err = err ?: write_counters(writer);
+	write_threads(writer);
 	json_close(json, ']');
 	return err;
 }

@@ -7,6 +7,18 @@
 
 #define THREAD_LANES 8
 
+enum {
+	LANE_DEVICE,
+	LANE_PATH,
+	LANE_QUEUE,
+	LANE_COMMUNICATION,
+	LANE_SUBMISSIONS,
+	LANE_CALLS,
+	LANE_COUNTER,
+	LANE_THREAD,
+	LANES = LANE_THREAD + THREAD_LANES,
+};
+
 struct timeline_writer {
 	struct findings *findings;
 	uint32_t threads[THREAD_LANES];
@@ -14,7 +26,7 @@ struct timeline_writer {
 	/* Of the step in hand. */
 	struct json_out *json;
 	size_t allowance;
-	struct lane lane, device_lane;
+	struct lane lanes[LANES];
 };
 
 /* Chooses the threads that get a lane. */

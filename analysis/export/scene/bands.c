@@ -19,7 +19,7 @@ struct pool {
 };
 
 struct layout {
-	const struct findings *findings;
+	struct findings *findings;
 	void (*visit)(void *context, const struct band *band);
 	void *context;
 	bool is_measured;
@@ -126,11 +126,8 @@ static void add_work(struct layout *layout, uint64_t free_from_ns)
 bool bands_are_measured(const struct findings *findings)
 {
 	/* The tasks of a graph are never submitted, so they would look like free time. */
-	VEC_FOR(call, findings->job->calls) {
-		if (call->code == CALL_REPLAY)
-			return false;
-	}
-	return findings->starvation.task_times.tasks.count && !findings->starvation.graph_movements;
+	return findings->task_times.tasks.count && !job_called(findings->job, CALL_REPLAY) &&
+	       !findings->queues.graph_movements;
 }
 
 /* Whether a union holds the time just after `now_ns`. Lowers `*until_ns` to when that changes. */
@@ -147,7 +144,7 @@ static bool holds(const interval_list *list, uint64_t now_ns, uint64_t *until_ns
 
 static void add_measured(struct layout *layout)
 {
-	const struct task_times *times = &layout->findings->starvation.task_times;
+	const struct task_times *times = &layout->findings->task_times;
 	struct interval extent = layout->pool.extent;
 
 	for (uint64_t now_ns = extent.start_ns, until_ns; now_ns < extent.end_ns;
@@ -182,7 +179,7 @@ static void drain(struct layout *layout)
 	}
 	if (layout->is_measured && !pool->is_estimate &&
 	    overlap_ns(pool->extent.start_ns, pool->extent.end_ns,
-		       layout->findings->starvation.task_times.window)) {
+		       layout->findings->task_times.window)) {
 		add_measured(layout);
 	} else {
 		add_work(layout, now_ns);
@@ -238,16 +235,29 @@ static int add_moment(void *context, const struct moment *moment)
 	return 0;
 }
 
-int bands_walk(struct findings *findings, void (*visit)(void *context, const struct band *band),
-	       void *context)
+/* A pool is drawn from its own window's evidence. */
+static int lay_out(void *context, struct interval part)
+{
+	struct layout *layout = context;
+	int err = moments_walk(layout->findings, part, add_moment, layout);
+
+	drain(layout);
+	return err;
+}
+
+int bands_walk(struct findings *findings, struct interval range,
+	       void (*visit)(void *context, const struct band *band), void *context)
 {
 	struct layout layout = { .findings = findings,
 				 .visit = visit,
 				 .context = context,
 				 .is_measured = bands_are_measured(findings) };
-	int err = moments_walk_covered(findings, add_moment, &layout);
+	int err = 0;
 
-	drain(&layout);
+	VEC_FOR(covered, findings->covered)
+		err = err
+			      ?: findings_walk(findings, interval_within(*covered, range), lay_out,
+					       &layout);
 	for (int kind = 0; kind < BAND_KINDS; kind++)
 		pass_on(&layout, &layout.growing[kind]);
 	return err;

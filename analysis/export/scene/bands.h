@@ -30,5 +30,5 @@ struct band {
 const char *band_name(enum band_kind kind);
 /* Then all but BAND_STARVED follow the vendor's definitions, by which copies and waits are free. */
 bool bands_are_measured(const struct findings *findings);
-int bands_walk(struct findings *findings, void (*visit)(void *context, const struct band *band),
-	       void *context);
+int bands_walk(struct findings *findings, struct interval range,
+	       void (*visit)(void *context, const struct band *band), void *context);

@@ -4,16 +4,17 @@
 /* A task belongs whole to the time in which it was sent, as it does to that step. */
 void show_tasks(struct stage *stage)
 {
-	VEC_FOR(task, stage->findings->starvation.task_times.tasks) {
+	VEC_FOR(task, stage->findings->task_times.tasks) {
 		const struct submission *sent = &stage->job->submissions.items[task->submission];
 
-		if (intervals_cover(&stage->windows,
+		if (intervals_cover(&stage->stretches,
 				    (struct interval){ sent->time_ns - 1, sent->time_ns }))
 			stage->visitor->visit(
 				stage->visitor->context,
 				&(struct item){ ITEM_TASK, task->start_ns, task->end_ns,
 						stage->trace->threads.items[sent->thread],
 						.name = stage_label(stage, LABEL_OP, sent->op),
+						.serial = stage_serial(stage, sent),
 						.submission = sent });
 	}
 }
@@ -35,7 +36,7 @@ static void show_series(struct stage *stage, const struct device *device,
 
 void show_counters(struct stage *stage)
 {
-	VEC_FOR(device, stage->findings->starvation.counters.devices) {
+	VEC_FOR(device, stage->findings->counters.devices) {
 		VEC_FOR(series, device->series) {
 			if (strcmp(series->name, COUNTER_PROCESS_MEMORY) != 0 ||
 			    series->part == stage->job->pid)

@@ -1,5 +1,8 @@
 #include "analysis/export/scene/stage.h"
 
+/* These are not in the history, so no window need be loaded for them. */
+#define LASTING_ITEMS (1U << ITEM_STEP | 1U << ITEM_LOSS | 1U << ITEM_COUNTER)
+
 static const struct thread *thread_at(const struct stage *stage, uint32_t index)
 {
 	return stage->trace->threads.items[index];
@@ -20,11 +23,14 @@ static void show_steps(struct stage *stage)
 
 static void show_submissions(struct stage *stage)
 {
-	VEC_FOR(sent, stage->job->submissions) {
+	uint64_t serial = stage->sent_before;
+
+	VEC_FOR_WITHIN(sent, stage->job->submissions, time_ns, stage->part)
+	{
 		stage_show(stage, &(struct item){ ITEM_SUBMISSION, sent->time_ns, sent->time_ns,
 						  thread_at(stage, sent->thread),
 						  .name = stage_label(stage, LABEL_OP, sent->op),
-						  .submission = sent });
+						  .serial = serial++, .submission = sent });
 	}
 }
 
@@ -49,50 +55,61 @@ static void show_mark(struct stage *stage, const struct mark *mark, uint64_t end
 				   .is_cut = is_open });
 }
 
-static void show_marks(struct stage *stage)
+static void end_range(struct stage *stage, const struct mark *end)
 {
-	struct map open_ranges = { 0 };
+	for (size_t i = stage->open_ranges.count; i--;) {
+		struct mark *start = &stage->open_ranges.items[i];
 
-	VEC_FOR(mark, stage->job->marks) {
-		const struct mark *start = map_pointer(&open_ranges, mark->range);
-
-		if (mark->type == MARK_POINT) {
-			show_mark(stage, mark, mark->time_ns, false);
-		} else if (mark->type == MARK_RANGE_START) {
-			if (map_set(&open_ranges, mark->range, (uintptr_t)mark))
-				stage->err = -ENOMEM;
-		} else if (start) {
-			show_mark(stage, start, mark->time_ns, false);
-			map_remove(&open_ranges, mark->range);
-		}
+		if (start->range != end->range)
+			continue;
+		show_mark(stage, start, end->time_ns, false);
+		*start = stage->open_ranges.items[--stage->open_ranges.count];
+		return;
 	}
-	/* Under a schedule, the end of a range may just not have been kept. */
-	MAP_FOR(slot, open_ranges) {
-		const struct mark *start = map_pointer(&open_ranges, slot->key);
-		size_t window = VEC_COUNT_UNTIL(stage->windows, end_ns, start->time_ns);
-
-		if (window < stage->windows.count)
-			show_mark(stage, start, stage->windows.items[window].end_ns, true);
-	}
-	map_free(&open_ranges);
 }
 
-/* Only changes are shown, and the first sample of each window. */
+static void show_marks(struct stage *stage)
+{
+	bool is_first = stage->part.start_ns == stage->stretches.items[0].start_ns;
+	bool is_last = stage->part.end_ns == VEC_BACK(stage->stretches).end_ns;
+	struct interval part = stage->part;
+	struct interval read = { is_first ? 0 : part.start_ns, is_last ? UINT64_MAX : part.end_ns };
+
+	VEC_FOR_WITHIN(mark, stage->job->marks, time_ns, read)
+	{
+		if (mark->type == MARK_POINT)
+			show_mark(stage, mark, mark->time_ns, false);
+		else if (mark->type == MARK_RANGE_END)
+			end_range(stage, mark);
+		else if (VEC_PUSH(stage->open_ranges, *mark))
+			stage->err = -ENOMEM;
+	}
+	if (!is_last)
+		return;
+	/* Under a schedule, the end of a range may just not have been kept. */
+	stage->part = ALL_TIME;
+	VEC_FOR(start, stage->open_ranges) {
+		size_t stretch = VEC_COUNT_UNTIL(stage->stretches, end_ns, start->time_ns);
+
+		if (stretch < stage->stretches.count)
+			show_mark(stage, start, stage->stretches.items[stretch].end_ns, true);
+	}
+	stage->part = part;
+}
+
+/* Only changes are shown, and the first sample of each stretch. */
 static void show_queue_depths(struct stage *stage)
 {
 	const struct job *job = stage->job;
-	uint64_t *last_shown = calloc(job->queues.count + 1, sizeof(*last_shown));
+	uint64_t *last_shown = stage->shown_depths;
 
-	if (!last_shown) {
-		stage->err = -ENOMEM;
-		return;
-	}
-	VEC_FOR(sample, job->queue_samples) {
+	VEC_FOR_WITHIN(sample, job->queue_samples, time_ns, stage->part)
+	{
 		const struct queue *queue = &job->queues.items[sample->queue];
 		uint16_t pending = queue_sample_pending(sample);
-		uint64_t shown =
-			key_pair(1 + VEC_COUNT_UNTIL(stage->windows, start_ns, sample->time_ns - 1),
-				 pending);
+		uint64_t shown = key_pair(
+			1 + VEC_COUNT_UNTIL(stage->stretches, start_ns, sample->time_ns - 1),
+			pending);
 
 		if (shown == last_shown[sample->queue] ||
 		    (sample->flags & QUEUE_PARKED && !queue->fed))
@@ -102,7 +119,6 @@ static void show_queue_depths(struct stage *stage)
 			   &(struct item){ ITEM_QUEUE_DEPTH, sample->time_ns, sample->time_ns,
 					   thread_at(stage, 0), .queue = { queue->id, pending } });
 	}
-	free(last_shown);
 }
 
 static void show_band(void *context, const struct band *band)
@@ -124,8 +140,7 @@ static void show_band(void *context, const struct band *band)
 
 static void show_bands(struct stage *stage)
 {
-	if (bands_walk(stage->findings, show_band, stage))
-		stage->err = -ENOMEM;
+	stage->err = bands_walk(stage->findings, stage->part, show_band, stage) ?: stage->err;
 }
 
 static void show_losses(struct stage *stage)
@@ -139,33 +154,32 @@ static void show_losses(struct stage *stage)
 struct interval scene_extent(const struct findings *findings)
 {
 	const struct job *job = findings->job;
-	const struct submission *last = VEC_LAST(job->submissions);
 	struct interval extent = { job->attached_ns, job->trace->last_ns };
 
 	if (!findings->covered.count)
 		return extent;
 	extent.start_ns = findings->covered.items[0].start_ns;
-	if (!findings_are_silent(findings) || job->kept_steps.count ||
-	    (last && last->time_ns > VEC_LAST(findings->covered)->end_ns))
+	if (!findings->is_silent || job->kept_steps.count ||
+	    job->last_send_ns > VEC_LAST(findings->covered)->end_ns)
 		extent.end_ns = VEC_LAST(findings->covered)->end_ns;
 	return extent;
 }
 
-static int choose_windows(struct stage *stage)
+static int choose_stretches(struct stage *stage)
 {
 	struct interval extent = scene_extent(stage->findings);
 
 	VEC_FOR(range, stage->findings->covered) {
-		if (VEC_PUSH(stage->windows, *range))
+		if (VEC_PUSH(stage->stretches, *range))
 			return -ENOMEM;
 	}
-	if (!stage->windows.count)
-		return VEC_PUSH(stage->windows, extent);
-	VEC_LAST(stage->windows)->end_ns = extent.end_ns;
+	if (!stage->stretches.count)
+		return VEC_PUSH(stage->stretches, extent);
+	VEC_LAST(stage->stretches)->end_ns = extent.end_ns;
 	return 0;
 }
 
-int scene_walk(struct findings *findings, const struct item_visitor *visitor)
+static void show_kinds(struct stage *stage, unsigned kinds)
 {
 	static void (*const shows[ITEM_KINDS])(struct stage *) = {
 		[ITEM_STEP] = show_steps,
@@ -182,14 +196,59 @@ int scene_walk(struct findings *findings, const struct item_visitor *visitor)
 		[ITEM_TASK] = show_tasks,
 		[ITEM_COUNTER] = show_counters,
 	};
-	struct stage stage = { findings, findings->job, findings->job->trace, .visitor = visitor };
 
-	stage.err = choose_windows(&stage) ?: choose_threads(&stage);
-	for (int kind = 0; !stage.err && kind < ITEM_KINDS; kind++) {
-		if (visitor->kinds & 1U << kind)
-			shows[kind](&stage);
+	for (int kind = 0; !stage->err && kind < ITEM_KINDS; kind++) {
+		if (stage->visitor->kinds & kinds & 1U << kind)
+			shows[kind](stage);
 	}
-	VEC_FREE(stage.windows);
+}
+
+static int show_history(void *context, struct interval part)
+{
+	struct stage *stage = context;
+	const struct job *job = stage->job;
+
+	stage->part = part;
+	choose_threads(stage);
+	show_kinds(stage, ~LASTING_ITEMS);
+	stage->sent_before += VEC_COUNT_UNTIL(job->submissions, time_ns, part.end_ns) -
+			      VEC_COUNT_UNTIL(job->submissions, time_ns, part.start_ns);
+	return stage->err;
+}
+
+static int show_all(struct stage *stage)
+{
+	unsigned history = stage->visitor->kinds & ~LASTING_ITEMS;
+	int err = choose_stretches(stage);
+
+	if (!stage->findings->task_times.tasks.count)
+		history &= ~(1U << ITEM_TASK);
+	stage->part = ALL_TIME;
+	if (!err)
+		show_kinds(stage, LASTING_ITEMS);
+	if (err || stage->err || !history)
+		return err ?: stage->err;
+	return findings_walk(stage->findings,
+			     (struct interval){ stage->stretches.items[0].start_ns,
+						VEC_BACK(stage->stretches).end_ns },
+			     show_history, stage);
+}
+
+int scene_walk(struct findings *findings, const struct item_visitor *visitor)
+{
+	const struct job *job = findings->job;
+	struct stage stage = { findings,
+			       job,
+			       job->trace,
+			       visitor,
+			       .shown_depths = calloc(job->queues.count + 1, sizeof(uint64_t)),
+			       .shown = calloc(job->trace->threads.count, sizeof(bool)) };
+
+	stage.err = stage.shown_depths && stage.shown ? show_all(&stage) : -ENOMEM;
+	findings_release(findings);
+	VEC_FREE(stage.open_ranges);
+	free(stage.shown_depths);
+	VEC_FREE(stage.stretches);
 	free(stage.shown);
 	map_free(&stage.labels_by_key);
 	return stage.err ?: visitor->labels->err;

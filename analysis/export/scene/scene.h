@@ -28,6 +28,7 @@ struct item {
 	uint64_t start_ns, end_ns; /* equal for an instant */
 	const struct thread *thread; /* thread 0 where it is nobody's */
 	uint32_t name, culprit, where; /* labels */
+	uint64_t serial; /* of a submission or its task, counting from 0 */
 	bool is_estimate;
 	bool is_cut; /* it went on beyond the time that is exported */
 	union {
@@ -57,7 +58,7 @@ struct item_visitor {
 	void *context;
 };
 
-/* Returns 0 or -ENOMEM. */
+/* Errors: those of findings_walk(). */
 int scene_walk(struct findings *findings, const struct item_visitor *visitor);
 /* The time that is exported: that of the figures and, if the job fell silent, the silence. */
 struct interval scene_extent(const struct findings *findings);

@@ -63,17 +63,26 @@ void stage_explain(struct stage *stage, const struct slice *slice, struct item *
 
 void stage_show(struct stage *stage, const struct item *item)
 {
-	const interval_list *windows = &stage->windows;
-	/* A window, like a step, holds the instant at its end but not that at its start. */
+	const interval_list *stretches = &stage->stretches;
+	/* A stretch, like a step, holds the instant at its end but not that at its start. */
 	uint64_t after_ns = item->start_ns - (item->start_ns == item->end_ns);
+	uint64_t end_ns = MIN(item->end_ns, VEC_BACK(*stretches).end_ns);
 
-	for (size_t i = VEC_COUNT_UNTIL(*windows, end_ns, after_ns);
-	     i < windows->count && windows->items[i].start_ns < item->end_ns; i++) {
+	if (end_ns <= stage->part.start_ns || end_ns > stage->part.end_ns)
+		return;
+	for (size_t i = VEC_COUNT_UNTIL(*stretches, end_ns, after_ns);
+	     i < stretches->count && stretches->items[i].start_ns < item->end_ns; i++) {
 		struct item part = *item;
 
-		part.start_ns = MAX(item->start_ns, windows->items[i].start_ns);
-		part.end_ns = MIN(item->end_ns, windows->items[i].end_ns);
+		part.start_ns = MAX(item->start_ns, stretches->items[i].start_ns);
+		part.end_ns = MIN(item->end_ns, stretches->items[i].end_ns);
 		part.is_cut |= part.start_ns != item->start_ns || part.end_ns != item->end_ns;
 		stage->visitor->visit(stage->visitor->context, &part);
 	}
+}
+
+uint64_t stage_serial(const struct stage *stage, const struct submission *sent)
+{
+	return stage->sent_before + (sent - stage->job->submissions.items) -
+	       VEC_COUNT_UNTIL(stage->job->submissions, time_ns, stage->part.start_ns);
 }

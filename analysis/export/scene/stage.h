@@ -8,7 +8,11 @@ struct stage {
 	const struct job *job;
 	const struct trace *trace;
 	const struct item_visitor *visitor;
-	interval_list windows;
+	interval_list stretches; /* that are exported */
+	struct interval part; /* of them and between them, that is at hand */
+	uint64_t sent_before; /* that part */
+	uint64_t *shown_depths; /* as job.queues */
+	VEC(struct mark) open_ranges;
 	bool *shown; /* as trace.threads */
 	struct map labels_by_key;
 	int err; /* sticks */
@@ -28,11 +32,14 @@ enum label_source {
 uint32_t stage_label(struct stage *stage, enum label_source source, uint32_t number);
 /* Gives the item the slice's times, cause, culprit and place. */
 void stage_explain(struct stage *stage, const struct slice *slice, struct item *item);
-/* Passes on what lies within the windows. */
+/* Passes on what lies within the stretches, if it ends in the part at hand. */
 void stage_show(struct stage *stage, const struct item *item);
 
+/* `sent` is in the part at hand. */
+uint64_t stage_serial(const struct stage *stage, const struct submission *sent);
+
 /* In threads.c. The choice comes first. */
-int choose_threads(struct stage *stage);
+void choose_threads(struct stage *stage);
 void show_ioctls(struct stage *stage);
 void show_states(struct stage *stage);
 void show_wakeups(struct stage *stage);

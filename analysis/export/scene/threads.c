@@ -2,18 +2,20 @@
 #include "analysis/export/scene/stage.h"
 
 /* Of other processes, those that the job waited for: loaders, an engine, the driver's forwarder. */
-int choose_threads(struct stage *stage)
+void choose_threads(struct stage *stage)
 {
 	const struct trace *trace = stage->trace;
 
-	stage->shown = calloc(trace->threads.count, sizeof(*stage->shown));
-	if (!stage->shown)
-		return -ENOMEM;
+	VEC_FOR(blame, stage->findings->culprits.blames) {
+		if (blame->slice.subject_type == SUBJECT_THREAD &&
+		    blame->slice.cause != CAUSE_PREEMPTED)
+			stage->shown[blame->slice.subject] = true;
+	}
+	VEC_FOR(blame, stage->findings->behind.blames)
+		stage->shown[blame->thread] = true;
 	VEC_FOR(item, trace->threads) {
 		const struct thread *thread = *item;
 
-		stage->shown[thread->index] |=
-			stage->findings->threads.views[thread->index].painted;
 		if (thread->pid != stage->job->pid)
 			continue;
 		stage->shown[thread->index] = true;
@@ -27,7 +29,6 @@ int choose_threads(struct stage *stage)
 			thread->index && (thread->pid == stage->job->pid ||
 					  (thread->watched && !trace_job(trace, thread->pid)));
 	}
-	return 0;
 }
 
 static void for_each_shown(struct stage *stage,
@@ -102,8 +103,10 @@ static void show_thread_states(struct stage *stage, const struct thread *thread)
 {
 	const struct thread_view *view = job_threads_view(&stage->findings->threads, thread->index);
 	const struct slice running = { .cause = CAUSE_HOST_CODE };
-	uint64_t born_ns = thread->born_ns ?: stage->job->attached_ns;
-	uint64_t gone_ns = thread->exit_ns ?: stage->trace->last_ns;
+	uint64_t born_ns =
+		MAX(thread->born_ns ?: stage->job->attached_ns, stage->findings->window.start_ns);
+	uint64_t gone_ns =
+		MIN(thread->exit_ns ?: stage->trace->last_ns, stage->findings->window.end_ns);
 	struct states states = { stage, thread, { .start_ns = born_ns, .end_ns = born_ns } };
 
 	if (!view) {

@@ -1,0 +1,221 @@
+#include "analysis/verdict/analyser.h"
+
+#include "analysis/ranks/progress.h"
+#include "analysis/ranks/sequence.h"
+#include "analysis/verdict/devices.h"
+#include "analysis/verdict/judge.h"
+#include "analysis/verdict/steps.h"
+#include "analysis/verdict/totals.h"
+
+struct job_analysis {
+	struct findings *findings; /* NULL once it is left out or handed over */
+	struct step_survey steps;
+	struct tally *tally; /* while a pass adds up its time */
+};
+
+static void free_analysis(struct job_analysis *analysis)
+{
+	findings_free(analysis->findings);
+	step_survey_free(&analysis->steps);
+	tally_free(analysis->tally);
+	*analysis = (struct job_analysis){ 0 };
+}
+
+void analyser_free(struct analyser *analyser)
+{
+	VEC_FOR(analysis, analyser->jobs)
+		free_analysis(analysis);
+	VEC_FREE(analyser->jobs);
+}
+
+static int adopt(struct analyser *analyser, const struct job *job)
+{
+	struct findings *findings = calloc(1, sizeof(*findings));
+
+	if (!findings || VEC_PUSH(analyser->jobs, (struct job_analysis){ .findings = findings })) {
+		free(findings);
+		return -ENOMEM;
+	}
+	findings->job = findings->threads.job = job;
+	return 0;
+}
+
+static int learn(struct analyser *analyser, struct interval extent)
+{
+	int err = 0;
+
+	VEC_FOR(analysis, analyser->jobs)
+		err = err ?: job_threads_learn(&analysis->findings->threads, extent)
+			  ?: step_survey_add(&analysis->steps, analysis->findings->job, analyser->options, extent);
+	return err;
+}
+
+int analyser_learn(void *context, struct interval extent)
+{
+	struct analyser *analyser = context;
+	int err = 0;
+
+	while (!err && analyser->jobs.count < analyser->trace->jobs.count)
+		err = adopt(analyser, analyser->trace->jobs.items[analyser->jobs.count]);
+	return err ?: learn(analyser, extent);
+}
+
+static int make_model(struct job_analysis *analysis, const struct findings_options *options)
+{
+	struct findings *findings = analysis->findings;
+	int err = findings_cut_steps(findings, &analysis->steps, options);
+
+	step_survey_free(&analysis->steps);
+	err = err ?: job_threads_cast(&findings->threads)
+		  ?: counters_read_job(findings->job, &findings->counters)
+		  ?: findings_list_devices(findings);
+	if (err != -ERANGE)
+		return err;
+	free_analysis(analysis);
+	return 0;
+}
+
+static bool has_task_log(const struct findings *findings)
+{
+	VEC_FOR(device, findings->counters.devices) {
+		if (device->tasks.count)
+			return true;
+	}
+	return false;
+}
+
+static int begin_pass(struct job_analysis *analysis)
+{
+	struct findings *findings = analysis->findings;
+
+	progress_free(findings->progress);
+	sequence_free(findings->sequence);
+	findings->progress = progress_new(findings);
+	findings->sequence = sequence_new(findings);
+	analysis->tally = tally_new(findings);
+	return findings->progress && findings->sequence && analysis->tally ? 0 : -ENOMEM;
+}
+
+static int conclude(struct job_analysis *analysis)
+{
+	struct findings *findings = analysis->findings;
+
+	return tally_finish(analysis->tally) ?: findings_compare_steps(findings) ?: findings_judge(findings);
+}
+
+/* A job that did nothing is judged by the end of the recording. */
+static uint64_t last_wanted_ns(const struct findings *findings)
+{
+	if (findings->covered.count && findings->is_selection)
+		return VEC_BACK(findings->covered).end_ns;
+	return MAX(findings->job->trace->last_ns, 1);
+}
+
+static int add_window(void *context, struct interval window)
+{
+	struct job_analysis *analysis = context;
+	struct findings *findings = analysis->findings;
+	int err = tally_add(analysis->tally, window) ?: progress_add(findings->progress, window)
+			  ?: sequence_add(findings->sequence, window);
+
+	if (err || window.end_ns < last_wanted_ns(findings))
+		return err;
+	/* The verdict also rests on how things stood at the end, which this window holds. */
+	err = conclude(analysis);
+	tally_free(analysis->tally);
+	analysis->tally = NULL;
+	return err;
+}
+
+static bool wants(const struct job_analysis *analysis, struct interval window)
+{
+	return analysis->tally && (intervals_cover(&analysis->findings->covered, window) ||
+				   window.end_ns >= last_wanted_ns(analysis->findings));
+}
+
+/* Each window is loaded once, for all jobs. */
+static int attribute(struct analyser *analyser, const struct windows *windows)
+{
+	int err = 0;
+
+	for (struct interval window = { 0, 0 }; !err && window.end_ns < UINT64_MAX;) {
+		window = windows_extent(windows, window.end_ns);
+		VEC_FOR(analysis, analyser->jobs) {
+			if (!err && wants(analysis, window))
+				err = findings_walk(analysis->findings, window, add_window,
+						    analysis);
+		}
+	}
+	return err;
+}
+
+static int hand_over(struct analyser *analyser, findings_list *out)
+{
+	VEC_FOR(analysis, analyser->jobs) {
+		if (!analysis->findings)
+			continue;
+		findings_release(analysis->findings);
+		if (VEC_PUSH(*out, analysis->findings))
+			return -ENOMEM;
+		analysis->findings = NULL;
+	}
+	return 0;
+}
+
+int analyser_finish(struct analyser *analyser, struct windows *windows, findings_list *out)
+{
+	int err = 0;
+
+	VEC_FOR(analysis, analyser->jobs) {
+		analysis->findings->windows = windows;
+		err = err ?: make_model(analysis, analyser->options);
+		if (err || !analysis->findings)
+			continue;
+		/* The log is joined with all submissions, and reports list all its tasks. */
+		if (windows && has_task_log(analysis->findings))
+			windows_join(windows);
+		err = begin_pass(analysis);
+	}
+	err = err ?: attribute(analyser, windows);
+	/* Only now is it known which of a job's several devices needs explaining. */
+	VEC_FOR(analysis, analyser->jobs) {
+		if (!err && analysis->findings && findings_focus(analysis->findings))
+			err = begin_pass(analysis);
+	}
+	return err ?: attribute(analyser, windows) ?: hand_over(analyser, out);
+}
+
+int findings_make(const struct job *job, const struct findings_options *options,
+		  struct findings **out)
+{
+	struct analyser analyser = { job->trace, .options = options };
+	findings_list made = { 0 };
+	int err = adopt(&analyser, job) ?: learn(&analyser, ALL_TIME) ?: analyser_finish(&analyser, NULL, &made);
+
+	if (made.count)
+		*out = made.items[0];
+	else
+		err = err ?: -ERANGE;
+	VEC_FREE(made);
+	analyser_free(&analyser);
+	return err;
+}
+
+void findings_free(struct findings *findings)
+{
+	if (!findings)
+		return;
+	findings_clear_totals(findings);
+	job_threads_free(&findings->threads);
+	starvation_free(&findings->starvation);
+	task_times_free(&findings->task_times);
+	counters_free(&findings->counters);
+	progress_free(findings->progress);
+	sequence_free(findings->sequence);
+	VEC_FREE(findings->steps);
+	VEC_FREE(findings->recorded);
+	VEC_FREE(findings->covered);
+	VEC_FREE(findings->devices);
+	notes_free(&findings->step_notes);
+	free(findings);
+}
