@@ -163,6 +163,8 @@ enum python_moment {
 #define OFF_CPU_DEEP 0x4 /* an uninterruptible sleep */
 #define OFF_CPU_SOFTIRQ 0x8 /* woken from a softirq, so perhaps not on the waker's behalf */
 #define OFF_CPU_FROZEN 0x10 /* for most of the time that it was blocked, its cgroup was frozen */
+#define OFF_CPU_LOOPBACK 0x20 /* on a socket whose peer is on this host */
+#define OFF_CPU_NETWORK 0x40 /* on one whose peer has any other address */
 #define CALL_OPEN 0x1 /* still in the call when the recording ended or its probe went */
 #define QUEUE_ENDS_SWEEP 0x1 /* the last of the job's queues to be read in this round */
 #define QUEUE_FORWARDED 0x2 /* uio_t: a kernel worker moves tasks to the hardware */

@@ -71,10 +71,7 @@ static uint32_t file_of(const struct absence *absence)
 static const struct thread *true_waker(const struct trace *trace, const struct absence *wait)
 {
 	const struct thread *waker = trace->threads.items[wait->waker];
-	const char *file = trace_text(trace, file_of(wait));
-	bool is_local = text_starts_with(file, "socket to 127.") ||
-			text_starts_with(file, "socket to ::1 ");
-	bool is_remote = !is_local && text_starts_with(file, "socket to ");
+	bool is_local = wait->flags & OFF_CPU_LOOPBACK, is_remote = wait->flags & OFF_CPU_NETWORK;
 
 	if (serves_interrupts(trace, waker) ||
 	    (wait->flags & OFF_CPU_SOFTIRQ && !is_local && (is_remote || !waker->watched)))

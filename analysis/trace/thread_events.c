@@ -1,4 +1,5 @@
 /* Fills each thread's history: its absences, system calls, interrupts and samples. */
+#include "analysis/support/text.h"
 #include "analysis/trace/build.h"
 #include "hal/abi/ioctls.h"
 
@@ -83,6 +84,20 @@ static int add_interrupt(struct thread *thread, const struct event *event)
 	return VEC_PUSH(thread->spans[SPAN_INTERRUPT], span);
 }
 
+/* The first recorders told where a socket's peer is only in its name. */
+static uint8_t absence_flags(const struct trace *trace, const struct event *event)
+{
+	uint8_t flags = event->off_cpu.flags;
+	const char *name;
+
+	if (event->off_cpu.file_type != FILE_SOCKET || flags & (OFF_CPU_LOOPBACK | OFF_CPU_NETWORK))
+		return flags;
+	name = trace_text(trace, (uint32_t)event->off_cpu.object);
+	if (text_starts_with(name, "socket to 127.") || text_starts_with(name, "socket to ::1 "))
+		return flags | OFF_CPU_LOOPBACK;
+	return text_starts_with(name, "socket to ") ? flags | OFF_CPU_NETWORK : flags;
+}
+
 static int add_absence(struct trace *trace, struct thread *thread, const struct event *event)
 {
 	uint64_t ready_ns = before(
@@ -103,7 +118,7 @@ static int add_absence(struct trace *trace, struct thread *thread, const struct 
 				.cpu = event->cpu,
 				.class = event->off_cpu.class,
 				.file_type = event->off_cpu.file_type,
-				.flags = event->off_cpu.flags,
+				.flags = absence_flags(trace, event),
 			});
 }
 

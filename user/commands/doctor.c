@@ -112,6 +112,6 @@ int command_doctor(int argc, char **argv)
 	err = stdout_finish("the checks") ?: err;
 	checks_free(&checks);
 	recorder_options_free(&arguments.recorder);
-	closer_wait();
+	async_close_wait();
 	return exit_status_of(err);
 }

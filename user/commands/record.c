@@ -286,7 +286,7 @@ int command_record(int argc, char **argv)
 	err = launch_check(&run.launch) ?: err;
 	if (!err)
 		err = print_report(&run);
-	closer_wait();
+	async_close_wait();
 	woke_alone = suspension_allow();
 	err = delivery_finish(&run.delivery) ?: err;
 	capture_output_close(&run.output, attached);

@@ -158,7 +158,7 @@ int command_top(int argc, char **argv)
 		err = run(&top);
 	screen_close(top.screen);
 	monitor_free(&top.monitor);
-	closer_wait();
+	async_close_wait();
 	suspension_allow();
 	recorder_options_free(&top.options.recorder);
 	return exit_status_of(err);

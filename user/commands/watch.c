@@ -134,7 +134,7 @@ int command_watch(int argc, char **argv)
 	requests_close(&watch.requests);
 	metrics_file_close(&watch.metrics);
 	monitor_free(&watch.watcher.monitor);
-	closer_wait();
+	async_close_wait();
 	suspension_allow();
 	recorder_options_free(&watch.watcher.options.recorder);
 	return exit_status_of(err);

@@ -95,7 +95,7 @@ void address_locks_close(pid_t pid, fd_list *fds)
 	if (locked.count)
 		hold_until_unlocked(&locked, fds);
 	VEC_FREE(locked);
-	close_on_the_side(fds);
+	async_close(fds);
 }
 
 void address_locks_forget(pid_t pid)

@@ -7,11 +7,11 @@
 
 #include <sys/types.h>
 
-#include "user/probes/closer.h"
+#include "user/probes/async_close.h"
 
 /* Notes that a process gets probes in a file. Returns 0, -ENOMEM, or -ETIMEDOUT: not now. */
 int address_locks_admit(pid_t pid, uint64_t file_identity);
-/* As close_on_the_side(), for uprobes. If they cannot go yet, a child process waits to do it. */
+/* As async_close(), for uprobes. If they cannot go yet, a child process waits to do it. */
 void address_locks_close(pid_t pid, fd_list *fds);
 /* When it has no probes left. */
 void address_locks_forget(pid_t pid);

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "user/probes/closer.h"
+#include "user/probes/async_close.h"
 #include "user/process/job_file.h"
 
 /* The attach type that a uprobe program must be loaded with for links. */

@@ -488,7 +488,7 @@ static int move_to_live_thread(struct placement *placement, const struct program
 	/* A link fires on until then, and would double the new probes. It is quick to close. */
 	if (has_links) {
 		address_locks_close(placement->pid, &old);
-		closer_wait();
+		async_close_wait();
 	}
 	placement->thread = maps->thread;
 	placement->is_orphaned = false;

@@ -207,7 +207,7 @@ void programs_free(struct programs *programs)
 	if (!programs)
 		return;
 	programs_stop_sampling(programs);
-	close_on_the_side(&programs->tracepoints);
+	async_close(&programs->tracepoints);
 	bpf_object__close(programs->loaded.object);
 	free(programs);
 }
@@ -270,7 +270,7 @@ void programs_sample_at(struct programs *programs, unsigned hz)
 void programs_stop_sampling(struct programs *programs)
 {
 	programs->samples = false;
-	close_on_the_side(&programs->clocks);
+	async_close(&programs->clocks);
 }
 
 static struct disarmed disarmed_of(const struct programs *programs, pid_t pid)

@@ -60,7 +60,7 @@ int trap_cost_measure(const struct programs *programs, struct trap_cost *out)
 	job_file_free(target.file);
 	if (!err)
 		*out = (struct trap_cost){ time_calls(trap_emulated), time_calls(trap_stepped) };
-	close_on_the_side(&fds);
+	async_close(&fds);
 	maps_free(&maps);
 	return err;
 }

@@ -90,26 +90,36 @@ enum file_type descriptor_describe(pid_t pid, int fd, char name[DESCRIPTOR_NAME_
 	return thread == pid ? type : describe(thread, fd, name);
 }
 
+static bool is_loopback(const struct in6_addr *address, bool is_ipv4)
+{
+	if (is_ipv4 || IN6_IS_ADDR_V4MAPPED(address))
+		return address->s6_addr[is_ipv4 ? 0 : 12] == IN_LOOPBACKNET;
+	return IN6_IS_ADDR_LOOPBACK(address);
+}
+
 /* The table prints an address as 32-bit words in host order, then ":" and the port. */
-static void format_peer(const char *field, char *name)
+static enum socket_peer format_peer(const char *field, char *name)
 {
 	size_t words = MIN(strcspn(field, ":") / 8, 4);
 	char address[INET6_ADDRSTRLEN];
-	uint32_t bytes[4] = { 0 };
+	struct in6_addr peer = { 0 };
 
 	for (size_t i = 0; i < words; i++) {
 		char digits[9] = { 0 };
 
 		memcpy(digits, field + 8 * i, 8);
-		bytes[i] = strtoul(digits, NULL, 16);
+		peer.s6_addr32[i] = strtoul(digits, NULL, 16);
 	}
-	if (field[8 * words] &&
-	    inet_ntop(words == 1 ? AF_INET : AF_INET6, bytes, address, sizeof(address)))
-		snprintf(name, DESCRIPTOR_NAME_SIZE, "socket to %s port %lu", address,
-			 strtoul(field + 8 * words + 1, NULL, 16));
+	if (!field[8 * words] ||
+	    !inet_ntop(words == 1 ? AF_INET : AF_INET6, &peer, address, sizeof(address)))
+		return PEER_UNKNOWN;
+	snprintf(name, DESCRIPTOR_NAME_SIZE, "socket to %s port %lu", address,
+		 strtoul(field + 8 * words + 1, NULL, 16));
+	return is_loopback(&peer, words == 1) ? PEER_LOOPBACK : PEER_NETWORK;
 }
 
-static bool find_peer(pid_t pid, const char *table, uint64_t inode, char *name)
+static bool find_peer(pid_t pid, const char *table, uint64_t inode, char *name,
+		      enum socket_peer *out)
 {
 	char line[512], peer[64], number[32];
 	bool found = false;
@@ -123,21 +133,23 @@ static bool find_peer(pid_t pid, const char *table, uint64_t inode, char *name)
 				2 &&
 			strtoull(number, NULL, 10) == inode;
 	if (found && peer[strspn(peer, "0:")])
-		format_peer(peer, name);
+		*out = format_peer(peer, name);
 	if (file)
 		fclose(file);
 	return found;
 }
 
-void descriptor_name_peer(pid_t pid, char name[DESCRIPTOR_NAME_SIZE])
+enum socket_peer descriptor_name_peer(pid_t pid, char name[DESCRIPTOR_NAME_SIZE])
 {
 	uint64_t inode = text_starts_with(name, "socket:[")
 				 ? strtoull(name + strlen("socket:["), NULL, 10)
 				 : 0;
 	pid_t thread = process_proc_id(pid);
+	enum socket_peer peer = PEER_UNKNOWN;
 
-	if (inode && !find_peer(thread, "tcp", inode, name))
-		find_peer(thread, "tcp6", inode, name);
+	if (inode && !find_peer(thread, "tcp", inode, name, &peer))
+		find_peer(thread, "tcp6", inode, name, &peer);
+	return peer;
 }
 
 bool process_has_driver_open(pid_t pid)

@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "user/cli/messages.h"
-#include "user/record/census.h"
 #include "user/record/cgroup_members.h"
+#include "user/record/job_scan.h"
 
 static bool may_map_hal(pid_t pid)
 {
@@ -33,7 +33,7 @@ static int check_pid(pid_t pid, bool awaits_npu)
 			    pid);
 	if (owner != pid)
 		return fail("%d is a thread of process %d; give -p %d", pid, owner, owner);
-	if (census_is_barred(pid))
+	if (job_scan_is_barred(pid))
 		return fail("cannot open the libraries of process %d: " PTRACE_REMEDY, pid);
 	err = VEC_PUSH(family, pid);
 	if (!err && !uses_npu && !(uses_npu = may_map_hal(pid)))
@@ -182,7 +182,7 @@ void discovery_poll(struct recorder *recorder)
 
 	if (!targets_name_jobs(targets))
 		return;
-	journal_check(&recorder->journal, census_take(recorder, &found));
+	journal_check(&recorder->journal, job_scan_run(recorder, &found));
 	if (found.count)
 		watch_family(recorder, &found);
 	VEC_FREE(found);

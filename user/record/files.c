@@ -11,7 +11,7 @@
 struct known_file {
 	uint32_t name;
 	uint8_t type;
-	bool has_peer;
+	uint8_t has_peer : 1, peer : 2; /* whether it was looked for, and enum socket_peer */
 	uint16_t epoch;
 };
 
@@ -58,7 +58,7 @@ static struct known_file look_up(struct recorder *recorder, struct process *proc
 		return file;
 	}
 	if (file.type == FILE_SOCKET && wants_peer && recorder->peer_lookups++ < MAX_PEER_LOOKUPS) {
-		descriptor_name_peer(process->pid, name);
+		file.peer = descriptor_name_peer(process->pid, name);
 		file.name = journal_lasting_text(&recorder->journal, name);
 		return file;
 	}
@@ -89,6 +89,17 @@ uint32_t describe_file(struct recorder *recorder, struct process *process, uint3
 	}
 	*type = file.type;
 	return file.name;
+}
+
+uint8_t file_peer_flag(const struct process *process, uint32_t fd)
+{
+	uint64_t value = map_get(&process->files, fd);
+	struct known_file file;
+
+	memcpy(&file, &value, sizeof(file));
+	return file.peer == PEER_LOOPBACK  ? OFF_CPU_LOOPBACK
+	       : file.peer == PEER_NETWORK ? OFF_CPU_NETWORK
+					   : 0;
 }
 
 /* A job may have ended before its first ioctl reaches us. */

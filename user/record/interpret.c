@@ -76,6 +76,7 @@ static void interpret_absence(struct recorder *recorder, struct process *process
 		return;
 	name = describe_file(recorder, process, fd, event->off_cpu.blocked_ns,
 			     &event->off_cpu.file_type);
+	event->off_cpu.flags |= file_peer_flag(process, fd);
 	event->off_cpu.object += (uint64_t)name - fd;
 }
 
@@ -202,7 +203,7 @@ static bool interpret(struct recorder *recorder, struct process *process, struct
 		return true;
 	case EVENT_SAMPLE:
 		if (process->is_job)
-			courtesy_saw_job_on(&recorder->courtesy, event->cpu);
+			recorder_affinity_saw_job_on(&recorder->affinity, event->cpu);
 		interpret_sample(recorder, event, data);
 		return true;
 	case EVENT_QUEUE:

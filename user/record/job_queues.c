@@ -5,10 +5,10 @@
 #include "user/process/proc_files.h"
 
 #define QUIET_NS (500 * NS_PER_MS)
-#define SURVEY_REST_NS (200 * NS_PER_MS)
+#define DISCOVERY_REST_NS (200 * NS_PER_MS)
 #define URGENT_REST_NS (10 * NS_PER_MS)
-/* A survey may take a fiftieth of the time; when a queue is missing, a fifth. */
-#define SURVEY_REST_FACTOR 50
+/* Discovery may take a fiftieth of the time; when a queue is missing, a fifth. */
+#define DISCOVERY_REST_FACTOR 50
 #define URGENT_REST_FACTOR 5
 /* For a monitor, which must afford the long lists of a whole host. */
 #define THRIFTY_REST_FACTOR 250
@@ -37,11 +37,11 @@ struct job_queues {
 	VEC(uint16_t) job_devices; /* the job's, rising */
 	VEC(size_t) active;
 	VEC(uint32_t) missing; /* (device, id) of sends that fit no known queue */
-	unsigned misses; /* surveys in a row that left some */
-	uint64_t send_ns, survey_ns, survey_cost_ns;
-	int surveyed_device;
+	unsigned misses; /* discoveries in a row that left some */
+	uint64_t send_ns, discovery_ns, discovery_cost_ns;
+	int listed_device;
 	bool lacks_files; /* so each sweep needs the list */
-	/* What the last survey lacked: a device's list, or the state of some queue. */
+	/* What the last discovery lacked: a device's list, or the state of some queue. */
 	bool lacks_list, has_unread;
 	bool has_failed_read; /* since then */
 };
@@ -147,13 +147,13 @@ static bool is_parked(const struct job_queues *job, const struct queue *queue)
 static int take_queue(void *context, const struct queue_state *state)
 {
 	struct job_queues *job = context;
-	uint64_t key = key_pair(job->surveyed_device, state->id);
+	uint64_t key = key_pair(job->listed_device, state->id);
 	const uint64_t *index = map_find(&job->by_id, key);
 	struct queue *queue;
 	bool moved, works;
 
 	if (!index && (VEC_PUSH(job->queues, (struct queue){ .state = *state,
-							     .host_device = job->surveyed_device,
+							     .host_device = job->listed_device,
 							     .device = DEVICE_UNKNOWN }) ||
 		       map_set(&job->by_id, key, job->queues.count - 1)))
 		return -ENOMEM;
@@ -193,7 +193,7 @@ static int take_device(void *context, int pid, int device)
 	(void)POSITION_IN(job->devices, device);
 	if (job->devices.count > known)
 		merge_post(job->merge, &event, NULL, NULL, 0);
-	job->surveyed_device = device;
+	job->listed_device = device;
 	job->lacks_list |= queue_list_read(job->procfs, pid, device, take_queue, job) != 0;
 	return 0;
 }
@@ -247,30 +247,31 @@ static void activate_likely(struct job_queues *job)
 	}
 }
 
-static bool needs_survey(const struct job_queues *job, uint64_t now_ns, unsigned slowness)
+static bool needs_discovery(const struct job_queues *job, uint64_t now_ns, unsigned slowness)
 {
-	uint64_t rested_ns = (now_ns - job->survey_ns) / slowness;
+	uint64_t rested_ns = (now_ns - job->discovery_ns) / slowness;
 	bool misses_any = job->missing.count || job->has_failed_read;
 
 	if (misses_any && job->misses < MAX_MISSES)
-		return rested_ns >= MAX(URGENT_REST_NS, URGENT_REST_FACTOR * job->survey_cost_ns);
+		return rested_ns >=
+		       MAX(URGENT_REST_NS, URGENT_REST_FACTOR * job->discovery_cost_ns);
 	return (misses_any || job->lacks_list || now_ns - job->send_ns > QUIET_NS) &&
-	       rested_ns >= MAX(SURVEY_REST_NS,
-				(slowness > 1 ? THRIFTY_REST_FACTOR : SURVEY_REST_FACTOR) *
-					job->survey_cost_ns);
+	       rested_ns >= MAX(DISCOVERY_REST_NS,
+				(slowness > 1 ? THRIFTY_REST_FACTOR : DISCOVERY_REST_FACTOR) *
+					job->discovery_cost_ns);
 }
 
-void job_queues_survey(struct job_queues *job, unsigned slowness)
+void job_queues_discover(struct job_queues *job, unsigned slowness)
 {
 	__typeof__(job->missing) missing = job->missing;
 	uint64_t start_ns = monotonic_ns(), send_ns = job->send_ns;
 	bool had_failed_read = job->has_failed_read;
 
-	if (!needs_survey(job, start_ns, slowness))
+	if (!needs_discovery(job, start_ns, slowness))
 		return;
 	read_lists(job);
-	job->survey_ns = monotonic_ns();
-	job->survey_cost_ns = job->survey_ns - start_ns;
+	job->discovery_ns = monotonic_ns();
+	job->discovery_cost_ns = job->discovery_ns - start_ns;
 	memset(&job->missing, 0, sizeof(job->missing));
 	VEC_FOR(send, missing)
 		job_queues_saw_send(job, *send >> 16, (uint16_t)*send);

@@ -19,6 +19,6 @@ void job_queues_saw_send(struct job_queues *job, uint16_t device, uint16_t id);
  * Reads the list again if a send was to an unknown queue, or if no send shows the way.
  * A `slowness` over 1 makes that so many times rarer.
  */
-void job_queues_survey(struct job_queues *job, unsigned slowness);
+void job_queues_discover(struct job_queues *job, unsigned slowness);
 /* Reads and posts each active queue. */
 void job_queues_sweep(struct job_queues *job);

@@ -3,7 +3,7 @@
 #include "hal/live/queue_files.h"
 #include "user/process/descriptors.h"
 #include "user/python/process.h"
-#include "user/record/census.h"
+#include "user/record/job_scan.h"
 
 #define QUOTA_POLL_NS (10 * NS_PER_MS)
 
@@ -39,7 +39,7 @@ static bool maps_library(const struct maps *maps, const char *library)
 static void found_hal(struct recorder *recorder, struct process *process)
 {
 	process->has_hal = true;
-	process->is_excluded = !census_selects_rank(&recorder->options->targets, process->pid);
+	process->is_excluded = !job_scan_selects_rank(&recorder->options->targets, process->pid);
 }
 
 /* No probe saw what the job did meanwhile, so that time is unknown and not idle. */
@@ -89,7 +89,7 @@ void process_examine(struct recorder *recorder, struct process *process)
 		return;
 	if (maps_library(&maps, RUNTIME_950_LIBRARY))
 		process->chip = CHIP_950;
-	if (!process->has_hal && census_may_be_job(&maps) &&
+	if (!process->has_hal && job_scan_may_be_job(&maps) &&
 	    !is_forked_worker(recorder, process->pid))
 		found_hal(recorder, process);
 	if (process->has_hal && !process->is_excluded && recorder->programs)

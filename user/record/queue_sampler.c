@@ -10,7 +10,7 @@
 /* Reading may take a tenth of the time. */
 #define REST_FACTOR 9
 #define MAX_INTERVAL_NS (100 * NS_PER_MS)
-/* Who samples less often than this wants a low cost, so surveys get rarer too. */
+/* Who samples less often than this wants a low cost, so discovery gets rarer too. */
 #define BRISK_INTERVAL_NS (4 * NS_PER_MS)
 #define STOP_PATIENCE_S 2
 
@@ -99,7 +99,7 @@ static void *sample(void *context)
 		uint64_t start_ns;
 
 		VEC_FOR(job, sampler->jobs)
-			job_queues_survey(*job, MAX(1, sampler->interval_ns / BRISK_INTERVAL_NS));
+			job_queues_discover(*job, MAX(1, sampler->interval_ns / BRISK_INTERVAL_NS));
 		start_ns = monotonic_ns();
 		VEC_FOR(job, sampler->jobs)
 			job_queues_sweep(*job);

@@ -251,7 +251,7 @@ int recorder_tick(struct recorder *recorder)
 		unsigned sample_hz = overhead_sample_hz(recorder);
 
 		programs_sample_at(recorder->programs, sample_hz);
-		courtesy_update(&recorder->courtesy, recorder->sampler, sample_hz, now_ns);
+		recorder_affinity_update(&recorder->affinity, recorder->sampler, sample_hz, now_ns);
 	}
 	if (now_ns >= recorder->next_chores_ns) {
 		recorder->next_chores_ns = now_ns + CHORES_NS;
@@ -296,7 +296,7 @@ void recorder_free(struct recorder *recorder)
 	counter_source_free(recorder->counters);
 	VEC_FOR(process, recorder->processes)
 		process_free(*process);
-	courtesy_end(&recorder->courtesy);
+	recorder_affinity_end(&recorder->affinity);
 	programs_free(recorder->programs);
 	buffers_free(recorder->buffers);
 	if (queue_sampler_stop(recorder->sampler))

@@ -60,7 +60,7 @@ int recorder_start(const struct recorder_options *options, struct event_sink sin
 int recorder_tick(struct recorder *recorder);
 /* Passes on the rest, with what each thread is still waiting for. */
 int recorder_stop(struct recorder *recorder, enum end_reason why);
-/* Accepts NULL. The probes go on the side; closer_wait() waits for that. */
+/* Accepts NULL. The probes go on the side; async_close_wait() waits for that. */
 void recorder_free(struct recorder *recorder);
 
 /* For properties and notes of the caller's. Its `now_ns` is how far the stream has come. */

@@ -8,12 +8,12 @@
 #include "user/process/cgroups.h"
 #include "user/process/symbolizer.h"
 #include "user/record/arming.h"
-#include "user/record/courtesy.h"
 #include "user/record/freezes.h"
 #include "user/record/late_reads.h"
 #include "user/record/naming.h"
 #include "user/record/queue_sampler.h"
 #include "user/record/recorder.h"
+#include "user/record/recorder_affinity.h"
 #include "user/record/retries.h"
 
 #define OVERHEAD_KINDS 8
@@ -85,7 +85,7 @@ struct recorder {
 	struct buffers *buffers;
 	struct trap_cost traps; /* 0 where it could not be measured */
 	struct queue_sampler *sampler;
-	struct courtesy courtesy;
+	struct recorder_affinity affinity;
 	struct counter_source *counters;
 	struct symbolizer *symbolizer;
 	VEC(struct process *) processes;
@@ -93,7 +93,7 @@ struct recorder {
 	struct process *recent_process;
 	struct map thread_by_tid; /* -> struct known_thread *, which it owns */
 	struct map interrupt_names;
-	struct map strangers; /* census.c: pids that were seen to be no job */
+	struct map strangers; /* job_scan.c: pids that were seen to be no job */
 	unsigned peer_lookups;
 	uint64_t started_ns, started_cpu_ns, next_chores_ns;
 	struct recorder_status status; /* the totals of jobs that have gone */
@@ -154,6 +154,8 @@ void files_free(struct process *process);
 /* Returns the file's name. */
 uint32_t describe_file(struct recorder *recorder, struct process *process, uint32_t fd,
 		       uint64_t waited_ns, uint8_t *type);
+/* Of a file that was just described: OFF_CPU_LOOPBACK, OFF_CPU_NETWORK or 0. */
+uint8_t file_peer_flag(const struct process *process, uint32_t fd);
 
 /* overhead.c */
 void overhead_count(const struct recorder *recorder, struct process *process,

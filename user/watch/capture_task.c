@@ -29,7 +29,7 @@ _Noreturn static void run_child(const struct capture_order *order, struct captur
 						    : UINT64_MAX);
 	err = capture_order_fill(order, outcome);
 	if (!order->history)
-		closer_wait();
+		async_close_wait();
 	_exit(exit_status_of(err));
 }
 
@@ -50,7 +50,7 @@ void capture_task_start(struct capture_task *task, const struct capture_order *o
 			     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	/* A child that records needs the closers' lock, and gets none of their threads. */
 	if (!order->history)
-		closer_wait();
+		async_close_wait();
 	task->child = task->outcome == MAP_FAILED ? -1 : fork();
 	if (!task->child)
 		run_child(order, task->outcome, parent);

@@ -14,20 +14,20 @@ struct cpu_mask {
 	cpu_set_t sets[COURTESY_CPUS / CPU_SETSIZE];
 };
 
-struct courtesy {
+struct recorder_affinity {
 	struct cpu_mask allowed, used;
 	uint8_t samples[COURTESY_CPUS]; /* of jobs, since `counted_ns` */
 	uint64_t counted_ns; /* 0 before the first update */
 };
 
-static inline void courtesy_saw_job_on(struct courtesy *courtesy, unsigned cpu)
+static inline void recorder_affinity_saw_job_on(struct recorder_affinity *affinity, unsigned cpu)
 {
-	if (cpu < COURTESY_CPUS && courtesy->samples[cpu] < UINT8_MAX)
-		courtesy->samples[cpu]++;
+	if (cpu < COURTESY_CPUS && affinity->samples[cpu] < UINT8_MAX)
+		affinity->samples[cpu]++;
 }
 
 /* Moves the calling thread and the sampler's, which may be NULL. */
-void courtesy_update(struct courtesy *courtesy, struct queue_sampler *sampler, unsigned sample_hz,
-		     uint64_t now_ns);
+void recorder_affinity_update(struct recorder_affinity *affinity, struct queue_sampler *sampler,
+			      unsigned sample_hz, uint64_t now_ns);
 /* Gives the calling thread its CPUs back. */
-void courtesy_end(struct courtesy *courtesy);
+void recorder_affinity_end(struct recorder_affinity *affinity);

@@ -1,4 +1,4 @@
-#include "user/record/census.h"
+#include "user/record/job_scan.h"
 
 #include <stdio.h>
 #include <time.h>
@@ -47,7 +47,7 @@ static bool has_tool_name(pid_t pid)
 	return false;
 }
 
-bool census_may_be_job(const struct maps *maps)
+bool job_scan_may_be_job(const struct maps *maps)
 {
 	static const char *const hal[] = { HAL_LIBRARY, NULL };
 	static const char *const runtime[] = { "libruntime.so", RUNTIME_950_LIBRARY, NULL };
@@ -71,7 +71,7 @@ static int take_rank(void *context, const char *name, const char *value)
 	return 0;
 }
 
-bool census_selects_rank(const struct targets *targets, pid_t pid)
+bool job_scan_selects_rank(const struct targets *targets, pid_t pid)
 {
 	struct rank_values values = { 0 };
 	int rank;
@@ -86,7 +86,7 @@ bool census_selects_rank(const struct targets *targets, pid_t pid)
 	return pid_list_has(&targets->ranks, rank);
 }
 
-bool census_is_barred(pid_t pid)
+bool job_scan_is_barred(pid_t pid)
 {
 	char path[64], target[1];
 
@@ -129,18 +129,18 @@ static int check_new_job(struct recorder *recorder, pid_t pid)
 	bool is_job;
 	int err;
 
-	if (!is_in_reach(recorder, pid) || !census_selects_rank(&recorder->options->targets, pid))
+	if (!is_in_reach(recorder, pid) || !job_scan_selects_rank(&recorder->options->targets, pid))
 		return 0;
 	err = maps_read(pid, &maps);
 	if (err == -ETIMEDOUT)
 		return err;
 	if (!err) {
-		is_job = census_may_be_job(&maps);
+		is_job = job_scan_may_be_job(&maps);
 		maps_free(&maps);
-		if (!is_job || !census_is_barred(pid))
+		if (!is_job || !job_scan_is_barred(pid))
 			return is_job;
 	}
-	if (census_is_barred(pid))
+	if (job_scan_is_barred(pid))
 		journal_warning(&recorder->journal, 0,
 				"Jobs whose libraries cannot be opened are left out: " PTRACE_REMEDY
 				".");
@@ -232,7 +232,7 @@ static uint64_t used_cpu_ns(void)
 	return clock_ns(CLOCK_THREAD_CPUTIME_ID) + proxy_cpu_ns();
 }
 
-int census_take(struct recorder *recorder, pid_list *found)
+int job_scan_run(struct recorder *recorder, pid_list *found)
 {
 	uint64_t now_ns = monotonic_ns(), cpu_ns = used_cpu_ns(), rest_ns;
 	bool probes_follow = recorder->programs && recorder->options->targets.pids.count;

@@ -6,6 +6,6 @@
 typedef VEC(int) fd_list;
 
 /* Takes over the descriptors and empties the list. */
-void close_on_the_side(fd_list *fds);
+void async_close(fd_list *fds);
 /* Returns once every probe that was handed over is gone. */
-void closer_wait(void);
+void async_close_wait(void);
