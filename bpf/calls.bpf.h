@@ -7,6 +7,7 @@
 
 #include "bpf/python.bpf.h"
 #include "bpf/sends.bpf.h"
+#include "hal/abi/probe_points.h"
 
 #define WRAPPER_NS MILLISECONDS
 
@@ -125,41 +126,14 @@ int call_exit(struct registers *ctx)
 	return 0;
 }
 
-#define TIMED_CALL(program, id, first, second)                                                     \
-	SEC("uprobe")                                                                              \
-	int program(struct registers *ctx)                                                         \
-	{                                                                                          \
-		struct thread_state *thread = watched(current_tid());                              \
-                                                                                                   \
-		if (thread)                                                                        \
-			push_call(ctx, thread, id, first, second);                                 \
-		return 0;                                                                          \
-	}
+INLINE int enter_call(struct registers *ctx, enum call_id id, __u64 first, __u64 second)
+{
+	struct thread_state *thread = watched(current_tid());
 
-TIMED_CALL(stream_sync, CALL_STREAM_SYNC, ARGUMENT(ctx, 0), 0)
-TIMED_CALL(event_sync, CALL_EVENT_SYNC, 0, 0)
-TIMED_CALL(device_sync, CALL_DEVICE_SYNC, 0, 0)
-TIMED_CALL(copy, CALL_COPY, ARGUMENT(ctx, 3), (__u32)ARGUMENT(ctx, 4))
-TIMED_CALL(allocate, CALL_ALLOC, ARGUMENT(ctx, 1), 0)
-TIMED_CALL(release, CALL_FREE, ARGUMENT(ctx, 0), 0)
-TIMED_CALL(compile, CALL_COMPILE, 0, 0)
-TIMED_CALL(feed, CALL_FEED, 0, 0)
-TIMED_CALL(all_reduce, CALL_ALL_REDUCE, ARGUMENT(ctx, 2), ARGUMENT(ctx, 5))
-TIMED_CALL(reduce_scatter, CALL_REDUCE_SCATTER, ARGUMENT(ctx, 2), ARGUMENT(ctx, 5))
-TIMED_CALL(all_gather, CALL_ALL_GATHER, ARGUMENT(ctx, 2), ARGUMENT(ctx, 4))
-TIMED_CALL(broadcast, CALL_BROADCAST, ARGUMENT(ctx, 1), ARGUMENT(ctx, 4))
-TIMED_CALL(peer_send, CALL_SEND, ARGUMENT(ctx, 1), ARGUMENT(ctx, 4))
-TIMED_CALL(peer_receive, CALL_RECEIVE, ARGUMENT(ctx, 1), ARGUMENT(ctx, 4))
-TIMED_CALL(all_to_all, CALL_ALL_TO_ALL, 0, 0)
-TIMED_CALL(send_receive, CALL_SEND_RECEIVE, ARGUMENT(ctx, 1), ARGUMENT(ctx, 2))
-TIMED_CALL(user_0, CALL_USER + 0, 0, 0)
-TIMED_CALL(user_1, CALL_USER + 1, 0, 0)
-TIMED_CALL(user_2, CALL_USER + 2, 0, 0)
-TIMED_CALL(user_3, CALL_USER + 3, 0, 0)
-TIMED_CALL(user_4, CALL_USER + 4, 0, 0)
-TIMED_CALL(user_5, CALL_USER + 5, 0, 0)
-TIMED_CALL(user_6, CALL_USER + 6, 0, 0)
-TIMED_CALL(user_7, CALL_USER + 7, 0, 0)
+	if (thread)
+		push_call(ctx, thread, id, first, second);
+	return 0;
+}
 
 /* For calls whose length does not matter: one probe hit, not two. */
 INLINE int emit_instant(void *ctx, enum call_id id, __u64 argument)
@@ -173,18 +147,6 @@ INLINE int emit_instant(void *ctx, enum call_id id, __u64 argument)
 	event.call.arguments[0] = argument;
 	emit(ctx, &event, sizeof(event));
 	return 0;
-}
-
-SEC("uprobe")
-int replay(struct registers *ctx)
-{
-	return emit_instant(ctx, CALL_REPLAY, ARGUMENT(ctx, 0));
-}
-
-SEC("uprobe")
-int step_probe(struct registers *ctx)
-{
-	return emit_instant(ctx, CALL_STEP_PROBE, 0);
 }
 
 /* `argument` is a mark's or a new range's text, or an ending range's id. */
@@ -212,16 +174,31 @@ INLINE int emit_mark(struct registers *ctx, enum mark_type type, __u64 argument)
 	return 0;
 }
 
-#define MARK_CALL(program, type, position)                                                         \
+/* What a row of PROBE_POINTS means here. */
+#define ARG64(n) ARGUMENT(ctx, n)
+#define ARG32(n) ((__u32)ARGUMENT(ctx, n))
+#define NO_ARG 0
+#define ON_TIMED(id, first, second) enter_call(ctx, id, first, second)
+#define ON_INSTANT(id, first, second) emit_instant(ctx, id, first)
+#define ON_MARK(type, first, second) emit_mark(ctx, type, first)
+#define ON_RANGE ON_MARK
+#define PROGRAM(program, shape, id, first, second)                                                 \
 	SEC("uprobe")                                                                              \
 	int program(struct registers *ctx)                                                         \
 	{                                                                                          \
-		return emit_mark(ctx, type, ARGUMENT(ctx, position));                              \
+		return ON_##shape(id, first, second);                                              \
 	}
+#define POINT_PROGRAM(program, group, shape, id, first, second, ...)                               \
+	PROGRAM(program, shape, id, first, second)
+#define USER_PROGRAM(n) PROGRAM(user_##n, TIMED, CALL_USER + (n), NO_ARG, NO_ARG)
 
-MARK_CALL(mark, MARK_POINT, 0)
-MARK_CALL(range_start, MARK_RANGE_START, 0)
-MARK_CALL(range_end, MARK_RANGE_END, 0)
-MARK_CALL(domain_mark, MARK_POINT, 1)
-MARK_CALL(domain_start, MARK_RANGE_START, 1)
-MARK_CALL(domain_end, MARK_RANGE_END, 1)
+PROBE_POINTS(POINT_PROGRAM)
+PROGRAM(step_probe, INSTANT, CALL_STEP_PROBE, NO_ARG, NO_ARG)
+USER_PROGRAM(0)
+USER_PROGRAM(1)
+USER_PROGRAM(2)
+USER_PROGRAM(3)
+USER_PROGRAM(4)
+USER_PROGRAM(5)
+USER_PROGRAM(6)
+USER_PROGRAM(7)

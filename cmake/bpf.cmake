@@ -8,7 +8,7 @@ endif()
 set(BPF_INCLUDES ${USER_DEPS_INCLUDE_DIRS} ${CMAKE_SYSROOT}/usr/include
                  ${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE})
 list(TRANSFORM BPF_INCLUDES PREPEND -isystem)
-file(GLOB BPF_SOURCES CONFIGURE_DEPENDS bpf/*)
+file(GLOB BPF_SOURCES CONFIGURE_DEPENDS bpf/* hal/abi/probe_points.h)
 
 # v2 is the newest instruction set that Linux 4.19 runs. `gen object` drops the DWARF.
 function(add_bpf_object architecture object)

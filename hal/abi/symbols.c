@@ -4,8 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "hal/abi/probe_points.h"
+
 #define ARG(n) (1U << (n))
-#define TIMED "call_exit"
 /* x86-64 passes a seventh argument beside the return address, so asking for it keeps that in place.
  */
 #define RETURN_ADDRESS ARG(6)
@@ -16,20 +17,27 @@ const char *const vendor_libraries[] = {
 	NULL,
 };
 
-/* The acl calls forward to these rt ones, so one layer sees both. */
+/* What a row of PROBE_POINTS means here. */
+#define ARG64(n) ARG(n)
+#define ARG32(n) ARG(n)
+#define NO_ARG 0U
+#define TIMED_EXIT "call_exit"
+#define RANGE_EXIT "call_exit"
+#define INSTANT_EXIT NULL
+#define MARK_EXIT NULL
+#define ONE(a, ...) { a, __VA_ARGS__ },
+#define TWO(a, b, ...) ONE(a, __VA_ARGS__) ONE(b, __VA_ARGS__)
+#define THREE(a, b, c, ...) ONE(a, __VA_ARGS__) TWO(b, c, __VA_ARGS__)
+#define FOURTH(a, b, c, chosen, ...) chosen
+#define SYMBOLS(program, group, shape, id, first, second, ...)                                     \
+	FOURTH(__VA_ARGS__, THREE, TWO, ONE, 0)                                                    \
+	(__VA_ARGS__, group, (first) | (second), #program, shape##_EXIT)
+
+/* Sends and operator names have programs of their own, which follow pointers. */
 const struct vendor_symbol vendor_symbols[] = {
 	{ "halSqTaskSend", GROUP_SENDS, ARG(0) | ARG(1), "task_send", NULL },
 	{ "halSqMsgSend", GROUP_SENDS, ARG(0) | ARG(1), "message_send", NULL },
 	{ "halSqMemGet", GROUP_SENDS, ARG(2), "slot_enter", "slot_exit" },
-	{ "rtStreamSynchronize", GROUP_SYNCS, ARG(0), "stream_sync", TIMED },
-	{ "rtStreamSynchronizeWithTimeout", GROUP_SYNCS, ARG(0), "stream_sync", TIMED },
-	{ "rtsStreamSynchronize", GROUP_SYNCS, ARG(0), "stream_sync", TIMED },
-	{ "rtEventSynchronize", GROUP_SYNCS, 0, "event_sync", TIMED },
-	{ "rtEventSynchronizeWithTimeout", GROUP_SYNCS, 0, "event_sync", TIMED },
-	{ "rtsEventSynchronize", GROUP_SYNCS, 0, "event_sync", TIMED },
-	{ "rtDeviceSynchronize", GROUP_SYNCS, 0, "device_sync", TIMED },
-	{ "rtDeviceSynchronizeWithTimeout", GROUP_SYNCS, 0, "device_sync", TIMED },
-	{ "rtsDeviceSynchronize", GROUP_SYNCS, 0, "device_sync", TIMED },
 	{ "_Z19InitL2Phase2ContextPKcP13aclOpExecutor", GROUP_NAMES, ARG(0), "operator_name",
 	  NULL },
 	{ "_Z19CommonOpExecutorRunPvmP13aclOpExecutorS_", GROUP_NAMES, 0, NULL, "executor_exit" },
@@ -37,29 +45,7 @@ const struct vendor_symbol vendor_symbols[] = {
 	  "operator_exit" },
 	{ "aclopCompileAndExecute", GROUP_NAMES, ARG(0), "operator_single", "operator_exit" },
 	{ "aclopCompileAndExecuteV2", GROUP_NAMES, ARG(0), "operator_single", "operator_exit" },
-	{ "rtMemcpy", GROUP_CALLS, ARG(3) | ARG(4), "copy", TIMED },
-	{ "rtMalloc", GROUP_CALLS, ARG(1), "allocate", TIMED },
-	{ "rtFree", GROUP_CALLS, ARG(0), "release", TIMED },
-	{ "rtModelExecute", GROUP_CALLS, ARG(0), "replay", NULL },
-	{ "aclopCompile", GROUP_CALLS, 0, "compile", TIMED },
-	{ "aclopCompileAndExecute", GROUP_CALLS, 0, "compile", TIMED },
-	{ "aclopCompileAndExecuteV2", GROUP_CALLS, 0, "compile", TIMED },
-	{ "acltdtSendTensor", GROUP_CALLS, 0, "feed", TIMED },
-	{ "HcclAllReduce", GROUP_CALLS, ARG(2) | ARG(5), "all_reduce", TIMED },
-	{ "HcclReduceScatter", GROUP_CALLS, ARG(2) | ARG(5), "reduce_scatter", TIMED },
-	{ "HcclAllGather", GROUP_CALLS, ARG(2) | ARG(4), "all_gather", TIMED },
-	{ "HcclBroadcast", GROUP_CALLS, ARG(1) | ARG(4), "broadcast", TIMED },
-	{ "HcclSend", GROUP_CALLS, ARG(1) | ARG(4), "peer_send", TIMED },
-	{ "HcclRecv", GROUP_CALLS, ARG(1) | ARG(4), "peer_receive", TIMED },
-	{ "HcclAlltoAll", GROUP_CALLS, 0, "all_to_all", TIMED },
-	{ "HcclAlltoAllV", GROUP_CALLS, 0, "all_to_all", TIMED },
-	{ "HcclBatchSendRecv", GROUP_CALLS, ARG(1) | ARG(2), "send_receive", TIMED },
-	{ "mstxMarkA", GROUP_MARKS, ARG(0), "mark", NULL },
-	{ "mstxRangeStartA", GROUP_MARKS, ARG(0), "range_start", TIMED },
-	{ "mstxRangeEnd", GROUP_MARKS, ARG(0), "range_end", NULL },
-	{ "mstxDomainMarkA", GROUP_MARKS, ARG(1), "domain_mark", NULL },
-	{ "mstxDomainRangeStartA", GROUP_MARKS, ARG(1), "domain_start", TIMED },
-	{ "mstxDomainRangeEnd", GROUP_MARKS, ARG(1), "domain_end", NULL },
+	PROBE_POINTS(SYMBOLS) /* and the end: */
 	{ NULL, 0, 0, NULL, NULL },
 };
 
