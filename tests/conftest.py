@@ -24,6 +24,7 @@ GUEST_GENERATION = "8.5" if "NPU_SIM_EMULATED" in os.environ else None
 ONLY_GENERATION = os.environ.get("NPU_SIM_GENERATION") or GUEST_GENERATION
 # These of tests/e2e choose their own releases, or meet nothing in which releases differ.
 ON_ONE_GENERATION = {
+    "test_all_time_counts.py",
     "test_command_line.py",
     "test_driver_text.py",
     "test_own_cost.py",

@@ -157,6 +157,12 @@ static uint64_t ring_wait(const struct stepper *stepper, const struct submission
 	return last && last->end_ns > stepper->item_ns ? last->end_ns - last->start_ns : 0;
 }
 
+/* A live trace renumbers its threads. */
+static uint32_t tid_of(const struct stepper *stepper, uint32_t thread)
+{
+	return stepper->job->trace->threads.items[thread]->tid;
+}
+
 static int take_submission(struct stepper *stepper, const struct submission *submission)
 {
 	if (stepper->cutter == BY_OPERATOR)
@@ -166,7 +172,7 @@ static int take_submission(struct stepper *stepper, const struct submission *sub
 				.time_ns = submission->time_ns,
 				.wait_ns = ring_wait(stepper, submission),
 				.op = CALL_OPS + submission->op,
-				.thread = submission->thread,
+				.thread = tid_of(stepper, submission->thread),
 				.queue = submission->queue,
 				.kind = submission->class == TASK_KERNEL ||
 							submission->class == TASK_COLLECTIVE
@@ -191,10 +197,12 @@ static int take_submissions(struct stepper *stepper, const struct submission *ne
 
 static int take_call(struct stepper *stepper, const struct span *call)
 {
-	struct step_item item = {
-		call->end_ns,  call->end_ns - call->start_ns, call->code, call->thread, 0,
-		STEP_ITEM_SYNC
-	};
+	struct step_item item = { call->end_ns,
+				  call->end_ns - call->start_ns,
+				  call->code,
+				  tid_of(stepper, call->thread),
+				  0,
+				  STEP_ITEM_SYNC };
 
 	if (call->open)
 		return 0;

@@ -106,7 +106,7 @@ static int take_event(void *context, const struct event *event, const void *data
 	if (event->kind == EVENT_NOTE)
 		return VEC_PUSH(trace->notes, event->note.text);
 	return event->kind == EVENT_PROPERTY && !event->pid
-		       ? set_property(&trace->properties, event)
+		       ? set_property(trace, &trace->properties, event)
 		       : 0;
 }
 

@@ -29,4 +29,4 @@ int take_job_event(struct job *job, const struct event *event);
 int add_submission(struct job *job, struct thread *thread, const struct event *event);
 int add_call(struct job *job, struct thread *thread, const struct event *event);
 int add_mark(struct job *job, const struct thread *thread, const struct event *event);
-int set_property(property_list *properties, const struct event *event);
+int set_property(const struct trace *trace, property_list *properties, const struct event *event);

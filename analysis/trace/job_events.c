@@ -5,10 +5,12 @@
 #define KEY_NO_ADDRESS (1ULL << 63)
 #define KEY_CALL (1ULL << 62)
 
-int set_property(property_list *properties, const struct event *event)
+/* A long recording may store one name under two ids. */
+int set_property(const struct trace *trace, property_list *properties, const struct event *event)
 {
 	VEC_FOR(property, *properties) {
-		if (property->name == event->property.name) {
+		if (strcmp(trace_text(trace, property->name),
+			   trace_text(trace, event->property.name)) == 0) {
 			property->text = event->property.text;
 			return 0;
 		}
@@ -287,7 +289,8 @@ int take_job_event(struct job *job, const struct event *event)
 	case EVENT_OPERATOR:
 		return name_operator(job, event);
 	case EVENT_PROPERTY:
-		return set_property(&job->properties, event) ?: coverage_take_property(job, event);
+		return set_property(job->trace, &job->properties, event)
+			       ?: coverage_take_property(job, event);
 	case EVENT_COVERAGE:
 		return coverage_change(job, event->coverage.sources, event->coverage.reason,
 				       MIN(event->coverage.since_ns, MAX_TIME_NS));

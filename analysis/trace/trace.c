@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "hal/abi/symbols.h"
+
 struct trace *trace_new(void)
 {
 	struct trace *trace = calloc(1, sizeof(*trace));
@@ -165,11 +167,8 @@ int64_t property_number(const char *text, int64_t fallback)
 
 int job_rank(const struct job *job)
 {
-	int64_t rank = property_number(job_property(job, PROPERTY_ENV_PREFIX "RANK"), -1);
-
-	if (rank < 0)
-		rank = property_number(job_property(job, PROPERTY_ENV_PREFIX "RANK_ID"), -1);
-	return rank >= 0 && rank <= INT32_MAX ? (int)rank : -1;
+	return rank_from_variables(job_property(job, PROPERTY_ENV_PREFIX "RANK"),
+				   job_property(job, PROPERTY_ENV_PREFIX "RANK_ID"));
 }
 
 int64_t job_world_size(const struct job *job)

@@ -1,6 +1,6 @@
 """How long each export of a large capture takes, and how much memory.
 
-    PYTHONPATH=tests python3 tests/bench/exports.py [FORMAT...] [--events N] [--folder DIR]
+    PYTHONPATH=tests python3 tests/bench/exports.py [FORMAT...] [--events N] [--launches N]
 
 The capture is an imagined job with a wake-up before every launch, which gives the most output for
 an event. `report --json` reads and analyses the same capture and writes next to nothing, so the
@@ -22,9 +22,9 @@ TRIAL_STEPS = 1000
 HOST_US = 50
 
 
-def make_capture(path: Path, steps: int) -> int:
+def make_capture(path: Path, steps: int, launches: int) -> int:
     """Returns how many events it has."""
-    command = [BUILD / "tests/export/make_capture", path, steps, 0, HOST_US, ""]
+    command = [BUILD / "tests/export/make_capture", path, steps, 0, HOST_US, "", launches]
     return int(subprocess.check_output([str(word) for word in command]))
 
 
@@ -43,13 +43,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("formats", nargs="*", default=FORMATS)
     parser.add_argument("--events", type=int, default=10_000_000)
+    parser.add_argument("--launches", type=int, default=1000, help="in a step")
     parser.add_argument("--folder", type=Path, help="where the outputs go for a moment")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=options.folder) as scratch:
         capture = Path(scratch, "large.msbpf")
         # The trial's names and properties count too, so it overrates a step a little.
-        steps = int(1.001 * options.events * TRIAL_STEPS / make_capture(capture, TRIAL_STEPS))
-        print(f"{make_capture(capture, steps):,} events in {steps:,} steps")
+        trial_events = make_capture(capture, TRIAL_STEPS, options.launches)
+        steps = int(1.001 * options.events * TRIAL_STEPS / trial_events)
+        print(f"{make_capture(capture, steps, options.launches):,} events in {steps:,} steps")
         row = "{:8}{:7.1f} s{:7.1f} s on the CPU{:6.0f} MB".format
         baseline = measure("report", "--json", capture)
         print(row("report", *baseline), flush=True)

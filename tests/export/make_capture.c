@@ -1,7 +1,7 @@
 /*
  * Writes the capture of an imagined job, the same on every run, and prints how many events it has.
  *
- * A step opens with one stall of each of four kinds, has 100 launches through acl_thread, and ends
+ * A step opens with one stall of each of four kinds, has its launches through acl_thread, and ends
  * with a collective and a sync. Every name that a job could choose starts with TEXT.
  */
 #include <fcntl.h>
@@ -13,7 +13,6 @@
 #include "user/record/journal.h"
 
 #define US NS_PER_US
-#define LAUNCHES 100
 #define OPERATORS 7
 #define DEVICE_US 20
 #define COLLECTIVE_US 3000
@@ -33,7 +32,7 @@ enum {
 
 static struct journal journal;
 static const char *text;
-static uint32_t pid, sent;
+static uint32_t pid, sent, launches;
 static uint16_t rank;
 static uint64_t events, now_ns = 100 * NS_PER_S, busy_until_ns, last_send_ns;
 static uint64_t next_sweep_ns, next_sample_ns;
@@ -168,8 +167,8 @@ static void step(uint64_t host_us)
 	stall();
 	add(MAIN,
 	    (struct event){ .kind = EVENT_MARK, .mark = { MARK_RANGE_START, named("range") } });
-	for (uint32_t i = 1; i <= LAUNCHES; i++)
-		launch(i < LAUNCHES ? 1 + i % (OPERATORS - 1) : 0, host_us);
+	for (uint32_t i = 1; i <= launches; i++)
+		launch(i < launches ? 1 + i % (OPERATORS - 1) : 0, host_us);
 	add(MAIN, (struct event){ .kind = EVENT_MARK, .mark = { MARK_RANGE_END } });
 	pass(host_us * US);
 	call_ns = now_ns;
@@ -216,13 +215,14 @@ int main(int argc, char **argv)
 {
 	struct capture_writer *writer;
 
-	if (argc != 6 || capture_writer_new(creat(argv[1], S_IRUSR | S_IWUSR), &writer)) {
-		fprintf(stderr, "usage: make_capture FILE STEPS RANK HOST_US TEXT\n");
+	if (argc < 6 || capture_writer_new(creat(argv[1], S_IRUSR | S_IWUSR), &writer)) {
+		fprintf(stderr, "usage: make_capture FILE STEPS RANK HOST_US TEXT [LAUNCHES]\n");
 		return 2;
 	}
 	rank = property_number(argv[3], 0);
 	pid = 4000 + 10 * rank;
 	text = argv[5];
+	launches = property_number(argv[6], 100);
 	journal = (struct journal){ .sink = { count, writer }, .now_ns = now_ns };
 	next_sweep_ns = next_sample_ns = last_send_ns = now_ns;
 	introduce();
