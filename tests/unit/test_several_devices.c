@@ -18,7 +18,10 @@
 
 static void add(struct trace *trace, unsigned tick, uint32_t tid, struct event event)
 {
-	event.time_ns = NS_PER_S + tick * TICK_NS + (event.kind == EVENT_QUEUE) * TICK_NS / 2;
+	event.time_ns = NS_PER_S + tick * TICK_NS;
+	/* The recorder jitters its sweeps too. */
+	if (event.kind == EVENT_QUEUE)
+		event.time_ns += 2000 + hash_mix(0, tick) % (TICK_NS - 2000);
 	event.pid = PID;
 	event.tid = tid;
 	assert_int_equal(sink_take(trace_sink(trace), &event, NULL), 0);
