@@ -82,6 +82,7 @@ static void count_send(struct job *job, struct thread *thread, struct queue *que
 	/* In kio mode the ioctls show every send, with no probe. */
 	if (!job->sent++ && coverage_gap_in(job, SOURCE_SENDS, instant))
 		coverage_change(job, SOURCE_SENDS, COVERAGE_OBSERVED, 0);
+	job->first_send_ns = job->first_send_ns ?: event->time_ns;
 	job->last_send_ns = event->time_ns;
 	job->chip = event->send.chip;
 	note_activity(job, instant.start_ns, instant.end_ns);

@@ -157,7 +157,7 @@ struct job {
 	VEC(uint16_t) host_devices;
 	VEC(struct coverage_gap) coverage_gaps;
 	/* These speak of the whole recording, forgotten history included. */
-	uint64_t sent, last_send_ns;
+	uint64_t sent, first_send_ns, last_send_ns;
 	struct interval activity; /* from its first send, call or moving queue to its last */
 	uint64_t first_sample_ns, moved_ns; /* of its queues */
 	uint64_t call_ids; /* a bit for each kind of call that it made */

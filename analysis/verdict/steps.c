@@ -88,6 +88,9 @@ static struct interval whole_run(struct findings *findings)
 
 	if (!run.end_ns)
 		return run;
+	/* The copies that load a model are still its start-up. */
+	if (job->first_send_ns)
+		run.start_ns = job->first_send_ns - 1;
 	run.start_ns = MAX(job->had_sent ? MIN(run.start_ns, life.start_ns) : run.start_ns,
 			   job->trace->first_ns - (job->trace->first_ns > 0));
 	run.end_ns = MAX(job->exit_ns ? run.end_ns : life.end_ns, run.start_ns);
