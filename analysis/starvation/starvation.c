@@ -12,7 +12,7 @@
 #define HOLE_PAUSES 8
 /* A brief hole is guessed to be like the rest, if whole sweeps outnumber partial ones so. */
 #define WHOLE_TO_PARTIAL 4
-/* With fewer, the pauses that pass the test would be those that began just before the work ended. */
+/* With fewer, the test would favour pauses that began just before the work ended. */
 #define LONG_AFTER_PAUSES 16
 #define PARTS_PER_MILLION 1e6
 
@@ -112,7 +112,8 @@ static int read_empty(struct reading *reading, const struct sweep *sweep)
 		return 0;
 	/* Long after the last send, the work is as likely to end at one moment as the next. */
 	if (previous->state == SWEEP_PENDING && previous->submitted == sweep->submitted &&
-	    previous->start_ns > sent_ns + LONG_AFTER_PAUSES * (sweep->end_ns - previous->start_ns) &&
+	    previous->start_ns >
+		    sent_ns + LONG_AFTER_PAUSES * (sweep->end_ns - previous->start_ns) &&
 	    LAYER_ADD(reading->guesses, (struct evidence){ previous->start_ns, sweep->end_ns, 0.5F,
 							   EVIDENCE_SAMPLED, false }))
 		return -ENOMEM;

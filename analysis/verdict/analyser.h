@@ -15,8 +15,8 @@ struct analyser {
 	VEC(struct job_analysis) jobs; /* as trace.jobs */
 };
 
-/* The first pass: a window_visitor. */
-int analyser_learn(void *analyser, struct interval extent);
+/* The first pass: a window_visitor, whose context is the analyser. */
+int analyser_learn(void *context, struct interval extent);
 /*
  * The second. It appends the findings of each job that has any of the selected steps; they keep
  * `windows`, which is NULL if the trace holds all history.

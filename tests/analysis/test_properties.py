@@ -1,5 +1,6 @@
 """What must hold for any split of a capture, and whatever is cut out of it."""
 
+import itertools
 import random
 import subprocess
 
@@ -25,7 +26,7 @@ def test_the_totals_of_any_split_add_up(capture, seed):
     steps = job_of(capture)["steps"]
     cuts = [0, *sorted(random.Random(seed).sample(range(1, len(steps)), 3)), len(steps)]
     whole = selected(capture, 0, len(steps) - 1)
-    parts = [selected(capture, first, end - 1) for first, end in zip(cuts, cuts[1:], strict=False)]
+    parts = [selected(capture, first, end - 1) for first, end in itertools.pairwise(cuts)]
     for key in "submissions", "active_ns", "no_work_ns", "communication_ns":
         assert sum(part[key] for part in parts) == whole[key]
     for cause, ns in by_cause(whole).items():
@@ -46,7 +47,9 @@ def test_cutting_a_source_out_never_makes_the_report_surer(capture, source, tmp_
         first, last = sorted(generator.randrange(start, end) for _ in range(2))
         command = [BUILD / "tests/analysis/cut_source", tmp_path / "cut.msbpf"]
         with capture.open("rb") as file:
-            subprocess.run([*command, *map(str, (SOURCES[source], first, last))], stdin=file, check=True)
+            subprocess.run(
+                [*command, *map(str, (SOURCES[source], first, last))], stdin=file, check=True
+            )
         cut = job_of(tmp_path / "cut.msbpf")
         before, after = whole["starved"], cut["starved"]
         context = (seed, (last - first) / (end - start), before, after)

@@ -70,7 +70,9 @@ def test_the_database_has_every_row_once(made_up, tmp_path):
         run("export", made_up, "--format", "db", "-o", path, window=window)
         with contextlib.closing(sqlite3.connect(path)) as database:
             found = {
-                table: database.execute(f"SELECT startNs, endNs FROM {table} ORDER BY 1, 2").fetchall()
+                table: database.execute(
+                    f"SELECT startNs, endNs FROM {table} ORDER BY 1, 2"
+                ).fetchall()
                 for table in ("CANN_API", "STEP", "IOCTL", "MARK", "WAKEUP", "CPU_RUN", "COUNTER")
             }
             for query in (

@@ -29,8 +29,12 @@ def test_doctor_says_so():
 
 @pytest.mark.parametrize(
     ("chip", "mode", "libraries"),
-    [("910B", "uio_t", None), ("950", "uio_d", None), ("310P", "uio_d", None)]
-    + [("910B", "kio", "hidden")],
+    [
+        ("910B", "uio_t", None),
+        ("950", "uio_d", None),
+        ("310P", "uio_d", None),
+        ("910B", "kio", "hidden"),
+    ],
 )
 @pytest.mark.parametrize("ring", ["roomy", "full"])
 def test_submissions_and_names(make_host, chip, mode, libraries, ring):
