@@ -30,6 +30,7 @@ ON_ONE_GENERATION = {
     "test_own_cost.py",
     "test_seen_steps.py",
     "test_shedding.py",
+    "test_start_up.py",
     "test_tail_calls.py",
     "test_typed_options.py",
     "test_unreadable_memory.py",

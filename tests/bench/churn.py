@@ -10,6 +10,7 @@ import argparse
 import re
 import time
 from pathlib import Path
+from typing import Any
 
 from sim.harness import Host
 
@@ -31,7 +32,7 @@ CHURNING = """
             os.waitpid(os.posix_spawn("/bin/true", ["true"], {}), 0)
         npu.synchronize(0)
 """
-QUIET = {"task_queue": 0, "blocking_sync": True}
+QUIET: dict[str, Any] = {"task_queue": 0, "blocking_sync": True}
 
 
 def memory_kb(pid: int) -> int:
@@ -42,7 +43,9 @@ def peak_under_churn(host: Host, pid: int, seconds: float) -> tuple[int, int]:
     """In kB, and the number of jobs that came and went."""
     end, peak, jobs = time.monotonic() + seconds, 0, 0
     while time.monotonic() < end:
-        job = host.start("train", "--layers=1", "--step-ms=1", "--device-us=3000", device=1, **QUIET)
+        job = host.start(
+            "train", "--layers=1", "--step-ms=1", "--device-us=3000", device=1, **QUIET
+        )
         job.wait_for_steps(12)
         job.stop()
         peak, jobs = max(peak, memory_kb(pid)), jobs + 1

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sim import events
+from sim.product import Result
 
 EVERY_FOURTH_WAITS = """
     npu.init()
@@ -23,10 +23,10 @@ def start(host, steps, wait):
     return host.start(host.script(script), gate=True, task_queue=0)
 
 
-def seen(capture, job):
+def seen(capture):
     """The count of steps, and their starved share."""
-    stored = events.properties(capture, job.pid)
-    return int(stored["seen_steps"]), int(stored["seen_starved_ns"]) / int(stored["seen_ns"])
+    found = Result(0, "", "", capture).job["seen"]
+    return found["steps"], found["starved_fraction"]
 
 
 def true_share(truth, steps):
@@ -36,7 +36,7 @@ def true_share(truth, steps):
 def test_the_steps_after_the_kept_one_count(host):
     job = start(host, None, 0.08)
     result = host.record("-p", job.pid, "--active", 1, release=[job])
-    steps, share = seen(result.capture, job)
+    steps, share = seen(result.capture)
     assert len(result.job["steps"]) == 1
     assert steps >= 4
     assert share == pytest.approx(true_share(job.stop(), steps), abs=0.06)
@@ -45,7 +45,7 @@ def test_the_steps_after_the_kept_one_count(host):
 def test_a_step_that_outlasts_the_recorders_memory_counts_whole(host):
     job = start(host, 4, 5.5)
     result = host.record("-p", job.pid, "--wait", 3, "--active", 1, release=[job])
-    steps, share = seen(result.capture, job)
+    steps, share = seen(result.capture)
     assert steps == 4
     assert share == pytest.approx(true_share(job.wait(), 4), abs=0.02)
 
@@ -57,16 +57,16 @@ def test_they_are_stored_for_each_cycle_and_at_a_signal(host):
     recording = host.start_recording("-p", job.pid, *schedule, "--on-ready", copy)
     job.release()
     recording.wait_for_line("ready 0")
-    first, _ = seen(host.folder / "cycle0", job)
+    first, _ = seen(host.folder / "cycle0")
     job.wait_for_steps(first + 12)
-    last, _ = seen(recording.interrupt().capture, job)
+    last, _ = seen(recording.interrupt().capture)
     assert 8 <= first <= last - 10
 
 
 def test_a_servers_pauses_are_not_starved(host):
     job = host.start("server", "--requests", 4, gate=True)
     result = host.record("-p", job.pid, "--active", 1, "--wait", 1000, release=[job])
-    steps, share = seen(result.capture, job)
+    steps, share = seen(result.capture)
     assert job.wait().starved_fraction() > 0.5
     assert steps > 30
     assert share < 0.15
@@ -76,4 +76,4 @@ def test_nothing_is_stored_without_queue_state(host):
     job = start(host, 12, 0.01)
     result = host.record("-p", job.pid, "--active", 1, release=[job], procfs=False)
     assert len(result.job["steps"]) == 1
-    assert "seen_steps" not in events.properties(result.capture, job.pid)
+    assert result.job["seen"] is None

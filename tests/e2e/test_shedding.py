@@ -33,7 +33,9 @@ def test_a_schedule_by_a_step_probe_goes_on_without_sends(host):
 
 def coverage(capture, pid, source):
     """The reasons that were stored for it, in order."""
-    changes = (each.fields("QII") for each in events.read(capture, events.COVERAGE) if each.pid == pid)
+    changes = (
+        each.fields("QII") for each in events.read(capture, events.COVERAGE) if each.pid == pid
+    )
     return [reason for _, sources, reason in changes if sources & source]
 
 

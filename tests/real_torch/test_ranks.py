@@ -30,10 +30,9 @@ def ddp(request):
 def record(ddp, arguments, *options):
     host, ranks, _ = ddp
     training.run(ranks, *arguments)
-    # Beside rank 0, which has time to spare when rank 1 is slow. It has not in the first steps,
-    # during which the recorder reads the symbols of PyTorch's libraries.
+    # Beside rank 0, which has time to spare when rank 1 is slow.
     cpu = min(os.sched_getaffinity(ranks[0].pid))
-    result = training.start_recording(host, "-a", "--skip-first", 2, *options, cpu=cpu).wait()
+    result = training.start_recording(host, "-a", *options, cpu=cpu).wait()
     assert result.status == 0
     assert [job["pid"] for job in result.report["jobs"]] == [rank.pid for rank in ranks]
     for job, rank in zip(result.report["jobs"], ranks, strict=True):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from sim.system import BUILD
 
-CALL, OFF_CPU, PYTHON, STRING, PROPERTY, COVERAGE = 3, 8, 12, 20, 21, 35
+CALL, OFF_CPU, PYTHON, COVERAGE = 3, 8, 12, 35
 _EVENT = struct.Struct("QIIHHI32s")
 
 
@@ -20,7 +20,6 @@ class Event(NamedTuple):
     pid: int
     kind: int
     body: bytes
-    data: bytes
 
     def fields(self, layout: str) -> tuple[Any, ...]:
         return struct.unpack_from(layout, self.body)
@@ -35,16 +34,4 @@ def read(capture: Path, *kinds: int) -> Iterator[Event]:
         at += _EVENT.size + size
         time_ns += later_ns
         if kind in kinds:
-            yield Event(time_ns, pid, kind, body, raw[at - size : at])
-
-
-def properties(capture: Path, pid: int) -> dict[str, str]:
-    """The last value of each."""
-    texts, found = {0: ""}, {}
-    for event in read(capture, STRING, PROPERTY):
-        first, second = event.fields("II")
-        if event.kind == STRING:
-            texts[first] = event.data.decode(errors="replace")
-        elif event.pid == pid:
-            found[texts[first]] = texts[second]
-    return found
+            yield Event(time_ns, pid, kind, body)

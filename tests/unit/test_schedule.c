@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include "user/record/keeper.h"
+#include "user/record/step_filter.h"
 
 #define STEPS 400
 
@@ -35,7 +35,7 @@ static void test_any_schedule_follows_the_vendors_rule(void **state)
 
 	(void)state;
 	for (int round = 0; round < 20000; round++) {
-		struct keeper_options options = {
+		struct step_filter_options options = {
 			.schedule = { rand_r(&seed) % 9, rand_r(&seed) % 7, rand_r(&seed) % 5,
 				      1 + rand_r(&seed) % 6, rand_r(&seed) % 5, rand_r(&seed) % 2 }
 		};
@@ -52,7 +52,7 @@ static void test_any_schedule_follows_the_vendors_rule(void **state)
 				fail_msg("round %d, step %zu", round, step);
 			if (step >= count || expected[step] != STEP_KEEP_AND_SAVE)
 				continue;
-			keeper_cycle_steps(&options, cycles++, &first, &last);
+			step_filter_cycle_steps(&options, cycles++, &first, &last);
 			assert_int_equal(last, step);
 			assert_int_equal(first, step + 1 - schedule->active);
 		}

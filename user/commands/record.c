@@ -32,7 +32,7 @@ struct run {
 
 static void store_arguments(const struct record_arguments *arguments, struct journal *journal)
 {
-	const struct schedule *schedule = &arguments->keeper.schedule;
+	const struct schedule *schedule = &arguments->filter.schedule;
 
 	user_metadata_store(&arguments->delivery.metadata, journal);
 	if (arguments->has_schedule)
@@ -41,11 +41,11 @@ static void store_arguments(const struct record_arguments *arguments, struct jou
 			"skip_first=%u wait=%u warmup=%u active=%u repeat=%u skip_first_wait=%d",
 			schedule->skip_first, schedule->wait, schedule->warmup, schedule->active,
 			schedule->repeat, schedule->skip_first_wait);
-	if (arguments->keeper.step_op)
-		journal_property(journal, 0, PROPERTY_STEP_OP, "%s", arguments->keeper.step_op);
-	if (arguments->keeper.first_step)
+	if (arguments->filter.step_op)
+		journal_property(journal, 0, PROPERTY_STEP_OP, "%s", arguments->filter.step_op);
+	if (arguments->filter.first_step)
 		journal_property(journal, 0, PROPERTY_FIRST_STEP, "%" PRId64,
-				 arguments->keeper.first_step);
+				 arguments->filter.first_step);
 }
 
 static int wait_for_delay(struct run *run)
@@ -94,7 +94,7 @@ static int attach(struct run *run)
 	struct record_arguments *arguments = &run->arguments;
 	struct recording_options options = {
 		.recorder = &arguments->recorder,
-		.schedule = arguments->has_schedule ? &arguments->keeper : NULL,
+		.schedule = arguments->has_schedule ? &arguments->filter : NULL,
 		.writer = run->output.writer,
 		.duration_ns = arguments->duration_ns,
 		.idle_timeout_ns = arguments->idle_timeout_ns,
@@ -133,7 +133,7 @@ static int attach(struct run *run)
 static void show_progress(struct run *run, uint64_t now_ns)
 {
 	struct recorder_status status = recorder_status(run->recording.recorder);
-	struct keeper_status kept = recording_steps(&run->recording);
+	struct step_filter_status kept = recording_steps(&run->recording);
 	uint64_t elapsed_ns = now_ns - run->recording.started_ns;
 	struct words elapsed = duration_words((double)elapsed_ns);
 
@@ -145,7 +145,7 @@ static void show_progress(struct run *run, uint64_t now_ns)
 	else if (status.activity_ns + FIRST_PROGRESS_NS / 2 < now_ns)
 		progress("%s: waiting; no work for %s", elapsed.text,
 			 duration_words((double)(now_ns - status.activity_ns)).text);
-	else if (!run->recording.keeper)
+	else if (!run->recording.filter)
 		progress("%s: %" PRIu64 " submissions%s", elapsed.text, status.submissions,
 			 status.misses_submissions ? ", and more that are no longer counted" : "");
 	else if (!kept.steps)
@@ -170,7 +170,7 @@ static int after_flush(void *context)
 {
 	struct run *run = context;
 
-	if (run->recording.keeper && !run->output.is_waiting)
+	if (run->recording.filter && !run->output.is_waiting)
 		delivery_announce(&run->delivery, recording_steps(&run->recording).cycles);
 	return 0;
 }
@@ -238,13 +238,13 @@ static int prepare(struct run *run)
 		targets->awaits_npu = targets->is_held = true;
 		err = VEC_PUSH(targets->pids, run->launch.pid);
 	}
-	arguments->keeper.has_awaited_cycles =
+	arguments->filter.has_awaited_cycles =
 		arguments->delivery.request.formats || arguments->delivery.on_ready;
 	signals_catch();
 	if (!err)
 		err = capture_output_open(&run->output, arguments->output, arguments->replaces);
 	if (!err)
-		err = delivery_start(&arguments->delivery, &arguments->keeper, run->output.path,
+		err = delivery_start(&arguments->delivery, &arguments->filter, run->output.path,
 				     &run->delivery);
 	if (!err)
 		relay_start();

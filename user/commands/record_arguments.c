@@ -117,11 +117,11 @@ static void check(struct record_arguments *arguments)
 		usage_error("give only one of -p, -a, --cgroup and a command");
 	if (arguments->output && strcmp(arguments->output, "-") == 0)
 		usage_error("--output: a capture cannot go to stdout; give a file or a folder");
-	if (arguments->has_schedule && !arguments->keeper.schedule.active)
+	if (arguments->has_schedule && !arguments->filter.schedule.active)
 		usage_error("a schedule needs --active N, the number of steps to keep");
-	if (arguments->keeper.step_op && arguments->recorder.plan.step.text)
+	if (arguments->filter.step_op && arguments->recorder.plan.step.text)
 		usage_error("give only one of --step-op and --step-probe");
-	if (arguments->keeper.step_op && arguments->recorder.plan.skips[GROUP_SENDS])
+	if (arguments->filter.step_op && arguments->recorder.plan.skips[GROUP_SENDS])
 		usage_error("--step-op needs the send probe; leave out --no-send-probe");
 }
 
@@ -131,7 +131,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 
 	if (key >= OPTION_ACTIVE && key <= OPTION_SKIP_FIRST_WAIT) {
 		arguments->has_schedule = true;
-		parse_schedule(key, text, state, &arguments->keeper.schedule);
+		parse_schedule(key, text, state, &arguments->filter.schedule);
 		return 0;
 	}
 	switch (key) {
@@ -162,14 +162,14 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		arguments->idle_timeout_ns = option_duration("--idle-timeout", text, NS_PER_S);
 		break;
 	case OPTION_STEP_OP:
-		arguments->keeper.step_op = option_text("--step-op", text);
+		arguments->filter.step_op = option_text("--step-op", text);
 		break;
 	case OPTION_FIRST_STEP:
-		arguments->keeper.first_step =
+		arguments->filter.first_step =
 			option_integer("--first-step", text, 0, INT32_MAX - 1);
 		break;
 	case OPTION_STEP_TIMEOUT:
-		arguments->keeper.step_timeout_ns = positive_duration("--step-timeout", text);
+		arguments->filter.step_timeout_ns = positive_duration("--step-timeout", text);
 		break;
 	case ARGP_KEY_ARG:
 		if (arguments->command)
@@ -202,7 +202,7 @@ void record_arguments_parse(int argc, char **argv, struct record_arguments *argu
 	};
 
 	*arguments = (struct record_arguments){
-		.keeper = { .schedule.repeat = 1, .step_timeout_ns = DEFAULT_STEP_TIMEOUT_NS },
+		.filter = { .schedule.repeat = 1, .step_timeout_ns = DEFAULT_STEP_TIMEOUT_NS },
 		.idle_timeout_ns = DEFAULT_IDLE_TIMEOUT_NS,
 	};
 	recorder_options_init(&arguments->recorder);

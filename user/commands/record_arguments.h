@@ -2,12 +2,12 @@
 #pragma once
 
 #include "user/export/delivery.h"
-#include "user/record/keeper.h"
 #include "user/record/recorder.h"
+#include "user/record/step_filter.h"
 
 struct record_arguments {
 	struct recorder_options recorder;
-	struct keeper_options keeper;
+	struct step_filter_options filter;
 	struct delivery_options delivery;
 	bool has_schedule;
 	char **command; /* NULL unless we start the job */

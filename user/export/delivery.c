@@ -30,7 +30,7 @@
 struct courier {
 	struct export_request request;
 	const char *on_ready;
-	const struct keeper_options *schedule;
+	const struct step_filter_options *schedule;
 	const char *capture;
 	char folder[PATH_MAX];
 	uint64_t cycle; /* the next */
@@ -96,8 +96,9 @@ static bool deliver(struct courier *courier)
 	int err = 0;
 
 	if (request->findings.selects_steps)
-		keeper_cycle_steps(courier->schedule, courier->cycle, &request->findings.first_step,
-				   &request->findings.last_step);
+		step_filter_cycle_steps(courier->schedule, courier->cycle,
+					&request->findings.first_step,
+					&request->findings.last_step);
 	/* With no format, the capture is read only to see whether a last cycle was begun. */
 	if (request->formats || (request->findings.selects_steps && !request->is_growing))
 		err = export_capture(courier->capture, courier->folder, request);
@@ -148,8 +149,9 @@ _Noreturn static void serve(struct courier *courier, int socket)
 	_exit(courier->has_failed ? EXIT_FAILED : EXIT_DONE);
 }
 
-int delivery_start(const struct delivery_options *options, const struct keeper_options *schedule,
-		   const char *capture, struct delivery *delivery)
+int delivery_start(const struct delivery_options *options,
+		   const struct step_filter_options *schedule, const char *capture,
+		   struct delivery *delivery)
 {
 	struct courier courier = { options->request, options->on_ready, schedule,
 				   .capture = capture };

@@ -6,7 +6,7 @@
 
 #include "user/export/export.h"
 #include "user/export/user_metadata.h"
-#include "user/record/keeper.h"
+#include "user/record/step_filter.h"
 
 struct delivery_options {
 	struct export_request request;
@@ -22,8 +22,9 @@ struct delivery {
 };
 
 /* Call it before any thread is started. Exports go beside the capture. */
-int delivery_start(const struct delivery_options *options, const struct keeper_options *schedule,
-		   const char *capture, struct delivery *delivery);
+int delivery_start(const struct delivery_options *options,
+		   const struct step_filter_options *schedule, const char *capture,
+		   struct delivery *delivery);
 /* So many cycles are in the capture's file. Never waits. */
 void delivery_announce(struct delivery *delivery, uint64_t cycles);
 /* The capture is complete. If no steps were kept, all of it is the one cycle. */

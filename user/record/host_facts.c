@@ -82,7 +82,7 @@ static void store_cpu_use(struct journal *journal, const char *moment)
 	}
 }
 
-static uint64_t used_cpu_ns(void)
+uint64_t recorder_cpu_ns(void)
 {
 	return clock_ns(CLOCK_PROCESS_CPUTIME_ID) + proxy_cpu_ns();
 }
@@ -104,13 +104,13 @@ void host_facts_begin(struct recorder *recorder)
 	store_options(journal, recorder->options);
 	store_nodes(journal);
 	store_cpu_use(journal, PROPERTY_AT_START);
-	recorder->started_cpu_ns = used_cpu_ns();
+	recorder->started_cpu_ns = recorder_cpu_ns();
 }
 
 void host_facts_end(struct recorder *recorder)
 {
 	store_cpu_use(&recorder->journal, PROPERTY_AT_END);
 	journal_property(&recorder->journal, 0, PROPERTY_RECORDER_CPU, "%.4f",
-			 (double)(used_cpu_ns() - recorder->started_cpu_ns) /
+			 (double)(recorder_cpu_ns() - recorder->started_cpu_ns) /
 				 (double)(monotonic_ns() - recorder->started_ns));
 }

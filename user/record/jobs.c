@@ -164,6 +164,7 @@ void job_begin(struct recorder *recorder, struct process *process)
 	event.job.probed_ns = process->placement.placed_ns;
 	process->is_job = true;
 	process->attached_ns = process->activity_ns = monotonic_ns();
+	recorder->newest_job_ns = process->attached_ns;
 	recorder->status.jobs_ever++;
 	journal_add(journal, &event, NULL);
 	describe_job(journal, process);

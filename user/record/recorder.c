@@ -16,6 +16,7 @@
 #define HELD_UP_NS (200 * NS_PER_MS)
 #define FIRST_SAMPLE_NS (300 * NS_PER_MS)
 #define CHORES_NS (200 * NS_PER_MS)
+#define BURST_NS (5 * NS_PER_MS)
 #define DEFAULT_QUEUE_HZ 1000
 #define DEFAULT_MOST_OVERHEAD 0.05
 #define THREADS_OF_A_FEW_JOBS 16384
@@ -140,6 +141,8 @@ static void pass_on(struct recorder *recorder, uint64_t watermark_ns, uint64_t p
 {
 	struct journal *journal = &recorder->journal;
 	uint64_t earliest_ns = watermark_ns - MIN(watermark_ns, patience_ns);
+	bool is_starting = monotonic_ns() < recorder->newest_job_ns + START_UP_NS;
+	uint64_t cpu_ns = is_starting ? recorder_cpu_ns() : 0;
 
 	if (recorder->buffers) {
 		journal_check(journal, buffers_drain(recorder->buffers, &watermark_ns));
@@ -152,6 +155,8 @@ static void pass_on(struct recorder *recorder, uint64_t watermark_ns, uint64_t p
 	journal->now_ns = MAX(journal->now_ns, watermark_ns);
 	counter_source_drain(recorder->counters, is_job, recorder);
 	store_complaints(recorder);
+	if (is_starting && recorder_cpu_ns() - cpu_ns >= BURST_NS)
+		recorder->status.settled_ns = monotonic_ns();
 }
 
 static bool lacks_samples(const struct recorder *recorder)

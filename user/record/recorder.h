@@ -66,6 +66,9 @@ void recorder_free(struct recorder *recorder);
 /* For properties and notes of the caller's. Its `now_ns` is how far the stream has come. */
 struct journal *recorder_journal(struct recorder *recorder);
 
+/* A new job's first samples make us read its libraries' symbols: some 50 ms for PyTorch's. */
+#define START_UP_NS (500 * NS_PER_MS)
+
 struct recorder_status {
 	size_t jobs; /* that are running */
 	size_t jobs_ever;
@@ -74,6 +77,7 @@ struct recorder_status {
 	bool misses_submissions; /* a running job's send probes were shed */
 	uint64_t activity_ns; /* the last sign of work from any job, or when one was attached */
 	bool saw_work;
+	uint64_t settled_ns; /* the end of the last burst of CPU that a new job cost the recorder */
 };
 
 struct recorder_status recorder_status(const struct recorder *recorder);

@@ -10,19 +10,21 @@ int recording_start(struct recording *recording, struct recording_options option
 
 	*recording = (struct recording){ .options = options };
 	if (options.schedule) {
-		recording->keeper = keeper_new(options.schedule, options.idle_timeout_ns, sink);
-		if (!recording->keeper)
+		recording->filter =
+			step_filter_new(options.schedule, options.idle_timeout_ns, sink);
+		if (!recording->filter)
 			return -ENOMEM;
-		sink = keeper_sink(recording->keeper);
+		sink = step_filter_sink(recording->filter);
 	}
 	err = recorder_start(options.recorder, sink, &recording->recorder);
 	recording->started_ns = monotonic_ns();
 	return err;
 }
 
-struct keeper_status recording_steps(const struct recording *recording)
+struct step_filter_status recording_steps(const struct recording *recording)
 {
-	return recording->keeper ? keeper_status(recording->keeper) : (struct keeper_status){ 0 };
+	return recording->filter ? step_filter_status(recording->filter)
+				 : (struct step_filter_status){ 0 };
 }
 
 static bool has_gone_idle(const struct recording *recording, const struct recorder_status *status,
@@ -59,8 +61,9 @@ static int tick(struct recording *recording, struct recording_hooks hooks)
 {
 	int err = recorder_tick(recording->recorder);
 
-	if (!err && recording->keeper)
-		err = keeper_poll(recording->keeper, recorder_journal(recording->recorder));
+	if (!err && recording->filter)
+		err = step_filter_poll(recording->filter, recorder_journal(recording->recorder),
+				       recorder_status(recording->recorder).settled_ns);
 	if (err)
 		return err;
 	recording->end = reason_to_end(recording);
@@ -80,15 +83,15 @@ int recording_run(struct recording *recording, struct recording_hooks hooks)
 		err = tick(recording, hooks);
 	if (err)
 		return err;
-	if (recording->keeper)
-		keeper_mark_silent(recording->keeper, journal);
+	if (recording->filter)
+		step_filter_mark_silent(recording->filter, journal);
 	err = recorder_stop(recording->recorder, recording->end);
-	return err || !recording->keeper ? err : keeper_finish(recording->keeper, journal);
+	return err || !recording->filter ? err : step_filter_finish(recording->filter, journal);
 }
 
 void recording_free(struct recording *recording)
 {
 	recorder_free(recording->recorder);
-	keeper_free(recording->keeper);
+	step_filter_free(recording->filter);
 	*recording = (struct recording){ 0 };
 }

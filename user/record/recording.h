@@ -2,13 +2,13 @@
 #pragma once
 
 #include "analysis/capture/file.h"
-#include "user/record/keeper.h"
 #include "user/record/recorder.h"
+#include "user/record/step_filter.h"
 
 /* All that it points to must outlive the recording. */
 struct recording_options {
 	const struct recorder_options *recorder;
-	const struct keeper_options *schedule; /* NULL: everything is kept */
+	const struct step_filter_options *schedule; /* NULL: everything is kept */
 	struct capture_writer *writer;
 	uint64_t duration_ns, idle_timeout_ns; /* 0: none */
 	uint64_t flush_ns;
@@ -17,7 +17,7 @@ struct recording_options {
 struct recording {
 	struct recording_options options;
 	struct recorder *recorder;
-	struct keeper *keeper; /* NULL without a schedule */
+	struct step_filter *filter; /* NULL without a schedule */
 	uint64_t started_ns, flushed_ns;
 	enum end_reason end; /* a hook may set it */
 };
@@ -36,4 +36,4 @@ int recording_run(struct recording *recording, struct recording_hooks hooks);
 void recording_free(struct recording *recording); /* accepts a zeroed one */
 
 /* All zero without a schedule. */
-struct keeper_status recording_steps(const struct recording *recording);
+struct step_filter_status recording_steps(const struct recording *recording);

@@ -96,6 +96,7 @@ struct recorder {
 	struct map strangers; /* job_scan.c: pids that were seen to be no job */
 	unsigned peer_lookups;
 	uint64_t started_ns, started_cpu_ns, next_chores_ns;
+	uint64_t newest_job_ns; /* when it was attached */
 	struct recorder_status status; /* the totals of jobs that have gone */
 };
 
@@ -166,5 +167,6 @@ unsigned overhead_sample_hz(const struct recorder *recorder);
 void overhead_store(struct recorder *recorder, struct process *process);
 
 /* host_facts.c */
+uint64_t recorder_cpu_ns(void);
 void host_facts_begin(struct recorder *recorder);
 void host_facts_end(struct recorder *recorder);

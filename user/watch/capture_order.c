@@ -37,7 +37,7 @@ const char *trigger_name(enum trigger trigger)
 
 static void store_order(const struct capture_order *order, struct journal *journal)
 {
-	const struct schedule *schedule = &order->keeper.schedule;
+	const struct schedule *schedule = &order->filter.schedule;
 
 	if (schedule->active)
 		journal_property(journal, 0, PROPERTY_SCHEDULE, "warmup=%u active=%u",
@@ -90,7 +90,7 @@ static int record(struct taking *taking)
 	struct recording *recording = &taking->recording;
 	struct recording_options options = {
 		.recorder = &order->recorder,
-		.schedule = order->keeper.schedule.active && order->steps_pipe < 0 ? &order->keeper
+		.schedule = order->filter.schedule.active && order->steps_pipe < 0 ? &order->filter
 										   : NULL,
 		.writer = taking->writer,
 		.duration_ns = order->duration_ns,

@@ -3,7 +3,7 @@
 
 #include "user/export/user_metadata.h"
 #include "user/monitor/feed.h"
-#include "user/record/keeper.h"
+#include "user/record/step_filter.h"
 
 enum trigger {
 	TRIGGER_STARVED,
@@ -30,7 +30,7 @@ struct capture_order {
 	/* ... or it is recorded anew: for a duration, by a schedule, or until a pipe ends. */
 	struct recorder_options recorder;
 	uint64_t duration_ns;
-	struct keeper_options keeper;
+	struct step_filter_options filter;
 	int steps_pipe; /* gives the EVENT_STEP of each step to keep; -1 if there is none */
 
 	double least_starved; /* if no suspect may be starved this much, it is thrown away */

@@ -153,7 +153,7 @@ static int apply(const struct profiler_config *config, struct capture_order *ord
 	int err = 0;
 
 	choose_sources(config, &order->recorder);
-	order->keeper = (struct keeper_options){
+	order->filter = (struct step_filter_options){
 		.schedule = { .warmup = config->warmup, .active = config->active, .repeat = 1 },
 		.step_timeout_ns = STEP_TIMEOUT_NS,
 	};

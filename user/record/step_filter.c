@@ -1,4 +1,4 @@
-#include "user/record/keeper.h"
+#include "user/record/step_filter.h"
 
 #include <inttypes.h>
 
@@ -10,6 +10,7 @@
 #include "analysis/trace/compact.h"
 #include "analysis/trace/coverage.h"
 #include "analysis/verdict/progress_state.h"
+#include "user/record/recorder.h"
 #include "user/record/seen_steps.h"
 
 /* Enough for the queue samples on either side of a step. */
@@ -21,7 +22,7 @@
 /* Even a step of minutes shows layers within this time. */
 #define NO_PERIOD_NS (15 * NS_PER_S)
 /* Finding a job's queues among thousands may take this long. */
-#define SURVEY_NS (1500 * NS_PER_MS)
+#define DISCOVERY_NS (1500 * NS_PER_MS)
 /* A host that never syncs sends its tasks a whole ring before they run. */
 #define MAX_LEAD_IN_NS MEMORY_NS
 #define MAX_BACKLOG_BYTES (256U << 20)
@@ -56,33 +57,33 @@ struct kept_job {
 	bool in_sweep, keeps_sweep;
 };
 
-struct keeper {
-	const struct keeper_options *options;
+struct step_filter {
+	const struct step_filter_options *options;
 	struct event_sink out;
 	struct trace *trace;
 	struct compaction compaction;
 	struct backlog *backlog;
 	VEC(struct kept_job) jobs;
 	uint64_t now_ns, sealed_ns, released_ns, forgotten_ns;
-	uint64_t idle_timeout_ns;
+	uint64_t idle_timeout_ns, settled_ns;
 	uint64_t unheld_events; /* the count of events when the trace last held only its memory */
 };
 
-struct keeper *keeper_new(const struct keeper_options *options, uint64_t idle_timeout_ns,
-			  struct event_sink out)
+struct step_filter *step_filter_new(const struct step_filter_options *options,
+				    uint64_t idle_timeout_ns, struct event_sink out)
 {
-	struct keeper *keeper = calloc(1, sizeof(*keeper));
+	struct step_filter *filter = calloc(1, sizeof(*filter));
 
-	if (!keeper)
+	if (!filter)
 		return NULL;
-	*keeper = (struct keeper){ .options = options,
-				   .idle_timeout_ns = idle_timeout_ns,
-				   .out = out,
-				   .trace = trace_new(),
-				   .backlog = backlog_new() };
-	if (keeper->trace && keeper->backlog)
-		return keeper;
-	keeper_free(keeper);
+	*filter = (struct step_filter){ .options = options,
+					.idle_timeout_ns = idle_timeout_ns,
+					.out = out,
+					.trace = trace_new(),
+					.backlog = backlog_new() };
+	if (filter->trace && filter->backlog)
+		return filter;
+	step_filter_free(filter);
 	return NULL;
 }
 
@@ -94,29 +95,29 @@ static void kept_job_free(struct kept_job *kept)
 	seen_steps_free(&kept->seen);
 }
 
-void keeper_free(struct keeper *keeper)
+void step_filter_free(struct step_filter *filter)
 {
-	if (!keeper)
+	if (!filter)
 		return;
-	VEC_FOR(kept, keeper->jobs)
+	VEC_FOR(kept, filter->jobs)
 		kept_job_free(kept);
-	VEC_FREE(keeper->jobs);
-	trace_free(keeper->trace);
-	backlog_free(keeper->backlog);
-	free(keeper);
+	VEC_FREE(filter->jobs);
+	trace_free(filter->trace);
+	backlog_free(filter->backlog);
+	free(filter);
 }
 
 static int hold(void *context, const struct event *event, const void *data)
 {
-	struct keeper *keeper = context;
-	int err = sink_take(trace_sink(keeper->trace), event, data);
+	struct step_filter *filter = context;
+	int err = sink_take(trace_sink(filter->trace), event, data);
 
-	return err ? err : sink_take(backlog_sink(keeper->backlog), event, data);
+	return err ? err : sink_take(backlog_sink(filter->backlog), event, data);
 }
 
-struct event_sink keeper_sink(struct keeper *keeper)
+struct event_sink step_filter_sink(struct step_filter *filter)
 {
-	return (struct event_sink){ hold, keeper };
+	return (struct event_sink){ hold, filter };
 }
 
 static bool wants(const struct kept_job *kept, const struct event *event)
@@ -133,15 +134,15 @@ static bool wants(const struct kept_job *kept, const struct event *event)
 					 : kept->windows.items[next].start_ns);
 }
 
-static bool is_kept(struct keeper *keeper, const struct event *event)
+static bool is_kept(struct step_filter *filter, const struct event *event)
 {
 	bool by_any = false;
 
 	if (event_is_lasting(event) || event->kind == EVENT_LOST || event->kind == EVENT_STEP ||
 	    event->kind == EVENT_IDLE_ODDS)
 		return true;
-	for (size_t i = keeper->jobs.count; i--;) {
-		struct kept_job *kept = &keeper->jobs.items[i];
+	for (size_t i = filter->jobs.count; i--;) {
+		struct kept_job *kept = &filter->jobs.items[i];
 
 		/* Workers and rivals matter to any job. */
 		if (event->pid != kept->job->pid || event->kind == EVENT_CPU_RUN) {
@@ -161,10 +162,10 @@ static bool is_kept(struct keeper *keeper, const struct event *event)
 
 static int release(void *context, const struct event *event, const void *data)
 {
-	struct keeper *keeper = context;
+	struct step_filter *filter = context;
 
-	keeper->released_ns = event->time_ns;
-	return is_kept(keeper, event) ? sink_take(keeper->out, event, data) : 0;
+	filter->released_ns = event->time_ns;
+	return is_kept(filter, event) ? sink_take(filter->out, event, data) : 0;
 }
 
 static bool uses_collectives(const struct job *job)
@@ -242,14 +243,14 @@ static uint64_t lead_in_of(const struct job *job, uint64_t start_ns)
 	return start_ns - MIN(MIN(reach_ns, MAX_LEAD_IN_NS), start_ns);
 }
 
-static int keep_step(struct keeper *keeper, struct kept_job *kept, struct interval step)
+static int keep_step(struct step_filter *filter, struct kept_job *kept, struct interval step)
 {
 	struct event event = { .kind = EVENT_STEP, .pid = kept->job->pid };
 	struct window *last = VEC_LAST(kept->windows);
 
 	event.step.start_ns = step.start_ns;
 	event.step.end_ns = step.end_ns;
-	event.step.index = keeper->options->first_step + (int64_t)kept->steps;
+	event.step.index = filter->options->first_step + (int64_t)kept->steps;
 	event.step.source = stepper_source(kept->stepper);
 	kept->kept++;
 	step = (struct interval){ step.start_ns - MARGIN_NS, step.end_ns + MARGIN_NS };
@@ -258,65 +259,71 @@ static int keep_step(struct keeper *keeper, struct kept_job *kept, struct interv
 	else if (VEC_PUSH(kept->windows, (struct window){ step.start_ns, step.end_ns,
 							  lead_in_of(kept->job, step.start_ns) }))
 		return -ENOMEM;
-	return sink_take(backlog_sink(keeper->backlog), &event, NULL);
+	return sink_take(backlog_sink(filter->backlog), &event, NULL);
 }
 
 /* One step has too few samples of its own, and its neighbours' are not stored. */
-static int store_odds(struct keeper *keeper, struct kept_job *kept)
+static int store_odds(struct step_filter *filter, struct kept_job *kept)
 {
 	struct starvation starvation;
 	int err = starvation_measure(kept->job, ALL_TIME, &starvation);
 
-	kept->odds_ns = keeper->now_ns;
+	kept->odds_ns = filter->now_ns;
 	for (unsigned bin = 0; !err && odds_sample_count(&starvation.odds) && bin < AGE_BINS;
 	     bin++) {
 		struct event event = { .pid = kept->job->pid };
 
 		starvation_odds_event(&starvation.odds, bin, &event);
-		err = sink_take(backlog_sink(keeper->backlog), &event, NULL);
+		err = sink_take(backlog_sink(filter->backlog), &event, NULL);
 	}
 	starvation_free(&starvation);
 	return err;
 }
 
-static bool is_over(const struct keeper *keeper, const struct kept_job *kept)
+static bool is_over(const struct step_filter *filter, const struct kept_job *kept)
 {
-	return kept->is_whole || schedule_is_over(&keeper->options->schedule, kept->steps);
+	return kept->is_whole || schedule_is_over(&filter->options->schedule, kept->steps);
 }
 
 /*
  * A job that was running when we came has no step 0 of its own, so ours can be one that is sampled,
- * and in which a rank's device has got to the tasks that we saw being sent.
+ * that our own start did not disturb, and in which a rank's device has got to the tasks that we saw
+ * being sent.
  */
-static bool came_too_early(const struct kept_job *kept, struct interval step)
+static bool came_too_early(const struct step_filter *filter, const struct kept_job *kept,
+			   struct interval step)
 {
 	const struct job *job = kept->job;
 	uint64_t length_ns = step.end_ns - step.start_ns;
+	uint64_t ready_ns = MAX(kept->sampled_since_ns, job->had_sent ? filter->settled_ns : 0);
 
 	if (kept->steps)
 		return false;
-	if (step.start_ns + length_ns / 8 < kept->sampled_since_ns &&
+	if (step.start_ns + length_ns / 8 < ready_ns &&
 	    kept->first_send_ns < job->probed_ns + length_ns)
 		return true;
 	return step.start_ns < job->probed_ns + MAX_LEAD_IN_NS && uses_collectives(job) &&
 	       pending_at(job, step.start_ns).hides_a_wait;
 }
 
-static bool awaits_samples(const struct keeper *keeper, const struct kept_job *kept)
+/* Whether it is too soon to tell which steps came too early. */
+static bool awaits_start(const struct step_filter *filter, const struct kept_job *kept)
 {
+	if (kept->job->had_sent && filter->now_ns < kept->job->attached_ns + START_UP_NS)
+		return true;
 	return kept->job->host_devices.count && !kept->sampled_since_ns &&
-	       keeper->now_ns < kept->job->attached_ns + SURVEY_NS;
+	       filter->now_ns < kept->job->attached_ns + DISCOVERY_NS;
 }
 
-static int schedule_step(struct keeper *keeper, struct kept_job *kept, struct interval step)
+static int schedule_step(struct step_filter *filter, struct kept_job *kept, struct interval step)
 {
-	enum step_action action = schedule_action(&keeper->options->schedule, kept->steps);
+	enum step_action action = schedule_action(&filter->options->schedule, kept->steps);
 	int err = 0;
 
 	if (action == STEP_KEEP || action == STEP_KEEP_AND_SAVE)
-		err = keep_step(keeper, kept, step);
-	if (!err && action == STEP_KEEP_AND_SAVE && kept->odds_ns + MEMORY_NS < keeper->now_ns)
-		err = store_odds(keeper, kept);
+		err = keep_step(filter, kept, step);
+	if (!err && action == STEP_KEEP_AND_SAVE && kept->odds_ns + MEMORY_NS < filter->now_ns)
+		err = store_odds(filter, kept);
 	kept->cycles += action == STEP_KEEP_AND_SAVE;
 	kept->decided_ns = step.end_ns;
 	kept->steps++;
@@ -331,29 +338,29 @@ static bool was_shed(const struct job *job, unsigned sources, uint64_t time_ns)
 	return gap && gap->reason == COVERAGE_SHED;
 }
 
-static int take_steps(struct keeper *keeper, struct kept_job *kept)
+static int take_steps(struct step_filter *filter, struct kept_job *kept)
 {
 	struct interval step;
 	int err = 0;
 
 	while (!err && stepper_take(kept->stepper, &step)) {
-		if (came_too_early(kept, step) ||
+		if (came_too_early(filter, kept, step) ||
 		    was_shed(kept->job, stepper_needs(kept->stepper), step.end_ns))
 			continue;
 		err = seen_steps_add(&kept->seen,
 				     (struct kept_step){ step.start_ns, step.end_ns,
 							 (int64_t)kept->steps,
 							 stepper_source(kept->stepper) });
-		if (!err && !is_over(keeper, kept))
-			err = schedule_step(keeper, kept, step);
+		if (!err && !is_over(filter, kept))
+			err = schedule_step(filter, kept, step);
 	}
 	return err;
 }
 
 /* A cycle is stored once the stream has passed all that we have added to it. */
-static int close_cycles(const struct keeper *keeper, struct kept_job *kept)
+static int close_cycles(const struct step_filter *filter, struct kept_job *kept)
 {
-	struct cycle_end end = { MAX(keeper->trace->last_ns, kept->decided_ns + MARGIN_NS),
+	struct cycle_end end = { MAX(filter->trace->last_ns, kept->decided_ns + MARGIN_NS),
 				 kept->cycles };
 
 	if (kept->cycles_closed == kept->cycles)
@@ -363,26 +370,26 @@ static int close_cycles(const struct keeper *keeper, struct kept_job *kept)
 }
 
 /* One job at a time, as the recorder's buffers fill meanwhile. */
-static int store_seen_steps(struct keeper *keeper, struct journal *journal)
+static int store_seen_steps(struct step_filter *filter, struct journal *journal)
 {
-	VEC_FOR(kept, keeper->jobs) {
-		bool is_awaited = keeper->options->has_awaited_cycles &&
-				  kept->cycles > kept->cycles_closed && !is_over(keeper, kept);
+	VEC_FOR(kept, filter->jobs) {
+		bool is_awaited = filter->options->has_awaited_cycles &&
+				  kept->cycles > kept->cycles_closed && !is_over(filter, kept);
 
-		if (seen_steps_are_due(&kept->seen, keeper->now_ns, is_awaited))
+		if (seen_steps_are_due(&kept->seen, filter->now_ns, is_awaited))
 			return seen_steps_store(&kept->seen, kept->job, journal)
-				       ?: close_cycles(keeper, kept);
+				       ?: close_cycles(filter, kept);
 	}
 	return 0;
 }
 
-static int adopt_jobs(struct keeper *keeper)
+static int adopt_jobs(struct step_filter *filter)
 {
-	while (keeper->jobs.count < keeper->trace->jobs.count) {
-		struct kept_job kept = { .job = keeper->trace->jobs.items[keeper->jobs.count] };
+	while (filter->jobs.count < filter->trace->jobs.count) {
+		struct kept_job kept = { .job = filter->trace->jobs.items[filter->jobs.count] };
 
-		kept.stepper = stepper_new(kept.job, keeper->options->step_op);
-		if (!kept.stepper || VEC_PUSH(keeper->jobs, kept)) {
+		kept.stepper = stepper_new(kept.job, filter->options->step_op);
+		if (!kept.stepper || VEC_PUSH(filter->jobs, kept)) {
 			stepper_free(kept.stepper);
 			return -ENOMEM;
 		}
@@ -395,66 +402,67 @@ static bool has_ended(const struct kept_job *kept)
 	return kept->job->exit_ns;
 }
 
-static bool is_silent_for(const struct keeper *keeper, const struct kept_job *kept, uint64_t ns)
+static bool is_silent_for(const struct step_filter *filter, const struct kept_job *kept,
+			  uint64_t ns)
 {
-	return MAX(kept->worked_ns, kept->decided_ns) + ns <= keeper->now_ns;
+	return MAX(kept->worked_ns, kept->decided_ns) + ns <= filter->now_ns;
 }
 
-static bool has_timed_out(const struct keeper *keeper, const struct kept_job *kept)
+static bool has_timed_out(const struct step_filter *filter, const struct kept_job *kept)
 {
-	uint64_t timeout_ns = keeper->idle_timeout_ns;
+	uint64_t timeout_ns = filter->idle_timeout_ns;
 
 	return job_property(kept->job, PROPERTY_SILENT) ||
-	       (timeout_ns && is_silent_for(keeper, kept, timeout_ns));
+	       (timeout_ns && is_silent_for(filter, kept, timeout_ns));
 }
 
-static int finish_job(struct keeper *keeper, struct kept_job *kept)
+static int finish_job(struct step_filter *filter, struct kept_job *kept)
 {
-	bool is_open = !is_over(keeper, kept) && !kept->is_finished;
+	bool is_open = !is_over(filter, kept) && !kept->is_finished;
 	bool was_finished = kept->is_finished;
 	int err;
 
-	kept->timed_out |= is_open && has_timed_out(keeper, kept);
+	kept->timed_out |= is_open && has_timed_out(filter, kept);
 	/* Its last steps cannot tell whether it is idle or stuck now. */
 	if (is_open && !has_ended(kept) &&
-	    (kept->timed_out || is_silent_for(keeper, kept, SHORTEST_HANG_NS)))
-		kept->silent_until_ns = MAX(keeper->now_ns, keeper->trace->last_ns);
+	    (kept->timed_out || is_silent_for(filter, kept, SHORTEST_HANG_NS)))
+		kept->silent_until_ns = MAX(filter->now_ns, filter->trace->last_ns);
 	kept->is_finished = true;
 	err = was_finished ? 0 : stepper_finish(kept->stepper);
 	if (!err)
-		err = take_steps(keeper, kept);
+		err = take_steps(filter, kept);
 	kept->is_whole |= !kept->kept;
 	return err;
 }
 
-static bool holds_up_others(const struct keeper *keeper, const struct kept_job *kept)
+static bool holds_up_others(const struct step_filter *filter, const struct kept_job *kept)
 {
-	if (!kept->worked_ns || !has_timed_out(keeper, kept))
+	if (!kept->worked_ns || !has_timed_out(filter, kept))
 		return false;
-	VEC_FOR(other, keeper->jobs) {
-		if (other->kept && is_over(keeper, other))
+	VEC_FOR(other, filter->jobs) {
+		if (other->kept && is_over(filter, other))
 			return true;
 	}
 	return false;
 }
 
-static bool has_waited_enough(const struct keeper *keeper, const struct kept_job *kept)
+static bool has_waited_enough(const struct step_filter *filter, const struct kept_job *kept)
 {
 	uint64_t waited_ns =
-		keeper->now_ns - MIN(keeper->now_ns, MAX(kept->working_since_ns, kept->decided_ns));
+		filter->now_ns - MIN(filter->now_ns, MAX(kept->working_since_ns, kept->decided_ns));
 
-	if (backlog_bytes(keeper->backlog) > MAX_BACKLOG_BYTES || holds_up_others(keeper, kept))
+	if (backlog_bytes(filter->backlog) > MAX_BACKLOG_BYTES || holds_up_others(filter, kept))
 		return true;
 	return kept->working_since_ns &&
-	       (waited_ns > keeper->options->step_timeout_ns ||
+	       (waited_ns > filter->options->step_timeout_ns ||
 		(waited_ns > NO_PERIOD_NS && stepper_sees_no_period(kept->stepper)));
 }
 
-static int give_up_steps(struct keeper *keeper, struct kept_job *kept, struct journal *journal)
+static int give_up_steps(struct step_filter *filter, struct kept_job *kept, struct journal *journal)
 {
-	int err = finish_job(keeper, kept);
+	int err = finish_job(filter, kept);
 
-	if (!is_over(keeper, kept) || kept->is_whole)
+	if (!is_over(filter, kept) || kept->is_whole)
 		journal_warning(journal, kept->job->pid,
 				"Steps can no longer be found without the probes that were shed, "
 				"so the schedule ends early, with %" PRIu64
@@ -463,7 +471,7 @@ static int give_up_steps(struct keeper *keeper, struct kept_job *kept, struct jo
 	return err;
 }
 
-static int poll_job(struct keeper *keeper, struct kept_job *kept, struct journal *journal)
+static int poll_job(struct step_filter *filter, struct kept_job *kept, struct journal *journal)
 {
 	const struct job *job = kept->job;
 	int err;
@@ -471,171 +479,172 @@ static int poll_job(struct keeper *keeper, struct kept_job *kept, struct journal
 	if (job->submissions.count)
 		kept->worked_ns = VEC_BACK(job->submissions).time_ns;
 	/* Sends that are not seen are no silence. */
-	if (was_shed(job, SOURCE_SENDS, keeper->now_ns))
-		kept->worked_ns = keeper->now_ns;
+	if (was_shed(job, SOURCE_SENDS, filter->now_ns))
+		kept->worked_ns = filter->now_ns;
 	if (kept->is_finished)
 		return 0;
 	if (!kept->working_since_ns && (job->submissions.count || job->calls.count))
-		kept->working_since_ns = keeper->now_ns;
+		kept->working_since_ns = filter->now_ns;
 	if (!kept->first_send_ns && job->submissions.count)
 		kept->first_send_ns = job->submissions.items[0].time_ns;
 	if (!kept->sampled_since_ns && job->queue_samples.count)
 		kept->sampled_since_ns = job->queue_samples.items[0].time_ns;
-	err = stepper_poll(kept->stepper, keeper->now_ns);
-	if (!err && !awaits_samples(keeper, kept))
-		err = take_steps(keeper, kept);
-	if (err || (is_over(keeper, kept) && !has_ended(kept)))
+	err = stepper_poll(kept->stepper, filter->now_ns);
+	if (!err && !awaits_start(filter, kept))
+		err = take_steps(filter, kept);
+	if (err || (is_over(filter, kept) && !has_ended(kept)))
 		return err;
-	if (!has_ended(kept) && was_shed(job, stepper_needs(kept->stepper), keeper->now_ns))
-		return give_up_steps(keeper, kept, journal);
-	return has_ended(kept) || has_waited_enough(keeper, kept) ? finish_job(keeper, kept) : 0;
+	if (!has_ended(kept) && was_shed(job, stepper_needs(kept->stepper), filter->now_ns))
+		return give_up_steps(filter, kept, journal);
+	return has_ended(kept) || has_waited_enough(filter, kept) ? finish_job(filter, kept) : 0;
 }
 
 /* Up to when no job can still want to keep anything. */
-static uint64_t horizon_of(const struct keeper *keeper)
+static uint64_t horizon_of(const struct step_filter *filter)
 {
-	uint64_t horizon_ns = keeper->now_ns;
+	uint64_t horizon_ns = filter->now_ns;
 
-	VEC_FOR(kept, keeper->jobs) {
+	VEC_FOR(kept, filter->jobs) {
 		/* A silent job's last seconds tell whether it is idle or stuck. */
-		uint64_t open_ns = kept->working_since_ns ? kept->decided_ns : keeper->now_ns;
+		uint64_t open_ns = kept->working_since_ns ? kept->decided_ns : filter->now_ns;
 		uint64_t reach_ns = !kept->working_since_ns	  ? MEMORY_NS
 				    : uses_collectives(kept->job) ? MAX_LEAD_IN_NS
 								  : MARGIN_NS;
 
-		if (!kept->is_finished && !is_over(keeper, kept))
+		if (!kept->is_finished && !is_over(filter, kept))
 			horizon_ns = MIN(horizon_ns, open_ns - MIN(open_ns, reach_ns));
 	}
 	return horizon_ns;
 }
 
 /* Whether it has ended, and all that concerns it has been passed on. */
-static bool is_history(const struct keeper *keeper, const struct kept_job *kept)
+static bool is_history(const struct step_filter *filter, const struct kept_job *kept)
 {
 	return has_ended(kept) && kept->is_finished && !kept->seen.waiting &&
-	       kept->job->exit_ns + MEMORY_NS < keeper->released_ns;
+	       kept->job->exit_ns + MEMORY_NS < filter->released_ns;
 }
 
 /* A schedule with an end still needs its ended jobs, to tell whether it is done. */
-static int drop_ended_jobs(struct keeper *keeper)
+static int drop_ended_jobs(struct step_filter *filter)
 {
 	size_t left = 0;
 	int err = 0;
 
-	VEC_FOR(kept, keeper->jobs) {
-		if (keeper->options->schedule.repeat || !is_history(keeper, kept)) {
-			keeper->jobs.items[left++] = *kept;
+	VEC_FOR(kept, filter->jobs) {
+		if (filter->options->schedule.repeat || !is_history(filter, kept)) {
+			filter->jobs.items[left++] = *kept;
 			continue;
 		}
 		kept_job_free(kept);
-		err = err ?: trace_drop_job(keeper->trace, kept->job);
+		err = err ?: trace_drop_job(filter->trace, kept->job);
 	}
-	keeper->jobs.count = left;
+	filter->jobs.count = left;
 	return err;
 }
 
 /* A wait that reaches back to an older window also crosses the last one that has passed. */
-static void drop_old_windows(const struct keeper *keeper, struct kept_job *kept)
+static void drop_old_windows(const struct step_filter *filter, struct kept_job *kept)
 {
-	size_t passed = VEC_COUNT_UNTIL(kept->windows, end_ns, keeper->released_ns);
+	size_t passed = VEC_COUNT_UNTIL(kept->windows, end_ns, filter->released_ns);
 
 	VEC_DROP_FRONT(kept->windows, passed - MIN(passed, 1));
 }
 
-static int forget(struct keeper *keeper, const struct journal *journal)
+static int forget(struct step_filter *filter, const struct journal *journal)
 {
-	uint64_t before_ns = keeper->forgotten_ns = keeper->now_ns - MEMORY_NS;
+	uint64_t before_ns = filter->forgotten_ns = filter->now_ns - MEMORY_NS;
 
-	VEC_FOR(kept, keeper->jobs)
+	VEC_FOR(kept, filter->jobs)
 		before_ns =
 			MIN(before_ns,
 			    seen_steps_need_from(&kept->seen, kept->job,
 						 kept->is_finished ? 0 : kept->working_since_ns));
-	if (keeper->trace->events > keeper->unheld_events + MAX_HELD_EVENTS)
-		before_ns = keeper->forgotten_ns;
-	if (before_ns == keeper->forgotten_ns)
-		keeper->unheld_events = keeper->trace->events;
-	trace_forget(keeper->trace, before_ns);
-	VEC_FOR(kept, keeper->jobs)
-		drop_old_windows(keeper, kept);
-	return drop_ended_jobs(keeper)
-		       ?: journal_compact(journal, keeper->trace, &keeper->compaction);
+	if (filter->trace->events > filter->unheld_events + MAX_HELD_EVENTS)
+		before_ns = filter->forgotten_ns;
+	if (before_ns == filter->forgotten_ns)
+		filter->unheld_events = filter->trace->events;
+	trace_forget(filter->trace, before_ns);
+	VEC_FOR(kept, filter->jobs)
+		drop_old_windows(filter, kept);
+	return drop_ended_jobs(filter)
+		       ?: journal_compact(journal, filter->trace, &filter->compaction);
 }
 
-static void count_stored_cycles(const struct keeper *keeper, struct kept_job *kept)
+static void count_stored_cycles(const struct step_filter *filter, struct kept_job *kept)
 {
 	size_t stored = VEC_COUNT_UNTIL(kept->cycle_ends, end_ns,
-					keeper->released_ns - MIN(keeper->released_ns, 1));
+					filter->released_ns - MIN(filter->released_ns, 1));
 
 	if (stored)
 		kept->cycles_stored = kept->cycle_ends.items[stored - 1].cycles;
 	VEC_DROP_FRONT(kept->cycle_ends, stored);
 }
 
-int keeper_poll(struct keeper *keeper, struct journal *journal)
+int step_filter_poll(struct step_filter *filter, struct journal *journal, uint64_t settled_ns)
 {
-	uint64_t now_ns = keeper->now_ns = journal->now_ns;
-	int err = adopt_jobs(keeper);
+	uint64_t now_ns = filter->now_ns = journal->now_ns;
+	int err = adopt_jobs(filter);
 
-	VEC_FOR(kept, keeper->jobs)
-		err = err ?: poll_job(keeper, kept, journal);
-	err = err ?: store_seen_steps(keeper, journal);
-	if (!err && now_ns >= keeper->sealed_ns + SEAL_NS) {
-		keeper->sealed_ns = now_ns;
-		err = backlog_seal(keeper->backlog);
+	filter->settled_ns = settled_ns;
+	VEC_FOR(kept, filter->jobs)
+		err = err ?: poll_job(filter, kept, journal);
+	err = err ?: store_seen_steps(filter, journal);
+	if (!err && now_ns >= filter->sealed_ns + SEAL_NS) {
+		filter->sealed_ns = now_ns;
+		err = backlog_seal(filter->backlog);
 	}
-	if (!err && now_ns >= keeper->forgotten_ns + MEMORY_NS + NS_PER_S)
-		err = forget(keeper, journal);
+	if (!err && now_ns >= filter->forgotten_ns + MEMORY_NS + NS_PER_S)
+		err = forget(filter, journal);
 	if (!err)
-		err = backlog_release(keeper->backlog, horizon_of(keeper),
-				      (struct event_sink){ release, keeper });
-	VEC_FOR(kept, keeper->jobs)
-		count_stored_cycles(keeper, kept);
+		err = backlog_release(filter->backlog, horizon_of(filter),
+				      (struct event_sink){ release, filter });
+	VEC_FOR(kept, filter->jobs)
+		count_stored_cycles(filter, kept);
 	return err;
 }
 
-void keeper_mark_silent(const struct keeper *keeper, struct journal *journal)
+void step_filter_mark_silent(const struct step_filter *filter, struct journal *journal)
 {
-	VEC_FOR(kept, keeper->jobs) {
+	VEC_FOR(kept, filter->jobs) {
 		if (kept->kept && kept->timed_out && !has_ended(kept) &&
 		    kept->worked_ns <= kept->silent_until_ns)
 			journal_property(journal, kept->job->pid, PROPERTY_SILENT, "1");
 	}
 }
 
-int keeper_finish(struct keeper *keeper, struct journal *journal)
+int step_filter_finish(struct step_filter *filter, struct journal *journal)
 {
-	int err = adopt_jobs(keeper);
+	int err = adopt_jobs(filter);
 
-	VEC_FOR(kept, keeper->jobs) {
+	VEC_FOR(kept, filter->jobs) {
 		if (!err)
-			err = finish_job(keeper, kept);
+			err = finish_job(filter, kept);
 		if (!err && kept->kept &&
-		    VEC_BACK(kept->windows).end_ns + MEMORY_NS > keeper->now_ns)
-			err = store_odds(keeper, kept);
+		    VEC_BACK(kept->windows).end_ns + MEMORY_NS > filter->now_ns)
+			err = store_odds(filter, kept);
 		if (!err)
 			err = seen_steps_store(&kept->seen, kept->job, journal);
 	}
 	if (!err)
-		err = backlog_seal(keeper->backlog);
+		err = backlog_seal(filter->backlog);
 	return err ? err
-		   : backlog_release(keeper->backlog, UINT64_MAX,
-				     (struct event_sink){ release, keeper });
+		   : backlog_release(filter->backlog, UINT64_MAX,
+				     (struct event_sink){ release, filter });
 }
 
-struct keeper_status keeper_status(const struct keeper *keeper)
+struct step_filter_status step_filter_status(const struct step_filter *filter)
 {
-	struct keeper_status status = { .is_done = true,
-					.steps = UINT64_MAX,
-					.cycles = UINT64_MAX };
+	struct step_filter_status status = { .is_done = true,
+					     .steps = UINT64_MAX,
+					     .cycles = UINT64_MAX };
 
-	VEC_FOR(kept, keeper->jobs) {
+	VEC_FOR(kept, filter->jobs) {
 		if (!kept->working_since_ns)
 			continue;
 		if (!kept->is_finished)
 			status.cycles = MIN(status.cycles, kept->cycles_stored);
-		status.is_done &= (kept->is_finished || is_over(keeper, kept)) &&
-				  keeper->now_ns > MAX(kept->working_since_ns + LEARNING_NS,
+		status.is_done &= (kept->is_finished || is_over(filter, kept)) &&
+				  filter->now_ns > MAX(kept->working_since_ns + LEARNING_NS,
 						       kept->decided_ns + MARGIN_NS);
 		if (kept->steps < status.steps) {
 			status.steps = kept->steps;
@@ -644,14 +653,14 @@ struct keeper_status keeper_status(const struct keeper *keeper)
 		}
 	}
 	if (status.steps == UINT64_MAX)
-		return (struct keeper_status){ 0 };
+		return (struct step_filter_status){ 0 };
 	if (status.cycles == UINT64_MAX)
 		status.cycles = 0;
 	return status;
 }
 
-void keeper_cycle_steps(const struct keeper_options *options, uint64_t cycle, int64_t *first,
-			int64_t *last)
+void step_filter_cycle_steps(const struct step_filter_options *options, uint64_t cycle,
+			     int64_t *first, int64_t *last)
 {
 	const struct schedule *schedule = &options->schedule;
 	uint64_t length = (uint64_t)schedule->wait + schedule->warmup + schedule->active;
