@@ -111,7 +111,7 @@ int ranks_form_groups(struct ranks *ranks)
 	int err = 0;
 
 	VEC_FOR(rank, ranks->all) {
-		if (!err && rank->progress->joins_groups && rank_is_measured(rank))
+		if (!err && rank->progress->joins_groups && heads_were_seen(rank->findings))
 			err = place(ranks, rank);
 	}
 	return err;

@@ -1,8 +1,6 @@
 /* Gathers the ranks of a job that has stopped, and finds those that the rest are waiting for. */
 #include "analysis/ranks/ranks.h"
-
-/* A rank that worked this shortly before the recording ended has not stopped. */
-#define STOPPED_NS (400 * NS_PER_MS)
+#include "analysis/verdict/progress_state.h"
 
 static bool has_exited(const struct job *job)
 {
@@ -11,10 +9,7 @@ static bool has_exited(const struct job *job)
 
 static bool has_stopped(const struct findings *findings)
 {
-	const struct job *job = findings->job;
-
-	return findings->is_silent ||
-	       MAX(job->last_send_ns, job->moved_ns) + STOPPED_NS <= job->trace->last_ns;
+	return has_exited(findings->job) || findings->state != PROGRESS_WORKING;
 }
 
 static enum standstill standstill_of(const struct rank *rank)
@@ -118,7 +113,7 @@ int ranks_find_hangs(struct ranks *ranks)
 
 	VEC_FOR(rank, ranks->all) {
 		if (!err && rank->findings->verdict == VERDICT_STUCK &&
-		    (rank->progress->calls || (rank->number >= 0 && rank->world_size != 1)))
+		    job_has_peers(rank->findings->job))
 			err = add_stuck(ranks, rank);
 	}
 	/* Known peers first, so that an unrelated job cannot take their places. */

@@ -77,6 +77,17 @@ static double steady_lateness(const struct comparison *comparison, const struct 
 		       : 0;
 }
 
+static void compare_runs_with(struct comparison *comparison, const struct rank *typical)
+{
+	const rank_list *members = &comparison->group->members;
+
+	comparison->typical = typical;
+	comparison->group->wait_share = rank_wait_share(typical);
+	for (size_t i = 0; i < members->count; i++)
+		comparison->standings[i].steady_share =
+			steady_lateness(comparison, members->items[i]);
+}
+
 static void compare_runs(struct comparison *comparison)
 {
 	const rank_list *members = &comparison->group->members;
@@ -85,11 +96,7 @@ static void compare_runs(struct comparison *comparison)
 		comparison->waits.items[i] =
 			(struct wait){ .member = i, .amount = rank_wait_share(members->items[i]) };
 	comparison->waits.count = members->count;
-	comparison->typical = members->items[typical_wait(comparison)->member];
-	comparison->group->wait_share = rank_wait_share(comparison->typical);
-	for (size_t i = 0; i < members->count; i++)
-		comparison->standings[i].steady_share =
-			steady_lateness(comparison, members->items[i]);
+	compare_runs_with(comparison, members->items[typical_wait(comparison)->member]);
 }
 
 static void collect_waits(struct comparison *comparison, struct interval extent)
@@ -191,7 +198,7 @@ static bool is_nearly_slowest(const struct rank *rank, const struct rank *slowes
 	return rank->late_share >= SLOW_SHARE_OF_SLOWEST * slowest->late_share;
 }
 
-static int name_slow_ranks(struct comparison *comparison)
+static int name_slow_ranks(struct comparison *comparison, size_t most)
 {
 	struct rank_group *group = comparison->group;
 	const struct rank *slowest = group->members.items[0];
@@ -213,8 +220,7 @@ static int name_slow_ranks(struct comparison *comparison)
 		slow += is_nearly_slowest(*member, slowest);
 	group->late_share = MAX(turns, slowest->late_share);
 	group->outcome = turns >= VERDICT_THRESHOLD ? GROUP_TAKING_TURNS : GROUP_BALANCED;
-	if (slowest->late_share < MAX(VERDICT_THRESHOLD, turns / 2) ||
-	    2 * slow > group->members.count)
+	if (slowest->late_share < MAX(VERDICT_THRESHOLD, turns / 2) || slow > most)
 		return 0;
 	group->outcome = GROUP_SLOW_RANK;
 	group->slowest = slowest;
@@ -226,6 +232,23 @@ static int name_slow_ranks(struct comparison *comparison)
 			err = explain_slow(comparison, i);
 	}
 	return err;
+}
+
+/* Where most ranks are slow, the typical one is too, and only the longest wait shows it. */
+static int name_slow_majority(struct comparison *comparison)
+{
+	struct rank_group *group = comparison->group;
+	struct comparison trial = *comparison;
+
+	VEC_FOR(member, group->members) {
+		if (rank_wait_share(*member) > rank_wait_share(trial.typical))
+			trial.typical = *member;
+	}
+	if (steady_lateness(&trial, comparison->typical) <
+	    MAX(VERDICT_THRESHOLD, group->late_share))
+		return 0;
+	compare_runs_with(comparison, trial.typical);
+	return name_slow_ranks(comparison, group->members.count - 1);
 }
 
 static int by_lateness(const void *a, const void *b)
@@ -278,7 +301,11 @@ int group_compare(struct rank_group *group)
 					   (struct interval){ step->start_ns, step->end_ns });
 	}
 	if (!err)
-		err = name_slow_ranks(&comparison) ?: list_late_steps(group);
+		err = name_slow_ranks(&comparison, group->members.count / 2);
+	if (!err && group->outcome != GROUP_SLOW_RANK)
+		err = name_slow_majority(&comparison);
+	if (!err)
+		err = list_late_steps(group);
 	free(comparison.standings);
 	VEC_FREE(comparison.waits);
 	return err;

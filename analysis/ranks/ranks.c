@@ -17,13 +17,12 @@ double rank_wait_share(const struct rank *rank)
 			      MAX((double)rank->progress->seen_ns * working, 1));
 }
 
-bool rank_is_measured(const struct rank *rank)
+bool heads_were_seen(const struct findings *findings)
 {
-	const struct findings *findings = rank->findings;
-	double seen_ns = (double)rank->progress->seen_ns;
+	double seen_ns = (double)findings->progress->seen_ns;
 
 	return seen_ns > 0 &&
-	       (seen_ns >= SEEN_SHARE * (double)rank->progress->covered_ns ||
+	       (seen_ns >= SEEN_SHARE * (double)findings->progress->covered_ns ||
 		(findings->mean_step_ns > 0 && seen_ns >= SEEN_STEPS * findings->mean_step_ns));
 }
 
@@ -63,7 +62,8 @@ static void mark_waiting(const struct rank_group *group)
 		struct findings *findings = (*member)->findings;
 		double share = rank_wait_share(*member);
 
-		if (!(*member)->is_slow && !findings->is_silent &&
+		if (!(*member)->is_slow && findings->verdict != VERDICT_STUCK &&
+		    findings->verdict != VERDICT_IDLE &&
 		    (findings->verdict == VERDICT_COMMUNICATION ||
 		     (share >= VERDICT_THRESHOLD && share > findings->starved_fraction)))
 			findings->verdict = VERDICT_WAITING_FOR_PEER;
@@ -102,8 +102,8 @@ static int note_limits(struct session *session, const struct rank *rank)
 {
 	int64_t recorded;
 
-	if (rank->progress->joins_groups && !rank_is_measured(rank) && session->jobs.count > 1 &&
-	    !rank->findings->is_silent)
+	if (rank->progress->joins_groups && !heads_were_seen(rank->findings) &&
+	    session->jobs.count > 1 && !rank->findings->is_silent)
 		return notes_add(&session->notes,
 				 "Some ranks are compared with no other, as the tasks at the "
 				 "heads of their queues were seen for too short a time. That "

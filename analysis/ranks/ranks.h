@@ -91,7 +91,7 @@ double rank_wait_share(const struct rank *rank);
 /* By their variables, the rank and these others may be parts of one job. */
 bool rank_may_join(const struct rank *rank, const rank_list *others);
 /* Enough of its queue heads were known to say how long it waits. */
-bool rank_is_measured(const struct rank *rank);
+bool heads_were_seen(const struct findings *findings);
 
 /* The stages of ranks_conclude(), in order. */
 int ranks_form_groups(struct ranks *ranks);

@@ -48,6 +48,14 @@ static void say_other_steps(struct sentence *sentence, const struct findings *fi
 		    percent_words(seen.starved_fraction).text, seen.steps);
 }
 
+struct sentence word_stall(uint64_t still_ns)
+{
+	struct sentence sentence = { 0 };
+
+	say(&sentence, "no progress for the last %s", duration_words((double)still_ns).text);
+	return sentence;
+}
+
 struct sentence word_verdict(const struct findings *findings)
 {
 	struct words starved = percent_words(findings->starved_fraction);
@@ -77,12 +85,20 @@ struct sentence word_verdict(const struct findings *findings)
 		break;
 	case VERDICT_IDLE:
 		say(&sentence, "idle: the job submits nothing, and nothing is pending on the NPU");
+		if (findings->active_ns)
+			say(&sentence, "; %s", word_stall(findings->still_ns).text);
 		return sentence;
 	case VERDICT_STUCK:
 		say(&sentence, "stuck: work is pending on the NPU, but none finishes");
 		return sentence;
 	default:
-		if (findings->is_silent) {
+		if (findings->state == PROGRESS_STALLED &&
+		    findings->queues.end_state == END_PENDING) {
+			say(&sentence, "unknown: %s; the pending work may be long, or stuck",
+			    word_stall(findings->still_ns).text);
+			return sentence;
+		}
+		if (findings->is_silent && findings->state == PROGRESS_UNKNOWN) {
 			say(&sentence,
 			    "unknown: the job submits nothing, and may be idle or stuck");
 			return sentence;
@@ -93,6 +109,8 @@ struct sentence word_verdict(const struct findings *findings)
 	}
 	say_extent(&sentence, findings);
 	say_other_steps(&sentence, findings);
+	if (findings->state > PROGRESS_WORKING)
+		say(&sentence, "; %s", word_stall(findings->still_ns).text);
 	return sentence;
 }
 

@@ -7,6 +7,7 @@
 /* "host-bound, NPU starved for 41% of a 50 ms step" */
 struct sentence word_verdict(const struct findings *findings);
 /* "python (pid 4242, rank 3, NPU 3)" */
+struct sentence word_stall(uint64_t still_ns);
 struct sentence word_job(const struct job *job);
 /* These three are empty where nothing is known. */
 struct sentence word_culprit(const struct findings *findings, enum cause cause);

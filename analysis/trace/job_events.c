@@ -134,8 +134,11 @@ static int name_operator(struct job *job, const struct event *event)
 
 static void count_sample(struct job *job, struct queue *queue, const struct event *event)
 {
+	uint64_t still_ns = before(job->last_sample_ns, MAX(job->moved_ns, job->first_sample_ns));
+
 	if (!job->first_sample_ns)
 		job->first_sample_ns = event->time_ns;
+	job->last_sample_ns = event->time_ns;
 	if (event->queue.flags & QUEUE_FREED)
 		return;
 	if (!queue->is_sampled) {
@@ -143,6 +146,8 @@ static void count_sample(struct job *job, struct queue *queue, const struct even
 		job->had_sent |=
 			event->queue.tail > queue->entries && !(event->queue.flags & QUEUE_PARKED);
 	} else if (queue->head != event->queue.head || queue->tail != event->queue.tail) {
+		if (queue->head != queue->tail && !(event->queue.flags & QUEUE_PARKED))
+			job->longest_task_ns = MAX(job->longest_task_ns, still_ns);
 		job->moved_ns = event->time_ns;
 		note_activity(job, job->sent ? event->time_ns : before(event->time_ns, NS_PER_MS),
 			      event->time_ns);

@@ -13,6 +13,7 @@
 #define PROPERTY_STEP_OP "step_op"
 #define PROPERTY_STEP_PROBE "step_probe"
 #define PROPERTY_FIRST_STEP "first_step"
+#define PROPERTY_AFTER_HANG "after_hang" /* it was begun because its jobs had reached --on-hang */
 #define PROPERTY_WITH_STACK "with_stack"
 #define PROPERTY_NO_SCHEDULER "no_scheduler" /* threads were not observed */
 #define PROPERTY_NO_NPU "no_npu" /* queues and counters were not asked for */

@@ -159,7 +159,8 @@ struct job {
 	/* These speak of the whole recording, forgotten history included. */
 	uint64_t sent, first_send_ns, last_send_ns;
 	struct interval activity; /* from its first send, call or moving queue to its last */
-	uint64_t first_sample_ns, moved_ns; /* of its queues */
+	uint64_t first_sample_ns, last_sample_ns, moved_ns; /* of its queues */
+	uint64_t longest_task_ns; /* for so long no queue moved, until a task finished */
 	uint64_t call_ids; /* a bit for each kind of call that it made */
 	bool had_sent; /* before the recording, as its queues show */
 	VEC(struct submission) submissions;

@@ -17,6 +17,15 @@ enum verdict {
 	VERDICT_STUCK,
 };
 
+/* Whether a job is getting on, by the rule in progress_state.h. */
+enum progress_state {
+	PROGRESS_UNKNOWN,
+	PROGRESS_WORKING,
+	PROGRESS_STALLED, /* none of late, but too briefly to call it one of the next two */
+	PROGRESS_IDLE,
+	PROGRESS_STUCK,
+};
+
 /* A loss decides the verdict from this share of the time on. */
 #define VERDICT_THRESHOLD 0.10
 
@@ -122,6 +131,8 @@ struct findings {
 
 	/* The totals, and what follows from them. */
 	enum verdict verdict;
+	enum progress_state state; /* when the recording ended */
+	uint64_t still_ns; /* for so long it had then made no progress */
 	bool is_silent; /* it had stopped submitting, so where its threads wait is what matters */
 	VEC(struct thread_wait) waits; /* if so */
 	enum basis basis; /* of most of the time */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/ranks/ranks.h"
 #include "analysis/support/text.h"
 #include "analysis/verdict/progress_state.h"
 
@@ -85,7 +86,8 @@ static int note_evidence(struct findings *findings)
 		return notes_add(
 			&findings->notes,
 			"For %s, not all of the job's queues could be read, so that time is "
-			"unknown and widens the bounds. `doctor` checks the driver's files.",
+			"unknown and widens the bounds. A queue is read only from a moment after "
+			"its first use; for longer holes, `doctor` checks the driver's files.",
 			duration_words((double)findings->unsampled_ns).text);
 	if (findings->basis == BASIS_SYNCS)
 		return notes_add(&findings->notes,
@@ -107,17 +109,50 @@ static bool sinks_data(const struct findings *findings)
 {
 	if (findings->feeds.count)
 		return findings->feeds.count > findings->submissions;
-	return findings->is_silent ||
+	return (findings->is_silent && may_be_sinking(findings)) ||
 	       findings->queues.graph_movements > 10 * (findings->submissions + findings->replays);
+}
+
+/* Whether its silence says more about the job than the figures of its work do. */
+static bool is_judged_by_silence(const struct findings *findings)
+{
+	if (!findings->is_silent || (may_be_sinking(findings) && sinks_data(findings)))
+		return false;
+	if (!findings->active_ns || job_property(findings->job, PROPERTY_SILENT))
+		return true;
+	/* A server that waits for its next request has not stopped. */
+	return findings->state == PROGRESS_STUCK ||
+	       (findings->state == PROGRESS_IDLE && findings->no_work_ns < findings->still_ns / 2);
+}
+
+/* Pending work is not always work that gets done. */
+static int doubt_busy_device(struct findings *findings)
+{
+	if (findings->state == PROGRESS_STALLED && findings->queues.end_state != END_EMPTY &&
+	    (double)findings->still_ns >= VERDICT_THRESHOLD * (double)findings->active_ns) {
+		findings->verdict = VERDICT_UNKNOWN;
+		return 0;
+	}
+	if (!findings->progress->calls || heads_were_seen(findings))
+		return 0;
+	findings->verdict = VERDICT_UNKNOWN;
+	return notes_add(&findings->notes,
+			 "The job calls collectives, but the tasks at the heads of its queues were "
+			 "seen for too short a time to tell computing from waiting for a peer. "
+			 "Record more steps.");
 }
 
 static int give_verdict(struct findings *findings)
 {
-	findings->is_silent = has_fallen_silent(findings);
+	int err = 0;
+
+	findings_judge_progress(findings);
 	if (findings->is_silent && findings_list_waits(findings))
 		return -ENOMEM;
-	if (findings->is_silent && !may_be_sinking(findings)) {
-		findings->verdict = judge_silence(findings);
+	if (is_judged_by_silence(findings)) {
+		findings->verdict = findings->state == PROGRESS_STUCK  ? VERDICT_STUCK
+				    : findings->state == PROGRESS_IDLE ? VERDICT_IDLE
+								       : VERDICT_UNKNOWN;
 		return 0;
 	}
 	if (sinks_data(findings))
@@ -126,7 +161,9 @@ static int give_verdict(struct findings *findings)
 		MIN(1, findings->starved_high +
 			       (double)findings->graph_update_ns / (double)findings->active_ns);
 	findings->verdict = judge_figures(findings);
-	return note_evidence(findings);
+	if (findings->verdict == VERDICT_DEVICE_BOUND)
+		err = doubt_busy_device(findings);
+	return err ?: note_evidence(findings);
 }
 
 static int note_counters(struct findings *findings)

@@ -1,40 +1,111 @@
 #include "analysis/verdict/progress_state.h"
 
-/* Pending work that stands still for this many steps too is a hang, however the recording ended. */
-#define HANG_STEPS 10
-/* Heads that stood this long at the end are frozen. */
-#define FROZEN_NS (400 * NS_PER_MS)
+#include "analysis/trace/coverage.h"
 
-bool has_fallen_silent(const struct findings *findings)
+/* A silence is worth a mention from both of these on, */
+#define SHORTEST_STALL_NS (400 * NS_PER_MS)
+#define STALL_FACTOR 2
+/* and is idleness or a hang from this many times the longest task or step. */
+#define HANG_FACTOR 10
+/*
+ * Without a whole step, nothing shows how long a task may take. Nor does the past bound a wait for
+ * a peer, which may be writing a checkpoint. Such work gets as long as --idle-timeout's default.
+ */
+#define UNBOUNDED_TASK_NS (30 * NS_PER_S)
+
+enum progress_state progress_judge(const struct progress_facts *facts, uint64_t timeout_ns)
 {
-	const struct job *job = findings->job;
-	uint64_t moved_ns = MAX(job->activity.end_ns, job->attached_ns);
-	bool hangs = findings->queues.end_state == END_PENDING &&
-		     VEC_BACK(job->queue_samples).time_ns >
-			     moved_ns + MAX(SHORTEST_HANG_NS,
-					    HANG_STEPS * (uint64_t)findings->median_step_ns);
+	uint64_t longest_ns = MAX(facts->longest_task_ns, facts->longest_step_ns);
+	bool is_unbounded =
+		facts->work == WORK_PENDING && (facts->has_peers || !facts->longest_step_ns);
+	bool has_stopped =
+		(timeout_ns && facts->still_ns >= timeout_ns) ||
+		(facts->still_ns >= (is_unbounded ? UNBOUNDED_TASK_NS : SHORTEST_HANG_NS) &&
+		 facts->still_ns / HANG_FACTOR >= longest_ns);
 
-	return hangs || job_property(job, PROPERTY_SILENT) || !findings->active_ns;
+	if (facts->has_progressed && !has_stopped &&
+	    (facts->still_ns < SHORTEST_STALL_NS || facts->still_ns / STALL_FACTOR < longest_ns))
+		return PROGRESS_WORKING;
+	if (facts->work == WORK_UNKNOWN)
+		return PROGRESS_UNKNOWN;
+	if (facts->work == WORK_PENDING)
+		return has_stopped ? PROGRESS_STUCK : PROGRESS_STALLED;
+	return has_stopped || !facts->has_progressed ? PROGRESS_IDLE : PROGRESS_STALLED;
 }
 
-enum verdict judge_silence(const struct findings *findings)
+bool job_has_peers(const struct job *job)
 {
-	const struct starvation *starvation = &findings->starvation;
-	const struct job *job = findings->job;
-	const struct evidence *last = VEC_LAST(starvation->evidence);
-	uint64_t still_since_ns = MAX(job->moved_ns, job->attached_ns);
-
-	if (findings->queues.end_state == END_EMPTY)
-		return VERDICT_IDLE;
-	if (findings->queues.end_state == END_PENDING)
-		return still_since_ns + FROZEN_NS <= job->trace->last_ns ? VERDICT_STUCK
-									 : VERDICT_UNKNOWN;
-	VEC_FOR(call, job->calls) {
-		if (call->open && call_is_sync(call->code))
-			return VERDICT_STUCK;
+	for (uint32_t id = 0; id < 64; id++) {
+		if (call_is_collective(id) && job_called(job, id))
+			return true;
 	}
-	return last && last->idle == 1 && last->end_ns == job->trace->last_ns ? VERDICT_IDLE
-									      : VERDICT_UNKNOWN;
+	return job_rank(job) >= 0 && job_world_size(job) != 1;
+}
+
+/* A call is also left open where its probe was removed, and may have returned since. */
+static bool lasts_to_the_end(const struct job *job, const struct span *call)
+{
+	return call->open && !coverage_gap_in(job, source_of_call(call->code),
+					      (struct interval){ call->start_ns, UINT64_MAX });
+}
+
+static enum device_work work_shown_by_syncs(const struct findings *findings)
+{
+	const struct evidence *last = VEC_LAST(findings->starvation.evidence);
+	const struct job *job = findings->job;
+
+	VEC_FOR(call, job->calls) {
+		if (call_is_sync(call->code) && lasts_to_the_end(job, call))
+			return WORK_PENDING;
+	}
+	return last && last->idle == 1 && last->end_ns == job->trace->last_ns ? WORK_NONE
+									      : WORK_UNKNOWN;
+}
+
+static struct progress_facts facts_at_the_end(const struct findings *findings)
+{
+	const struct job *job = findings->job;
+	bool is_sampled = findings->queues.end_state != END_UNKNOWN;
+	uint64_t seen_ns = is_sampled ? job->last_sample_ns : job->trace->last_ns;
+	struct progress_facts facts = {
+		.work = !is_sampled				  ? work_shown_by_syncs(findings)
+			: findings->queues.end_state == END_EMPTY ? WORK_NONE
+								  : WORK_PENDING,
+		.still_ns = seen_ns - MIN(seen_ns, MAX(job->activity.end_ns, job->attached_ns)),
+		.has_progressed = findings->active_ns,
+		.longest_task_ns = job->longest_task_ns,
+		.has_peers = job_has_peers(job),
+	};
+
+	VEC_FOR(step, findings->steps) {
+		if (findings->step_source != STEPS_NONE)
+			facts.longest_step_ns = MAX(facts.longest_step_ns, step_active_ns(step));
+	}
+	return facts;
+}
+
+void findings_judge_progress(struct findings *findings)
+{
+	const struct job *job = findings->job;
+	struct progress_facts facts = facts_at_the_end(findings);
+	bool timed_out = job_property(job, PROPERTY_SILENT) ||
+			 (!facts.has_progressed && trace_property(job->trace, PROPERTY_AFTER_HANG));
+	/* A schedule stores nothing of the steps after its last, however many there were. */
+	bool end_is_unseen =
+		job->kept_steps.count && !timed_out && findings->queues.end_state == END_UNKNOWN;
+
+	findings->state = PROGRESS_WORKING;
+	if (findings->active_ns && (findings->is_selection || job->exit_ns || end_is_unseen))
+		return;
+	findings->still_ns = facts.still_ns;
+	/* The recorder has timed the host's silence, so the queues need only confirm it. */
+	findings->state = progress_judge(&facts, !timed_out		? 0
+						 : facts.has_progressed ? SHORTEST_STALL_NS
+									: 1);
+	if (timed_out && findings->state == PROGRESS_WORKING)
+		findings->state = facts.work == WORK_NONE ? PROGRESS_IDLE : PROGRESS_UNKNOWN;
+	findings->is_silent =
+		timed_out || !findings->active_ns || findings->state > PROGRESS_WORKING;
 }
 
 /* Short of --idle-timeout, a launch that waits for a graph is not known to hang. */
@@ -65,7 +136,7 @@ int findings_list_waits(struct findings *findings)
 		if (!thread_lives_in(thread, job))
 			continue;
 		VEC_FOR(call, job->calls) {
-			if (call->open && call->thread == thread->index)
+			if (call->thread == thread->index && lasts_to_the_end(job, call))
 				wait.call = *call;
 		}
 		if (last && last->flags & OFF_CPU_OPEN && last->ready_ns > last->start_ns) {

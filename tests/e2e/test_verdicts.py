@@ -137,6 +137,16 @@ def test_a_silent_job_ends_the_run(host, then, verdict, attached):
         assert any("Synchronize" in state for state in waits.values())
 
 
+def test_a_job_that_goes_silent_is_idle_before_any_timeout(host):
+    job = host.start("train", "--steps", 20, "--step-ms", 5, "--then", "idle", gate=True)
+    result = host.record("-p", job.pid, "--duration", 4, release=[job])
+    assert result.job["verdict"] == "idle"
+    assert "no progress for the last" in result.stdout.splitlines()[0]
+    assert result.job["starved"]["fraction"] > 0.8
+    assert result.job["causes"][0]["cause"] == "sleep"
+    assert any("sleeping" in wait["state"] for wait in result.job["waits"])
+
+
 def test_a_server_between_requests_is_not_starved(host):
     job = host.start("server", "--requests", 5, gate=True)
     result = host.record("-p", job.pid, release=[job])

@@ -58,6 +58,27 @@ def test_every_rank_of_a_slow_host_is_named(tmp_path):
     assert [rank["rank"] for rank in group["ranks"] if rank["slow"]] == [4, 5, 6, 7]
 
 
+@pytest.mark.parametrize(("ranks", "per_host"), [(3, 3), (4, 1), (4, 4), (8, 4)])
+@pytest.mark.parametrize("jitter_us", [0, 3000])
+def test_all_ranks_but_one_are_slow(tmp_path, ranks, per_host, jitter_us):
+    job = Job(ranks, stall_us=lambda rank, step: 40_000 * (rank != 1), jitter_us=jitter_us)
+    found = report(*write_hosts(tmp_path, job, per_host))
+    (group,) = found["rank_groups"]
+    slow = {rank["rank"]: rank["cause"] for rank in group["ranks"] if rank["slow"]}
+    assert slow == {rank: "sleep" for rank in range(ranks) if rank != 1}
+    assert found["slow_rank"]["late_fraction"] == pytest.approx(40 / 82, abs=0.03)
+    assert verdicts(found)[1] == "waiting_for_peer"
+
+
+def test_peers_of_a_rank_in_a_checkpoint_do_not_hang(tmp_path):
+    ranks = Job(3, stall_us=stall(0, 5_000_000, only_step=20)).timetable()
+    capture = write_host(tmp_path, 0, ranks, window_us=(0, 4_840_000))
+    found = report(capture)
+    assert found["hangs"] == []
+    assert verdicts(found)[1:] == ["waiting_for_peer"] * 2
+    assert "no progress for the last 4" in product.run("report", capture).stdout
+
+
 @pytest.mark.parametrize("jitter_us", [0, 3000])
 def test_one_stall_is_found_across_skewed_clocks(tmp_path, jitter_us):
     job = Job(4, steps=120, stall_us=stall(3, 300_000, only_step=70), jitter_us=jitter_us)

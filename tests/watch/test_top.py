@@ -38,6 +38,15 @@ def test_piped_it_prints_plain_lines(host):
     assert memory.endswith("GiB")
 
 
+def test_a_job_that_hung_before_is_not_working(host):
+    job = start_trainer(host, "--steps", 1, "--then", "hang", rank=0, world_size=2)
+    job.wait_for_submissions(101)
+    lines = run("top", *host.driver_options, "-n", 1).stdout.splitlines()
+    (row,) = (line for line in lines if line.split()[:1] == [str(job.pid)])
+    assert row.split()[6] == "unknown"
+    assert "no progress for the last" in row
+
+
 @pytest.fixture
 def tmux(host):
     def command(*arguments):

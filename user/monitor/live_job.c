@@ -8,8 +8,10 @@
 #include "analysis/support/text.h"
 #include "analysis/trace/coverage.h"
 #include "analysis/verdict/analyser.h"
+#include "analysis/verdict/progress_state.h"
 
-#define IDLE_NS (3 * NS_PER_S)
+/* Queues that were last read longer ago say nothing of the present. */
+#define STALE_NS (3 * NS_PER_S)
 /* So that a sudden change need not outweigh a whole window of health. */
 #define RECENT_NS (3 * NS_PER_S)
 #define FEWEST_SAMPLES 20
@@ -82,20 +84,51 @@ int live_job_take_steps(struct live_job *live, uint64_t now_ns)
 	return err;
 }
 
-static enum job_state judge_state(struct live_job *live, const struct pulse *pulse, uint64_t now_ns,
-				  uint64_t hang_ns)
+static struct progress_facts facts_now(const struct live_job *live, const struct pulse *pulse,
+				       uint64_t now_ns)
 {
-	const struct submission *last = VEC_LAST(live->job->submissions);
+	struct progress_facts facts = {
+		.work = pulse->sampled_ns + STALE_NS > now_ns ? pulse->work : WORK_UNKNOWN,
+		.has_progressed = live->progressed_ns,
+		.longest_task_ns = live->longest_task_ns,
+		.has_peers = job_has_peers(live->job),
+	};
+	uint64_t seen_ns = facts.work == WORK_UNKNOWN ? now_ns : pulse->sampled_ns;
+	/* The host may go on sending to a device that has hung. */
+	uint64_t since_ns = facts.work == WORK_PENDING ? live->flowed_ns
+						       : live->progressed_ns ?: live->job->attached_ns;
 
-	live->worked_ns = MAX(MAX(live->worked_ns, pulse->worked_ns), last ? last->time_ns : 0);
+	facts.still_ns = seen_ns - MIN(seen_ns, since_ns);
+	VEC_FOR(step, live->steps)
+		facts.longest_step_ns = MAX(facts.longest_step_ns, step->active_ns);
+	return facts;
+}
+
+static void judge_state(struct live_job *live, const struct pulse *pulse, uint64_t now_ns,
+			uint64_t hang_ns)
+{
+	static const enum job_state states[] = {
+		[PROGRESS_UNKNOWN] = JOB_UNKNOWN, [PROGRESS_WORKING] = JOB_WORKING,
+		[PROGRESS_STALLED] = JOB_UNKNOWN, [PROGRESS_IDLE] = JOB_IDLE,
+		[PROGRESS_STUCK] = JOB_STUCK,
+	};
+	struct job_figures *figures = &live->figures;
+	const struct job *job = live->job;
+	struct progress_facts facts;
+
+	live->progressed_ns = MAX(live->progressed_ns, MAX(job->moved_ns, job->last_send_ns));
+	live->worked_ns = MAX(MAX(live->worked_ns, pulse->worked_ns), job->last_send_ns);
 	live->flowed_ns = MAX(live->flowed_ns, pulse->flowed_ns);
+	live->longest_task_ns = MAX(live->longest_task_ns, job->longest_task_ns);
 	if (live->has_ended)
-		return JOB_UNKNOWN;
-	if (pulse->sampled_ns >= live->flowed_ns + hang_ns)
-		return JOB_STUCK;
-	if (live->worked_ns + IDLE_NS > now_ns)
-		return JOB_WORKING;
-	return pulse->sampled_ns + IDLE_NS > now_ns ? JOB_IDLE : JOB_UNKNOWN;
+		return;
+	facts = facts_now(live, pulse, now_ns);
+	figures->progress = progress_judge(&facts, hang_ns);
+	figures->still_ns = facts.still_ns;
+	/* A gap with nothing pending is starvation, which is part of a job's work. */
+	figures->state = figures->progress == PROGRESS_STALLED && facts.work == WORK_NONE
+				 ? JOB_WORKING
+				 : states[figures->progress];
 }
 
 static struct share suspected_share(const struct live_job *live, const struct pulse *pulse)
@@ -177,7 +210,9 @@ static void copy_findings(struct job_figures *figures, const struct findings *fi
 	figures->source = findings->basis;
 	figures->suspected = findings->active_ns >= NS_PER_S ? findings->starved_low : 0;
 	figures->paused = (double)findings->no_work_ns / (active_ns + (double)findings->no_work_ns);
-	figures->verdict = findings->verdict;
+	/* Whether it has stopped is judged from more than this window. */
+	if (findings->verdict != VERDICT_IDLE && findings->verdict != VERDICT_STUCK)
+		figures->verdict = findings->verdict;
 	VEC_FOR(total, findings->causes)
 		figures->starved_by_cause[total->cause] = (double)total->ns / active_ns;
 	if (!findings->causes.count)
@@ -251,7 +286,7 @@ int live_job_assess(struct live_job *live, struct interval window, uint64_t hang
 
 	live->assessed_ns = window.end_ns;
 	live->figures = no_figures();
-	live->figures.state = judge_state(live, &pulse, window.end_ns, hang_ns);
+	judge_state(live, &pulse, window.end_ns, hang_ns);
 	if (!err)
 		err = live->stepper ? assess_probes(live, &pulse, window)
 				    : assess_queues(live, &pulse, window);

@@ -19,6 +19,8 @@ const char *job_state_name(enum job_state state);
 /* What is not known is NAN. */
 struct job_figures {
 	enum job_state state;
+	enum progress_state progress; /* which `state` follows from */
+	uint64_t still_ns; /* since its last progress */
 	struct share starved;
 	enum basis source;
 	double paused; /* the share of the time that is left out of `starved` */
@@ -54,7 +56,7 @@ struct live_job {
 	struct job *job; /* in the current feed */
 	struct stepper *stepper; /* NULL without probes */
 	struct job_figures figures;
-	uint64_t assessed_ns, worked_ns, flowed_ns;
+	uint64_t assessed_ns, worked_ns, progressed_ns, flowed_ns, longest_task_ns;
 	enum long_gaps long_gaps;
 	bool has_ended; /* it stays for one more tick, with its last steps compared */
 
@@ -74,5 +76,5 @@ void live_job_free(struct live_job *live);
 /* Reads it from this job of a feed from now on. Returns 0 or -ENOMEM. */
 int live_job_follow(struct live_job *live, struct job *job, bool finds_steps);
 int live_job_take_steps(struct live_job *live, uint64_t now_ns);
-/* Renews the figures. Pending work that has stood still for `hang_ns` makes it stuck. */
+/* Renews the figures. `hang_ns` is the timeout of progress_judge(). */
 int live_job_assess(struct live_job *live, struct interval window, uint64_t hang_ns);

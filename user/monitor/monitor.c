@@ -178,7 +178,8 @@ static uint64_t history_start_ns(const struct monitor *monitor)
 		if (compared &&
 		    live->steps.items[compared - 1].end_ns > before(monitor, MAX_WINDOW_NS))
 			start_ns = MIN(start_ns, live->steps.items[compared - 1].end_ns);
-		if (live->figures.state == JOB_WORKING && live->job->queue_samples.count)
+		if (live->figures.state != JOB_IDLE && live->job->queue_samples.count &&
+		    live->figures.still_ns < monitor->options->hang_ns + TIDY_NS)
 			start_ns = MIN(start_ns, live->flowed_ns);
 	}
 	return start_ns - MIN(start_ns, monitor->options->history_ns);

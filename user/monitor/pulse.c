@@ -37,6 +37,9 @@ static int read_sweep(void *context, const struct sweep *sweep)
 	bool counts = sweep->end_ns >= reading->since_ns;
 
 	pulse->sampled_ns = sweep->end_ns;
+	pulse->work = sweep->state == SWEEP_PENDING ? WORK_PENDING
+		      : sweep->state == SWEEP_EMPTY ? WORK_NONE
+						    : WORK_UNKNOWN;
 	if (counts)
 		reading->most_entries = MAX(reading->most_entries, sweep->entries_seen);
 	if (counts && reading->first_ns)

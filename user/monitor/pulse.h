@@ -1,7 +1,7 @@
 /* What a job's queues alone say about it. No probe is needed. */
 #pragma once
 
-#include "analysis/trace/trace.h"
+#include "analysis/verdict/progress_state.h"
 
 /*
  * An empty queue that stands still this long is a long gap. Without probes, a server between
@@ -14,7 +14,8 @@ struct pulse {
 	size_t busy, in_short_gaps, in_long_gaps;
 	uint64_t longest_gap_ns;
 	double entries_per_s; /* how fast the tails moved; NAN if too fast to count */
-	/* These three take in all samples, however old. */
+	/* These take in all samples, however old. */
+	enum device_work work; /* at the last */
 	uint64_t sampled_ns; /* the last sample; 0 if there is none */
 	uint64_t worked_ns; /* the last that found work pending, or newly sent or done */
 	uint64_t flowed_ns; /* the last that found nothing pending, or a head that had moved */

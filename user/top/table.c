@@ -4,6 +4,7 @@
 #include <math.h>
 #include <time.h>
 
+#include "analysis/report/wording.h"
 #include "analysis/support/text.h"
 #include "user/monitor/device_figures.h"
 
@@ -74,7 +75,10 @@ static void print_job(FILE *out, const struct live_job *live)
 		number_words("", 0, figures->submissions_per_s).text,
 		(works ? starved_words(figures->starved) : UNKNOWN).text, state_of(figures));
 	print_name(out, name && *name ? name : "-");
-	if (!works || figures->first_cause == CAUSES || figures->verdict == VERDICT_DEVICE_BOUND)
+	if (figures->progress == PROGRESS_STALLED && !works)
+		fprintf(out, "%s\n", word_stall(figures->still_ns).text);
+	else if (!works || figures->first_cause == CAUSES ||
+		 figures->verdict == VERDICT_DEVICE_BOUND)
 		fputs("-\n", out);
 	else
 		fprintf(out, "%s%s%s\n", cause_name(figures->first_cause),

@@ -51,6 +51,13 @@ static struct sentence complaint(const struct watcher *watcher, enum trigger tri
 	return why;
 }
 
+/* A job may be known to be stuck sooner than --on-hang asks for. */
+static bool has_hung(const struct watcher *watcher, const struct live_job *live)
+{
+	return live->figures.state == JOB_STUCK &&
+	       live->figures.still_ns >= watcher->options.hang_ns;
+}
+
 static bool holds(const struct watcher *watcher, enum trigger trigger, const struct live_job *live)
 {
 	const struct watch_options *options = &watcher->options;
@@ -60,7 +67,7 @@ static bool holds(const struct watcher *watcher, enum trigger trigger, const str
 		       live->figures.suspected >= options->starved_share &&
 		       live->distrusted_until_ns <= watcher->monitor.now_ns;
 	if (trigger == TRIGGER_HANG)
-		return options->captures_hangs && live->figures.state == JOB_STUCK &&
+		return options->captures_hangs && has_hung(watcher, live) &&
 		       live->captured_hang_ns != live->flowed_ns;
 	return options->slow_factor > 0 && live->slowest_factor >= options->slow_factor;
 }
@@ -90,7 +97,7 @@ static int name_suspects(struct watcher *watcher, struct capture_order *order)
 		/* Ranks hang together, and are found so one after another. */
 		if (order->trigger == TRIGGER_HANG &&
 		    live->flowed_ns + watcher->options.hang_ns / 2 < watcher->monitor.now_ns &&
-		    live->figures.state != JOB_STUCK)
+		    !has_hung(watcher, live))
 			live->captured_hang_ns = live->flowed_ns;
 		if (err || !holds(watcher, order->trigger, live))
 			continue;
@@ -110,6 +117,16 @@ static int name_suspects(struct watcher *watcher, struct capture_order *order)
 	return err;
 }
 
+/* So that the report of the history knows that a timeout was reached. */
+static void mark_hung_jobs(const struct watcher *watcher)
+{
+	VEC_FOR(live, watcher->monitor.jobs) {
+		if (has_hung(watcher, live))
+			journal_property(recorder_journal(watcher->monitor.feed->recorder),
+					 live->pid, PROPERTY_SILENT, "1");
+	}
+}
+
 static int capture(struct watcher *watcher, enum trigger trigger)
 {
 	struct capture_order order = watcher_new_order(watcher, trigger);
@@ -125,8 +142,10 @@ static int capture(struct watcher *watcher, enum trigger trigger)
 	err = name_suspects(watcher, &order);
 	if (!err)
 		err = add_peers(monitor, &order);
-	if (!err && ends_feed)
+	if (!err && ends_feed) {
+		mark_hung_jobs(watcher);
 		err = monitor_conclude_feed(monitor);
+	}
 	if (!err)
 		capture_task_start(&watcher->tasks[trigger], &order, &watcher->counts);
 	if (!err && ends_feed)
