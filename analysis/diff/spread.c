@@ -80,7 +80,7 @@ static struct figure measure_run(const struct run *run, unsigned metric, bool as
 	struct moments between_batches = { 0 };
 
 	VEC_FOR(part, run->parts) {
-		VEC_FOR(step, (*part)->steps) {
+		SPOOL_FOR(step, (*part)->steps) {
 			struct total *batch = &batches[position++ * batch_count / MAX(steps, 1)];
 			double weight = as_share ? (double)MAX(step_active_ns(step), 1) : 1;
 

@@ -295,7 +295,7 @@ int group_compare(struct rank_group *group)
 	err = comparison.standings ? VEC_RESERVE(comparison.waits, group->members.count) : -ENOMEM;
 	if (!err)
 		compare_runs(&comparison);
-	VEC_FOR(step, group->members.items[0]->findings->steps) {
+	SPOOL_FOR(step, group->members.items[0]->findings->steps) {
 		if (!err)
 			err = compare_step(&comparison,
 					   (struct interval){ step->start_ns, step->end_ns });

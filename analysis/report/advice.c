@@ -271,7 +271,7 @@ static void advise_sync(struct advice *advice)
 	double syncs = 0;
 
 	tell(advice, "was refilling a queue that had been drained", "by");
-	VEC_FOR(step, findings->steps)
+	SPOOL_FOR(step, findings->steps)
 		syncs += step->syncs;
 	if (findings->step_source != STEPS_NONE && syncs >= 2 * (double)findings->steps.count)
 		ADVISE(advice, "A step has %.0f syncs. ", syncs / (double)findings->steps.count);

@@ -135,7 +135,7 @@ static void print_steps(const struct findings *findings, FILE *out)
 	fputc('\n', out);
 	choose_columns(device, findings->step_source == STEPS_NONE ? "window" : "step", chosen,
 		       out);
-	VEC_FOR(step, findings->steps) {
+	SPOOL_FOR(step, findings->steps) {
 		interval_list range = { &(struct interval){ step->start_ns, step->end_ns }, 1, 1 };
 
 		fprintf(out, "  %6" PRId64, step->index);

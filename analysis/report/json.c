@@ -7,6 +7,7 @@
 #include "analysis/report/wording.h"
 #include "analysis/support/json_out.h"
 #include "analysis/trace/metadata.h"
+#include "analysis/verdict/step_columns.h"
 
 #define SCHEMA 1
 #define LISTED_CULPRITS 8
@@ -69,6 +70,9 @@ static void write_operators(struct json_out *json, const struct findings *findin
 	json_close(json, ']');
 }
 
+#define WRITE_COUNT(name, value) json_integer(json, name, value);
+#define WRITE_TIME(name, value) json_integer(json, name "_ns", value);
+
 static void write_step(struct json_out *json, const struct findings *findings,
 		       const struct step *step)
 {
@@ -76,13 +80,7 @@ static void write_step(struct json_out *json, const struct findings *findings,
 	json_integer(json, "index", step->index);
 	write_ns(json, "start_ns", step->start_ns);
 	write_ns(json, "end_ns", step->end_ns);
-	json_integer(json, "submissions", step->submissions);
-	json_integer(json, "launches", step->launches);
-	json_integer(json, "syncs", step->syncs);
-	json_integer(json, "copies", step->copies);
-	json_integer(json, "replays", step->replays);
-	json_integer(json, "starved_ns", llround(step->starved_ns));
-	write_ns(json, "communication_ns", step->communication_ns);
+	STEP_COLUMNS(WRITE_COUNT, WRITE_TIME, NO_COLUMN)
 	json_open(json, "host_ns", '{');
 	for (int cause = 0; cause < CAUSES; cause++) {
 		if (step->host_ns[cause])
@@ -107,7 +105,7 @@ static void write_steps(struct json_out *json, const struct findings *findings)
 		json_close(json, '}');
 	}
 	json_open(json, findings->step_source == STEPS_NONE ? "windows" : "steps", '[');
-	VEC_FOR(step, findings->steps)
+	SPOOL_FOR(step, findings->steps)
 		write_step(json, findings, step);
 	json_close(json, ']');
 }
@@ -260,6 +258,10 @@ static int write_job(struct json_out *json, const struct findings *findings, con
 	json_close(json, '}');
 	write_other_shares(json, findings);
 	write_coverage(json, findings);
+	if (findings->covered.count) {
+		write_ns(json, "start_ns", findings->covered.items[0].start_ns);
+		write_ns(json, "end_ns", VEC_BACK(findings->covered).end_ns);
+	}
 	write_ns(json, "startup_ns", findings->startup_ns);
 	write_ns(json, "shutdown_ns", findings->shutdown_ns);
 	write_ns(json, "active_ns", findings->active_ns);

@@ -140,7 +140,7 @@ static const struct step *typical_step(const struct findings *findings)
 	const struct step *best = NULL;
 	double least = INFINITY;
 
-	VEC_FOR(step, findings->steps) {
+	SPOOL_FOR(step, findings->steps) {
 		double length_ns = (double)step_active_ns(step);
 		double distance =
 			fabs(step->starved_ns / MAX(length_ns, 1) - findings->starved_fraction) +
@@ -179,7 +179,7 @@ static void print_steps(const struct findings *findings, FILE *out)
 		return;
 	fprintf(out, "\n  %6s %9s %9s %9s %6s %6s\n", step_word(findings), "length", "starved",
 		"launches", "syncs", "copies");
-	VEC_FOR(step, findings->steps)
+	SPOOL_FOR(step, findings->steps)
 		fprintf(out, "  %6" PRId64 " %9s %9s %9u %6u %6u\n", step->index,
 			TIME(step_active_ns(step)), TIME(step->starved_ns), step->launches,
 			step->syncs, step->copies);
@@ -192,7 +192,7 @@ static void print_slow_steps(const struct findings *findings, FILE *out)
 	for (int shown = 0; shown < SHOWN_SLOW_STEPS; shown++) {
 		const struct step *next = NULL;
 
-		VEC_FOR(step, findings->steps) {
+		SPOOL_FOR(step, findings->steps) {
 			if (step->slow &&
 			    (!previous || step_active_ns(step) < step_active_ns(previous)) &&
 			    (!next || step_active_ns(step) > step_active_ns(next)))
@@ -254,7 +254,7 @@ static int print_operator_steps(struct findings *findings, const char *name, FIL
 
 	fprintf(out, "\n  %6s %9s %12s %12s\n", step_word(findings), "tasks", "first at",
 		"last at");
-	VEC_FOR(step, findings->steps) {
+	SPOOL_FOR(step, findings->steps) {
 		struct operator_search search = { findings->job, .name = name };
 
 		err = err

@@ -343,6 +343,11 @@ static void skip_partial_steps(struct stepper *stepper)
 		next[0] = stepper->first_item_ns - 1;
 }
 
+size_t stepper_ready(const struct stepper *stepper)
+{
+	return stepper->boundaries.count - stepper->taken;
+}
+
 bool stepper_take(struct stepper *stepper, struct interval *step)
 {
 	skip_partial_steps(stepper);

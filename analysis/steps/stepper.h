@@ -25,6 +25,8 @@ int stepper_poll(struct stepper *stepper, uint64_t now_ns);
 int stepper_read(struct stepper *stepper, uint64_t until_ns);
 /* Reads the rest; nothing more will come. */
 int stepper_finish(struct stepper *stepper);
+/* At most this many steps can be taken now. */
+size_t stepper_ready(const struct stepper *stepper);
 /* Hands over the next whole step, which is (start, end], or returns false. */
 bool stepper_take(struct stepper *stepper, struct interval *step);
 

@@ -212,7 +212,7 @@ void findings_free(struct findings *findings)
 	counters_free(&findings->counters);
 	progress_free(findings->progress);
 	sequence_free(findings->sequence);
-	VEC_FREE(findings->steps);
+	SPOOL_FREE(findings->steps);
 	VEC_FREE(findings->recorded);
 	VEC_FREE(findings->covered);
 	VEC_FREE(findings->devices);

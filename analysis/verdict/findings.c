@@ -20,6 +20,7 @@ static int gather_evidence(struct findings *findings, struct interval window)
 	int err;
 
 	drop_evidence(findings);
+	SPOOL_TRIM(findings->steps);
 	if (findings->focus) {
 		err = starvation_measure_device(job, findings->focus->device, window, &view,
 						&findings->starvation);

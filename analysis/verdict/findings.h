@@ -4,6 +4,7 @@
 #include "analysis/causes/cpu_placement.h"
 #include "analysis/starvation/bounds.h"
 #include "analysis/steps/stepper.h"
+#include "analysis/support/spool.h"
 #include "analysis/trace/windows.h"
 #include "analysis/verdict/blame.h"
 
@@ -111,7 +112,7 @@ struct findings {
 	/* The model, which the whole recording teaches. */
 	struct job_threads threads;
 	enum step_source step_source;
-	VEC(struct step) steps;
+	VEC(struct step) steps; /* spooled */
 	interval_list recorded; /* the stretches whose events were stored */
 	interval_list covered; /* the time that the figures speak of */
 	bool is_selection; /* of some steps, by --steps */

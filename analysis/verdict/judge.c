@@ -52,7 +52,7 @@ static int judge_data_sink(struct findings *findings)
 	findings->starved_fraction = (double)findings->starved_ns / (double)findings->active_ns;
 	findings->starved_low = 0;
 	blame_table_free(&findings->culprits);
-	VEC_FOR(each, findings->steps) {
+	SPOOL_FOR(each, findings->steps) {
 		memset(each->starved_by_cause, 0, sizeof(each->starved_by_cause));
 		each->starved_ns = findings->starved_fraction * (double)step_active_ns(each);
 		each->starved_by_cause[CAUSE_INPUT] = (float)each->starved_ns;

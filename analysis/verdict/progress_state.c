@@ -77,7 +77,7 @@ static struct progress_facts facts_at_the_end(const struct findings *findings)
 		.has_peers = job_has_peers(job),
 	};
 
-	VEC_FOR(step, findings->steps) {
+	SPOOL_FOR(step, findings->steps) {
 		if (findings->step_source != STEPS_NONE)
 			facts.longest_step_ns = MAX(facts.longest_step_ns, step_active_ns(step));
 	}

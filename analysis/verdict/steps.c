@@ -11,9 +11,13 @@
 
 static int add_step(struct findings *findings, int64_t index, struct interval extent)
 {
-	return VEC_PUSH(findings->steps, (struct step){ .index = index,
-							.start_ns = extent.start_ns,
-							.end_ns = extent.end_ns });
+	if (findings->steps.count == findings->steps.capacity)
+		return -EOVERFLOW;
+	SPOOL_PASS(findings->steps, findings->steps.count);
+	findings->steps.items[findings->steps.count++] = (struct step){ .index = index,
+									.start_ns = extent.start_ns,
+									.end_ns = extent.end_ns };
+	return 0;
 }
 
 static int add_beat(struct step_survey *survey, uint64_t time_ns)
@@ -66,7 +70,8 @@ static int find_steps(struct findings *findings, struct stepper *stepper)
 {
 	const struct trace *trace = findings->job->trace;
 	int64_t index = property_number(trace_property(trace, PROPERTY_FIRST_STEP), 0) % INT32_MAX;
-	int err = stepper_finish(stepper);
+	int err = stepper_finish(stepper)
+			  ?: SPOOL_ALLOCATE(findings->steps, stepper_ready(stepper) + WINDOWS);
 	struct interval step;
 
 	while (!err && stepper_take(stepper, &step))
@@ -126,7 +131,7 @@ static void select_steps(struct findings *findings, const struct findings_option
 {
 	size_t kept = 0;
 
-	VEC_FOR(step, findings->steps) {
+	SPOOL_FOR(step, findings->steps) {
 		if (step->index >= options->first_step && step->index <= options->last_step)
 			findings->steps.items[kept++] = *step;
 	}
@@ -143,7 +148,7 @@ static int measure_pause(struct findings *findings, number_list *beats)
 	double yardstick_ns = INFINITY;
 	int err = 0;
 
-	VEC_FOR(step, findings->steps)
+	SPOOL_FOR(step, findings->steps)
 		err = err ?: VEC_PUSH(lengths, (double)(step->end_ns - step->start_ns));
 	if (lengths.count)
 		yardstick_ns = findings->usual_step_ns = quantile(&lengths, 0.5);
@@ -157,9 +162,9 @@ static int measure_pause(struct findings *findings, number_list *beats)
 
 static int take_kept_steps(struct findings *findings, const struct findings_options *options)
 {
-	int err = 0;
+	int err = SPOOL_ALLOCATE(findings->steps, findings->job->kept_steps.count);
 
-	if (options->step_op)
+	if (!err && options->step_op)
 		err = notes_add(&findings->step_notes,
 				"--step-op is not applied, as a schedule cut this capture's steps "
 				"while recording. Give it to `record`.");
@@ -178,7 +183,7 @@ static int cover_steps(const struct findings *findings, interval_list *out)
 {
 	int err = 0;
 
-	VEC_FOR(step, findings->steps)
+	SPOOL_FOR(step, findings->steps)
 		err = err ?: intervals_add(out, (struct interval){ step->start_ns, step->end_ns });
 	return err;
 }
@@ -208,11 +213,22 @@ int findings_cut_steps(struct findings *findings, struct step_survey *survey,
 	return err ?: findings->steps.count ? cover_steps(findings, &findings->covered) : -ERANGE;
 }
 
+uint32_t steps_host_causes(const struct findings *findings)
+{
+	uint32_t causes = 0;
+
+	SPOOL_FOR(step, findings->steps) {
+		for (int cause = 0; cause < CAUSES; cause++)
+			causes |= (uint32_t)(step->host_ns[cause] > 0) << cause;
+	}
+	return causes;
+}
+
 /* The median over the steps of `value`, an expression of `step`. */
 #define MEDIAN_OF(numbers, findings, value)                                                        \
 	({                                                                                         \
 		(numbers).count = 0;                                                               \
-		VEC_FOR(step, (findings)->steps)                                                   \
+		SPOOL_FOR(step, (findings)->steps)                                                 \
 			(numbers).items[(numbers).count++] = (double)(value);                      \
 		quantile(&(numbers), 0.5);                                                         \
 	})
@@ -223,18 +239,16 @@ static void mark_slow_steps(struct findings *findings, number_list *numbers)
 	double deviation_ns =
 		MEDIAN_OF(*numbers, findings, fabs((double)step_active_ns(step) - median_ns));
 	double limit_ns = MAX(median_ns * SLOW_FACTOR, median_ns + SLOW_DEVIATIONS * deviation_ns);
+	uint32_t causes;
 	bool any = false;
 
-	VEC_FOR(step, findings->steps) {
+	SPOOL_FOR(step, findings->steps) {
 		step->slow = (double)step_active_ns(step) > limit_ns;
 		any |= step->slow;
 	}
-	for (int cause = 0; any && cause < CAUSES; cause++) {
-		bool seen = false;
-
-		VEC_FOR(step, findings->steps)
-			seen |= step->host_ns[cause] > 0;
-		if (seen)
+	causes = any ? steps_host_causes(findings) : 0;
+	for (int cause = 0; cause < CAUSES; cause++) {
+		if (causes >> cause & 1)
 			findings->typical_host_ns[cause] =
 				(uint64_t)MEDIAN_OF(*numbers, findings, step->host_ns[cause]);
 	}

@@ -21,3 +21,5 @@ int findings_cut_steps(struct findings *findings, struct step_survey *survey,
 		       const struct findings_options *options);
 /* Once their time is added up. */
 int findings_compare_steps(struct findings *findings);
+/* A bit for each cause that some step spent host time on. */
+uint32_t steps_host_causes(const struct findings *findings);

@@ -350,7 +350,7 @@ void findings_clear_totals(struct findings *findings)
 	notes_free(&findings->notes);
 	memset(&findings->verdict, 0,
 	       offsetof(struct findings, progress) - offsetof(struct findings, verdict));
-	VEC_FOR(step, findings->steps)
+	SPOOL_FOR(step, findings->steps)
 		*step = (struct step){ .index = step->index,
 				       .start_ns = step->start_ns,
 				       .end_ns = step->end_ns };

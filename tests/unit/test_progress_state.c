@@ -131,6 +131,15 @@ static enum progress_state live_state(const struct story *story)
 	return state;
 }
 
+static bool notes_mention(const note_list *notes, const char *words)
+{
+	VEC_FOR(note, *notes) {
+		if (strstr(*note, words))
+			return true;
+	}
+	return false;
+}
+
 static void check(const struct story *story)
 {
 	struct trace *trace = play(story);
@@ -152,8 +161,8 @@ static void check(const struct story *story)
 	     !strstr(headline.text, "no progress for the last")))
 		fail_msg("%s: state %d, live %d, %zu hangs, '%s'", story->name, findings->state,
 			 live, session.ranks->hangs.count, headline.text);
-	if (story->calls_collective)
-		assert_non_null(strstr(findings->notes.items[0], "waiting for a peer"));
+	assert_int_equal(notes_mention(&findings->notes, "waiting for a peer"),
+			 story->calls_collective);
 	session_free(&session);
 	trace_free(trace);
 }

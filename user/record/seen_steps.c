@@ -51,7 +51,7 @@ static int measure(struct seen_steps *seen, struct job *job)
 	job->kept_steps.count = 0;
 	if (err)
 		return err;
-	VEC_FOR(step, findings->steps) {
+	SPOOL_FOR(step, findings->steps) {
 		/* Without the queues there is little but bounds, and these totals have none. */
 		if (step->start_ns < from_ns || findings->basis < BASIS_QUEUE)
 			continue;

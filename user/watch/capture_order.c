@@ -42,6 +42,8 @@ static void store_order(const struct capture_order *order, struct journal *journ
 	if (schedule->active)
 		journal_property(journal, 0, PROPERTY_SCHEDULE, "warmup=%u active=%u",
 				 schedule->warmup, schedule->active);
+	if (order->trigger == TRIGGER_HANG)
+		journal_property(journal, 0, PROPERTY_AFTER_HANG, "1");
 	user_metadata_store(&order->metadata, journal);
 }
 

@@ -17,7 +17,8 @@ struct row {
 
 struct table {
 	const struct findings *findings;
-	struct row *rows; /* for each step, or one for a job that has none */
+	VEC(struct row) rows; /* spooled: for each step, or one for a job that has none */
+	size_t bands;
 	bool hides_overlap; /* queue samples show a collective only while nothing else runs */
 	bool receives; /* and do not tell a receive from the others */
 };
@@ -27,13 +28,14 @@ static void add_band(void *context, const struct band *band)
 	struct table *table = context;
 	const struct findings *findings = table->findings;
 	uint64_t length_ns = band->path.slice.end_ns - band->path.slice.start_ns;
-	struct row *row = table->rows;
+	struct row *row = table->rows.items;
 
 	if (findings->step_source != STEPS_NONE) {
 		if (!band->step)
 			return;
 		row += band->step - findings->steps.items;
 	}
+	SPOOL_PASS(table->rows, table->bands++);
 	row->by_kind[band->kind] += length_ns;
 	if (band->kind == BAND_STARVED)
 		row->by_cause[band->path.slice.cause] += length_ns;
@@ -94,20 +96,22 @@ static void write_rows(struct csv *csv, const struct table *table)
 
 	if (findings->step_source == STEPS_NONE) {
 		if (findings->active_ns)
-			write_row(csv, table, table->rows, NULL);
+			write_row(csv, table, table->rows.items, NULL);
 		return;
 	}
-	VEC_FOR(step, findings->steps)
-		write_row(csv, table, &table->rows[step - findings->steps.items], step);
+	SPOOL_FOR(step, findings->steps) {
+		SPOOL_PASS(table->rows, step - findings->steps.items);
+		write_row(csv, table, &table->rows.items[step - findings->steps.items], step);
+	}
 }
 
 int ascend_step_trace_time(const struct ascend_rank *rank, FILE *out)
 {
 	struct findings *findings = rank->findings;
-	struct table table = { findings,
-			       .rows = calloc(findings->steps.count + 1, sizeof(*table.rows)) };
+	struct table table = { .findings = findings };
 	struct csv csv = { .file = out };
-	int err = table.rows ? bands_walk(findings, ALL_TIME, add_band, &table) : -ENOMEM;
+	int err = SPOOL_ALLOCATE(table.rows, findings->steps.count + 1)
+			  ?: bands_walk(findings, ALL_TIME, add_band, &table);
 
 	findings_release(findings);
 	table.receives = job_called(findings->job, CALL_RECEIVE);
@@ -116,6 +120,6 @@ int ascend_step_trace_time(const struct ascend_rank *rank, FILE *out)
 		write_header(&csv);
 		write_rows(&csv, &table);
 	}
-	free(table.rows);
+	SPOOL_FREE(table.rows);
 	return err;
 }

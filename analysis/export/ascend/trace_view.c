@@ -7,6 +7,7 @@
 #include "analysis/export/levels.h"
 #include "analysis/export/scene/scene.h"
 #include "analysis/report/wording.h"
+#include "analysis/verdict/step_columns.h"
 
 struct view {
 	const struct findings *findings;
@@ -57,6 +58,9 @@ static struct lane own_lane(struct view *view, enum process_lane process, const 
 	return lane_of_thread(&view->lanes, process, item->thread);
 }
 
+#define DRAW_COUNT(name, value) chrome_integer(&view->out, name, value);
+#define DRAW_TIME(name, value) chrome_microseconds(&view->out, name "(us)", value);
+
 static void draw_step(struct view *view, const struct item *item)
 {
 	const struct findings *findings = view->findings;
@@ -67,8 +71,7 @@ static void draw_step(struct view *view, const struct item *item)
 	begin_slice(view, item, own_lane(view, PROCESS_PYTHON, item), "cpu_op", "ProfilerStep#",
 		    number);
 	chrome_text(&view->out, "step_source", step_source_name(findings->step_source));
-	chrome_integer(&view->out, "submissions", step->submissions);
-	chrome_microseconds(&view->out, "starved(us)", llround(step->starved_ns));
+	STEP_COLUMNS(DRAW_COUNT, DRAW_TIME, NO_COLUMN)
 	chrome_text(&view->out, "starved_source", basis_name(findings->basis));
 	if (step->slow)
 		chrome_text(&view->out, "slow", word_slow_step(findings, step).text);

@@ -1,5 +1,9 @@
 #include "analysis/export/db/schema.h"
 
+#include "analysis/verdict/step_columns.h"
+
+#define COUNT(name, value) ", " name " INTEGER"
+#define TIME(name, value) ", " name "Ns INTEGER"
 #define SPAN "jobId INTEGER, startNs INTEGER, endNs INTEGER"
 #define THREAD_SPAN SPAN ", globalTid INTEGER"
 #define EXPLANATION "culprit INTEGER, place INTEGER, estimated INTEGER"
@@ -46,8 +50,7 @@ const struct table db_tables[TABLES] = {
 				   "place TEXT, advice TEXT" },
 	[TABLE_OPERATOR] = { "OPERATOR", "jobId INTEGER, name TEXT, count INTEGER, hostNs INTEGER, "
 					 "starvedNs INTEGER" },
-	[TABLE_STEP] = { "STEP", SPAN ", id INTEGER, submissions INTEGER, syncs INTEGER, "
-				      "starvedNs INTEGER, communicationNs INTEGER, slow INTEGER" },
+	[TABLE_STEP] = { "STEP", SPAN ", id INTEGER" STEP_COLUMNS(COUNT, TIME, COUNT) },
 	[TABLE_STEP_CAUSE] = { "STEP_CAUSE", "jobId INTEGER, stepId INTEGER, cause TEXT, "
 					     "hostNs INTEGER, starvedNs INTEGER" },
 	[TABLE_STARVED] = { "STARVED",

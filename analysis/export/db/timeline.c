@@ -3,6 +3,7 @@
 
 #include "analysis/export/db/schema.h"
 #include "analysis/export/levels.h"
+#include "analysis/verdict/step_columns.h"
 
 static struct cell job_cell(const struct filler *filler)
 {
@@ -29,6 +30,7 @@ static struct cell unless_zero(uint64_t value)
 #define TIMES(filler, item) time_cell(filler, (item)->start_ns), time_cell(filler, (item)->end_ns)
 #define SPAN(filler, item) job_cell(filler), TIMES(filler, item)
 #define THREAD_SPAN(filler, item) SPAN(filler, item), thread_cell(filler, (item)->thread)
+#define STEP_CELL(name, value) INTEGER(value),
 #define EXPLANATION(item)                                                                          \
 	unless_zero((item)->culprit), unless_zero((item)->where), INTEGER((item)->is_estimate)
 
@@ -39,9 +41,7 @@ static void add_step(struct filler *filler, const struct item *item)
 	STORE_ROW(filler->store, TABLE_STEP_TIME, INTEGER(step->index), TIMES(filler, item),
 		  job_cell(filler));
 	STORE_ROW(filler->store, TABLE_STEP, SPAN(filler, item), INTEGER(step->index),
-		  INTEGER(step->submissions), INTEGER(step->syncs),
-		  INTEGER(llround(step->starved_ns)), INTEGER(step->communication_ns),
-		  INTEGER(step->slow));
+		  STEP_COLUMNS(STEP_CELL, STEP_CELL, STEP_CELL));
 	for (int cause = 0; cause < CAUSES; cause++) {
 		int64_t starved_ns = llroundf(step->starved_by_cause[cause]);
 

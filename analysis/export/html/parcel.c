@@ -2,16 +2,43 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <zlib.h>
 
 /* Higher levels take several times as long for a few percent. */
 #define COMPRESSION_LEVEL 4
 
+static int deflate_into_memory(struct parcel *parcel, int flush)
+{
+	uint8_t buffer[16384];
+
+	do {
+		parcel->stream.next_out = buffer;
+		parcel->stream.avail_out = sizeof(buffer);
+		deflate(&parcel->stream, flush);
+		fwrite(buffer, 1, sizeof(buffer) - parcel->stream.avail_out, parcel->deflated);
+	} while (!parcel->stream.avail_out);
+	return ferror(parcel->deflated) ? -ENOMEM : 0;
+}
+
+/* A long recording's summary is too large to hold as text. */
+static ssize_t take_text(void *context, const char *text, size_t size)
+{
+	struct parcel *parcel = context;
+
+	parcel->stream.next_in = (Bytef *)text;
+	parcel->stream.avail_in = size;
+	return deflate_into_memory(parcel, Z_NO_FLUSH) ? 0 : (ssize_t)size;
+}
+
 int parcel_open(struct parcel *parcel)
 {
 	*parcel = (struct parcel){ 0 };
-	parcel->json.file = open_memstream(&parcel->bytes, &parcel->size);
-	return parcel->json.file ? 0 : -ENOMEM;
+	parcel->deflated = open_memstream(&parcel->bytes, &parcel->size);
+	if (!parcel->deflated)
+		return -ENOMEM;
+	if (deflateInit(&parcel->stream, COMPRESSION_LEVEL) == Z_OK)
+		parcel->json.file =
+			fopencookie(parcel, "w", (cookie_io_functions_t){ .write = take_text });
+	return parcel->json.file ? 0 : parcel_close(parcel, -ENOMEM, NULL, NULL);
 }
 
 static void write_base64(const uint8_t *bytes, size_t size, FILE *out)
@@ -30,31 +57,20 @@ static void write_base64(const uint8_t *bytes, size_t size, FILE *out)
 	}
 }
 
-static int write_element(const struct parcel *parcel, const char *id, FILE *out)
-{
-	uLongf size = compressBound(parcel->size);
-	uint8_t *deflated = malloc(size);
-
-	if (!deflated || compress2(deflated, &size, (const Bytef *)parcel->bytes, parcel->size,
-				   COMPRESSION_LEVEL) != Z_OK) {
-		free(deflated);
-		return -ENOMEM;
-	}
-	fprintf(out, "<script type=\"application/octet-stream\" id=\"%s\">", id);
-	write_base64(deflated, size, out);
-	fputs("</script>\n", out);
-	free(deflated);
-	return 0;
-}
-
 int parcel_close(struct parcel *parcel, int err, const char *id, FILE *out)
 {
-	bool failed = ferror(parcel->json.file);
-
-	if ((fclose(parcel->json.file) || failed) && !err)
+	if (parcel->json.file) {
+		fclose(parcel->json.file);
+		err = err ?: deflate_into_memory(parcel, Z_FINISH);
+	}
+	deflateEnd(&parcel->stream);
+	if (fclose(parcel->deflated) && !err)
 		err = -ENOMEM;
-	if (!err)
-		err = write_element(parcel, id, out);
+	if (!err) {
+		fprintf(out, "<script type=\"application/octet-stream\" id=\"%s\">", id);
+		write_base64((const uint8_t *)parcel->bytes, parcel->size, out);
+		fputs("</script>\n", out);
+	}
 	free(parcel->bytes);
 	return err;
 }

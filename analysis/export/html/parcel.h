@@ -4,10 +4,14 @@
  */
 #pragma once
 
+#include <zlib.h>
+
 #include "analysis/support/json_out.h"
 
 struct parcel {
 	struct json_out json;
+	z_stream stream;
+	FILE *deflated; /* writes to the next two */
 	char *bytes;
 	size_t size;
 };

@@ -1,5 +1,9 @@
 #include "analysis/export/html/plan.h"
 
+#include <math.h>
+
+#include "analysis/support/statistics.h"
+
 /* Cells in one lane, summed over all ordinary steps of all jobs. */
 #define ORDINARY_CELLS 160000
 /* Fewer say nothing, so rather than go below this, steps are left without a timeline. */
@@ -9,47 +13,52 @@
 #define FINE_STEPS 32
 #define LEAST_FINE_STEPS 3 /* of each job */
 
-struct ranked_step {
-	double key;
-	size_t position;
-};
-
-typedef VEC(struct ranked_step) ranking;
-
-static int largest_first(const void *a, const void *b)
+static double starved_key(const struct step *step)
 {
-	return COMPARE(((const struct ranked_step *)b)->key, ((const struct ranked_step *)a)->key);
+	return step->starved_ns;
 }
 
-static void rank_steps(const struct findings *findings, bool by_starvation, ranking *order)
+static double length_key(const struct step *step)
 {
-	order->count = 0;
-	VEC_FOR(step, findings->steps) {
-		order->items[order->count] =
-			(struct ranked_step){ by_starvation ? step->starved_ns
-							    : (double)step_active_ns(step),
-					      order->count };
-		order->count++;
+	return (double)step_active_ns(step);
+}
+
+/* Leaves all steps' keys in `keys`. */
+static void favour_largest(const struct findings *findings, double (*key)(const struct step *),
+			   size_t count, number_list *keys, struct plan *plan)
+{
+	double least;
+
+	keys->count = 0;
+	SPOOL_FOR(step, findings->steps)
+		keys->items[keys->count++] = key(step);
+	least = quantile(keys, 1 - MIN(1, (double)count / (double)keys->count));
+	SPOOL_FOR(step, findings->steps) {
+		if (key(step) > least || count >= keys->count)
+			plan->allowances[step - findings->steps.items] = FINE_CELLS;
 	}
-	VEC_SORT(*order, largest_first);
 }
 
 static int favour_notable_steps(const struct findings *findings, size_t count, struct plan *plan)
 {
-	ranking order = { 0 };
+	double median_ns, nearest_ns = INFINITY;
+	number_list keys = { 0 };
 
-	if (VEC_RESERVE(order, findings->steps.count))
+	if (!findings->steps.count)
+		return 0;
+	if (VEC_RESERVE(keys, findings->steps.count))
 		return -ENOMEM;
-	for (int by_starvation = 1; by_starvation >= 0; by_starvation--) {
-		rank_steps(findings, by_starvation, &order);
-		for (size_t i = 0; i < MIN(count / 2, order.count); i++)
-			plan->allowances[order.items[i].position] = FINE_CELLS;
+	favour_largest(findings, starved_key, count / 2, &keys, plan);
+	favour_largest(findings, length_key, count / 2, &keys, plan);
+	median_ns = quantile(&keys, 0.5);
+	SPOOL_FOR(step, findings->steps) {
+		if (fabs(length_key(step) - median_ns) < nearest_ns) {
+			nearest_ns = fabs(length_key(step) - median_ns);
+			plan->typical = step - findings->steps.items;
+		}
 	}
-	if (order.count) {
-		plan->typical = order.items[order.count / 2].position;
-		plan->allowances[plan->typical] = FINE_CELLS;
-	}
-	VEC_FREE(order);
+	plan->allowances[plan->typical] = FINE_CELLS;
+	VEC_FREE(keys);
 	return 0;
 }
 

@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "analysis/report/wording.h"
+#include "analysis/verdict/step_columns.h"
+#include "analysis/verdict/steps.h"
 
 #define SHOWN_OPERATORS 200
 
@@ -92,13 +94,15 @@ static void write_waits(const struct findings *findings, struct json_out *json)
 #define WRITE_COLUMN(json, key, findings, write, value)                                            \
 	do {                                                                                       \
 		json_open(json, key, '[');                                                         \
-		VEC_FOR(step, (findings)->steps)                                                   \
+		SPOOL_FOR(step, (findings)->steps)                                                 \
 			write(json, NULL, value);                                                  \
 		json_close(json, ']');                                                             \
 	} while (0)
 
 static void write_cause_columns(const struct findings *findings, struct json_out *json)
 {
+	uint32_t host_causes = steps_host_causes(findings);
+
 	json_open(json, "starvedBy", '{');
 	VEC_FOR(total, findings->causes)
 		WRITE_COLUMN(json, cause_name(total->cause), findings, write_us,
@@ -106,16 +110,15 @@ static void write_cause_columns(const struct findings *findings, struct json_out
 	json_close(json, '}');
 	json_open(json, "hostBy", '{');
 	for (int cause = 0; cause < CAUSE_NO_WORK; cause++) {
-		bool seen = false;
-
-		VEC_FOR(step, findings->steps)
-			seen |= step->host_ns[cause] > 0;
-		if (seen)
+		if (host_causes >> cause & 1)
 			WRITE_COLUMN(json, cause_name(cause), findings, write_us,
 				     (double)step->host_ns[cause]);
 	}
 	json_close(json, '}');
 }
+
+#define WRITE_COUNTS(name, value) WRITE_COLUMN(json, name, findings, json_integer, value);
+#define WRITE_TIMES(name, value) WRITE_COLUMN(json, name, findings, write_us, (double)(value));
 
 static void write_steps(const struct findings *findings, struct json_out *json)
 {
@@ -123,8 +126,10 @@ static void write_steps(const struct findings *findings, struct json_out *json)
 	WRITE_COLUMN(json, "index", findings, json_integer, step->index);
 	WRITE_COLUMN(json, "active", findings, write_us, (double)step_active_ns(step));
 	WRITE_COLUMN(json, "noWork", findings, write_us, (double)step->host_ns[CAUSE_NO_WORK]);
-	WRITE_COLUMN(json, "communication", findings, write_us, (double)step->communication_ns);
-	WRITE_COLUMN(json, "submissions", findings, json_integer, step->submissions);
+	STEP_COLUMNS(NO_COLUMN, WRITE_TIMES, NO_COLUMN)
+	json_open(json, "counts", '{');
+	STEP_COLUMNS(WRITE_COUNTS, NO_COLUMN, NO_COLUMN)
+	json_close(json, '}');
 	WRITE_COLUMN(json, "slow", findings, json_text,
 		     step->slow ? word_slow_step(findings, step).text : NULL);
 	write_cause_columns(findings, json);

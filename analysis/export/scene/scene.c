@@ -14,7 +14,7 @@ static void show_steps(struct stage *stage)
 
 	if (findings->step_source == STEPS_NONE)
 		return;
-	VEC_FOR(step, findings->steps) {
+	SPOOL_FOR(step, findings->steps) {
 		stage_show(stage, &(struct item){ ITEM_STEP, step->start_ns, step->end_ns,
 						  thread_at(stage, findings->threads.producer),
 						  .step = step });

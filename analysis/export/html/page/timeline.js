@@ -156,13 +156,13 @@ class Timeline {
   }
 
   introduce(job, step) {
-    const { index, active, submissions, starvedBy, slow } = job.steps;
-    const starved = sum(Object.values(starvedBy).map((times) => times[step]));
+    const { index, active, starved, counts, slow } = job.steps;
+    const counted = Object.entries(counts).filter(([, values]) => values[step]);
     $("#timeline h2").textContent = `${capital(stepWord(job))} ${index[step]}`;
     $("#step-facts").textContent = [
       duration(active[step]),
-      `starved ${about(job)}${duration(starved)}`,
-      `${count(submissions[step])} submissions`,
+      `starved ${about(job)}${duration(starved[step])}`,
+      ...counted.map(([name, values]) => `${name} ${count(values[step])}`),
       "drag or Ctrl + wheel to zoom, Shift + drag to pan",
     ].join(" · ");
     showText($("#step-slow"), slow[step] ? `A slow step: ${slow[step]}` : "");
