@@ -147,9 +147,9 @@ static void write_hang(struct json_out *json, const struct hang *hang)
 		open_rank(json, NULL, rank);
 		json_text(json, "state", states[rank->standstill]);
 		json_bool(json, "missing", rank->is_missing);
+		json_integer(json, "collectives_called", (int64_t)rank->progress->calls);
 		json_text(json, "last_collective",
 			  call ? call_name(rank->findings->job->trace, call->code) : NULL);
-		json_integer(json, "collectives_called", (int64_t)rank->progress->calls);
 		json_close(json, '}');
 	}
 	json_close(json, ']');

@@ -5,9 +5,6 @@
 #include "analysis/support/text.h"
 #include "analysis/trace/coverage.h"
 
-/* Ids are given in order; a jump beyond this is no recorder's work. */
-#define MAX_TEXT_ID_JUMP (1U << 20)
-
 static inline struct job *job_of(struct trace *trace, const struct event *event)
 {
 	if (!trace->recent_job || trace->recent_job->pid != event->pid)
@@ -35,18 +32,15 @@ static int add_job(struct trace *trace, const struct event *event)
 
 static int add_text(struct trace *trace, const struct event *event, const void *data)
 {
-	uint32_t id = event->string.id;
+	char *text;
 
-	if (!id || id > trace->texts.count + MAX_TEXT_ID_JUMP ||
-	    id > 2 * MAX_TEXT_ID_JUMP + trace->events)
+	if (!event->string.id || map_find(&trace->texts, event->string.id))
 		return 0;
-	while (trace->texts.count <= id) {
-		if (VEC_PUSH(trace->texts, NULL))
-			return -ENOMEM;
-	}
-	if (!trace->texts.items[id])
-		trace->texts.items[id] = text_printable(data, event->data_size);
-	return trace->texts.items[id] ? 0 : -ENOMEM;
+	text = text_printable(data, event->data_size);
+	if (text && map_set(&trace->texts, event->string.id, (uintptr_t)text) == 0)
+		return 0;
+	free(text);
+	return -ENOMEM;
 }
 
 static int add_loss(struct trace *trace, const struct event *event)

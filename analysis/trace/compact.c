@@ -29,8 +29,9 @@ int trace_drop_job(struct trace *trace, struct job *job)
 	return err;
 }
 
-/* A walk over references either marks their targets in `table`, or renumbers them by it. */
+/* A walk over references marks their targets in `marks` or `table`, or renumbers them by that. */
 struct walk {
+	const struct map *marks;
 	uint32_t *table;
 	size_t size;
 	bool renumbers;
@@ -38,6 +39,10 @@ struct walk {
 
 static void visit(const struct walk *walk, uint32_t *reference)
 {
+	uint64_t *mark = walk->marks ? map_find(walk->marks, *reference) : NULL;
+
+	if (mark)
+		*mark = true;
 	if (*reference >= walk->size)
 		return;
 	if (walk->renumbers)
@@ -148,8 +153,8 @@ static void sweep_threads(struct trace *trace, uint32_t *table, struct trace *dr
 
 static int compact_threads(struct trace *trace)
 {
-	struct walk walk = { calloc(trace->threads.count, sizeof(uint32_t)), trace->threads.count,
-			     false };
+	struct walk walk = { .table = calloc(trace->threads.count, sizeof(uint32_t)),
+			     .size = trace->threads.count };
 	struct trace *dropped = trace_new();
 	int err = walk.table && dropped ? VEC_RESERVE(dropped->threads, walk.size + 1) : -ENOMEM;
 
@@ -164,13 +169,14 @@ static int compact_threads(struct trace *trace)
 	return err;
 }
 
-static int compact_texts(struct trace *trace, const struct map *live_texts, size_t *kept)
+static int compact_texts(struct trace *trace, const struct map *live_texts)
 {
-	struct walk walk = { calloc(trace->texts.count + 1, sizeof(uint32_t)), trace->texts.count,
-			     false };
+	struct map marks = { 0 };
+	struct walk walk = { .marks = &marks };
+	int err = 0;
 
-	if (!walk.table)
-		return -ENOMEM;
+	MAP_FOR(slot, trace->texts)
+		err = err ?: map_set(&marks, slot->key, map_find(live_texts, slot->key) != NULL);
 	VISIT(&walk, trace->properties, name);
 	VISIT(&walk, trace->properties, text);
 	VEC_FOR(note, trace->notes)
@@ -179,29 +185,27 @@ static int compact_texts(struct trace *trace, const struct map *live_texts, size
 		walk_job_texts(*job, &walk);
 	VEC_FOR(thread, trace->threads)
 		walk_thread_texts(*thread, &walk);
-	*kept = 0;
-	for (size_t id = 0; id < trace->texts.count; id++) {
-		if (trace->texts.items[id] && !walk.table[id] && !map_find(live_texts, id)) {
-			free(trace->texts.items[id]);
-			trace->texts.items[id] = NULL;
-		}
-		*kept += trace->texts.items[id] != NULL;
+	MAP_FOR(slot, marks) {
+		if (err || slot->value)
+			continue;
+		free(map_pointer(&trace->texts, slot->key));
+		map_remove(&trace->texts, slot->key);
 	}
-	free(walk.table);
-	return 0;
+	map_free(&marks);
+	return err;
 }
 
 bool trace_needs_compacting(const struct trace *trace, const struct compaction *last)
 {
 	return trace->threads.count >= last->threads + FEWEST_NEW_THREADS + last->threads / 4 ||
-	       trace->texts.count >= last->text_ids + FEWEST_NEW_TEXTS + last->texts / 4;
+	       trace->texts.count >= last->texts + FEWEST_NEW_TEXTS + last->texts / 4;
 }
 
 int trace_compact(struct trace *trace, const struct map *live_texts, struct compaction *last)
 {
-	int err = compact_threads(trace) ?: compact_texts(trace, live_texts, &last->texts);
+	int err = compact_threads(trace) ?: compact_texts(trace, live_texts);
 
 	last->threads = trace->threads.count;
-	last->text_ids = trace->texts.count;
+	last->texts = trace->texts.count;
 	return err;
 }

@@ -8,7 +8,7 @@ int trace_drop_job(struct trace *trace, struct job *job);
 
 /* How large the tables were after they were last compacted. Start from zero. */
 struct compaction {
-	size_t threads, texts, text_ids;
+	size_t threads, texts;
 };
 
 /* Whether the tables have grown enough since then to be worth a pass. */

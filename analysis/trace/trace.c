@@ -64,8 +64,8 @@ void trace_free(struct trace *trace)
 	}
 	VEC_FOR(device_event, trace->device_events)
 		free(device_event->data);
-	VEC_FOR(text, trace->texts)
-		free(*text);
+	MAP_FOR(slot, trace->texts)
+		free(map_pointer(&trace->texts, slot->key));
 	VEC_FREE(trace->jobs);
 	VEC_FREE(trace->threads);
 	VEC_FREE(trace->cpu_runs);
@@ -73,7 +73,7 @@ void trace_free(struct trace *trace)
 	VEC_FREE(trace->device_events);
 	VEC_FREE(trace->properties);
 	VEC_FREE(trace->notes);
-	VEC_FREE(trace->texts);
+	map_free(&trace->texts);
 	map_free(&trace->job_by_pid);
 	map_free(&trace->thread_by_tid);
 	free(trace);
@@ -130,7 +130,7 @@ void trace_forget(struct trace *trace, uint64_t before_ns)
 
 const char *trace_text(const struct trace *trace, uint32_t id)
 {
-	return id < trace->texts.count && trace->texts.items[id] ? trace->texts.items[id] : "";
+	return (id ? map_pointer(&trace->texts, id) : NULL) ?: "";
 }
 
 static const char *find_property(const struct trace *trace, const property_list *properties,

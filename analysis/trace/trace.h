@@ -197,7 +197,7 @@ struct trace {
 	VEC(struct device_event) device_events;
 	property_list properties;
 	VEC(uint32_t) notes;
-	VEC(char *) texts;
+	struct map texts; /* by id, of which a long-lived recorder leaves most behind */
 	uint64_t first_ns, last_ns;
 	struct interval refilled; /* the time whose history it was given again; else empty */
 	uint64_t events, lost_events;

@@ -1,6 +1,7 @@
 """A capture that is read in windows gives what it gives when read whole."""
 
 import contextlib
+import csv
 import json
 import re
 import sqlite3
@@ -54,6 +55,22 @@ def test_waits_that_cross_a_window_keep_their_cause(made_up):
 def test_selected_steps_are_those_of_the_whole_report(made_up):
     steps = job_of(made_up, window=WINDOW)["steps"]
     assert job_of(made_up, "--steps", "120-123", window=WINDOW)["steps"] == steps[120:124]
+
+
+def test_steps_that_are_spooled_to_a_file_are_all_there(tmp_path):
+    path, count = tmp_path / "long.msbpf", 10_000
+    command = [BUILD / "tests/export/make_capture", path, str(count + 1), "0", "50", "", "10"]
+    subprocess.check_output(command)
+    job = job_of(path, window=10 * WINDOW)  # its first step is not whole
+    assert [step["index"] for step in job["steps"]] == list(range(count))
+    assert len({step["launches"] for step in job["steps"]}) == 1
+    starved_ns = sum(step["starved_ns"] for step in job["steps"])
+    assert starved_ns == pytest.approx(job["starved"]["ns"], rel=1e-3)
+    run("export", path, "--format", "ascend", "-o", tmp_path)
+    with next(tmp_path.rglob("step_trace_time.csv")).open() as table:
+        starved_us = [float(row["Starved"]) for row in csv.DictReader(table)]
+    assert len(starved_us) == count
+    assert 1000 * sum(starved_us) == pytest.approx(starved_ns, rel=1e-2)
 
 
 def test_a_pipe_is_read_whole(made_up):

@@ -1,4 +1,4 @@
-"""The memory of `record --repeat 0` while threads, processes, texts and jobs come and go.
+"""The memory of the resident commands while threads, processes, texts and jobs come and go.
 
     sudo PYTHONPATH=tests python3 tests/bench/churn.py [--seconds N]
 
@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from sim.harness import Host
+from sim.product import Run
 
 CHURNING = """
     import os, threading
@@ -39,17 +40,20 @@ def memory_kb(pid: int) -> int:
     return int(re.findall(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0])
 
 
-def peak_under_churn(host: Host, pid: int, seconds: float) -> tuple[int, int]:
+def peaks_under_churn(
+    host: Host, runs: dict[str, Run], seconds: float
+) -> tuple[dict[str, int], int]:
     """In kB, and the number of jobs that came and went."""
-    end, peak, jobs = time.monotonic() + seconds, 0, 0
+    end, peaks, jobs = time.monotonic() + seconds, dict.fromkeys(runs, 0), 0
     while time.monotonic() < end:
         job = host.start(
             "train", "--layers=1", "--step-ms=1", "--device-us=3000", device=1, **QUIET
         )
         job.wait_for_steps(12)
         job.stop()
-        peak, jobs = max(peak, memory_kb(pid)), jobs + 1
-    return peak, jobs
+        peaks = {name: max(peaks[name], memory_kb(run.process.pid)) for name, run in runs.items()}
+        jobs += 1
+    return peaks, jobs
 
 
 def main() -> None:
@@ -59,13 +63,22 @@ def main() -> None:
     with Host() as host:
         steady = host.start(host.script(CHURNING), **QUIET)
         schedule = ["--wait", 9, "--active", 1, "--repeat", 0]
-        recording = host.start_recording("-a", *schedule, "--max-overhead", 100)
-        quarters = [peak_under_churn(host, recording.process.pid, seconds / 4) for _ in range(4)]
-        recording.kill()
+        common = [*host.driver_options, "--max-overhead", 100]
+        runs = {
+            "record": host.start_recording("-a", *schedule, "--max-overhead", 100),
+            "top": Run("top", *common),
+            "watch --steps": Run("watch", "--steps", "-o", host.folder, *common),
+        }
+        quarters = [peaks_under_churn(host, runs, seconds / 4) for _ in range(4)]
+        for run in runs.values():
+            run.kill()
         steps = len(steady.stop().steps)
-    peaks = [peak for peak, _ in quarters]
     print(f"{sum(jobs for _, jobs in quarters)} jobs, {10 * steps} threads, {51 * steps} texts")
-    print(f"peak kB in each quarter: {peaks}; last over second: {peaks[3] / peaks[1]:.2f}")
+    for name in runs:
+        peaks = [each[name] for each, _ in quarters]
+        print(
+            f"{name}: peak kB in each quarter: {peaks}; last over second: {peaks[3] / peaks[1]:.2f}"
+        )
 
 
 if __name__ == "__main__":

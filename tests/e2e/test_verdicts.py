@@ -25,8 +25,12 @@ def check_sums(job):
 def test_the_main_job(host, shape, verdict, headline):
     job = host.start("train", *shape)
     job.wait_for_steps(2)
-    result = host.record("-p", job.pid, "--active", 1)
-    truth = job.stop()
+    # The machine may hold up any one step, which then truly is no longer device-bound.
+    for attempt in range(5):
+        result = host.record("-p", job.pid, "--active", 1, capture=host.folder / f"{attempt}.msbpf")
+        truth = job.truth()
+        if verdict == "host_bound" or true_fraction(truth, result.job) < 0.04:
+            break
     assert result.status == 0
     (step,) = result.job["steps"]
     assert step["submissions"] == 100
@@ -37,11 +41,9 @@ def test_the_main_job(host, shape, verdict, headline):
     check_sums(result.job)
     starved = result.job["starved"]
     assert starved["source"] == "queue"
-    assert starved["low"] - 0.03 <= true_fraction(truth, result.job) <= starved["high"] + 0.03
-    # One step of a busy machine may itself have been held up.
-    if verdict == "host_bound" or true_fraction(truth, result.job) < 0.04:
-        assert result.job["verdict"] == verdict
-        assert result.stdout.startswith(headline)
+    assert starved["low"] - 0.01 <= true_fraction(truth, result.job) <= starved["high"] + 0.01
+    assert result.job["verdict"] == verdict
+    assert result.stdout.startswith(headline)
     for section in ("Timeline of step 0", "Operators", "aclnnMatmul"):
         assert section in result.stdout
 
@@ -95,8 +97,8 @@ def test_without_queue_state_the_truth_is_inside_the_bounds(make_host, shape):
     assert starved["source"] == "syncs"
     assert starved["low"] - 0.002 <= true <= starved["high"] + 0.002
     assert any("syncs prove" in note for note in result.report["notes"])
-    if shape == STALLED:
-        assert result.job["verdict"] == "host_bound"
+    right = "host_bound" if true >= 0.1 else "device_bound"
+    assert result.job["verdict"] in ({"host_bound"} if shape == STALLED else {right, "unknown"})
 
 
 def test_queue_counters_stand_in_for_the_send_probe(host):

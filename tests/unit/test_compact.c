@@ -7,6 +7,7 @@
 #include <cmocka.h>
 
 #include "analysis/trace/compact.h"
+#include "user/monitor/lookback.h"
 
 enum {
 	ENDED = 11,
@@ -94,11 +95,73 @@ static void test_a_dropped_job_leaves_the_others_in_place(void **state)
 	trace_free(trace);
 }
 
+static void feed_both(struct trace *trace, struct lookback *lookback, struct event event,
+		      const char *text)
+{
+	event.time_ns = trace->last_ns + NS_PER_MS;
+	event.data_size = text ? strlen(text) : 0;
+	assert_int_equal(sink_take(trace_sink(trace), &event, text), 0);
+	assert_int_equal(sink_take(lookback_sink(lookback), &event, text), 0);
+}
+
+/* Each millisecond or so, a thread is born, names itself, makes a mark and ends. */
+static void test_a_lookback_forgets_what_its_history_does_not_need(void **state)
+{
+	const uint32_t rounds = 40000, spacing = 1000;
+	struct trace *trace = trace_new(), *saved = trace_new();
+	struct lookback *lookback = lookback_new();
+	struct compaction last = { 0 };
+	const struct job *job;
+
+	(void)state;
+	feed_both(trace, lookback, (struct event){ .kind = EVENT_JOB, .pid = JOB }, NULL);
+	for (uint32_t round = 1; round <= rounds; round++) {
+		uint32_t tid = JOB + round, text = round * spacing;
+		const struct event events[] = {
+			{ .kind = EVENT_TASK_NEW },
+			{ .kind = EVENT_THREAD, .thread = { .name = text, .watched = true } },
+			{ .kind = EVENT_MARK, .mark.text = text },
+			{ .kind = EVENT_TASK_EXIT },
+		};
+
+		feed_both(trace, lookback,
+			  (struct event){ .kind = EVENT_STRING, .string.id = text }, "worker");
+		for (size_t i = 0; i < ARRAY_SIZE(events); i++) {
+			struct event event = events[i];
+
+			event.pid = JOB;
+			event.tid = tid;
+			feed_both(trace, lookback, event, NULL);
+		}
+		assert_int_equal(
+			lookback_trim(lookback, trace->last_ns - MIN(trace->last_ns, 9 * NS_PER_S)),
+			0);
+		if (round % 500)
+			continue;
+		trace_forget(trace, trace->last_ns - NS_PER_S);
+		assert_int_equal(trace_compact(trace, &(struct map){ 0 }, &last), 0);
+		assert_int_equal(lookback_prune(lookback, trace), 0);
+	}
+	assert_int_equal(lookback_replay(lookback, trace_sink(saved)), 0);
+	job = trace_job(saved, JOB);
+	assert_in_range(job->marks.count, 1800, 2000);
+	assert_in_range(saved->threads.count, job->marks.count, rounds / 8);
+	assert_in_range(saved->texts.count, job->marks.count, rounds / 8);
+	VEC_FOR(mark, job->marks) {
+		assert_string_equal(trace_text(saved, mark->text), "worker");
+		assert_string_equal(thread_name(saved, mark->thread), "worker");
+	}
+	lookback_free(lookback);
+	trace_free(saved);
+	trace_free(trace);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_only_what_is_unused_goes),
 		cmocka_unit_test(test_a_dropped_job_leaves_the_others_in_place),
+		cmocka_unit_test(test_a_lookback_forgets_what_its_history_does_not_need),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -24,7 +24,8 @@ ROUNDS = 3
 @dataclasses.dataclass
 class Soak:
     descriptors: dict[str, int]  # of each mode, at the start and again after each phase
-    memory_kb: dict[str, list[int]]  # after each phase's renewal
+    memory_kb: dict[str, list[int]]  # after each phase
+    recorders_stayed: bool
     counted_steps: float  # by --steps, of a job that runs all along
     true_steps: range  # that it had done, some time before and after that count was read
 
@@ -40,7 +41,7 @@ def count_descriptors(watch: Watch) -> int:
 
 
 def helpers_of(watch: Watch) -> set[str]:
-    """Each recorder has its own for the counters, so a renewal shows here."""
+    """Each recorder has its own for the counters, so a second one would show here."""
     found = set()
     for pid in watch.helpers:
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):
@@ -49,14 +50,8 @@ def helpers_of(watch: Watch) -> set[str]:
     return found
 
 
-def renewed_memory_kb(watch: Watch, old_helpers: set[str], descriptors: int) -> int:
-    """Memory rises with each job until a renewal, so only the moments after one are alike.
-
-    Raises an error if descriptors have leaked.
-    """
-    watch.until(lambda: not helpers_of(watch) & old_helpers, "a renewal")
-    written = watch.metrics_file.stat().st_mtime_ns
-    watch.until(lambda: watch.metrics_file.stat().st_mtime_ns != written, "the renewal's end")
+def settled_memory_kb(watch: Watch, descriptors: int) -> int:
+    """Raises an error if descriptors have leaked."""
     watch.until(lambda: count_descriptors(watch) <= descriptors, f"{descriptors} descriptors")
     status = Path(f"/proc/{watch.process.pid}/status").read_text()
     return int(re.findall(r"RssAnon:\s*(\d+)", status)[0])
@@ -98,12 +93,13 @@ def soak(phases: int) -> Soak:
         resting.until(lambda: helpers_of(resting), "the helper for the first job")
         descriptors = {mode: count_descriptors(watch) for mode, watch in watches.items()}
         memory_kb: dict[str, list[int]] = {mode: [] for mode in watches}
+        helpers = [helpers_of(watch) for watch in watches.values()]
         for _ in range(phases):
-            helpers = {mode: helpers_of(watch) for mode, watch in watches.items()}
             for _ in range(ROUNDS):
                 churn(host, [resting, counting])
             for mode, watch in watches.items():
-                memory_kb[mode].append(renewed_memory_kb(watch, helpers[mode], descriptors[mode]))
+                memory_kb[mode].append(settled_memory_kb(watch, descriptors[mode]))
+        stayed = helpers == [helpers_of(watch) for watch in watches.values()]
         before = len(steady.truth().steps)
         counting.let_pass(2)
         counted = counting.metric("job_steps_total") or 0
@@ -111,7 +107,7 @@ def soak(phases: int) -> Soak:
         counting.until(
             lambda: not open_libraries(descriptors_of(counting.process.pid)), "no open library"
         )
-        return Soak(descriptors, memory_kb, counted, true_steps)
+        return Soak(descriptors, memory_kb, stayed, counted, true_steps)
 
 
 def main() -> None:

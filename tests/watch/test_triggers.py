@@ -1,9 +1,14 @@
 """The captures that `watch` takes by itself."""
 
+import math
+import time
+
 import pytest
 from watching import descriptors_of, report_of, start_trainer
 
 from sim.product import run
+
+WINDOW_NS, WINDOW_SAMPLES = 10_000_000_000, 160
 
 
 def has_probes(watch):
@@ -22,13 +27,16 @@ def test_a_starved_job_is_captured_once_in_a_cool_down(host, start_watch, stall_
     assert (job["pid"], job["verdict"]) == (starved.pid, "host_bound")
     assert job["causes"][0]["cause"] == "sleep"
     assert "first cause: sleep" in watch.stdout
-    watch.let_pass(2)
+    watch.until(lambda: time.monotonic_ns() > starved.truth().boundaries[1] + WINDOW_NS, "a window")
+    watch.let_pass(1)
     assert watch.stderr.count("Capturing") == watch.metric("captures_total", trigger="starved") == 1
     assert not has_probes(watch)
     for each in (healthy, starved):
         truth = each.truth()
-        share = truth.starved_fraction(truth.boundaries[0], truth.boundaries[-1])
-        assert watch.metric("job_starved_ratio", pid=each.pid) == pytest.approx(share, abs=0.25)
+        share = truth.starved_fraction(truth.boundaries[-1] - WINDOW_NS, truth.boundaries[-1])
+        noise = math.sqrt(max(share * (1 - share), 0.02) / WINDOW_SAMPLES)
+        found = watch.metric("job_starved_ratio", pid=each.pid)
+        assert found == pytest.approx(share, abs=3.5 * noise)
 
 
 def test_pauses_and_idleness_are_not_captured_again_and_again(host, start_watch):

@@ -1,9 +1,5 @@
 #include "user/monitor/feed.h"
 
-#define MAX_ENDED_JOBS 32
-#define MAX_NEW_NAMES 50000
-#define SETTLING_NS (10 * NS_PER_S)
-
 static int take(void *context, const struct event *event, const void *data)
 {
 	struct feed *feed = context;
@@ -27,7 +23,6 @@ int feed_start(const struct recorder_options *options, bool keeps_history, struc
 		feed_free(feed);
 		return err;
 	}
-	feed->started_ns = monotonic_ns();
 	*out = feed;
 	return 0;
 }
@@ -47,20 +42,14 @@ uint64_t feed_now(const struct feed *feed)
 	return recorder_journal(feed->recorder)->now_ns;
 }
 
-bool feed_is_worn(struct feed *feed, size_t running_jobs)
+int feed_forget(struct feed *feed, uint64_t before_ns)
 {
-	size_t names = feed->trace->texts.count + feed->trace->threads.count;
+	bool compacts;
+	int err;
 
-	if (feed_now(feed) < feed->started_ns + SETTLING_NS)
-		feed->usual_names = names;
-	return feed->trace->jobs.count > running_jobs + MAX_ENDED_JOBS ||
-	       names > 2 * feed->usual_names + MAX_NEW_NAMES;
-}
-
-void feed_release_job(struct job *job)
-{
-	VEC_FREE(job->submissions);
-	VEC_FREE(job->queue_samples);
-	VEC_FREE(job->calls);
-	VEC_FREE(job->marks);
+	trace_forget(feed->trace, before_ns);
+	compacts = trace_needs_compacting(feed->trace, &feed->compaction);
+	err = journal_compact(recorder_journal(feed->recorder), feed->trace, &feed->compaction);
+	return err || !compacts || !feed->history ? err
+						  : lookback_prune(feed->history, feed->trace);
 }

@@ -1,7 +1,7 @@
-/* One recorder, and what is held of its stream. Its tables only grow, so a feed wears out. */
+/* One recorder, and what is held of its stream. */
 #pragma once
 
-#include "analysis/trace/trace.h"
+#include "analysis/trace/compact.h"
 #include "user/monitor/lookback.h"
 #include "user/record/recorder.h"
 
@@ -9,8 +9,7 @@ struct feed {
 	struct recorder *recorder;
 	struct trace *trace;
 	struct lookback *history; /* NULL unless asked for */
-	uint64_t started_ns;
-	size_t usual_names; /* how many texts and threads it had once it had settled */
+	struct compaction compaction;
 };
 
 /* `options` must outlive the feed. Tells the recorder's failures. */
@@ -18,7 +17,5 @@ int feed_start(const struct recorder_options *options, bool keeps_history, struc
 void feed_free(struct feed *feed); /* accepts NULL */
 /* How far the stream has come. */
 uint64_t feed_now(const struct feed *feed);
-/* Whether it holds so much about ended jobs, threads and files that a new one should take over. */
-bool feed_is_worn(struct feed *feed, size_t running_jobs);
-/* Gives back the memory of a job that has ended. */
-void feed_release_job(struct job *job);
+/* Frees older history, and the threads and texts that only it needed. */
+int feed_forget(struct feed *feed, uint64_t before_ns);

@@ -56,7 +56,7 @@ int live_job_follow(struct live_job *live, struct job *job, bool finds_steps)
 	return finds_steps && !live->stepper ? -ENOMEM : 0;
 }
 
-/* Two feeds overlap or leave a hole where one takes over, and the count must go on rightly. */
+/* A new feed leaves a hole where it takes over, and the count must go on rightly. */
 static int add_step(struct live_job *live, struct interval step)
 {
 	const struct live_step *last = VEC_LAST(live->steps);

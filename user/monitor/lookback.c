@@ -8,10 +8,17 @@
 #define MAX_BYTES (64U << 20)
 #define SEAL_NS (500 * NS_PER_MS)
 
+/* The threads and texts that a trace still needed at some moment. No later event needs another. */
+struct directory {
+	uint64_t time_ns; /* 0: there is none */
+	struct map tids, texts;
+};
+
 struct lookback {
 	struct backlog *recent;
 	struct backlog *lasting; /* what `recent` has dropped, but still depends on */
 	struct map ended; /* the processes that ended before `recent` begins */
+	struct directory needed; /* once `recent` begins after it */
 	uint64_t dropped_ns, sealed_ns, last_ns;
 	struct event_sink out;
 };
@@ -30,6 +37,13 @@ struct lookback *lookback_new(void)
 	return NULL;
 }
 
+static void directory_free(struct directory *directory)
+{
+	map_free(&directory->tids);
+	map_free(&directory->texts);
+	directory->time_ns = 0;
+}
+
 void lookback_free(struct lookback *lookback)
 {
 	if (!lookback)
@@ -37,6 +51,7 @@ void lookback_free(struct lookback *lookback)
 	backlog_free(lookback->recent);
 	backlog_free(lookback->lasting);
 	map_free(&lookback->ended);
+	directory_free(&lookback->needed);
 	free(lookback);
 }
 
@@ -66,6 +81,67 @@ static int drop(void *context, const struct event *event, const void *data)
 	return sink_take(backlog_sink(lookback->lasting), event, data);
 }
 
+static bool is_of_ended_process(const struct lookback *lookback, const struct event *event)
+{
+	return event->pid && event->time_ns <= map_get(&lookback->ended, event->pid);
+}
+
+static bool is_needed(const struct directory *needed, const struct event *event)
+{
+	if (event->time_ns >= needed->time_ns)
+		return true;
+	if (event->kind == EVENT_STRING)
+		return map_find(&needed->texts, event->string.id);
+	if (event->kind == EVENT_PROPERTY)
+		return map_find(&needed->texts, event->property.name) &&
+		       (!event->property.text || map_find(&needed->texts, event->property.text));
+	if (event->kind == EVENT_THREAD || event->kind == EVENT_TASK_NEW ||
+	    event->kind == EVENT_TASK_EXIT)
+		return map_find(&needed->tids, event->tid);
+	return true;
+}
+
+static int keep_needed(void *context, const struct event *event, const void *data)
+{
+	struct lookback *lookback = context;
+
+	if (is_of_ended_process(lookback, event) || !is_needed(&lookback->needed, event))
+		return 0;
+	return sink_take(backlog_sink(lookback->lasting), event, data);
+}
+
+static int drop_unneeded(struct lookback *lookback)
+{
+	struct backlog *old = lookback->lasting, *fresh = backlog_new();
+	int err;
+
+	if (!fresh)
+		return -ENOMEM;
+	lookback->lasting = fresh;
+	err = backlog_seal(old)
+		      ?: backlog_release(old, UINT64_MAX,
+					 (struct event_sink){ keep_needed, lookback });
+	backlog_free(old);
+	map_free(&lookback->ended);
+	directory_free(&lookback->needed);
+	return err;
+}
+
+int lookback_prune(struct lookback *lookback, const struct trace *trace)
+{
+	struct directory *needed = &lookback->needed;
+	int err = 0;
+
+	if (needed->time_ns)
+		return 0;
+	needed->time_ns = trace->last_ns;
+	VEC_FOR(thread, trace->threads)
+		err = err ?: map_set(&needed->tids, (*thread)->tid, true);
+	MAP_FOR(slot, trace->texts)
+		err = err ?: map_set(&needed->texts, slot->key, true);
+	return err;
+}
+
 int lookback_trim(struct lookback *lookback, uint64_t keep_from_ns)
 {
 	struct event_sink dropper = { drop, lookback };
@@ -81,6 +157,8 @@ int lookback_trim(struct lookback *lookback, uint64_t keep_from_ns)
 		keep_from_ns = MAX(keep_from_ns, lookback->dropped_ns) + SEAL_NS;
 		err = backlog_release(lookback->recent, keep_from_ns, dropper);
 	}
+	if (!err && lookback->needed.time_ns && lookback->needed.time_ns <= lookback->dropped_ns)
+		err = drop_unneeded(lookback);
 	return err;
 }
 
@@ -90,7 +168,7 @@ static int replay_lasting(void *context, const struct event *event, const void *
 	struct lookback *lookback = context;
 	struct event moved = *event;
 
-	if (event->pid && event->time_ns <= map_get(&lookback->ended, event->pid))
+	if (is_of_ended_process(lookback, event))
 		return 0;
 	moved.time_ns = lookback->dropped_ns;
 	return sink_take(lookback->out, &moved, data);

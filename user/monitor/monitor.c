@@ -1,6 +1,5 @@
 #include "user/monitor/monitor.h"
 
-#include <malloc.h>
 #include <time.h>
 
 #include "user/record/devices.h"
@@ -14,7 +13,6 @@
 #define TIDY_NS NS_PER_S
 /* Assessing may take a fifth of the time, so that the probes' buffers are emptied in between. */
 #define REST_FACTOR 4
-#define OWN_MAPPING_BYTES (128 << 10)
 
 static bool has_probes(const struct monitor *monitor)
 {
@@ -64,13 +62,20 @@ static bool is_running(pid_t pid, uint64_t *start_time)
 	return true;
 }
 
-static void remove_job(struct monitor *monitor, struct live_job *live)
+static int drop_from_trace(struct monitor *monitor, struct job *job)
 {
-	if (live->job)
-		feed_release_job(live->job);
+	monitor->adopted -= job != NULL;
+	return job ? trace_drop_job(monitor->feed->trace, job) : 0;
+}
+
+static int remove_job(struct monitor *monitor, struct live_job *live)
+{
+	struct job *job = live->job;
+
 	live_job_free(live);
 	memmove(live, live + 1, (char *)VEC_LAST(monitor->jobs) - (char *)live);
 	monitor->jobs.count--;
+	return drop_from_trace(monitor, job);
 }
 
 static int adopt(struct monitor *monitor, struct job *job)
@@ -78,18 +83,16 @@ static int adopt(struct monitor *monitor, struct job *job)
 	struct live_job *live = monitor_job(monitor, (pid_t)job->pid);
 	uint64_t start_time;
 
-	if (!is_running((pid_t)job->pid, &start_time)) {
-		feed_release_job(job);
-		return 0;
-	}
-	if (live && live->start_time != start_time) {
-		remove_job(monitor, live);
-		live = NULL;
-	}
-	if (!live && VEC_PUSH(monitor->jobs, (struct live_job){ .pid = (pid_t)job->pid,
-								.start_time = start_time }))
+	if (!is_running((pid_t)job->pid, &start_time))
+		return drop_from_trace(monitor, job);
+	if (live && live->start_time == start_time)
+		return drop_from_trace(monitor, live->job)
+			       ?: live_job_follow(live, job, has_probes(monitor));
+	if ((live && remove_job(monitor, live)) ||
+	    VEC_PUSH(monitor->jobs,
+		     (struct live_job){ .pid = (pid_t)job->pid, .start_time = start_time }))
 		return -ENOMEM;
-	return live_job_follow(live ? live : VEC_LAST(monitor->jobs), job, has_probes(monitor));
+	return live_job_follow(&VEC_BACK(monitor->jobs), job, has_probes(monitor));
 }
 
 static int adopt_jobs(struct monitor *monitor)
@@ -102,12 +105,15 @@ static int adopt_jobs(struct monitor *monitor)
 	return err;
 }
 
-static void remove_ended_jobs(struct monitor *monitor)
+static int remove_ended_jobs(struct monitor *monitor)
 {
-	for (size_t i = monitor->jobs.count; i--;) {
+	int err = 0;
+
+	for (size_t i = monitor->jobs.count; !err && i--;) {
 		if (!monitor->jobs.items[i].job || monitor->jobs.items[i].has_ended)
-			remove_job(monitor, &monitor->jobs.items[i]);
+			err = remove_job(monitor, &monitor->jobs.items[i]);
 	}
+	return err;
 }
 
 static int assess(const struct monitor *monitor, struct live_job *live)
@@ -138,33 +144,6 @@ static int start_feed(struct monitor *monitor, struct feed **out)
 	return feed_start(&monitor->options->recorder, monitor->options->history_ns, out);
 }
 
-static int hand_over(struct monitor *monitor)
-{
-	struct feed *old = monitor->feed;
-	int err;
-
-	monitor->lost_before += old->trace->lost_events;
-	monitor->feed = monitor->successor;
-	monitor->successor = NULL;
-	monitor->adopted = 0;
-	VEC_FOR(live, monitor->jobs)
-		live->job = NULL;
-	err = adopt_jobs(monitor);
-	remove_ended_jobs(monitor);
-	feed_free(old);
-	malloc_trim(0);
-	return err;
-}
-
-/* It has figures of its own, and each step that it saw only a part of has ended. */
-static bool successor_is_ready(const struct monitor *monitor)
-{
-	uint64_t least_ns = MAX(MAX(PROBING_WINDOW_NS, 2 * longest_step_ns(monitor)),
-				monitor->options->history_ns);
-
-	return monitor->successor->started_ns < before(monitor, MIN(least_ns, MAX_WINDOW_NS));
-}
-
 /* What led up to a hang or a long step must still be there when it is noticed. */
 static uint64_t history_start_ns(const struct monitor *monitor)
 {
@@ -187,17 +166,10 @@ static uint64_t history_start_ns(const struct monitor *monitor)
 
 static int tidy(struct monitor *monitor)
 {
-	struct feed *feed = monitor->feed;
-	int err = 0;
+	uint64_t kept_ns = has_probes(monitor) ? window_ns(monitor) : MAX_WINDOW_NS;
 
 	monitor->tidied_ns = monitor->now_ns;
-	trace_forget(feed->trace,
-		     before(monitor, has_probes(monitor) ? window_ns(monitor) : MAX_WINDOW_NS));
-	if (!monitor->successor && feed_is_worn(feed, monitor->jobs.count))
-		err = start_feed(monitor, &monitor->successor);
-	else if (monitor->successor && successor_is_ready(monitor))
-		err = hand_over(monitor);
-	return err ? err : find_ended_jobs(monitor);
+	return feed_forget(monitor->feed, before(monitor, kept_ns)) ?: find_ended_jobs(monitor);
 }
 
 static struct live_job *stalest_job(const struct monitor *monitor)
@@ -238,13 +210,9 @@ static int hold_devices_for_jobs(struct monitor *monitor)
 		return 0;
 	monitor->holds_devices = monitor->jobs.count;
 	recorder_hold_devices(monitor->feed->recorder, monitor->holds_devices);
-	if (monitor->successor)
-		recorder_hold_devices(monitor->successor->recorder, monitor->holds_devices);
 	if (!releases || !counter_options_need_channels(counters) || !monitor_has_targets(monitor))
 		return 0;
-	/* Neither feed could tell the channels' next run from their last. */
-	feed_free(monitor->successor);
-	monitor->successor = NULL;
+	/* A feed could not tell the channels' next run from their last. */
 	return monitor_restart_feed(monitor);
 }
 
@@ -252,11 +220,6 @@ int monitor_start(struct monitor *monitor, const struct monitor_options *options
 {
 	int err;
 
-	/*
-	 * Left to itself, glibc raises this to the largest block that was freed. Every feed after
-	 * the first would then grow its tables inside the heap, and take a tenth more.
-	 */
-	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
 	*monitor = (struct monitor){ .options = options };
 	err = start_feed(monitor, &monitor->feed);
 	if (err)
@@ -271,17 +234,13 @@ void monitor_free(struct monitor *monitor)
 		live_job_free(live);
 	VEC_FREE(monitor->jobs);
 	feed_free(monitor->feed);
-	feed_free(monitor->successor);
 }
 
 int monitor_tick(struct monitor *monitor)
 {
-	int err = monitor->successor ? recorder_tick(monitor->successor->recorder) : 0;
+	int err = remove_ended_jobs(monitor) ?: hold_devices_for_jobs(monitor);
 	struct feed *feed;
 
-	remove_ended_jobs(monitor);
-	if (!err)
-		err = hold_devices_for_jobs(monitor);
 	feed = monitor->feed;
 	if (!err)
 		err = recorder_tick(feed->recorder);
@@ -306,9 +265,18 @@ int monitor_conclude_feed(struct monitor *monitor)
 
 int monitor_restart_feed(struct monitor *monitor)
 {
-	int err = monitor->successor ? 0 : start_feed(monitor, &monitor->successor);
+	struct feed *old = monitor->feed;
+	int err = start_feed(monitor, &monitor->feed);
 
-	return err ? err : hand_over(monitor);
+	if (err)
+		return err;
+	monitor->lost_before += old->trace->lost_events;
+	monitor->adopted = 0;
+	VEC_FOR(live, monitor->jobs)
+		live->job = NULL;
+	err = adopt_jobs(monitor) ?: remove_ended_jobs(monitor);
+	feed_free(old);
+	return err;
 }
 
 bool monitor_has_targets(const struct monitor *monitor)

@@ -14,7 +14,6 @@ struct monitor_options {
 struct monitor {
 	const struct monitor_options *options;
 	struct feed *feed;
-	struct feed *successor; /* runs beside a worn feed until it can take over */
 	VEC(struct live_job) jobs;
 	size_t adopted; /* of the feed's jobs */
 	bool holds_devices; /* with `counters.starts_released`, only while there is a job */
