@@ -122,7 +122,7 @@ int call_exit(struct registers *ctx)
 	event.call.result = RESULT(ctx);
 	emit_since(ctx, &event, sizeof(event), call.start_ns);
 	if (settings->with_stack)
-		python_observe(ctx, PYTHON_AT_WAIT, event.time_ns);
+		python_observe(ctx, PYTHON_AT_WAIT, call.start_ns, event.time_ns);
 	return 0;
 }
 

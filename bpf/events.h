@@ -3,7 +3,8 @@
  * Every number here is stored: add new ones, never renumber. See docs/capture-format.md.
  *
  * An event that covers a stretch of time is stamped with its end, so one record tells all of it.
- * Fields called `name`, `file`, `text` or `..._stack` hold ids from EVENT_STRING; 0 is "none".
+ * Fields called `name`, `file` or `text` hold ids from EVENT_STRING, and stacks the id of their
+ * innermost EVENT_FRAME. The two share one series of ids, in which 0 is "none".
  */
 #pragma once
 
@@ -22,7 +23,7 @@ enum event_kind {
 	EVENT_CPU_RUN = 9,
 	EVENT_INTERRUPT = 10,
 	EVENT_SAMPLE = 11,
-	EVENT_PYTHON = 12,
+	EVENT_PYTHON = 12, /* only in version 1, where EVENT_STACK is now */
 	EVENT_TASK_NEW = 13,
 	EVENT_TASK_EXEC = 14,
 	EVENT_TASK_EXIT = 15,
@@ -49,6 +50,8 @@ enum event_kind {
 	EVENT_POLL =
 		34, /* for the recorder alone: a thread blocks on the pollfd that is `unread` */
 	EVENT_COVERAGE = 35,
+	EVENT_FRAME = 36,
+	EVENT_STACK = 37, /* from the probes; data: see python_state.h */
 	EVENT_KINDS,
 };
 
@@ -152,6 +155,11 @@ enum interrupt_type {
 	INTERRUPT_HARD = 1,
 	INTERRUPT_SOFT = 2,
 	INTERRUPT_TIMER = 3
+};
+enum frame_kind {
+	FRAME_PYTHON = 0,
+	FRAME_NATIVE = 1,
+	FRAME_KERNEL = 2
 };
 enum python_moment {
 	PYTHON_AT_SAMPLE = 0,
@@ -259,12 +267,21 @@ struct event {
 			__u64 address; /* in user space; not stored */
 			__u32 name, kernel_stack, flags;
 		} sample;
-		/* Has the time of the sample, call or system call that it belongs to. */
+		/* Of the thread's sample with this time, or of all its waits that end in this span.
+		 */
 		struct {
-			__u32 moment;
+			__u64 duration_ns; /* of the call or system call */
+			__u32 frame, moment;
 			__u32 collecting; /* 0, or 1 + the generation, or PYTHON_ANY_GENERATION */
-			__u32 python_stack; /* "function (file:line)", outermost first, joined by
-					       ";" */
+		} stack;
+		/* Data: the function's name, and then that of its file. */
+		struct {
+			__u32 id, caller;
+			__u32 name_size, line, kind;
+		} frame;
+		struct {
+			__u32 moment, collecting;
+			__u32 python_stack; /* a text */
 		} python;
 		struct {
 			__u32 parent_pid;

@@ -103,7 +103,7 @@ INLINE bool takes_stacks(const struct probe_config *settings)
 	return !off || !off->stacks;
 }
 
-INLINE void observe(void *ctx, __u32 walker, void *walker_program, __u64 now)
+INLINE void observe(void *ctx, __u32 walker, void *walker_program, __u64 since_ns, __u64 now)
 {
 	__u32 tid = current_tid(), collecting;
 	struct python_thread *thread = bpf_map_lookup_elem(&python_threads, &tid);
@@ -125,9 +125,10 @@ INLINE void observe(void *ctx, __u32 walker, void *walker_program, __u64 now)
 	with_stack = takes_stacks(settings);
 	if (!collecting && !with_stack)
 		return;
-	event_begin(&walk->event, EVENT_PYTHON, now);
-	walk->event.python.moment = walker == WALKER_SAMPLE ? PYTHON_AT_SAMPLE : PYTHON_AT_WAIT;
-	walk->event.python.collecting = collecting;
+	event_begin(&walk->event, EVENT_STACK, now);
+	walk->event.stack.duration_ns = now - since_ns;
+	walk->event.stack.moment = walker == WALKER_SAMPLE ? PYTHON_AT_SAMPLE : PYTHON_AT_WAIT;
+	walk->event.stack.collecting = collecting;
 	walk->frame = with_stack ? innermost_frame(&python->offsets, state) : 0;
 	if (walk->frame)
 		bpf_tail_call(ctx, walker_program, 0);
@@ -136,11 +137,12 @@ INLINE void observe(void *ctx, __u32 walker, void *walker_program, __u64 now)
 }
 
 /*
- * Emits EVENT_PYTHON, stamped `now`, if the current thread is running Python. It may not return,
+ * Emits EVENT_STACK for this span, if the current thread is running Python. It may not return,
  * so it must be the last thing that a program does.
  */
-#define python_observe(ctx, moment, now)                                                           \
-	((moment) == PYTHON_AT_SAMPLE ? observe(ctx, WALKER_SAMPLE, &to_walk_sample, now)          \
+#define python_observe(ctx, moment, since_ns, now)                                                 \
+	((moment) == PYTHON_AT_SAMPLE                                                              \
+		 ? observe(ctx, WALKER_SAMPLE, &to_walk_sample, since_ns, now)                     \
 	 : __builtin_types_compatible_p(__typeof__(ctx), struct registers *)                       \
-		 ? observe(ctx, WALKER_CALL, &to_walk_call, now)                                   \
-		 : observe(ctx, WALKER_SYSCALL, &to_walk_syscall, now))
+		 ? observe(ctx, WALKER_CALL, &to_walk_call, since_ns, now)                         \
+		 : observe(ctx, WALKER_SYSCALL, &to_walk_syscall, since_ns, now))

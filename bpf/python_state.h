@@ -106,7 +106,7 @@ struct python_thread {
 	__u64 state_slot; /* where the C library keeps the thread's own PyThreadState, or NULL */
 };
 
-/* The data of EVENT_PYTHON as the probes emit it, innermost first. */
+/* The data of EVENT_STACK as the probes emit it, innermost first. */
 struct python_frame {
 	__u64 code;
 	__u32 instruction; /* an index, or the low half of an address */

@@ -31,6 +31,6 @@ int cpu_sample(struct registers *ctx)
 		bpf_get_stack(ctx, &record.event.sample.address, sizeof(address), BPF_F_USER_STACK);
 		emit(ctx, &record.event, sizeof(record));
 	}
-	python_observe(ctx, PYTHON_AT_SAMPLE, record.event.time_ns);
+	python_observe(ctx, PYTHON_AT_SAMPLE, now, now);
 	return 0;
 }

@@ -156,7 +156,7 @@ int syscall_exit(struct bpf_raw_tracepoint_args *ctx)
 	long result = (long)ctx->args[1];
 	struct probe_config *settings;
 	struct event event;
-	__u64 now, on_cpu_since;
+	__u64 now, on_cpu_since, entered_ns;
 	bool wants_stack;
 	__u8 class;
 
@@ -198,11 +198,12 @@ int syscall_exit(struct bpf_raw_tracepoint_args *ctx)
 		event_begin(&event, EVENT_CODE_MAPPED, now);
 		emit(ctx, &event, sizeof(event));
 	}
-	wants_stack = settings->with_stack && !thread->polling &&
-		      now - thread->syscall_ns >= STACK_WORTHY_NS;
+	entered_ns = thread->syscall_ns;
+	wants_stack =
+		settings->with_stack && !thread->polling && now - entered_ns >= STACK_WORTHY_NS;
 	thread->syscall = SYSCALL_NONE;
 	thread->syscall_ns = 0;
 	if (wants_stack)
-		python_observe(ctx, PYTHON_AT_WAIT, now);
+		python_observe(ctx, PYTHON_AT_WAIT, entered_ns, now);
 	return 0;
 }

@@ -7,7 +7,7 @@
 #include "analysis/capture/sink.h"
 #include "analysis/support/base.h"
 
-#define CAPTURE_VERSION 1
+#define CAPTURE_VERSION 2
 #define CAPTURE_SUFFIX ".msbpf"
 
 struct capture_writer;

@@ -138,32 +138,11 @@ void culprit_describe(const struct job *job, const struct slice *slice, char out
 	text_trim_partial(out);
 }
 
-static bool is_library_frame(const char *frame, size_t length)
-{
-	static const char *const marks[] = { "site-packages/", "dist-packages/", "lib/python3",
-					     "lib64/python3", "(<" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
-		if (memmem(frame, length, marks[i], strlen(marks[i])))
-			return true;
-	}
-	return false;
-}
-
 void where_describe(const struct job *job, uint32_t python_stack, char out[CULPRIT_SIZE])
 {
-	const char *frame = trace_text(job->trace, python_stack);
-	bool found_own = false;
+	const struct stacks *stacks = &job->trace->stacks;
 
-	out[0] = '\0';
-	while (*frame) {
-		size_t length = strcspn(frame, ";");
-		bool own = !is_library_frame(frame, length);
-
-		if (own || !found_own)
-			snprintf(out, CULPRIT_SIZE, "%.*s", (int)length, frame);
-		found_own |= own;
-		frame += length + (frame[length] == ';');
-	}
+	snprintf(out, CULPRIT_SIZE, "%.*s", CULPRIT_SIZE - 1,
+		 frame_text(stacks, stack_line(stacks, python_stack)).text);
 	text_trim_partial(out);
 }

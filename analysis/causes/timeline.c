@@ -35,7 +35,7 @@ static int add(struct painter *painter, const struct span *span, enum cause caus
 }
 
 /* A uprobe's trap, on either architecture, and a tracepoint's call of a program. */
-static bool is_in_probe(const char *stack)
+static bool is_in_probe(const struct stacks *stacks, uint32_t stack)
 {
 	static const char *const frames[] = {
 		"uprobe_notify_resume", "_int3",	"exc_debug",	  "do_debug",	 "el0_dbg",
@@ -43,13 +43,13 @@ static bool is_in_probe(const char *stack)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(frames); i++) {
-		if (strstr(stack, frames[i]))
+		if (stack_has_function(stacks, stack, frames[i]))
 			return true;
 	}
 	return false;
 }
 
-static uint64_t find_kernel_fact(const char *stack)
+static uint64_t find_kernel_fact(const struct stacks *stacks, uint32_t stack)
 {
 	/* The more specific first: reclaim and compaction happen inside page faults. */
 	static const struct {
@@ -66,13 +66,13 @@ static uint64_t find_kernel_fact(const char *stack)
 		{ "sys_open", FACT_SHORT_CALLS },
 	};
 
-	if (is_in_probe(stack))
+	if (is_in_probe(stacks, stack))
 		return 1 + FACT_OWN_PROBES;
 	/* That is how a producer wakes its consumer. */
-	if (strstr(stack, "eventfd"))
+	if (stack_has_function(stacks, stack, "eventfd"))
 		return NO_FACT;
 	for (size_t i = 0; i < ARRAY_SIZE(frames); i++) {
-		if (strstr(stack, frames[i].frame))
+		if (stack_has_function(stacks, stack, frames[i].frame))
 			return 1 + frames[i].fact;
 	}
 	return NO_FACT;
@@ -154,8 +154,7 @@ static int add_kernel_work(struct painter *painter, const slice_list *samples, b
 		if (!fact)
 			return -ENOMEM;
 		if (!*fact)
-			*fact = find_kernel_fact(
-				trace_text(painter->job->trace, slice.kernel_stack));
+			*fact = find_kernel_fact(&painter->job->trace->stacks, slice.kernel_stack);
 		slice.subject_type = SUBJECT_FACT;
 		slice.subject = *fact - 1;
 		slice.cause = slice.subject == FACT_SHORT_CALLS	 ? CAUSE_IO

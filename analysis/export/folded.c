@@ -30,7 +30,9 @@ static void write_name(FILE *out, const char *before, const char *name)
 
 static void write_stack(FILE *out, const struct job *job, const struct blame *blame)
 {
-	const char *python_stack = trace_text(job->trace, blame->slice.python_stack);
+	const struct stacks *stacks = &job->trace->stacks;
+	uint32_t frames[MAX_STACK_DEPTH];
+	size_t depth = stack_unfold(stacks, blame->slice.python_stack, frames);
 	char culprit[CULPRIT_SIZE];
 
 	if (job_rank(job) >= 0)
@@ -38,8 +40,8 @@ static void write_stack(FILE *out, const struct job *job, const struct blame *bl
 	fprintf(out, "pid %u", job->pid);
 	write_name(out, " ", job_property(job, PROPERTY_NAME) ?: "");
 	write_name(out, ";", thread_name(job->trace, blame->thread));
-	if (*python_stack)
-		fprintf(out, ";%s", python_stack);
+	for (size_t i = 0; i < depth; i++)
+		write_name(out, ";", frame_text(stacks, frames[i]).text);
 	fprintf(out, ";[%s]", cause_name(blame->slice.cause));
 	culprit_describe(job, &blame->slice, culprit);
 	write_name(out, ";", culprit);

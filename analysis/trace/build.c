@@ -86,6 +86,8 @@ static int take_event(void *context, const struct event *event, const void *data
 	switch (event->kind) {
 	case EVENT_STRING:
 		return add_text(trace, event, data);
+	case EVENT_FRAME:
+		return add_frame(trace, event, data);
 	case EVENT_JOB:
 		return add_job(trace, event);
 	case EVENT_LOST:

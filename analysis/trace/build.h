@@ -30,3 +30,14 @@ int add_submission(struct job *job, struct thread *thread, const struct event *e
 int add_call(struct job *job, struct thread *thread, const struct event *event);
 int add_mark(struct job *job, const struct thread *thread, const struct event *event);
 int set_property(const struct trace *trace, property_list *properties, const struct event *event);
+
+/* Version 1 said only when a stack was taken, which is this soon after its wait. */
+#define JOINED_STACK_DELAY_NS NS_PER_MS
+
+/* In stack_events.c. `kind` is for version 1, where the id is that of a text. */
+int find_stack(struct trace *trace, uint32_t id, enum frame_kind kind, uint32_t *out);
+int add_frame(struct trace *trace, const struct event *event, const char *data);
+void add_stack(struct trace *trace, struct job *job, struct thread *thread,
+	       const struct event *event);
+int add_joined_stack(struct trace *trace, struct job *job, struct thread *thread,
+		     const struct event *event);

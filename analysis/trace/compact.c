@@ -77,7 +77,6 @@ static void walk_job_texts(struct job *job, const struct walk *walk)
 	VISIT(walk, job->properties, text);
 	VISIT(walk, job->ops, name);
 	VISIT(walk, job->ops, other_name);
-	VISIT(walk, job->calls, python_stack);
 	VISIT(walk, job->marks, text);
 	VISIT(walk, job->throttles, cgroup);
 	VEC_FOR(note, job->notes)
@@ -89,17 +88,42 @@ static void walk_thread_texts(struct thread *thread, const struct walk *walk)
 	visit(walk, &thread->name);
 	visit(walk, &thread->process_name);
 	VISIT(walk, thread->samples, function);
-	VISIT(walk, thread->samples, kernel_stack);
-	VISIT(walk, thread->samples, python_stack);
 	VEC_FOR(absence, thread->absences) {
-		visit(walk, &absence->python_stack);
 		if (absence->class != SYSCALL_FUTEX)
 			visit(walk, &(uint32_t){ (uint32_t)absence->object });
 	}
-	for (size_t type = 0; type < SPAN_TYPES; type++) {
+	for (size_t type = 0; type < SPAN_TYPES; type++)
 		VISIT(walk, thread->spans[type], name);
-		VISIT(walk, thread->spans[type], python_stack);
+}
+
+static void walk_stacks(struct trace *trace, const struct walk *walk)
+{
+	VEC_FOR(job, trace->jobs)
+		VISIT(walk, (*job)->calls, python_stack);
+	VEC_FOR(thread, trace->threads) {
+		VISIT(walk, (*thread)->samples, kernel_stack);
+		VISIT(walk, (*thread)->samples, python_stack);
+		VISIT(walk, (*thread)->absences, python_stack);
+		for (size_t type = 0; type < SPAN_TYPES; type++)
+			VISIT(walk, (*thread)->spans[type], python_stack);
 	}
+}
+
+static int compact_stacks(struct trace *trace, const struct map *live_ids)
+{
+	struct walk walk = { calloc(trace->stacks.frames.count + 1, sizeof(uint32_t)),
+			     trace->stacks.frames.count, false };
+	int err;
+
+	if (!walk.table)
+		return -ENOMEM;
+	walk_stacks(trace, &walk);
+	err = stacks_sweep(&trace->stacks, walk.table, live_ids);
+	walk.renumbers = true;
+	if (!err)
+		walk_stacks(trace, &walk);
+	free(walk.table);
+	return err;
 }
 
 static void drop_affinity(struct trace *trace, const struct thread *thread)
@@ -195,17 +219,22 @@ static int compact_texts(struct trace *trace, const struct map *live_texts)
 	return err;
 }
 
+static size_t ids_in_use(const struct trace *trace)
+{
+	return trace->texts.count + trace->stacks.frame_by_id.count;
+}
+
 bool trace_needs_compacting(const struct trace *trace, const struct compaction *last)
 {
 	return trace->threads.count >= last->threads + FEWEST_NEW_THREADS + last->threads / 4 ||
-	       trace->texts.count >= last->texts + FEWEST_NEW_TEXTS + last->texts / 4;
+	       ids_in_use(trace) >= last->texts + FEWEST_NEW_TEXTS + last->texts / 4;
 }
 
 int trace_compact(struct trace *trace, const struct map *live_texts, struct compaction *last)
 {
-	int err = compact_threads(trace) ?: compact_texts(trace, live_texts);
+	int err = compact_threads(trace) ?: compact_stacks(trace, live_texts) ?: compact_texts(trace, live_texts);
 
 	last->threads = trace->threads.count;
-	last->texts = trace->texts.count;
+	last->texts = ids_in_use(trace);
 	return err;
 }

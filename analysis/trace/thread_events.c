@@ -122,38 +122,15 @@ static int add_absence(struct trace *trace, struct thread *thread, const struct 
 			});
 }
 
-/* The stack belongs to whatever the thread has just finished. */
-static void attach_wait_stack(struct job *job, struct thread *thread, const struct event *event)
+static int add_sample(struct trace *trace, struct thread *thread, const struct event *event)
 {
-	struct span *call = job ? VEC_LAST(job->calls) : NULL;
-	struct span *syscall = VEC_LAST(thread->spans[SPAN_SYSCALL]);
-	uint32_t stack = event->python.python_stack;
-	struct absence *absence = VEC_LAST(thread->absences);
+	struct sample sample = { .time_ns = event->time_ns,
+				 .function = event->sample.name,
+				 .cpu = event->cpu,
+				 .flags = event->sample.flags };
 
-	if (call && call->thread == thread->index && call->end_ns == event->time_ns) {
-		call->python_stack = stack;
-		return;
-	}
-	if (syscall && syscall->end_ns == event->time_ns)
-		syscall->python_stack = stack;
-	/* It may have been preempted between waking and returning. */
-	if (absence && absence->class == SYSCALL_NONE && thread->absences.count > 1)
-		absence--;
-	if (absence && absence->class != SYSCALL_NONE && !absence->python_stack &&
-	    VEC_LAST(thread->absences)->end_ns + NS_PER_MS >= event->time_ns)
-		absence->python_stack = stack;
-}
-
-static void add_python(struct job *job, struct thread *thread, const struct event *event)
-{
-	struct sample *sample = VEC_LAST(thread->samples);
-
-	if (event->python.moment == PYTHON_AT_WAIT) {
-		attach_wait_stack(job, thread, event);
-	} else if (sample && sample->time_ns + NS_PER_MS / 2 >= event->time_ns) {
-		sample->collecting = event->python.collecting;
-		sample->python_stack = event->python.python_stack;
-	}
+	return find_stack(trace, event->sample.kernel_stack, FRAME_KERNEL, &sample.kernel_stack)
+		       ?: VEC_PUSH(thread->samples, sample);
 }
 
 int take_thread_event(struct trace *trace, struct job *job, const struct event *event,
@@ -188,15 +165,12 @@ int take_thread_event(struct trace *trace, struct job *job, const struct event *
 			(struct cpu_run){ before(event->time_ns, event->cpu_run.duration_ns),
 					  event->time_ns, thread->index, event->cpu });
 	case EVENT_SAMPLE:
-		return VEC_PUSH(thread->samples,
-				(struct sample){ .time_ns = event->time_ns,
-						 .function = event->sample.name,
-						 .kernel_stack = event->sample.kernel_stack,
-						 .cpu = event->cpu,
-						 .flags = event->sample.flags });
-	case EVENT_PYTHON:
-		add_python(job, thread, event);
+		return add_sample(trace, thread, event);
+	case EVENT_STACK:
+		add_stack(trace, job, thread, event);
 		return 0;
+	case EVENT_PYTHON:
+		return add_joined_stack(trace, job, thread, event);
 	case EVENT_THREAD:
 		thread->pid = event->pid;
 		thread->name = event->thread.name;

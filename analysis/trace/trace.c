@@ -74,6 +74,7 @@ void trace_free(struct trace *trace)
 	VEC_FREE(trace->properties);
 	VEC_FREE(trace->notes);
 	map_free(&trace->texts);
+	stacks_free(&trace->stacks);
 	map_free(&trace->job_by_pid);
 	map_free(&trace->thread_by_tid);
 	free(trace);

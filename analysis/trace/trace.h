@@ -2,11 +2,12 @@
  * What happened on one host, indexed by job and thread. It takes events one by one, from a
  * capture or from a live recorder, and interprets none of them beyond decoding.
  *
- * Its directory (jobs, threads, operators, texts, properties, coverage and device events) lasts.
- * Its history, which is all the rest, may be forgotten or, in windows.h, exchanged.
+ * Its directory (jobs, threads, operators, texts, stacks, properties, coverage and device events)
+ * lasts. Its history, which is all the rest, may be forgotten or, in windows.h, exchanged.
  *
  * Every array is sorted by time; stretches of time by their end. Threads are named by their
- * index in `trace.threads`, where 0 is nobody. Texts are ids for trace_text().
+ * index in `trace.threads`, where 0 is nobody. Texts are ids for trace_text(), and
+ * stacks are indexes in `trace.stacks`.
  */
 #pragma once
 
@@ -15,6 +16,7 @@
 #include "analysis/support/map.h"
 #include "analysis/support/vec.h"
 #include "analysis/trace/properties.h"
+#include "analysis/trace/stacks.h"
 #include "hal/abi/tasks.h"
 
 struct submission {
@@ -198,6 +200,7 @@ struct trace {
 	property_list properties;
 	VEC(uint32_t) notes;
 	struct map texts; /* by id, of which a long-lived recorder leaves most behind */
+	struct stacks stacks;
 	uint64_t first_ns, last_ns;
 	struct interval refilled; /* the time whose history it was given again; else empty */
 	uint64_t events, lost_events;

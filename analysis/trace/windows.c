@@ -9,8 +9,6 @@
 #define BOOKMARKS_BEHIND 2
 /* So that the last window has enough queue samples to learn from. */
 #define LEAST_BOOKMARKS_HELD 12
-/* A wait's Python stack follows it within this time. */
-#define STACK_DELAY_NS NS_PER_MS
 #define HAS_PASSED_THE_END (-ECANCELED)
 
 struct bookmark {
@@ -67,7 +65,7 @@ static uint64_t reach_of(const struct first_reading *reading, const struct event
 		const uint64_t *index = map_find(&reading->aside_by_tid, event->tid);
 		const struct aside *wait = index ? &reading->windows->asides.items[*index] : NULL;
 
-		if (wait && wait->event.time_ns + STACK_DELAY_NS >= event->time_ns)
+		if (wait && wait->event.time_ns + JOINED_STACK_DELAY_NS >= event->time_ns)
 			return wait->since_ns;
 	}
 	return event_reach(event).start_ns;

@@ -87,9 +87,9 @@ def test_only_the_job_over_the_limit_loses_its_stacks(host):
     wait_until(lambda: "Python stacks were shed" in recording.stderr, "the stacks to be shed")
     cheap.wait_for_steps(len(cheap.truth().steps) + 10)
     capture = recording.interrupt().capture
-    stored = list(events.read(capture, events.PYTHON, events.OFF_CPU))
+    stored = list(events.read(capture, events.STACK, events.OFF_CPU))
     late = [each for each in stored if 0.1e9 < stored[-1].time_ns - each.time_ns < 0.6e9]
-    stacks = {each.pid for each in late if each.kind == events.PYTHON and each.fields("III")[2]}
+    stacks = {each.pid for each in late if each.kind == events.STACK and each.fields("QI")[1]}
     assert stacks == {cheap.pid}
     assert coverage(capture, dear.pid, STACKS) == [SHED]
     assert not coverage(capture, cheap.pid, STACKS)

@@ -30,15 +30,14 @@ static int read_image(void *context, uint64_t address, void *out, size_t size)
 static void check_stack(struct python_stacks *stacks, const struct python_frame *frames,
 			size_t count, uint64_t now_ns)
 {
-	char buffer[PYTHON_STACK_SIZE];
-	const char *text = python_stack_text(stacks, frames, count, now_ns, buffer);
-	size_t separators = 0;
+	struct frame_name names[PYTHON_MAX_NAMES];
+	size_t named = python_stack_name(stacks, frames, count, now_ns, names);
 
-	/* No name may pass for further frames. */
-	for (; *text; text++)
-		separators += *text == ';';
-	if (separators > count)
+	if (named > count + 1)
 		abort();
+	/* This reads each text, which a later frame must not have freed. */
+	for (size_t i = 0; i < named; i++)
+		frame_name_text(&names[i]);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

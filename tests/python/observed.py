@@ -31,13 +31,11 @@ def observations(capture: Path) -> list[Observation]:
     with capture.open("rb") as file:
         text = subprocess.check_output([TOOLS / "python_events"], stdin=file, text=True)
     rows = [line.split("\t") for line in text.splitlines()]
-    names = {row[1]: row[2] for row in rows if row[0] == "thread"}
-    return [
-        Observation(
-            moment, int(tid), names[tid], int(ns), int(gc), stack.split(";") if stack else []
-        )
-        for moment, tid, ns, gc, stack in (row for row in rows if row[0] != "thread")
+    seen = [
+        Observation(moment, int(tid), name, int(ns), int(gc), stack)
+        for moment, tid, name, ns, gc, *stack in rows
     ]
+    return sorted(seen, key=lambda one: one.time_ns)
 
 
 def during(spans: Iterable[Span], seen: list[Observation]) -> list[Observation]:

@@ -117,9 +117,11 @@ static struct python_frame current_frame(void)
 static void check_text(struct python_stacks *stacks, struct python_frame frame, uint64_t now_ns,
 		       const char *expected)
 {
-	char text[PYTHON_STACK_SIZE];
+	struct frame_name names[PYTHON_MAX_NAMES];
 
-	assert_string_equal(python_stack_text(stacks, &frame, 1, now_ns, text), expected);
+	assert_int_equal(python_stack_name(stacks, &frame, 1, now_ns, names), *expected != '\0');
+	if (*expected)
+		assert_string_equal(frame_name_text(names).text, expected);
 }
 
 static void test_each_check_of_the_layout(void **state)
@@ -168,12 +170,12 @@ static void test_new_code_at_the_same_addresses(void **state)
 	(void)state;
 	check_text(&stacks, old, 0, WHOLE);
 	put_data(NAME, build.layout->ascii_data, "a;b");
-	check_text(&stacks, current_frame(), 1, "a?b (train.py:12)");
+	check_text(&stacks, current_frame(), 1, "a;b (train.py:12)");
 	check_text(&stacks, old, 2, WHOLE);
 	check_text(&unused, old, 2, "");
 	/* The fingerprint misses this change, but not for long. */
 	put_data(PATH, build.layout->ascii_data, "other.py");
-	check_text(&stacks, current_frame(), 2 * NS_PER_S, "a?b (other.py:12)");
+	check_text(&stacks, current_frame(), 2 * NS_PER_S, "a;b (other.py:12)");
 	python_stacks_free(&stacks);
 }
 
@@ -181,15 +183,16 @@ static void test_freed_code_and_an_ended_process(void **state)
 {
 	struct python_stacks stacks = { .memory = &memory, .build = &build }, unused = stacks;
 	struct python_frame frames[] = { { .code = NAME }, current_frame() };
-	char text[PYTHON_STACK_SIZE];
+	struct frame_name names[PYTHON_MAX_NAMES];
 
 	(void)state;
 	check_text(&stacks, frames[1], 0, WHOLE);
 	put(CODE, 0);
 	check_text(&unused, frames[1], 0, "");
 	memset(image, 0, sizeof(image));
-	assert_string_equal(python_stack_text(&stacks, frames, 2, 9 * NS_PER_S, text),
-			    WHOLE ";? (<unread>)");
+	assert_int_equal(python_stack_name(&stacks, frames, 2, 9 * NS_PER_S, names), 2);
+	assert_string_equal(frame_name_text(&names[0]).text, WHOLE);
+	assert_string_equal(frame_name_text(&names[1]).text, "? (<unread>)");
 	python_stacks_free(&stacks);
 }
 
@@ -220,16 +223,16 @@ static void test_damaged_memory(void **state)
 	for (size_t i = 0; i < END / sizeof(uint64_t) * ARRAY_SIZE(words); i++) {
 		struct python_stacks stacks = { .memory = &memory, .build = &build };
 		struct python_frame frames[PYTHON_MAX_FRAMES];
-		char buffer[PYTHON_STACK_SIZE];
-		const char *text;
+		struct frame_name names[PYTHON_MAX_NAMES];
 		size_t count;
 
 		make_image(state);
 		put(i / ARRAY_SIZE(words) * sizeof(uint64_t), words[i % ARRAY_SIZE(words)]);
 		count = python_frames_copy(&memory, &build.layout->offsets, STATE, frames);
-		text = python_stack_text(&stacks, frames, count, 0, buffer);
-		assert_true(!*text || text[strlen(text) - 1] == ')');
-		*(strcmp(text, WHOLE) == 0 ? &intact : &changed) += 1;
+		count = python_stack_name(&stacks, frames, count, 0, names);
+		assert_in_range(count, 0, PYTHON_MAX_NAMES);
+		*(count == 1 && strcmp(frame_name_text(names).text, WHOLE) == 0 ? &intact
+										: &changed) += 1;
 		python_stacks_free(&stacks);
 	}
 	assert_in_range(changed, 100, intact);

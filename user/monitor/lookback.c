@@ -8,7 +8,7 @@
 #define MAX_BYTES (64U << 20)
 #define SEAL_NS (500 * NS_PER_MS)
 
-/* The threads and texts that a trace still needed at some moment. No later event needs another. */
+/* The threads, texts and frames that a trace still needed at some moment, and so later events. */
 struct directory {
 	uint64_t time_ns; /* 0: there is none */
 	struct map tids, texts;
@@ -92,6 +92,8 @@ static bool is_needed(const struct directory *needed, const struct event *event)
 		return true;
 	if (event->kind == EVENT_STRING)
 		return map_find(&needed->texts, event->string.id);
+	if (event->kind == EVENT_FRAME)
+		return map_find(&needed->texts, event->frame.id);
 	if (event->kind == EVENT_PROPERTY)
 		return map_find(&needed->texts, event->property.name) &&
 		       (!event->property.text || map_find(&needed->texts, event->property.text));
@@ -138,6 +140,8 @@ int lookback_prune(struct lookback *lookback, const struct trace *trace)
 	VEC_FOR(thread, trace->threads)
 		err = err ?: map_set(&needed->tids, (*thread)->tid, true);
 	MAP_FOR(slot, trace->texts)
+		err = err ?: map_set(&needed->texts, slot->key, true);
+	MAP_FOR(slot, trace->stacks.frame_by_id)
 		err = err ?: map_set(&needed->texts, slot->key, true);
 	return err;
 }

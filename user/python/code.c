@@ -27,8 +27,7 @@ static char *put_utf8(char *out, uint32_t character)
 	static const uint8_t leads[] = { 0, 0xc0, 0xe0, 0xf0 };
 	unsigned more = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
 
-	/* Semicolons part the frames of a stack. */
-	if (!character || character == ';' || character > 0x10ffff) {
+	if (!character || character > 0x10ffff) {
 		*out = '?';
 		return out + 1;
 	}

@@ -198,21 +198,24 @@ void python_process_is_job(struct python_process *python)
 static uint32_t name_frames(struct python_process *python, const struct python_frame *frames,
 			    size_t count, uint64_t now_ns)
 {
-	char text[PYTHON_STACK_SIZE];
+	struct frame_name names[PYTHON_MAX_NAMES];
 
-	return journal_text(python->journal,
-			    python_stack_text(&python->image.stacks, frames, count, now_ns, text));
+	return journal_stack(
+		python->journal, 0, names,
+		python_stack_name(&python->image.stacks, frames, count, now_ns, names));
 }
 
-/* Whether it has been blocked, or in a probed call, ever since the journal's last event. */
-static bool still_waits(const struct python_process *python, pid_t tid)
+/* Since when it has been blocked or in a probed call, if that was by the journal's time; else 0. */
+static uint64_t waits_since(const struct python_process *python, pid_t tid)
 {
 	uint64_t now_ns = python->journal->now_ns;
 	struct thread_state state;
 
-	return programs_thread_state(python->programs, tid, &state) &&
-	       ((state.out_ns && state.out_ns <= now_ns && !state.preempted) ||
-		(state.calls[0].start_ns && state.calls[0].start_ns <= now_ns));
+	if (!programs_thread_state(python->programs, tid, &state))
+		return 0;
+	if (state.calls[0].start_ns && state.calls[0].start_ns <= now_ns)
+		return state.calls[0].start_ns;
+	return state.out_ns <= now_ns && !state.preempted ? state.out_ns : 0;
 }
 
 static size_t copy_frames(const struct python_process *python, uint64_t slot,
@@ -263,21 +266,20 @@ void python_process_poll(struct python_process *python)
 
 void python_process_add_polled(struct python_process *python, const struct event *stored)
 {
-	struct event event = { .kind = EVENT_PYTHON,
+	struct event event = { .kind = EVENT_STACK,
 			       .time_ns = stored->time_ns,
 			       .pid = stored->pid,
 			       .tid = stored->tid,
-			       .python.moment = PYTHON_AT_WAIT };
+			       .stack.moment = PYTHON_AT_WAIT };
 	const struct python_polls *polls = &python->image.polls;
 	struct interval wait = { stored->time_ns, stored->time_ns };
 
 	if (!python->image.polled_ns)
 		return;
 	if (stored->kind == EVENT_SAMPLE) {
-		event.python.moment = PYTHON_AT_SAMPLE;
-		event.python.collecting = python_polled_collecting(polls, event.tid, event.time_ns);
-		event.python.python_stack =
-			python_polled_stack_near(polls, event.tid, event.time_ns);
+		event.stack.moment = PYTHON_AT_SAMPLE;
+		event.stack.collecting = python_polled_collecting(polls, event.tid, event.time_ns);
+		event.stack.frame = python_polled_stack_near(polls, event.tid, event.time_ns);
 	} else if (stored->kind == EVENT_OFF_CPU && stored->off_cpu.blocked_ns) {
 		wait.start_ns -= stored->off_cpu.blocked_ns + stored->off_cpu.runnable_ns;
 	} else if (stored->kind == EVENT_CALL) {
@@ -285,26 +287,29 @@ void python_process_add_polled(struct python_process *python, const struct event
 	} else if (stored->kind == EVENT_SYSCALL) {
 		wait.start_ns -= stored->syscall.duration_ns;
 	}
-	if (wait.start_ns < wait.end_ns)
-		event.python.python_stack = python_polled_stack_within(polls, event.tid, wait);
-	if (event.python.collecting || event.python.python_stack)
+	event.stack.duration_ns = wait.end_ns - wait.start_ns;
+	if (event.stack.duration_ns)
+		event.stack.frame = python_polled_stack_within(polls, event.tid, wait);
+	if (event.stack.collecting || event.stack.frame)
 		journal_add(python->journal, &event, NULL);
 }
 
 void python_process_take_open_stacks(struct python_process *python)
 {
 	MAP_FOR(slot, python->image.threads) {
-		struct event event = { .kind = EVENT_PYTHON,
+		struct event event = { .kind = EVENT_STACK,
 				       .time_ns = python->journal->now_ns,
 				       .pid = python->pid,
 				       .tid = slot->key,
-				       .python.moment = PYTHON_AT_WAIT };
+				       .stack.moment = PYTHON_AT_WAIT };
 		struct python_frame frames[PYTHON_MAX_FRAMES];
 		size_t count = copy_frames(python, slot->value, frames);
+		uint64_t since_ns = count ? waits_since(python, (pid_t)event.tid) : 0;
 
-		if (!count || !still_waits(python, (pid_t)event.tid))
+		if (!since_ns)
 			continue;
-		event.python.python_stack = name_frames(python, frames, count, event.time_ns);
+		event.stack.duration_ns = event.time_ns - since_ns;
+		event.stack.frame = name_frames(python, frames, count, event.time_ns);
 		journal_add(python->journal, &event, NULL);
 	}
 }
@@ -314,9 +319,9 @@ void python_process_interpret(struct python_process *python, struct event *event
 	struct image *image = &python->image;
 
 	switch (event->kind) {
-	case EVENT_PYTHON:
+	case EVENT_STACK:
 		if (image->is_checked)
-			event->python.python_stack = name_frames(
+			event->stack.frame = name_frames(
 				python, data, event->data_size / sizeof(struct python_frame),
 				event->time_ns);
 		break;

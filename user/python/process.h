@@ -17,10 +17,10 @@ void python_process_free(struct python_process *python); /* accepts NULL */
 void python_process_is_job(struct python_process *python);
 /* The probes take a stack when a wait ends. This stores those of the waits that have not. */
 void python_process_take_open_stacks(struct python_process *python);
-/* Takes each of the process's events. Gives an EVENT_PYTHON its `python_stack`. */
+/* Takes each of the process's events. Gives an EVENT_STACK its `frame`. */
 void python_process_interpret(struct python_process *python, struct event *event, const void *data);
 
 /* These two stand in for the probes where those cannot read user memory; see polls.h. */
 void python_process_poll(struct python_process *python);
-/* Takes an event that has just been stored, and stores the EVENT_PYTHON that belongs to it. */
+/* Takes an event that has just been stored, and stores the EVENT_STACK that belongs to it. */
 void python_process_add_polled(struct python_process *python, const struct event *stored);

@@ -6,21 +6,24 @@
 
 #include "user/python/code.h"
 
-/* Bounds how long new code could pass for freed code with the very same fingerprint. */
+/*
+ * Bounds how long new code could pass for freed code with the very same fingerprint. Code that has
+ * lasted is likely to last, so it is trusted for as long again, up to the second of these.
+ */
 #define TRUSTED_NS NS_PER_S
+#define LONGEST_TRUST_NS (60 * NS_PER_S)
 #define MAX_CACHED_BYTES (16 << 20)
-#define FRAME_SIZE 1024
 
 /* In the form of Python's own frames that have no file, so neither passes for the job's code. */
-#define UNREAD_FRAME "? (<unread>)"
-#define OUTER_FRAMES "... (<outer frames>)"
+static const struct frame_name unread_frame = { "?", "<unread>", .kind = FRAME_PYTHON };
+static const struct frame_name outer_frames = { "...", "<outer frames>", .kind = FRAME_PYTHON };
 
 struct known_code {
 	struct python_code code;
-	uint64_t read_ns;
+	const char *short_file;
+	uint64_t first_read_ns, trusted_until_ns;
 	/* Most frames are callers, which are seen at the same instruction again and again. */
-	uint32_t instruction;
-	char *text;
+	uint32_t instruction, line;
 };
 
 const char *python_short_file(const char *path)
@@ -39,19 +42,12 @@ const char *python_short_file(const char *path)
 	return library ? library : path[0] == '<' ? path : basename(path);
 }
 
-static void forget(struct known_code *known)
-{
-	python_code_free(&known->code);
-	free(known->text);
-	known->text = NULL;
-}
-
 void python_stacks_free(struct python_stacks *stacks)
 {
 	MAP_FOR(slot, stacks->codes) {
 		struct known_code *known = map_pointer(&stacks->codes, slot->key);
 
-		forget(known);
+		python_code_free(&known->code);
 		free(known);
 	}
 	map_free(&stacks->codes);
@@ -60,7 +56,7 @@ void python_stacks_free(struct python_stacks *stacks)
 
 static size_t bytes_of(const struct python_code *code)
 {
-	return code->name ? 2 * (strlen(code->name) + strlen(code->file)) + code->lines.size : 0;
+	return code->name ? strlen(code->name) + strlen(code->file) + code->lines.size : 0;
 }
 
 static struct known_code *find_code(struct python_stacks *stacks, const struct python_frame *frame,
@@ -70,8 +66,11 @@ static struct known_code *find_code(struct python_stacks *stacks, const struct p
 	struct known_code *known = map_pointer(&stacks->codes, key);
 	struct python_code code;
 
-	if (known && now_ns - known->read_ns < TRUSTED_NS)
+	if (known && now_ns < known->trusted_until_ns)
 		return known;
+	if (known)
+		known->trusted_until_ns =
+			now_ns + MIN(TRUSTED_NS + now_ns - known->first_read_ns, LONGEST_TRUST_NS);
 	/* If it or its process has gone since, what was read before still holds for this frame. */
 	if (python_code_read(stacks->memory, stacks->build, frame, &code))
 		return known;
@@ -83,68 +82,45 @@ static struct known_code *find_code(struct python_stacks *stacks, const struct p
 			return NULL;
 		}
 		stacks->bytes += sizeof(*known);
+		known->first_read_ns = now_ns;
+		known->trusted_until_ns = now_ns + TRUSTED_NS;
 	}
 	stacks->bytes += bytes_of(&code) - bytes_of(&known->code);
-	forget(known);
+	python_code_free(&known->code);
 	known->code = code;
-	known->read_ns = now_ns;
+	known->short_file = code.name ? python_short_file(code.file) : NULL;
+	known->line = 0;
 	return known;
 }
 
-/* NULL without memory. */
-static const char *frame_text(struct known_code *known, const struct python_layout *layout,
-			      const struct python_frame *frame)
+static struct frame_name name_of(struct known_code *known, const struct python_layout *layout,
+				 const struct python_frame *frame)
 {
-	const char *file = python_short_file(known->code.file);
-	char text[FRAME_SIZE];
-	uint32_t line;
-
-	if (known->text && known->instruction == frame->instruction)
-		return known->text;
-	line = python_code_line(&known->code, layout, frame);
-	if (line)
-		snprintf(text, sizeof(text), "%.400s (%.600s:%u)", known->code.name, file, line);
-	else
-		snprintf(text, sizeof(text), "%.400s (%.600s)", known->code.name, file);
-	free(known->text);
-	known->text = strdup(text);
+	if (!known->line || known->instruction != frame->instruction)
+		known->line = python_code_line(&known->code, layout, frame);
 	known->instruction = frame->instruction;
-	return known->text;
+	return (struct frame_name){ known->code.name, known->short_file, known->line,
+				    FRAME_PYTHON };
 }
 
-static char *prepend(char *start, const char *frame)
+size_t python_stack_name(struct python_stacks *stacks, const struct python_frame *frames,
+			 size_t count, uint64_t now_ns, struct frame_name out[PYTHON_MAX_NAMES])
 {
-	size_t length = strlen(frame);
-	bool is_last = !*start;
-	char *begin = start - length - !is_last;
-
-	memcpy(begin, frame, length + 1);
-	if (!is_last)
-		begin[length] = ';';
-	return begin;
-}
-
-const char *python_stack_text(struct python_stacks *stacks, const struct python_frame *frames,
-			      size_t count, uint64_t now_ns, char out[PYTHON_STACK_SIZE])
-{
-	char *start = out + PYTHON_STACK_SIZE - 1;
 	bool any_read = false;
-	size_t done;
+	size_t named = 0;
 
-	*start = '\0';
 	if (stacks->bytes > MAX_CACHED_BYTES)
 		python_stacks_free(stacks);
-	for (done = 0; done < count && start > out + FRAME_SIZE + sizeof(OUTER_FRAMES); done++) {
-		struct known_code *known = find_code(stacks, &frames[done], now_ns);
-		const char *text;
+	if (count >= PYTHON_MAX_FRAMES)
+		out[named++] = outer_frames;
+	for (size_t i = MIN(count, PYTHON_MAX_FRAMES); i--;) {
+		struct known_code *known = find_code(stacks, &frames[i], now_ns);
 
 		if (known && !known->code.name)
 			continue;
-		text = known ? frame_text(known, stacks->build->layout, &frames[done]) : NULL;
-		any_read |= text != NULL;
-		start = prepend(start, text ? text : UNREAD_FRAME);
+		any_read |= known != NULL;
+		out[named++] =
+			known ? name_of(known, stacks->build->layout, &frames[i]) : unread_frame;
 	}
-	if (done < count || count >= PYTHON_MAX_FRAMES)
-		start = prepend(start, OUTER_FRAMES);
-	return any_read ? start : "";
+	return any_read ? named : 0;
 }

@@ -1,11 +1,12 @@
-/* Turns the frames that the probes copied into text, remembering the code objects it has read. */
+/* Turns the frames that the probes copied into names, remembering the code objects it has read. */
 #pragma once
 
-#include "analysis/support/map.h"
+#include "analysis/trace/stacks.h"
 #include "user/python/build.h"
 #include "user/python/memory.h"
 
-#define PYTHON_STACK_SIZE 32768
+/* One more stands for those that were left out. */
+#define PYTHON_MAX_NAMES (PYTHON_MAX_FRAMES + 1)
 
 /* Set the first two, and zero the rest. */
 struct python_stacks {
@@ -16,11 +17,11 @@ struct python_stacks {
 };
 
 /*
- * Writes "function (file:line)" for each frame, outermost first, joined by ";", and returns where
- * in `out` that starts. It is empty if no frame could be read.
+ * Names the frames, outermost first, and returns how many: 0 if none could be read. The texts hold
+ * until the next call.
  */
-const char *python_stack_text(struct python_stacks *stacks, const struct python_frame *frames,
-			      size_t count, uint64_t now_ns, char out[PYTHON_STACK_SIZE]);
+size_t python_stack_name(struct python_stacks *stacks, const struct python_frame *frames,
+			 size_t count, uint64_t now_ns, struct frame_name out[PYTHON_MAX_NAMES]);
 void python_stacks_free(struct python_stacks *stacks);
 
 /* A library's file from its folder of packages or its lib/python3 on; else the base name. */

@@ -4,8 +4,6 @@
 #include "user/python/process.h"
 #include "user/record/state.h"
 
-#define MAX_STACK_TEXT 2048
-
 /* The data of these events is a C string in a field of fixed size. */
 static const char *text_of(const struct event *event, const void *data, char *buffer, size_t size)
 {
@@ -119,21 +117,20 @@ static uint32_t name_interrupt(struct recorder *recorder, uint32_t type, uint32_
 
 static uint32_t name_kernel_stack(struct recorder *recorder, const uint64_t *frames, size_t count)
 {
-	char text[MAX_STACK_TEXT] = "";
-	size_t used = 0;
+	uint32_t stack = 0;
 
-	while (count-- && used < sizeof(text)) {
-		const char *name = symbolizer_kernel(recorder->symbolizer, frames[count]);
+	while (count--) {
+		struct frame_name name = { symbolizer_kernel(recorder->symbolizer, frames[count]),
+					   "", .kind = FRAME_KERNEL };
 
-		if (name)
-			used += snprintf(text + used, sizeof(text) - used, "%s%s", used ? ";" : "",
-					 name);
+		if (name.function)
+			stack = journal_stack(&recorder->journal, stack, &name, 1);
 		else
 			journal_note(&recorder->journal, 0,
 				     "Some kernel functions have no names, so page faults there "
 				     "count as host_code. See kernel.kptr_restrict.");
 	}
-	return journal_text(&recorder->journal, text);
+	return stack;
 }
 
 static void interpret_sample(struct recorder *recorder, struct event *event, const void *data)

@@ -53,14 +53,56 @@ static uint32_t intern(struct journal *journal, struct map *table, const char *t
 	return id;
 }
 
+static void age(struct journal *journal)
+{
+	if (journal->text_ids.count < TEXTS_A_GENERATION)
+		return;
+	map_free(&journal->old_text_ids);
+	journal->old_text_ids = journal->text_ids;
+	journal->text_ids = (struct map){ 0 };
+}
+
 uint32_t journal_text(struct journal *journal, const char *text)
 {
-	if (journal->text_ids.count >= TEXTS_A_GENERATION) {
-		map_free(&journal->old_text_ids);
-		journal->old_text_ids = journal->text_ids;
-		journal->text_ids = (struct map){ 0 };
-	}
+	age(journal);
 	return intern(journal, &journal->text_ids, text);
+}
+
+static uint32_t intern_frame(struct journal *journal, uint32_t caller,
+			     const struct frame_name *name)
+{
+	uint64_t hash = hash_mix(hash_mix(name->kind, key_pair(caller, name->line)),
+				 hash_bytes(name->function, strlen(name->function)));
+	struct event event = { .kind = EVENT_FRAME,
+			       .frame = {
+				       .caller = caller, .line = name->line, .kind = name->kind } };
+	uint32_t id;
+
+	hash = hash_mix(hash, hash_bytes(name->file, strlen(name->file)));
+	id = map_get(&journal->text_ids, hash);
+	if (id)
+		return id;
+	id = map_get(&journal->old_text_ids, hash);
+	if (!id) {
+		char data[2 * FRAME_TEXT_SIZE + 1];
+
+		event.frame.name_size = strnlen(name->function, FRAME_TEXT_SIZE);
+		event.data_size = snprintf(data, sizeof(data), "%.*s%.*s", FRAME_TEXT_SIZE,
+					   name->function, FRAME_TEXT_SIZE, name->file);
+		id = event.frame.id = ++journal->texts;
+		journal_add(journal, &event, data);
+	}
+	journal_check(journal, map_set(&journal->text_ids, hash, id));
+	return id;
+}
+
+uint32_t journal_stack(struct journal *journal, uint32_t caller, const struct frame_name *frames,
+		       size_t count)
+{
+	age(journal);
+	for (size_t i = 0; i < count; i++)
+		caller = intern_frame(journal, caller, &frames[i]);
+	return caller;
 }
 
 uint32_t journal_lasting_text(struct journal *journal, const char *text)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "analysis/capture/sink.h"
-#include "analysis/support/map.h"
+#include "analysis/trace/stacks.h"
 
 struct compaction;
 struct trace;
@@ -14,7 +14,7 @@ struct journal {
 	struct event_sink sink;
 	uint64_t now_ns;
 	int err;
-	/* By hash: the texts of this generation and of the one before, and the lasting ones. */
+	/* By hash: the texts and frames of this generation and the last, and the lasting texts. */
 	struct map text_ids, old_text_ids, lasting_text_ids;
 	struct map notes;
 	uint32_t texts;
@@ -30,6 +30,9 @@ void journal_check(struct journal *journal, int err);
 uint32_t journal_text(struct journal *journal, const char *text);
 /* For an id that is kept or compared: the text always has this one. */
 uint32_t journal_lasting_text(struct journal *journal, const char *text);
+/* The id of the stack in which `caller` calls these frames, outermost first. Kept as texts are. */
+uint32_t journal_stack(struct journal *journal, uint32_t caller, const struct frame_name *frames,
+		       size_t count);
 /* Frees what a live trace that the journal feeds no longer needs, if that is worth while. */
 int journal_compact(const struct journal *journal, struct trace *trace, struct compaction *last);
 /* Of a job, or of the capture if `pid` is 0. */

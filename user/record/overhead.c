@@ -87,7 +87,7 @@ void overhead_count(const struct recorder *recorder, struct process *process,
 	case EVENT_MARK:
 		window_ns[COST_MARKS] += SEND_TRAPS * trap_ns;
 		break;
-	case EVENT_PYTHON:
+	case EVENT_STACK:
 		window_ns[recorder->options->with_stack ? COST_STACKS : COST_FIXED] +=
 			STACK_TRAPS * trap_ns;
 		break;

@@ -24,13 +24,19 @@ static int add_moment(void *stacks, const struct moment *moment)
 static void write_stack(const struct job *job, const struct slice *slice, double ns,
 			struct json_out *json)
 {
+	const struct stacks *stacks = &job->trace->stacks;
+	uint32_t frames[MAX_STACK_DEPTH];
+	size_t depth = stack_unfold(stacks, slice->python_stack, frames);
 	char culprit[CULPRIT_SIZE];
 
 	culprit_describe(job, slice, culprit);
 	json_open(json, NULL, '[');
 	json_number(json, NULL, round(ns) / NS_PER_US);
 	json_text(json, NULL, cause_name(slice->cause));
-	json_text(json, NULL, trace_text(job->trace, slice->python_stack));
+	json_open(json, NULL, '[');
+	for (size_t i = 0; i < depth; i++)
+		json_text(json, NULL, frame_text(stacks, frames[i]).text);
+	json_close(json, ']');
 	json_text(json, NULL, culprit);
 	json_close(json, ']');
 }

@@ -4,5 +4,5 @@
 #include "analysis/support/json_out.h"
 #include "analysis/verdict/findings.h"
 
-/* Adds keys to an open object. A stack is [us, cause, Python stack, culprit]. */
+/* Adds keys to an open object. A stack is [us, cause, [frames], culprit]. */
 int flame_write(struct findings *findings, struct json_out *json);

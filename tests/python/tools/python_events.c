@@ -1,35 +1,49 @@
-/* Prints a capture's Python events and thread names, one a line, with tabs between the fields. */
+/*
+ * Prints the stacks and thread names of a capture's trace, one a line, with tabs between the
+ * fields. So a stack shows only if it has found its sample or wait.
+ */
 #include "analysis/capture/file.h"
-#include "analysis/support/map.h"
-#include "analysis/support/vec.h"
+#include "analysis/trace/trace.h"
 
-static const char *text_of(const struct map *texts, uint32_t id)
+static void print(const struct trace *trace, const struct thread *thread, const char *moment,
+		  uint64_t time_ns, unsigned collecting, uint32_t stack)
 {
-	return id ? map_pointer(texts, id) : "";
+	uint32_t frames[MAX_STACK_DEPTH];
+	size_t depth = stack_unfold(&trace->stacks, stack, frames);
+
+	if (!depth && !collecting)
+		return;
+	printf("%s\t%u\t%s\t%llu\t%u", moment, thread->tid, trace_text(trace, thread->name),
+	       (unsigned long long)time_ns, collecting);
+	for (size_t i = 0; i < depth; i++)
+		printf("\t%s", frame_text(&trace->stacks, frames[i]).text);
+	putchar('\n');
 }
 
-static int print(void *texts, const struct event *event, const void *data)
+static void print_all(const struct trace *trace)
 {
-	if (event->kind == EVENT_STRING)
-		return map_set(texts, event->string.id, (uintptr_t)strndup(data, event->data_size));
-	if (event->kind == EVENT_THREAD)
-		printf("thread\t%u\t%s\n", event->tid, text_of(texts, event->thread.name));
-	if (event->kind == EVENT_PYTHON)
-		printf("%s\t%u\t%llu\t%u\t%s\n",
-		       event->python.moment == PYTHON_AT_WAIT ? "wait" : "sample", event->tid,
-		       event->time_ns, event->python.collecting,
-		       text_of(texts, event->python.python_stack));
-	return 0;
+	VEC_FOR(thread, trace->threads) {
+		VEC_FOR(sample, (*thread)->samples)
+			print(trace, *thread, "sample", sample->time_ns, sample->collecting,
+			      sample->python_stack);
+		VEC_FOR(absence, (*thread)->absences)
+			print(trace, *thread, "wait", absence->end_ns, 0, absence->python_stack);
+	}
+	VEC_FOR(job, trace->jobs) {
+		VEC_FOR(call, (*job)->calls)
+			print(trace, trace->threads.items[call->thread], "wait", call->end_ns, 0,
+			      call->python_stack);
+	}
 }
 
 int main(void)
 {
 	struct capture_condition condition;
-	struct map texts = { 0 };
-	int err = capture_read(stdin, (struct event_sink){ print, &texts }, &condition);
+	struct trace *trace = trace_new();
+	int err = trace ? capture_read(stdin, trace_sink(trace), &condition) : -ENOMEM;
 
-	MAP_FOR(slot, texts)
-		free(map_pointer(&texts, slot->key));
-	map_free(&texts);
+	if (!err)
+		print_all(trace);
+	trace_free(trace);
 	return err != 0;
 }

@@ -11,7 +11,8 @@ int main(int argc, char **argv)
 	struct memory memory = { memory_read_process, &pid };
 	struct python_build build;
 	struct python_stacks stacks = { .memory = &memory, .build = &build };
-	char line[64], text[PYTHON_STACK_SIZE], *rest;
+	struct frame_name names[PYTHON_MAX_NAMES];
+	char line[64], *rest;
 
 	if (python_build_find(pid, &(uint64_t){ 0 }, &build) || !build.layout)
 		return 1;
@@ -22,7 +23,8 @@ int main(int argc, char **argv)
 		frame.instruction = strtoull(rest, NULL, 10);
 		python_code_fingerprint(&memory, &build.layout->offsets, frame.code, head,
 					&frame.fingerprint);
-		puts(python_stack_text(&stacks, &frame, 1, 0, text));
+		puts(python_stack_name(&stacks, &frame, 1, 0, names) ? frame_name_text(names).text
+								     : "");
 	}
 	python_stacks_free(&stacks);
 	return 0;

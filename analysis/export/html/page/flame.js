@@ -5,10 +5,10 @@ const FLAME = { row: 24, leastShare: 0.002, labelledShare: 0.025 };
 // Below a cause come its Python frames, then its culprit, all in its colour.
 function flameTree(stacks) {
   const root = { name: "all starved time", kind: "busy", time: 0, children: new Map() };
-  for (const [time, kind, pythonStack, culprit] of stacks) {
+  for (const [time, kind, frames, culprit] of stacks) {
     let node = root;
     root.time += time;
-    for (const name of [kind, ...pythonStack.split(";"), culprit].filter(Boolean)) {
+    for (const name of [kind, ...frames, culprit].filter(Boolean)) {
       if (!node.children.has(name)) {
         node.children.set(name, { name, kind, time: 0, parent: node, children: new Map() });
       }
