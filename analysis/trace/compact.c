@@ -111,8 +111,8 @@ static void walk_stacks(struct trace *trace, const struct walk *walk)
 
 static int compact_stacks(struct trace *trace, const struct map *live_ids)
 {
-	struct walk walk = { calloc(trace->stacks.frames.count + 1, sizeof(uint32_t)),
-			     trace->stacks.frames.count, false };
+	struct walk walk = { .table = calloc(trace->stacks.frames.count + 1, sizeof(uint32_t)),
+			     .size = trace->stacks.frames.count };
 	int err;
 
 	if (!walk.table)
