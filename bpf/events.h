@@ -52,6 +52,7 @@ enum event_kind {
 	EVENT_COVERAGE = 35,
 	EVENT_FRAME = 36,
 	EVENT_STACK = 37, /* from the probes; data: see python_state.h */
+	EVENT_PYTHON_THREAD = 38, /* `thread.name` is what Python calls it */
 	EVENT_KINDS,
 };
 

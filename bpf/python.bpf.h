@@ -111,7 +111,7 @@ INLINE void observe(void *ctx, __u32 walker, void *walker_program, __u64 since_n
 	struct python_interpreter *python;
 	struct probe_config *settings;
 	struct python_walk *walk;
-	bool with_stack;
+	bool wants_frames;
 
 	if (!state)
 		return;
@@ -122,14 +122,14 @@ INLINE void observe(void *ctx, __u32 walker, void *walker_program, __u64 since_n
 	    thread->robust_list - read_word(state + python->offsets.thread_id) >= PTHREAD_HEAD_SIZE)
 		return;
 	collecting = walker == WALKER_SAMPLE ? python_collecting(python, state) : 0;
-	with_stack = takes_stacks(settings);
-	if (!collecting && !with_stack)
+	wants_frames = takes_stacks(settings);
+	if (!collecting && !wants_frames)
 		return;
 	event_begin(&walk->event, EVENT_STACK, now);
 	walk->event.stack.duration_ns = now - since_ns;
 	walk->event.stack.moment = walker == WALKER_SAMPLE ? PYTHON_AT_SAMPLE : PYTHON_AT_WAIT;
 	walk->event.stack.collecting = collecting;
-	walk->frame = with_stack ? innermost_frame(&python->offsets, state) : 0;
+	walk->frame = wants_frames ? innermost_frame(&python->offsets, state) : 0;
 	if (walk->frame)
 		bpf_tail_call(ctx, walker_program, 0);
 	if (collecting)

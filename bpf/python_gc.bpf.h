@@ -11,6 +11,9 @@
 #define COLLECTOR_FIELD(python, field)                                                             \
 	((python)->collector + offsetof(struct python_collector, field))
 
+#define GENERATION_FIELD(python, field)                                                            \
+	((python)->generations + offsetof(struct python_generations, field))
+
 /* These give 0 for an address that cannot be read. */
 INLINE __u64 read_word(__u64 address)
 {
@@ -37,7 +40,7 @@ INLINE __u64 finished_collections(const struct python_interpreter *python)
 
 INLINE bool is_marking(const struct python_interpreter *python, __u32 generation)
 {
-	__u64 list = python->collector + generation * sizeof(struct python_generation);
+	__u64 list = python->generations + generation * sizeof(struct python_generation);
 	__u64 first = read_word(list), last = read_word(list + 8) & ~PYTHON_NODE_FLAGS;
 
 	return (read_word(first + 8) | read_word(last + 8)) & PYTHON_NODE_IS_BEING_MARKED;
@@ -50,12 +53,13 @@ INLINE __u32 python_collecting(struct python_interpreter *python, __u64 state)
 						 read_int(COLLECTOR_FIELD(python, collecting)) };
 	struct python_gil gil;
 
-	if (now.is_running) {
+	if (now.is_running)
 		now.number = finished_collections(python);
-		now.is_counted = !read_int(COLLECTOR_FIELD(python, generations[0].count));
-		now.generation = python_counted_generation(
-			read_int(COLLECTOR_FIELD(python, generations[1].count)),
-			read_int(COLLECTOR_FIELD(python, generations[2].count)));
+	if (now.is_running && python->generations) {
+		now.is_counted = !read_int(GENERATION_FIELD(python, of[0].count));
+		now.generation =
+			python_counted_generation(read_int(GENERATION_FIELD(python, of[1].count)),
+						  read_int(GENERATION_FIELD(python, of[2].count)));
 		now.marks = is_marking(python, now.generation);
 	}
 	/* Last: this thread stands still, so if it holds the GIL now, it held it all along. */

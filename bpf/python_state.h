@@ -11,6 +11,8 @@
 /* Offsets that are the same in every known version. */
 #define PYTHON_OBJECT_TYPE 8
 #define PYTHON_TEXT_HASH 24
+#define PYTHON_REFERENCE_TAG 1ULL /* from 3.14 on, it may be set in a frame's pointer to its code  \
+				   */
 #define PYTHON_CODE_HEAD 144 /* the bytes of a code object that hold all that is read of it */
 
 /* In the second word of an object's list node. Marking sets it first to last, then clears it so. */
@@ -34,13 +36,17 @@ struct python_gil {
 	__u64 switches;
 };
 
-/* struct _gc_runtime_state, from `generations` on. */
+/* Two parts of struct _gc_runtime_state. Before 3.14, a pointer lies between them. */
+struct python_generation {
+	__u64 first, last;
+	__s32 threshold, count;
+};
+
+struct python_generations {
+	struct python_generation of[3];
+};
+
 struct python_collector {
-	struct python_generation {
-		__u64 first, last;
-		__s32 threshold, count;
-	} generations[3];
-	__u64 youngest;
 	struct python_generation permanent;
 	struct {
 		__u64 collections, collected, uncollectable;
@@ -51,6 +57,7 @@ struct python_collector {
 /* By pid. */
 struct python_interpreter {
 	__u64 gil, collector;
+	__u64 generations; /* 0 where the collector is incremental, and its counts tell nothing */
 	struct python_offsets offsets;
 	/* The rest is the probe's own, and changes only on behalf of the GIL's holder. */
 	__u32 collecting_tid;
@@ -124,7 +131,7 @@ enum python_walker {
 struct python_walk {
 	__u64 frame;
 	struct event event;
-	/* Without --with-stack, the map's values end here. */
+	/* Without stacks, the map's values end here. */
 	struct python_frame frames[PYTHON_MAX_FRAMES];
 	__u8 copy[256 + 8]; /* the verifier allows for a word at any offset */
 };
@@ -139,7 +146,7 @@ static inline __attribute__((always_inline)) __u64
 python_frame_take(const struct python_offsets *offsets, const __u8 *frame, struct python_frame *out)
 {
 	out->instruction = python_word(frame, offsets->frame_instruction);
-	out->code = python_word(frame, offsets->frame_code);
+	out->code = python_word(frame, offsets->frame_code) & ~PYTHON_REFERENCE_TAG;
 	return python_word(frame, offsets->frame_previous);
 }
 

@@ -87,6 +87,7 @@ static void walk_thread_texts(struct thread *thread, const struct walk *walk)
 {
 	visit(walk, &thread->name);
 	visit(walk, &thread->process_name);
+	visit(walk, &thread->python_name);
 	VISIT(walk, thread->samples, function);
 	VEC_FOR(absence, thread->absences) {
 		if (absence->class != SYSCALL_FUTEX)

@@ -177,6 +177,9 @@ int take_thread_event(struct trace *trace, struct job *job, const struct event *
 		thread->process_name = event->thread.process_name;
 		thread->watched |= event->thread.watched;
 		return 0;
+	case EVENT_PYTHON_THREAD:
+		thread->python_name = event->thread.name;
+		return 0;
 	case EVENT_TASK_NEW:
 		thread->pid = event->pid;
 		thread->born_ns = event->time_ns;

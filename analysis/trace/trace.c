@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "analysis/support/text.h"
 #include "hal/abi/symbols.h"
 
 struct trace *trace_new(void)
@@ -192,6 +193,19 @@ const char *thread_name(const struct trace *trace, uint32_t thread)
 	const char *name = trace_text(trace, trace->threads.items[thread]->name);
 
 	return *name ? name : "?";
+}
+
+const char *thread_label(const struct trace *trace, uint32_t thread)
+{
+	const struct thread *found = trace->threads.items[thread];
+	const char *python = trace_text(trace, found->python_name),
+		   *name = thread_name(trace, thread);
+	/* A thread starts with the name of its maker. From 3.14 on, Python gives it its own, cut
+	 * short. */
+	bool is_renamed = strcmp(name, trace_text(trace, found->process_name)) != 0 &&
+			  !text_starts_with(python, name) && !text_starts_with(name, "python");
+
+	return !*python || is_renamed || text_starts_with(python, "Dummy-") ? name : python;
 }
 
 const char *op_name(const struct job *job, uint32_t op, char buffer[OP_NAME_SIZE])

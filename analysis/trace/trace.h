@@ -104,7 +104,7 @@ struct sample {
 
 struct thread {
 	uint32_t index, tid, pid;
-	uint32_t name, process_name;
+	uint32_t name, process_name, python_name;
 	bool watched; /* else only its name is known */
 	bool syncs, calls;
 	uint64_t submits; /* how often */
@@ -238,7 +238,10 @@ int job_rank(const struct job *job);
 int64_t job_world_size(const struct job *job);
 
 struct job *trace_job(const struct trace *trace, uint32_t pid);
+/* As the kernel has it. */
 const char *thread_name(const struct trace *trace, uint32_t thread);
+/* For a reader: its name in Python, unless the kernel's says more. */
+const char *thread_label(const struct trace *trace, uint32_t thread);
 
 /* One of the job's observed threads that had not exited when the recording ended. */
 static inline bool thread_lives_in(const struct thread *thread, const struct job *job)

@@ -82,7 +82,7 @@ def test_only_the_job_over_the_limit_loses_its_stacks(host):
         """
     dear = host.start(host.script(script.format(0.0001)), task_queue=0)
     cheap = host.start(host.script(script.format(0.1)), task_queue=0, device=1)
-    options = ["--with-stack", "--max-overhead", 0.5]
+    options = ["--max-overhead", 0.5]
     recording = host.start_recording("-p", f"{dear.pid},{cheap.pid}", *options)
     wait_until(lambda: "Python stacks were shed" in recording.stderr, "the stacks to be shed")
     cheap.wait_for_steps(len(cheap.truth().steps) + 10)
@@ -112,7 +112,7 @@ def test_coverage_tells_of_what_was_not_asked_for_and_of_a_late_library(host):
         """
     )
     job = host.start(script, gate=True, task_queue=0)
-    capture = host.record("-p", job.pid, "--duration", 1, release=[job]).capture
+    capture = host.record("-p", job.pid, "--duration", 1, "--no-stacks", release=[job]).capture
     assert coverage(capture, job.pid, STACKS) == [NOT_ASKED]
     assert coverage(capture, job.pid, MARKS) == [UNAVAILABLE, OBSERVED]
     assert not coverage(capture, job.pid, SYNCS)

@@ -76,7 +76,7 @@ def test_a_collection_and_a_sleep_with_their_lines(host):
             nap()
         """
     )
-    result, _ = record_all(host, script, options=["--with-stack"], task_queue=0)
+    result, _ = record_all(host, script, task_queue=0)
     causes = {cause["cause"]: cause for cause in result.job["causes"]}
     assert causes["gc"]["ns"] > 4 * causes.get("host_code", {"ns": 0})["ns"]
     assert causes["gc"]["culprit"] == "generation 2"

@@ -5,6 +5,7 @@
 #include "user/python/frames.h"
 #include "user/python/interpreter.h"
 #include "user/python/stacks.h"
+#include "user/python/thread_names.h"
 
 struct image {
 	const uint8_t *bytes;
@@ -47,16 +48,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct python_build build = { .runtime = 8, .runtime_size = size };
 	struct python_stacks stacks = { .memory = &memory, .build = &build };
 	struct python_frame frames[PYTHON_MAX_FRAMES];
+	static struct python_thread_name names[PYTHON_MAX_THREAD_NAMES];
 	struct python_interpreter interpreter;
 	size_t count;
 
 	if (size < 2 * sizeof(uint64_t))
 		return 0;
-	build.layout = python_layout(9 + data[0] % 5);
+	build.layout = python_layout(9 + data[0] % 6, data[0] / 32);
 	count = python_frames_copy(&memory, &build.layout->offsets, 1, frames);
 	build.code_type = count ? memory_word(&memory, frames[0].code + PYTHON_OBJECT_TYPE) : 0;
 	python_interpreter_find(&memory, &build, &interpreter);
 	python_state_slot_find(&memory, &build, 1);
+	python_thread_names_read(&memory, &build, names);
 	/* The second time, what was remembered is too old and is read again. */
 	check_stack(&stacks, frames, count, 0);
 	check_stack(&stacks, frames, count, 9 * NS_PER_S);

@@ -16,7 +16,7 @@ def main() -> None:
             job = host.start(
                 Path(__file__).with_name("uneven_job.py"), gate=True, release_thread=False
             )
-            result = host.record("-p", job.pid, "--with-stack", release=[job], wrapper=name)
+            result = host.record("-p", job.pid, release=[job], wrapper=name)
             file = export(Path(folder) / "report.html", result.capture)
         with chromium() as browser:
             page = open_report(browser, file, trouble)

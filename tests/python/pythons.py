@@ -9,8 +9,9 @@ from pathlib import Path
 from sim.system import BUILD, conda_environment
 
 SYSTEM = Path("/usr/bin/python3")
-VERSIONS = ("3.9", "3.10", "3.11", "3.12", "3.13")
+VERSIONS = ("3.9", "3.10", "3.11", "3.12", "3.13", "3.14")
 WITH_HEADERS = ("system", *(f"conda-{version}" for version in VERSIONS))
+INCREMENTAL = "conda-3.14.0"  # 3.14.5 went back to a collector with generations
 KNOWN = (*WITH_HEADERS, "embedded", *(f"shared-{version}" for version in VERSIONS))
 
 _CONDA_PACKAGES = {"free-threaded": ("python=3.13", "python-freethreading")}

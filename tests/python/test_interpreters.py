@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from observed import FAVOURED, JOBS, during, frame, observations, record
-from pythons import KNOWN, ask
+from pythons import INCREMENTAL, KNOWN, ask
 
 STALLS = JOBS / "held_up.py"
 pytestmark = pytest.mark.timeout(func_only=True)
@@ -40,8 +40,9 @@ def commonest(values):
 
 @every_python
 def test_generations_gil_and_stacks(host, python):
-    job = start(host, python, 2, "gc0", "gc1", "gc2", "gil", "compute", "deep", "construct")
-    result = record(host, job, "--with-stack")
+    stalls = ("gc0", "gc1", "gc2", "gil", "compute", "deep", "construct", "named")
+    job = start(host, python, 2, *stalls)
+    result = record(host, job)
     spans = job.wait().notes
     seen = observations(result.capture)
     main = [one for one in seen if one.tid == job.pid]
@@ -67,7 +68,16 @@ def test_generations_gil_and_stacks(host, python):
         at("sleep", "sleep"),
     )
     assert any(one.moment == "wait" and at("train_step", "sync") in one.stack for one in main)
-    assert {one.thread for one in seen}.isdisjoint({"acl_thread", "release_thread"})
+    assert {one.thread for one in seen} == {"MainThread", "neighbour", "größe 1", "with a dict"}
+
+
+@pytest.mark.parametrize("python", [INCREMENTAL], indirect=True)
+def test_the_incremental_collector_is_found_but_no_generation_is_guessed(host, python):
+    result = record(host, start(host, python, 6, "gc2"))
+    first = result.job["causes"][0]
+    assert python_notes(result) == []
+    assert (first["cause"], first["where"]) == ("gc", at("collect", "collect"))
+    assert "could not be read" in first["culprit"]
 
 
 @pytest.mark.parametrize(
@@ -80,7 +90,7 @@ def test_generations_gil_and_stacks(host, python):
     ],
 )
 def test_first_cause_without_stacks(host, python, stall, name, culprit):
-    result = record(host, start(host, python, 10, stall))
+    result = record(host, start(host, python, 10, stall), "--no-stacks")
     first = result.job["causes"][0]
     assert (first["cause"], first["where"]) == (name, "")
     assert culprit in first["culprit"]
@@ -90,7 +100,7 @@ def test_first_cause_without_stacks(host, python, stall, name, culprit):
 @pytest.mark.parametrize("python", ["system", "conda-3.9", "conda-3.13"], indirect=True)
 def test_only_the_collecting_thread_is_marked(host, python):
     job = start(host, python, 20, "beside_collection")
-    seen = observations(record(host, job, "--with-stack").capture)
+    seen = observations(record(host, job).capture)
     samples = [one for one in seen if one.tid == job.pid and one.moment == "sample"]
     assert any(frame.startswith("__del__") for one in seen for frame in one.stack)
     assert len(samples) > 10
@@ -100,7 +110,7 @@ def test_only_the_collecting_thread_is_marked(host, python):
 @pytest.mark.parametrize("python", ["system", "conda-3.9", "conda-3.13"], indirect=True)
 def test_a_thread_without_the_gil_has_its_own_stack(host, python):
     job = start(host, python, 8, "without_gil")
-    seen = observations(record(host, job, "--with-stack").capture)
+    seen = observations(record(host, job).capture)
     main = [one for one in seen if one.tid == job.pid and one.moment == "sample"]
     native = during(job.wait().notes["without_gil"], main)
     assert commonest(one.stack[-1] for one in native).startswith("native_work ")
@@ -113,7 +123,7 @@ def test_a_thread_without_the_gil_has_its_own_stack(host, python):
 @pytest.mark.parametrize("python", ["system", "conda-3.9", "conda-3.13"], indirect=True)
 def test_freed_code_does_not_lend_its_name_to_the_next(host, python):
     job = start(host, python, 12, "generated")
-    seen = observations(record(host, job, "--with-stack").capture)
+    seen = observations(record(host, job).capture)
     named = 0
     for turn, span in enumerate(job.wait().notes["turn"]):
         frames = {each for one in during([span], seen) for each in one.stack if "made.py" in each}
@@ -123,7 +133,7 @@ def test_freed_code_does_not_lend_its_name_to_the_next(host, python):
 
 
 def test_a_stack_that_is_too_deep_keeps_its_inner_frames(host, python):
-    result = record(host, start(host, python, 4, "too_deep"), "--with-stack")
+    result = record(host, start(host, python, 4, "too_deep"))
     deepest = max((one.stack for one in observations(result.capture)), key=len)
     assert deepest[:2] == ["... (<outer frames>)", at("descend", "descend")]
     assert len(deepest) == 1 + 192
@@ -132,7 +142,7 @@ def test_a_stack_that_is_too_deep_keeps_its_inner_frames(host, python):
 
 def test_threads_and_workers_that_start_later_have_stacks(host, python):
     job = host.prepare(STALLS, 8, "new_thread", "worker", python=python)
-    result = host.record("--with-stack", "--", *FAVOURED, *job.command)
+    result = host.record("--", *FAVOURED, *job.command)
     others = [one for one in observations(result.capture) if one.tid != job.pid]
     assert len({one.tid for one in others if at("compute", "compute") in one.stack}) >= 2
     assert any(one.collecting == 3 and at("collect", "collect") in one.stack for one in others)
@@ -140,7 +150,7 @@ def test_threads_and_workers_that_start_later_have_stacks(host, python):
 
 def test_waits_that_never_end_have_stacks(host, python):
     job = start(host, python, 1, "hang")
-    recording = host.start_recording("-p", job.pid, "--with-stack", "--duration", 1)
+    recording = host.start_recording("-p", job.pid, "--duration", 1)
     job.release()
     last = {one.thread: one.stack for one in observations(recording.wait().capture)}
     assert at("<lambda>", "wait for ever") in last.pop("neighbour")
@@ -151,7 +161,7 @@ def test_in_a_container_whose_interpreter_the_host_cannot_see(host, python, tmp_
     inside = tmp_path / "python3"
     script = f'mount -t tmpfs none {tmp_path} && cp {python} {inside} && exec "$@"'
     wrapper = ("unshare", "--mount", "--pid", "--fork", "--kill-child", "sh", "-c", script, "-")
-    result = record(host, start(host, inside, 8, "gc1", wrapper=wrapper), "--with-stack")
+    result = record(host, start(host, inside, 8, "gc1", wrapper=wrapper))
     first = result.job["causes"][0]
     assert not inside.exists()
     assert (first["cause"], first["culprit"]) == ("gc", "generation 1")
@@ -159,7 +169,7 @@ def test_in_a_container_whose_interpreter_the_host_cannot_see(host, python, tmp_
 
 
 def check_left_out(host, python, words):
-    result = record(host, start(host, python, 2, "compute", "finalizer", "gil"), "--with-stack")
+    result = record(host, start(host, python, 2, "compute", "finalizer", "gil"))
     (note,) = python_notes(result)
     assert words in note
     assert observations(result.capture) == []
@@ -169,7 +179,6 @@ def check_left_out(host, python, words):
 @pytest.mark.parametrize(
     ("python", "words"),
     [
-        ("conda-3.14", "CPython 3.14 ("),
         ("conda-free-threaded", "CPython 3.13, free-threaded ("),
         ("system-debug", ", a debug build ("),
     ],
@@ -192,6 +201,6 @@ def test_a_build_with_another_layout_is_named_and_left_out(host, python, tmp_pat
 
 def test_a_job_without_python_has_no_note(host):
     job = host.start("loop")
-    result = host.record("-p", job.pid, "--with-stack", "--duration", 0.3)
+    result = host.record("-p", job.pid, "--duration", 0.3)
     assert result.job["submissions"]
     assert python_notes(result) == []

@@ -6,21 +6,22 @@ from pathlib import Path
 
 import pytest
 from observed import JOBS, TOOLS
-from pythons import WITH_HEADERS, ask, output
+from pythons import INCREMENTAL, WITH_HEADERS, ask, output
 
 from sim.system import spawn
 
 pytestmark = [
     pytest.mark.timeout(func_only=True),
-    pytest.mark.parametrize("python", WITH_HEADERS, indirect=True),
+    pytest.mark.parametrize("python", [*WITH_HEADERS, INCREMENTAL], indirect=True),
 ]
 
 
 @pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
 def test_offsets_are_those_of_the_headers(python, machine, tmp_path):
-    minor, headers = ask(python, "sys.version_info[1], sysconfig.get_path('include')").split(" ", 1)
+    answer = ask(python, "*sys.version_info[1:3], sysconfig.get_path('include')")
+    minor, micro, headers = answer.split(" ", 2)
     ours = tmp_path / "ours.h"
-    ours.write_text(output(TOOLS / "python_layout", minor))
+    ours.write_text(output(TOOLS / "python_layout", minor, micro))
     flags = [f"-I{headers}", "-include", ours]
     if machine != platform.machine():
         library = Path(f"/usr/{machine}-linux-gnu/include")

@@ -85,7 +85,7 @@ def test_a_slow_loader_is_the_first_cause(trainer):
 
 @pytest.mark.parametrize("relay", [(), ("--pin",)], ids=["direct", "relayed"])
 def test_a_slow_loader_has_its_lines_in_both_processes(trainer, relay):
-    result = record(trainer, (*SLOW_LOADER, *relay), "--active", 3, "--with-stack")
+    result = record(trainer, (*SLOW_LOADER, *relay), "--active", 3)
     job = trainer[1]
     (worker,) = training.workers(job)
     assert ("pt_data_pin" in training.thread_names(job.pid)) == bool(relay)
@@ -103,7 +103,7 @@ def test_a_slow_loader_that_queued_work_hides_is_no_alarm(trainer):
 
 
 def test_a_stall_on_the_autograd_thread_has_its_line(trainer):
-    result = record(trainer, ("--backward-sleep-ms", 80), "--active", 3, "--with-stack")
+    result = record(trainer, ("--backward-sleep-ms", 80), "--active", 3)
     first, hook = first_cause(result), frame("slow_hook", SCRIPT, "hook")
     assert (first["cause"], first["where"]) == ("sleep", hook)
     threads = {one.thread for one in observations(result.capture) if hook in one.stack}
@@ -111,7 +111,7 @@ def test_a_stall_on_the_autograd_thread_has_its_line(trainer):
 
 
 def test_openmp_work_counts_with_the_line_that_started_it(trainer):
-    result = record(trainer, ("--cpu-rounds", 15), "--active", 3, "--with-stack")
+    result = record(trainer, ("--cpu-rounds", 15), "--active", 3)
     # With few cores, the OpenMP threads really do take each other's.
     assert first_cause(result)["cause"] in ("host_code", "preempted")
     augment = frame("augment", SCRIPT, "augment")

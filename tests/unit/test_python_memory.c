@@ -16,7 +16,7 @@
 enum {
 	RUNTIME = 0x100,
 	INTERPRETER = 0x200,
-	COLLECTOR = INTERPRETER + 136,
+	COLLECTOR = INTERPRETER + 216,
 	GIL = 0x400,
 	STATE = 0x500,
 	CFRAME = 0x5a0,
@@ -82,7 +82,7 @@ static void make_code(const struct python_layout *layout)
 
 static int make_image(void **state)
 {
-	const struct python_layout *layout = python_layout(12);
+	const struct python_layout *layout = python_layout(12, 0);
 	const struct python_offsets *offsets = &layout->offsets;
 
 	(void)state;
@@ -91,7 +91,8 @@ static int make_image(void **state)
 	put(RUNTIME + layout->runtime_interpreter, INTERPRETER);
 	put(INTERPRETER + layout->interpreter_runtime, RUNTIME);
 	put(INTERPRETER + layout->interpreter_gil, GIL);
-	put(COLLECTOR + offsetof(struct python_collector, youngest), COLLECTOR);
+	put(INTERPRETER + layout->interpreter_youngest,
+	    INTERPRETER + layout->interpreter_generations);
 	put(COLLECTOR + offsetof(struct python_collector, permanent), CODE);
 	put(GIL + offsetof(struct python_gil, last_holder), STATE);
 	put(GIL + offsetof(struct python_gil, switches), 1);
@@ -134,7 +135,7 @@ static void test_each_check_of_the_layout(void **state)
 		{ RUNTIME + 48, 0, -EAGAIN },
 		{ INTERPRETER + 96, RUNTIME + 8, -EPROTO },
 		{ INTERPRETER + 384, CODE, -EPROTO },
-		{ COLLECTOR + offsetof(struct python_collector, youngest), COLLECTOR + 8, -EPROTO },
+		{ COLLECTOR - 8, COLLECTOR, -EPROTO },
 		{ COLLECTOR + offsetof(struct python_collector, collecting), 2, -EPROTO },
 		{ GIL + offsetof(struct python_gil, last_holder), 0, -EPROTO },
 		{ GIL + offsetof(struct python_gil, locked), 2, -EPROTO },

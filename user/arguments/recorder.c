@@ -15,6 +15,7 @@ enum {
 	OPTION_DRIVER_PROCFS,
 	OPTION_ACTIVITIES,
 	OPTION_WITH_STACK,
+	OPTION_NO_STACKS,
 	OPTION_PROBE,
 	OPTION_PROBE_THRESHOLD,
 	OPTION_STEP_PROBE,
@@ -105,6 +106,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_WITH_STACK:
 		options->with_stack = true;
 		break;
+	case OPTION_NO_STACKS:
+		options->skips_stacks = true;
+		break;
 	case OPTION_PROBE:
 		if (options->plan.timed_count == USER_PROBES)
 			usage_error("--probe: give at most %d functions", USER_PROBES);
@@ -139,6 +143,8 @@ static error_t parse_probe_option(int key, char *text, struct argp_state *state)
 		state->child_inputs[0] = options;
 	if (key == ARGP_KEY_END && options->with_stack && options->skips_cpu)
 		usage_error("--with-stack needs the cpu activity; add it to --activities");
+	if (key == ARGP_KEY_END && options->with_stack && options->skips_stacks)
+		usage_error("give only one of --with-stack and --no-stacks");
 	return parse_option(key, text, state);
 }
 
@@ -176,7 +182,8 @@ const struct argp probe_argp = {
 			{ "activities", OPTION_ACTIVITIES, "cpu,npu", 0,
 			  "cpu: threads and causes; npu: queue state and counters (both)", 0 },
 			{ "with-stack", OPTION_WITH_STACK, NULL, 0,
-			  "take Python stacks, to name the line behind each cause", 0 },
+			  "add native frames to the Python stacks of CPU samples", 0 },
+			{ "no-stacks", OPTION_NO_STACKS, NULL, 0, "take no Python stacks", 0 },
 			{ "probe", OPTION_PROBE, "LIB:SYMBOL", 0,
 			  "time a native function; may be repeated", 0 },
 			{ "probe-threshold", OPTION_PROBE_THRESHOLD, "MS", 0,

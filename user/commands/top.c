@@ -78,6 +78,7 @@ static void parse(int argc, char **argv, struct top *top)
 	*top = (struct top){ .interval_ns = DEFAULT_INTERVAL_NS, .frames = -1 };
 	recorder_options_init(&top->options.recorder);
 	top->options.recorder.queue_hz = QUEUE_HZ;
+	top->options.recorder.skips_stacks = true;
 	top->options.hang_ns = HANG_NS;
 	parse_arguments(&argp, 0, argc, argv, top);
 	targets_default_to_all(&top->options.recorder.targets);

@@ -97,8 +97,8 @@ static bool is_needed(const struct directory *needed, const struct event *event)
 	if (event->kind == EVENT_PROPERTY)
 		return map_find(&needed->texts, event->property.name) &&
 		       (!event->property.text || map_find(&needed->texts, event->property.text));
-	if (event->kind == EVENT_THREAD || event->kind == EVENT_TASK_NEW ||
-	    event->kind == EVENT_TASK_EXIT)
+	if (event->kind == EVENT_THREAD || event->kind == EVENT_PYTHON_THREAD ||
+	    event->kind == EVENT_TASK_NEW || event->kind == EVENT_TASK_EXIT)
 		return map_find(&needed->tids, event->tid);
 	return true;
 }

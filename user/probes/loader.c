@@ -72,7 +72,7 @@ static void prepare(const struct loaded *loaded, const struct programs_options *
 		resize(loaded->object, name,
 		       i < buffers->count ? buffers->bytes_each : (size_t)sysconf(_SC_PAGESIZE));
 	}
-	python_walkers_choose(loaded->object, options->with_stack);
+	python_walkers_choose(loaded->object, options->python_stacks);
 }
 
 static int load(enum buffer_kind kind, const struct programs_options *options, struct loaded *out)
@@ -89,7 +89,7 @@ static int load(enum buffer_kind kind, const struct programs_options *options, s
 		return -errno;
 	prepare(out, options);
 	err = bpf_object__load(out->object);
-	if (!err && options->with_stack)
+	if (!err && options->python_stacks)
 		err = python_walkers_connect(out->object);
 	if (err) {
 		bpf_object__close(out->object);

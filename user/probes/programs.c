@@ -90,7 +90,7 @@ static int configure(struct programs *programs, const struct programs_options *o
 		*fields[i].offset = offset;
 	}
 	config->cpus_a_ring = programs->loaded.buffers.cpus_each;
-	config->with_stack = options->with_stack;
+	config->with_stack = options->python_stacks;
 	config->user_threshold_ns = options->user_threshold_ns;
 	syscall_classes_fill(config->syscall_classes);
 	return store_config(programs);

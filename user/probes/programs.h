@@ -7,7 +7,7 @@
 
 struct programs_options {
 	bool scheduler; /* also switches, wake-ups and interrupts */
-	bool with_stack;
+	bool python_stacks;
 	uint64_t user_threshold_ns;
 	uint64_t buffer_bytes; /* the budget for all buffers */
 	unsigned most_threads;

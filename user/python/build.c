@@ -71,7 +71,7 @@ static void describe(struct elf_file *elf, const char *path, uint64_t bias,
 	if (major != 3 || *variant || elf_file_symbol(elf, "_PyRuntime", &runtime) ||
 	    elf_file_symbol(elf, "PyCode_Type", &code_type))
 		return;
-	out->layout = python_layout(minor);
+	out->layout = python_layout(minor, version >> 8 & 0xff);
 	out->runtime = runtime.address + bias;
 	out->runtime_size = runtime.size;
 	out->code_type = code_type.address + bias;

@@ -5,70 +5,19 @@
 #include <string.h>
 
 #include "user/python/frames.h"
+#include "user/python/objects.h"
 
-#define TYPE_IS_BYTES (1 << 27)
-#define TYPE_IS_TEXT (1 << 28)
-#define TEXT_IS_COMPACT 0x20
-#define TEXT_IS_ASCII 0x40
-#define MAX_CHARACTERS 400
 #define MAX_LINE_TABLE (1 << 20)
 /* The count of an immortal object is below this. A freed one holds 0 or a pointer instead. */
 #define MAX_REFERENCES (1ULL << 33)
-
-static bool is_instance(const struct memory *memory, uint64_t object, uint64_t type_flag)
-{
-	uint64_t type = memory_word(memory, object + PYTHON_OBJECT_TYPE);
-
-	return memory_word(memory, type + PYTHON_TYPE_FLAGS) & type_flag;
-}
-
-static char *put_utf8(char *out, uint32_t character)
-{
-	static const uint8_t leads[] = { 0, 0xc0, 0xe0, 0xf0 };
-	unsigned more = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-
-	if (!character || character > 0x10ffff) {
-		*out = '?';
-		return out + 1;
-	}
-	*out++ = (char)(leads[more] | character >> 6 * more);
-	while (more--)
-		*out++ = (char)(0x80 | (character >> 6 * more & 0x3f));
-	return out;
-}
-
-/* Keeps the end of a long one, which is what tells a file. */
-static int read_str(const struct memory *memory, const struct python_layout *layout,
-		    uint64_t object, char **out)
-{
-	uint64_t state = memory_word(memory, object + PYTHON_TEXT_STATE), width = state >> 2 & 7;
-	uint64_t length = memory_word(memory, object + PYTHON_OBJECT_SIZE);
-	uint64_t data =
-		object + (state & TEXT_IS_ASCII ? layout->ascii_data : layout->compact_data);
-	size_t kept = MIN(length, MAX_CHARACTERS);
-	uint8_t raw[MAX_CHARACTERS * sizeof(uint32_t)];
-	char text[sizeof(raw) + 1], *end = text;
-
-	if (!is_instance(memory, object, TYPE_IS_TEXT) || !(state & TEXT_IS_COMPACT) ||
-	    (width != 1 && width != 2 && width != 4) ||
-	    memory_read(memory, data + (length - kept) * width, raw, kept * width))
-		return -ESTALE;
-	for (size_t i = 0; i < kept; i++) {
-		uint32_t character = 0;
-
-		memcpy(&character, raw + i * width, width);
-		end = put_utf8(end, character);
-	}
-	*end = '\0';
-	*out = strdup(text);
-	return *out ? 0 : -ENOMEM;
-}
+/* From 3.14 on, flags lie above these bits of the count. */
+#define REFERENCE_BITS ((1ULL << 48) - 1)
 
 static int read_lines(const struct memory *memory, uint64_t object, struct line_table *out)
 {
 	uint64_t size = memory_word(memory, object + PYTHON_OBJECT_SIZE);
 
-	if (!is_instance(memory, object, TYPE_IS_BYTES))
+	if (!python_is_instance(memory, object, PYTHON_TYPE_IS_BYTES))
 		return -ESTALE;
 	if (size > MAX_LINE_TABLE) {
 		out->first_line = 0;
@@ -89,7 +38,8 @@ static bool read_head(const struct memory *memory, const struct python_build *bu
 
 	return python_code_fingerprint(memory, &build->layout->offsets, frame->code, head,
 				       &fingerprint) == 0 &&
-	       fingerprint == frame->fingerprint && python_word(head, 0) - 1 < MAX_REFERENCES &&
+	       fingerprint == frame->fingerprint &&
+	       (python_word(head, 0) & REFERENCE_BITS) - 1 < MAX_REFERENCES &&
 	       python_word(head, PYTHON_OBJECT_TYPE) == build->code_type;
 }
 
@@ -97,7 +47,7 @@ static bool read_head(const struct memory *memory, const struct python_build *bu
 static bool is_none(const struct memory *memory, const struct python_build *build, uint64_t object)
 {
 	return build->layout->minor >= 13 && (int32_t)memory_word(memory, object) < 0 &&
-	       memory_word(memory, object) < MAX_REFERENCES &&
+	       (memory_word(memory, object) & REFERENCE_BITS) < MAX_REFERENCES &&
 	       memory_word(memory, object + PYTHON_OBJECT_TYPE) != build->code_type;
 }
 
@@ -118,10 +68,11 @@ int python_code_read(const struct memory *memory, const struct python_build *bui
 	if (!read_head(memory, build, frame, head))
 		return is_none(memory, build, frame->code) ? 0 : -ESTALE;
 	memcpy(&out->lines.first_line, head + offsets->code_first_line, sizeof(int32_t));
-	err = read_str(memory, build->layout, python_word(head, offsets->code_name), &out->name);
+	err = python_str_read(memory, build->layout, python_word(head, offsets->code_name),
+			      &out->name);
 	if (!err)
-		err = read_str(memory, build->layout, python_word(head, offsets->code_file),
-			       &out->file);
+		err = python_str_read(memory, build->layout, python_word(head, offsets->code_file),
+				      &out->file);
 	if (!err)
 		err = read_lines(memory, python_word(head, offsets->code_lines), &out->lines);
 	/* If it is still alive, so were its parts while they were read. */

@@ -7,11 +7,20 @@
 #define SLOT_SEARCH_WORDS 80
 
 /* The collector points to its own first generation, which nothing else does by chance. */
-static bool read_collector(const struct memory *memory, uint64_t address,
-			   struct python_collector *out)
+static bool read_collector(const struct memory *memory, const struct python_layout *layout,
+			   uint64_t interpreter, struct python_collector *out)
 {
-	return memory_read(memory, address, out, sizeof(*out)) == 0 && out->youngest == address &&
-	       out->permanent.first && !out->permanent.threshold && (uint32_t)out->collecting <= 1;
+	uint64_t address = interpreter + layout->interpreter_collector;
+
+	if (memory_read(memory, address, out, sizeof(*out)) || !out->permanent.first ||
+	    out->permanent.threshold || (uint32_t)out->collecting > 1)
+		return false;
+	/* The incremental one does not, but its list of frozen objects leads back to it. */
+	if (!layout->interpreter_generations)
+		return (memory_word(memory, out->permanent.first + 8) & ~PYTHON_NODE_FLAGS) ==
+		       address;
+	return memory_word(memory, interpreter + layout->interpreter_youngest) ==
+	       interpreter + layout->interpreter_generations;
 }
 
 static bool read_gil(const struct memory *memory, const struct python_build *build,
@@ -47,11 +56,15 @@ int python_interpreter_find(const struct memory *memory, const struct python_bui
 			       ? build->runtime + layout->runtime_gil
 			       : memory_word(memory, interpreter + layout->interpreter_gil),
 		.collector = interpreter + layout->interpreter_collector,
+		.generations = layout->interpreter_generations
+				       ? interpreter + layout->interpreter_generations
+				       : 0,
 		.offsets = layout->offsets,
 	};
 	if (memory_word(memory, interpreter + layout->interpreter_runtime) != build->runtime ||
 	    !read_gil(memory, build, out->gil, &gil) ||
-	    !read_collector(memory, out->collector, &collector) || !is_code_type(memory, build))
+	    !read_collector(memory, layout, interpreter, &collector) ||
+	    !is_code_type(memory, build))
 		return -EPROTO;
 	/* The GIL was read first. Its first holder owns any collection until a second has had it.
 	 */

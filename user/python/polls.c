@@ -36,20 +36,20 @@ static struct interval around(uint64_t time_ns)
 	return (struct interval){ time_ns - REACH_NS, time_ns + REACH_NS };
 }
 
-static struct python_collection read_collection(const struct memory *memory,
+static struct python_collection read_collection(const struct memory *memory, uint64_t generations,
 						const struct python_collector *collector)
 {
 	struct python_collection now = { .is_running = collector->collecting };
 	const struct python_generation *list;
+	struct python_generations all;
 
-	if (!now.is_running)
-		return now;
 	for (size_t i = 0; i < ARRAY_SIZE(collector->statistics); i++)
 		now.number += collector->statistics[i].collections;
-	now.is_counted = !collector->generations[0].count;
-	now.generation = python_counted_generation(collector->generations[1].count,
-						   collector->generations[2].count);
-	list = &collector->generations[now.generation];
+	if (!now.is_running || !generations || memory_read(memory, generations, &all, sizeof(all)))
+		return now;
+	now.is_counted = !all.of[0].count;
+	now.generation = python_counted_generation(all.of[1].count, all.of[2].count);
+	list = &all.of[now.generation];
 	now.marks = (memory_word(memory, list->first + 8) |
 		     memory_word(memory, (list->last & ~PYTHON_NODE_FLAGS) + 8)) &
 		    PYTHON_NODE_IS_BEING_MARKED;
@@ -81,7 +81,7 @@ void python_poll_collector(struct python_polls *polls, const struct memory *memo
 	    memory_read(memory, interpreter->collector, &collector, sizeof(collector)))
 		return;
 	poll.time_ns = monotonic_ns();
-	now = read_collection(memory, &collector);
+	now = read_collection(memory, interpreter->generations, &collector);
 	/* The job runs on, so the GIL may have changed hands during the look. */
 	if (now.is_running && (memory_read(memory, interpreter->gil, &after, sizeof(after)) ||
 			       after.switches != gil.switches))

@@ -9,10 +9,16 @@
 #include "user/python/interpreter.h"
 #include "user/python/polls.h"
 #include "user/python/stacks.h"
+#include "user/python/thread_names.h"
 
 /* A process may not have loaded or started its interpreter yet. */
 #define FIRST_RETRY_NS (10 * NS_PER_MS)
 #define LAST_RETRY_NS (10 * NS_PER_S)
+/* A job may start threads without end, and each reading of names takes a millisecond or so. */
+#define NAMES_INTERVAL_NS (100 * NS_PER_MS)
+/* Looks at one process's stacks get one part in so many of the recorder's time. */
+#define POLLING_SHARE 16
+#define ASLEEP_NS (200 * NS_PER_MS)
 #define WHAT_IS_LOST                                                                               \
 	"its collections count as host_code, its GIL waits as lock, and it has no Python stacks"
 
@@ -27,7 +33,10 @@ struct image {
 	struct python_stacks stacks;
 	struct python_interpreter interpreter;
 	struct python_polls polls;
-	uint64_t polled_ns;
+	uint64_t polled_ns, next_stacks_ns;
+	uint64_t stirred_ns; /* when a thread last ran */
+	struct map names; /* tid -> the text that was stored, once it has been looked for */
+	uint64_t next_names_ns;
 };
 
 struct python_process {
@@ -65,6 +74,7 @@ static void forget_image(struct python_process *python)
 	if (image->is_checked)
 		bpf_map_delete_elem(python->interpreters_fd, &python->pid);
 	map_free(&image->threads);
+	map_free(&image->names);
 	python_stacks_free(&image->stacks);
 	python_polls_free(&image->polls);
 	*image = (struct image){ 0 };
@@ -142,7 +152,7 @@ static void announce(struct python_process *python, int err)
 	if (!image->build.layout)
 		journal_note(python->journal, python->pid,
 			     "%s is not a known build, so " WHAT_IS_LOST
-			     ". Ordinary builds of CPython 3.9 to 3.13 are known.",
+			     ". Ordinary builds of CPython 3.9 to 3.14 are known.",
 			     name);
 	else if (err == -EPROTO)
 		journal_note(python->journal, python->pid,
@@ -193,6 +203,50 @@ void python_process_is_job(struct python_process *python)
 {
 	python->is_job = true;
 	look(python);
+}
+
+static void store_name(struct python_process *python, pid_t tid, const char *name)
+{
+	struct event event = { .kind = EVENT_PYTHON_THREAD, .pid = python->pid, .tid = tid };
+
+	event.thread.name = journal_text(python->journal, name);
+	if (event.thread.name && event.thread.name != map_get(&python->image.names, tid))
+		journal_add(python->journal, &event, NULL);
+	journal_check(python->journal, map_set(&python->image.names, tid, event.thread.name));
+}
+
+static void name_threads(struct python_process *python)
+{
+	struct python_thread_name *names = calloc(PYTHON_MAX_THREAD_NAMES, sizeof(*names));
+	struct image *image = &python->image;
+	size_t count = names ? python_thread_names_of(python->pid, &image->build, names) : 0;
+
+	image->next_names_ns = python->journal->now_ns + NAMES_INTERVAL_NS;
+	MAP_FOR(slot, image->threads) {
+		uint64_t robust_list = slot->value - image->slot_offset;
+		/* That is what the module would call it. */
+		const char *name = slot->key == (uint64_t)python->pid ? "MainThread" : NULL;
+
+		for (size_t i = 0; i < count; i++) {
+			if (robust_list - names[i].pthread < PTHREAD_HEAD_SIZE)
+				name = names[i].name;
+		}
+		if (name)
+			store_name(python, (pid_t)slot->key, name);
+	}
+	free(names);
+}
+
+/* A thread that shows a stack runs Python, and so may have a name. */
+static void name_if_new(struct python_process *python, uint32_t tid)
+{
+	struct image *image = &python->image;
+
+	if (map_find(&image->names, tid) || !map_find(&image->threads, tid) ||
+	    python->journal->now_ns < image->next_names_ns)
+		return;
+	journal_check(python->journal, map_set(&image->names, tid, 0));
+	name_threads(python);
 }
 
 static uint32_t name_frames(struct python_process *python, const struct python_frame *frames,
@@ -249,19 +303,23 @@ static void poll_stack(struct python_process *python, pid_t tid, uint64_t slot)
 void python_process_poll(struct python_process *python)
 {
 	struct image *image = &python->image;
-	uint64_t now_ns;
+	uint64_t now_ns, cpu_ns;
 
 	if (programs_read_user_memory(python->programs) || !image->slot_offset)
 		return;
 	now_ns = monotonic_ns();
-	if (now_ns < image->polled_ns + PYTHON_POLL_MS * NS_PER_MS / 2)
+	/* A worker that has long been asleep was looked at when it went to sleep. */
+	if (now_ns < image->polled_ns + PYTHON_POLL_MS * NS_PER_MS / 2 ||
+	    (!python->is_job && image->polled_ns > image->stirred_ns + ASLEEP_NS))
 		return;
 	image->polled_ns = now_ns;
 	python_poll_collector(&image->polls, &python->memory, &image->interpreter, &image->threads);
-	if (!programs_take_stacks(python->programs, python->pid))
+	if (now_ns < image->next_stacks_ns || !programs_take_stacks(python->programs, python->pid))
 		return;
+	cpu_ns = proxy_cpu_ns();
 	MAP_FOR(slot, image->threads)
 		poll_stack(python, (pid_t)slot->key, slot->value);
+	image->next_stacks_ns = now_ns + POLLING_SHARE * (proxy_cpu_ns() - cpu_ns);
 }
 
 void python_process_add_polled(struct python_process *python, const struct event *stored)
@@ -292,10 +350,14 @@ void python_process_add_polled(struct python_process *python, const struct event
 		event.stack.frame = python_polled_stack_within(polls, event.tid, wait);
 	if (event.stack.collecting || event.stack.frame)
 		journal_add(python->journal, &event, NULL);
+	if (event.stack.frame)
+		name_if_new(python, event.tid);
 }
 
 void python_process_take_open_stacks(struct python_process *python)
 {
+	if (python->image.slot_offset)
+		name_threads(python);
 	MAP_FOR(slot, python->image.threads) {
 		struct event event = { .kind = EVENT_STACK,
 				       .time_ns = python->journal->now_ns,
@@ -324,6 +386,8 @@ void python_process_interpret(struct python_process *python, struct event *event
 			event->stack.frame = name_frames(
 				python, data, event->data_size / sizeof(struct python_frame),
 				event->time_ns);
+		if (event->stack.frame)
+			name_if_new(python, event->tid);
 		break;
 	case EVENT_TASK_EXEC:
 		forget_image(python);
@@ -332,11 +396,13 @@ void python_process_interpret(struct python_process *python, struct event *event
 		if (map_find(&image->threads, event->tid))
 			bpf_map_delete_elem(python->threads_fd, &event->tid);
 		map_remove(&image->threads, event->tid);
+		map_remove(&image->names, event->tid);
 		python_polls_forget(&image->polls, event->tid);
 		break;
 	case EVENT_SAMPLE:
 	case EVENT_OFF_CPU:
 	case EVENT_CALL:
+		image->stirred_ns = event->time_ns;
 		if (!image->slot_offset && event->time_ns >= image->retry_ns)
 			look(python);
 		if (image->slot_offset && !map_find(&image->threads, event->tid))

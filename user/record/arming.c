@@ -48,7 +48,7 @@ void arming_begin(struct recorder *recorder, struct process *process)
 		if (recorder->programs && is_asked_for(&recorder->options->plan, group))
 			asked |= source_of_group[group];
 	}
-	if (!recorder->programs || !recorder->options->with_stack)
+	if (!recorder_takes_stacks(recorder->options))
 		all |= SOURCE_STACKS;
 	arming->missing = asked & ~take_growth(process);
 	arming->mapped_ns = process->placement.is_stalled ? process->attached_ns : 0;

@@ -1,5 +1,6 @@
 /* Estimates what the probes cost each job, and sheds them when that is too much. */
 #include "analysis/support/text.h"
+#include "bpf/python_state.h"
 #include "user/record/state.h"
 
 #define WINDOW_NS NS_PER_S
@@ -17,6 +18,7 @@
 #define SWITCH_TRAPS 1.25
 #define SAMPLE_TRAPS 40.0
 #define STACK_TRAPS 6.0
+#define FRAME_TRAPS 0.15
 
 /* In the order in which they are shed. */
 enum cost {
@@ -88,8 +90,10 @@ void overhead_count(const struct recorder *recorder, struct process *process,
 		window_ns[COST_MARKS] += SEND_TRAPS * trap_ns;
 		break;
 	case EVENT_STACK:
-		window_ns[recorder->options->with_stack ? COST_STACKS : COST_FIXED] +=
-			STACK_TRAPS * trap_ns;
+		window_ns[event->data_size ? COST_STACKS : COST_FIXED] +=
+			(STACK_TRAPS +
+			 FRAME_TRAPS * event->data_size / sizeof(struct python_frame)) *
+			trap_ns;
 		break;
 	case EVENT_SAMPLE:
 		window_ns[COST_FIXED] +=
@@ -187,7 +191,7 @@ void overhead_update(struct recorder *recorder, struct process *process)
 unsigned overhead_sample_hz(const struct recorder *recorder)
 {
 	VEC_FOR(process, recorder->processes) {
-		/* Whoever asks for stacks wants the samples. */
+		/* Whoever asks for native stacks wants the samples. */
 		if ((*process)->overhead.has_dear_sends && !(*process)->gone_ns &&
 		    !recorder->options->with_stack)
 			return THRIFTY_SAMPLE_HZ;

@@ -5,6 +5,7 @@
 #include "user/counters/source.h"
 #include "user/process/proxy.h"
 #include "user/python/polls.h"
+#include "user/python/process.h"
 #include "user/record/state.h"
 
 #define TICK_MS 20
@@ -70,7 +71,7 @@ static int start_probes(struct recorder *recorder)
 	const struct recorder_options *options = recorder->options;
 	struct programs_options wanted = {
 		.scheduler = !options->skips_cpu,
-		.with_stack = options->with_stack,
+		.python_stacks = recorder_takes_stacks(options),
 		.user_threshold_ns = options->probe_threshold_ns,
 		.buffer_bytes = options->buffer_bytes,
 		.most_threads =
@@ -150,6 +151,10 @@ static void pass_on(struct recorder *recorder, uint64_t watermark_ns, uint64_t p
 		store_losses(recorder);
 	}
 	processes_update(recorder);
+	VEC_FOR(process, recorder->processes) {
+		if ((*process)->python && !(*process)->gone_ns)
+			python_process_poll((*process)->python);
+	}
 	journal_check(journal, merge_release(recorder->merge, watermark_ns,
 					     (struct event_sink){ release, recorder }));
 	journal->now_ns = MAX(journal->now_ns, watermark_ns);
@@ -280,6 +285,9 @@ int recorder_stop(struct recorder *recorder, enum end_reason why)
 	VEC_FOR(item, recorder->processes) {
 		struct process *process = *item;
 
+		if (process->python && !process->gone_ns &&
+		    recorder_takes_stacks(recorder->options))
+			python_process_take_open_stacks(process->python);
 		if (!process->is_job || process_find(recorder, process->pid) != process)
 			continue;
 		if (why == ENDED_BY_IDLENESS && !process->gone_ns)

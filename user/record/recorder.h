@@ -32,9 +32,15 @@ struct recorder_options {
 	uint64_t buffer_bytes;
 	struct probe_plan plan;
 	uint64_t probe_threshold_ns;
-	bool with_stack;
+	bool skips_stacks; /* of Python */
+	bool with_stack; /* native frames too */
 	double most_overhead; /* as a fraction; 0: no limit */
 };
+
+static inline bool recorder_takes_stacks(const struct recorder_options *options)
+{
+	return !options->skips_probes && !options->skips_cpu && !options->skips_stacks;
+}
 
 /* Sets the defaults. */
 void recorder_options_init(struct recorder_options *options);

@@ -158,6 +158,21 @@ def in_new_thread() -> None:
     thread.join()
 
 
+def named() -> Stall:
+    """Two threads nap, of which one has been made to keep its attributes in a dict."""
+
+    def nap() -> None:
+        while True:
+            sleep()
+
+    for name in ("größe 1", "with a dict"):
+        thread = threading.Thread(target=nap, name=name, daemon=True)
+        if "dict" in name:
+            vars(thread)
+        thread.start()
+    return int
+
+
 def hang() -> None:
     """One thread waits for a lock, and the other for the device."""
     in_background(lambda: threading.Event().wait())  # wait for ever
@@ -180,6 +195,7 @@ STALLS: dict[str, Callable[[], Stall]] = {
     "generated": generated,
     "worker": worker,
     "new_thread": lambda: in_new_thread,
+    "named": named,
     "hang": lambda: hang,
 }
 

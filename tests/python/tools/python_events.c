@@ -13,7 +13,7 @@ static void print(const struct trace *trace, const struct thread *thread, const 
 
 	if (!depth && !collecting)
 		return;
-	printf("%s\t%u\t%s\t%llu\t%u", moment, thread->tid, trace_text(trace, thread->name),
+	printf("%s\t%u\t%s\t%llu\t%u", moment, thread->tid, thread_label(trace, thread->index),
 	       (unsigned long long)time_ns, collecting);
 	for (size_t i = 0; i < depth; i++)
 		printf("\t%s", frame_text(&trace->stacks, frames[i]).text);
