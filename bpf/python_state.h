@@ -11,8 +11,9 @@
 /* Offsets that are the same in every known version. */
 #define PYTHON_OBJECT_TYPE 8
 #define PYTHON_TEXT_HASH 24
-#define PYTHON_REFERENCE_TAG 1ULL /* from 3.14 on, it may be set in a frame's pointer to its code  \
-				   */
+#define PYTHON_REFERENCE_TAG                                                                       \
+	1ULL /* from 3.14 on, it may be set in a frame's pointer to its code                       \
+	      */
 #define PYTHON_CODE_HEAD 144 /* the bytes of a code object that hold all that is read of it */
 
 /* In the second word of an object's list node. Marking sets it first to last, then clears it so. */
