@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "analysis/report/code.h"
 #include "analysis/report/counters.h"
 #include "analysis/report/placement.h"
 #include "analysis/report/ranks.h"
@@ -30,7 +31,7 @@ static void write_culprits(struct json_out *json, const struct findings *finding
 		json_open(json, NULL, '{');
 		json_text(json, "culprit", culprit);
 		json_integer(json, "ns", llround(blame->ns));
-		json_text(json, "thread", thread_name(findings->job->trace, blame->thread));
+		json_text(json, "thread", thread_label(findings->job->trace, blame->thread));
 		json_close(json, '}');
 	}
 	json_close(json, ']');
@@ -47,6 +48,7 @@ static void write_causes(struct json_out *json, const struct findings *findings)
 		json_text(json, "where", word_where(findings, total->cause).text);
 		json_text(json, "advice", word_advice(findings, total).text);
 		write_culprits(json, findings, total->cause);
+		lines_write_json(findings, total->cause, json);
 		json_close(json, '}');
 	}
 	json_close(json, ']');
@@ -276,6 +278,7 @@ static int write_job(struct json_out *json, const struct findings *findings, con
 	err = metadata_write(job->trace, json);
 	json_close(json, '}');
 	write_causes(json, findings);
+	functions_write_json(findings, json);
 	write_gaps(json, findings);
 	write_operators(json, findings, op);
 	write_probes(json, findings);

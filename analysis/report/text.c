@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "analysis/report/code.h"
 #include "analysis/report/counters.h"
 #include "analysis/report/placement.h"
 #include "analysis/report/ranks.h"
@@ -116,16 +117,18 @@ static void print_causes(const struct findings *findings, FILE *out)
 		const struct cause_total *total = &findings->causes.items[i];
 		double share = (double)total->ns / (double)findings->starved_ns;
 		struct sentence culprit = word_culprit(findings, total->cause),
-				where = word_where(findings, total->cause);
+				gain = word_gain(findings, total->cause);
 
 		if (i && share < 0.01)
 			break;
 		fprintf(out, "  %5s %9s  %-10s  %s\n", percent_words(share).text, TIME(total->ns),
 			cause_name(total->cause), culprit.text);
-		if (where.length && strcmp(where.text, culprit.text) != 0)
-			fprintf(out, "%19sin %s\n", "", where.text);
-		if (matters && (!i || share >= ADVICE_SHARE))
-			print_wrapped(out, "", 19, word_advice(findings, total).text);
+		lines_print(findings, total->cause, 19, out);
+		if (!matters || (i && share < ADVICE_SHARE))
+			continue;
+		print_wrapped(out, "", 19, word_advice(findings, total).text);
+		if (gain.length)
+			print_wrapped(out, "", 19, gain.text);
 	}
 }
 
@@ -311,6 +314,7 @@ static int print_detail(struct findings *findings, FILE *out)
 		fprintf(out, "\nTimeline of %s %" PRId64 "\n", step_word(findings), step->index);
 		err = report_timeline(findings, step, out);
 	}
+	functions_print(findings, out);
 	print_steps(findings, out);
 	print_slow_steps(findings, out);
 	print_gaps(findings, out);

@@ -203,26 +203,12 @@ struct sentence word_culprit(const struct findings *findings, enum cause cause)
 
 struct sentence word_where(const struct findings *findings, enum cause cause)
 {
+	const struct line_total *line = findings_first_line(findings, cause);
 	struct sentence sentence = { 0 };
-	struct map by_line = { 0 };
 	char where[CULPRIT_SIZE];
-	uint64_t most_ns = 0;
 
-	/* Many stacks end in one line of the job's own code. */
-	VEC_FOR(place, findings->places.blames) {
-		uint64_t *ns;
-
-		if (place->slice.cause != cause)
-			continue;
-		where_describe(findings->job, place->slice.python_stack, where);
-		ns = map_insert(&by_line, hash_bytes(where, strlen(where)));
-		if (ns && (*ns += (uint64_t)place->ns) > most_ns) {
-			most_ns = *ns;
-			sentence.length = 0;
-			say(&sentence, "%s", where);
-		}
-	}
-	map_free(&by_line);
+	where_describe(findings->job, line ? line->stack : 0, where);
+	say(&sentence, "%s", where);
 	return sentence;
 }
 

@@ -37,6 +37,24 @@ static int find_function(struct stacks *stacks, const struct frame_name *name, u
 	return -ENOMEM;
 }
 
+/* These are part of a line of the function that holds them, as 3.12 itself has most of them. */
+static bool is_comprehension(const struct function *function, const struct function *caller)
+{
+	static const char *const names[] = { "<genexpr>", "<listcomp>", "<dictcomp>", "<setcomp>" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (strcmp(function->name, names[i]) == 0)
+			return strcmp(function->file, caller->file) == 0;
+	}
+	return false;
+}
+
+static bool hides(const struct function *function, const struct function *shown)
+{
+	return function->kind == FRAME_PYTHON && (!shown || (function->is_own >= shown->is_own &&
+							     !is_comprehension(function, shown)));
+}
+
 uint32_t stacks_add(struct stacks *stacks, uint32_t caller, const struct frame_name *name)
 {
 	struct frame frame = { .line = name->line };
@@ -56,8 +74,7 @@ uint32_t stacks_add(struct stacks *stacks, uint32_t caller, const struct frame_n
 	function = &stacks->functions.items[frame.function];
 	frame.depth = stack_frame(stacks, frame.caller)->depth + 1;
 	frame.shown = stack_line(stacks, frame.caller);
-	if (function->is_own || (function->kind == FRAME_PYTHON &&
-				 !(frame.shown && stack_function(stacks, frame.shown)->is_own)))
+	if (hides(function, frame.shown ? stack_function(stacks, frame.shown) : NULL))
 		frame.shown = stack;
 	return VEC_PUSH(stacks->frames, frame) || map_set(&stacks->frame_by_key, key, stack)
 		       ? 0

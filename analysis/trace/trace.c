@@ -208,6 +208,11 @@ const char *thread_label(const struct trace *trace, uint32_t thread)
 	return !*python || is_renamed || text_starts_with(python, "Dummy-") ? name : python;
 }
 
+bool thread_works_for(const struct thread *thread, const struct job *job)
+{
+	return thread->watched && thread->pid == job->pid;
+}
+
 const char *op_name(const struct job *job, uint32_t op, char buffer[OP_NAME_SIZE])
 {
 	const struct op *found = &job->ops.items[op];

@@ -249,6 +249,9 @@ static inline bool thread_lives_in(const struct thread *thread, const struct job
 	return thread->pid == job->pid && thread->watched && !thread->exit_ns;
 }
 
+/* It is observed, and belongs to the job or to one of its workers. */
+bool thread_works_for(const struct thread *thread, const struct job *job);
+
 #define OP_NAME_SIZE 48
 /* The operator's name or, using `buffer`, the task's type and address. */
 const char *op_name(const struct job *job, uint32_t op, char buffer[OP_NAME_SIZE]);

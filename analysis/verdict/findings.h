@@ -7,6 +7,9 @@
 #include "analysis/support/spool.h"
 #include "analysis/trace/windows.h"
 #include "analysis/verdict/blame.h"
+#include "analysis/verdict/gains.h"
+#include "analysis/verdict/lines.h"
+#include "analysis/verdict/profile.h"
 
 enum verdict {
 	VERDICT_UNKNOWN,
@@ -158,6 +161,9 @@ struct findings {
 	struct blame_table places; /* by Python stack */
 	/* What held up culprits that are threads; `slice.flags` is what they are blamed for. */
 	struct blame_table behind;
+	line_list lines; /* by cause */
+	struct profile profile;
+	struct gains gains;
 	VEC(struct operator_total) operators; /* most frequent first */
 	VEC(struct gap) longest_gaps;
 	double median_step_ns, p99_step_ns, mean_step_ns;

@@ -22,3 +22,9 @@ int moments_walk(struct findings *findings, struct interval range,
 /* The same for all the time that the figures speak of. */
 int moments_walk_covered(struct findings *findings,
 			 int (*visit)(void *context, const struct moment *moment), void *context);
+
+/* Where its thread was, which for the refill after a sync is not the sync. */
+static inline uint32_t moment_running_stack(const struct moment *moment)
+{
+	return moment->path.slice.cause == CAUSE_SYNC ? 0 : moment->path.slice.python_stack;
+}

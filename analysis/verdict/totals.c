@@ -139,6 +139,18 @@ static int add_to_gap(struct tally *tally, const struct moment *moment,
 	return 0;
 }
 
+static int add_place(struct findings *findings, const struct moment *moment, struct path_step step)
+{
+	struct thread_stack place = moment_place(findings, moment);
+
+	step.thread = place.thread;
+	step.slice.python_stack = place.stack;
+	return place.stack ? blame_add(&findings->places,
+				       key_pair(place.thread << 8 | step.slice.cause, place.stack),
+				       &step, moment->starved_ns)
+			   : 0;
+}
+
 static int add_starved(struct tally *tally, const struct moment *moment)
 {
 	struct findings *findings = tally->findings;
@@ -154,9 +166,7 @@ static int add_starved(struct tally *tally, const struct moment *moment)
 	}
 	err = blame_add(&findings->culprits, culprit_key(findings->job, slice), &step,
 			moment->starved_ns);
-	if (!err && slice->python_stack)
-		err = blame_add(&findings->places, key_pair(slice->cause, slice->python_stack),
-				&step, moment->starved_ns);
+	err = err ?: add_place(findings, moment, step) ?: profile_add_starved(findings, moment);
 	if (!err && slice->subject_type == SUBJECT_THREAD &&
 	    (slice->cause == CAUSE_INPUT || slice->cause == CAUSE_LOCK ||
 	     slice->cause == CAUSE_GIL))
@@ -201,6 +211,8 @@ static int add_moment(void *context, const struct moment *moment)
 		return 0;
 	}
 	findings->active_ns += length_ns;
+	if (gains_add(findings, moment))
+		return -ENOMEM;
 	if (findings->devices.count &&
 	    intervals_add(&tally->active, (struct interval){ slice->start_ns, slice->end_ns }))
 		return -ENOMEM;
@@ -320,6 +332,9 @@ int tally_finish(struct tally *tally)
 			findings->basis = basis;
 	}
 	cpu_placement_measure(&findings->threads, &tally->cpu_times, &findings->placement);
+	if (findings_list_lines(findings) || gains_finish(&findings->gains) ||
+	    profile_finish(&findings->profile, findings->job->trace))
+		return -ENOMEM;
 	return close_gap(tally) ?: findings_order_memory_changes(findings) ?: list_operators(findings, tally->by_op);
 }
 
@@ -342,6 +357,9 @@ void findings_clear_totals(struct findings *findings)
 	blame_table_free(&findings->behind);
 	VEC_FOR(total, findings->operators)
 		free(total->name);
+	profile_free(&findings->profile);
+	gains_free(&findings->gains);
+	VEC_FREE(findings->lines);
 	VEC_FREE(findings->causes);
 	VEC_FREE(findings->operators);
 	VEC_FREE(findings->longest_gaps);
@@ -387,7 +405,8 @@ static int add_part(struct tally *tally, struct interval part)
 	struct findings *findings = tally->findings;
 	const struct starvation *starvation = &findings->starvation;
 	uint64_t length_ns = part.end_ns - part.start_ns;
-	int err = moments_walk(findings, part, add_moment, tally);
+	int err = moments_walk(findings, part, add_moment, tally)
+			  ?: profile_add(&findings->profile, findings->job, part);
 
 	tally->by_basis[starvation->basis] += length_ns;
 	findings->unsampled_ns +=

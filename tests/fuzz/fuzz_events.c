@@ -66,7 +66,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	else if (!session_add(&session, capture) && !session_conclude(&session)) {
 		report_text(&session, &(struct report_options){ 0 }, out);
 		report_json(&session, &(struct report_options){ 0 }, out);
-		export_folded(&session, out);
+		export_folded(&session, WEIGHT_STARVED, out);
+		export_folded(&session, WEIGHT_TOTAL, out);
 		export_html(&session, out);
 		export_ranks(&session, out);
 		export_database(&session);

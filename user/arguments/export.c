@@ -25,8 +25,20 @@ unsigned option_formats(const char *option, char *text)
 enum {
 	OPTION_PRETTY = 256,
 	OPTION_WORKER_NAME,
-	OPTION_FRAMEWORK
+	OPTION_FRAMEWORK,
+	OPTION_WEIGHT
 };
+
+static enum folded_weight parse_weight(const char *text)
+{
+	if (strcmp(text, "total") == 0)
+		return WEIGHT_TOTAL;
+	if (strcmp(text, "cpu") == 0)
+		return WEIGHT_CPU;
+	if (strcmp(text, "starved") != 0)
+		usage_error("--weight: '%s' is not valid; give starved, total or cpu", text);
+	return WEIGHT_STARVED;
+}
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
@@ -48,6 +60,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		if (!request->is_mindspore && strcmp(text, "pt") != 0)
 			usage_error("--framework: '%s' is not valid; give pt or ms", text);
 		return 0;
+	case OPTION_WEIGHT:
+		request->weight = parse_weight(text);
+		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
@@ -62,6 +77,8 @@ const struct argp export_argp = {
 			  "ascend: what each rank's folder starts with (the host's name)", 0 },
 			{ "framework", OPTION_FRAMEWORK, "pt|ms", 0,
 			  "ascend: name the folders as PyTorch or MindSpore does (pt)", 0 },
+			{ "weight", OPTION_WEIGHT, "TIME", 0,
+			  "folded: weigh stacks by starved, total or cpu time (starved)", 0 },
 			{ 0 },
 		},
 	.parser = parse_option,

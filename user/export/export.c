@@ -20,35 +20,55 @@
 struct format {
 	const char *name;
 	enum export_format bit;
-	int (*write)(struct session *session, FILE *file); /* NULL: a folder for each rank */
+	/* NULL: a folder for each rank. */
+	int (*write)(struct session *session, const struct export_request *request, FILE *file);
 	bool streams;
 };
 
+static int write_db(struct session *session, const struct export_request *request, FILE *file)
+{
+	(void)request;
+	return export_db(session, file);
+}
+
+static int write_html(struct session *session, const struct export_request *request, FILE *file)
+{
+	(void)request;
+	return export_html(session, file);
+}
+
+static int write_folded(struct session *session, const struct export_request *request, FILE *file)
+{
+	return export_folded(session, request->weight, file);
+}
+
 static const struct format formats[] = {
 	{ "ascend", EXPORT_ASCEND, NULL, false },
-	{ "db", EXPORT_DB, export_db, false },
-	{ "html", EXPORT_HTML, export_html, true },
-	{ "folded", EXPORT_FOLDED, export_folded, true },
+	{ "db", EXPORT_DB, write_db, false },
+	{ "html", EXPORT_HTML, write_html, true },
+	{ "folded", EXPORT_FOLDED, write_folded, true },
 	{ 0 },
 };
 
 struct single_file {
 	struct session *session;
 	const struct format *format;
+	const struct export_request *request;
 };
 
 static int write_single_file(const void *context, FILE *file)
 {
 	const struct single_file *single = context;
 
-	return single->format->write(single->session, file);
+	return single->format->write(single->session, single->request, file);
 }
 
 static int export_file(struct session *session, const struct format *format,
-		       const struct folder *folder, const char *name)
+		       const struct export_request *request, const struct folder *folder,
+		       const char *name)
 {
 	int err = folder_write(folder, name, write_single_file,
-			       &(struct single_file){ session, format });
+			       &(struct single_file){ session, format, request });
 
 	if (!err)
 		progress("Wrote %s%s", folder->path, name);
@@ -86,7 +106,7 @@ static int export_into(struct session *session, const char *path,
 		if (err || !(request->formats & format->bit))
 			continue;
 		name_file(session, &request->findings, format, name);
-		err = format->write ? export_file(session, format, &folder, name)
+		err = format->write ? export_file(session, format, request, &folder, name)
 				    : rank_folders_write(session, &folder, request);
 	}
 	close(folder.fd);
@@ -94,26 +114,27 @@ static int export_into(struct session *session, const char *path,
 }
 
 static int export_as(struct session *session, const struct format *format, const char *path,
-		     bool replaces)
+		     const struct export_request *request)
 {
 	struct folder folder;
 	const char *name;
-	int err = folder_open_parent(path, replaces, &folder, &name);
+	int err = folder_open_parent(path, request->replaces, &folder, &name);
 
 	if (err)
 		return err;
-	err = export_file(session, format, &folder, name);
+	err = export_file(session, format, request, &folder, name);
 	close(folder.fd);
 	return err;
 }
 
-static int export_to_stdout(struct session *session, const struct format *format)
+static int export_to_stdout(struct session *session, const struct format *format,
+			    const struct export_request *request)
 {
 	int err;
 
 	if (!format || !format->streams)
 		return fail("only html or folded can go to stdout; give a path with -o");
-	err = format->write(session, stdout);
+	err = format->write(session, request, stdout);
 	return stdout_finish("the export") ?: err;
 }
 
@@ -135,10 +156,9 @@ int export_session(struct session *session, const char *output,
 			single = format;
 	}
 	if (strcmp(output, "-") == 0 || strcmp(output, "/dev/stdout") == 0)
-		return export_to_stdout(session, single);
-	return single && !names_folder(output)
-		       ? export_as(session, single, output, request->replaces)
-		       : export_into(session, output, request);
+		return export_to_stdout(session, single, request);
+	return single && !names_folder(output) ? export_as(session, single, output, request)
+					       : export_into(session, output, request);
 }
 
 int export_capture(const char *path, const char *folder, const struct export_request *request)

@@ -1,7 +1,7 @@
 /* Writes exports where the user wants them. These functions tell their failures. */
 #pragma once
 
-#include "analysis/verdict/session.h"
+#include "analysis/export/folded.h"
 
 enum export_format {
 	EXPORT_ASCEND = 0x1,
@@ -14,6 +14,7 @@ struct export_request {
 	unsigned formats; /* enum export_format, or'ed */
 	struct findings_options findings;
 	const char *worker_name; /* NULL: the host's name */
+	enum folded_weight weight;
 	bool is_mindspore;
 	bool pretty;
 	bool replaces;

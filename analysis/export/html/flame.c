@@ -2,20 +2,28 @@
 
 #include <math.h>
 
+#include "analysis/report/code.h"
 #include "analysis/verdict/moments.h"
 
 #define SHOWN_STACKS 2000
 
+struct flame {
+	const struct findings *findings;
+	struct blame_table *stacks;
+};
+
 /* Unlike folded stacks, these leave out the thread, since the cause comes first. */
-static int add_moment(void *stacks, const struct moment *moment)
+static int add_moment(void *context, const struct moment *moment)
 {
+	struct flame *flame = context;
 	struct path_step step = moment->path;
 	const struct slice *slice = &step.slice;
 
 	if (moment->starved_ns <= 0)
 		return 0;
 	step.slice.cause = starved_cause(slice->cause);
-	return blame_add(stacks,
+	step.slice.python_stack = moment_place(flame->findings, moment).stack;
+	return blame_add(flame->stacks,
 			 hash_mix(hash_mix(0, key_pair(slice->python_stack, slice->subject)),
 				  key_pair(slice->cause, slice->subject_type)),
 			 &step, moment->starved_ns);
@@ -24,19 +32,13 @@ static int add_moment(void *stacks, const struct moment *moment)
 static void write_stack(const struct job *job, const struct slice *slice, double ns,
 			struct json_out *json)
 {
-	const struct stacks *stacks = &job->trace->stacks;
-	uint32_t frames[MAX_STACK_DEPTH];
-	size_t depth = stack_unfold(stacks, slice->python_stack, frames);
 	char culprit[CULPRIT_SIZE];
 
 	culprit_describe(job, slice, culprit);
 	json_open(json, NULL, '[');
 	json_number(json, NULL, round(ns) / NS_PER_US);
 	json_text(json, NULL, cause_name(slice->cause));
-	json_open(json, NULL, '[');
-	for (size_t i = 0; i < depth; i++)
-		json_text(json, NULL, frame_text(stacks, frames[i]).text);
-	json_close(json, ']');
+	stack_write_json(job->trace, NULL, slice->python_stack, json);
 	json_text(json, NULL, culprit);
 	json_close(json, ']');
 }
@@ -46,7 +48,7 @@ int flame_write(struct findings *findings, struct json_out *json)
 	struct blame_table stacks = { 0 };
 	double rest_ns[CAUSES] = { 0 };
 	size_t left_out = 0;
-	int err = moments_walk_covered(findings, add_moment, &stacks);
+	int err = moments_walk_covered(findings, add_moment, &(struct flame){ findings, &stacks });
 
 	blame_sort(&stacks);
 	json_open(json, "stacks", '[');

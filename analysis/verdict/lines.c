@@ -1,0 +1,104 @@
+#include "analysis/verdict/lines.h"
+
+#include "analysis/verdict/moments.h"
+#include "hal/abi/symbols.h"
+
+struct thread_stack backward_caller(const struct job_threads *threads, const struct path_step *step)
+{
+	const struct trace *trace = threads->job->trace;
+	const struct thread *caller = trace->threads.items[threads->producer];
+	uint64_t middle_ns = step->slice.start_ns + (step->slice.end_ns - step->slice.start_ns) / 2;
+	const struct absence *wait;
+	size_t next;
+
+	if (step->thread == threads->producer ||
+	    !is_backward_thread(thread_name(trace, step->thread)))
+		return (struct thread_stack){ 0 };
+	next = VEC_COUNT_UNTIL(caller->absences, end_ns, middle_ns);
+	wait = next < caller->absences.count ? &caller->absences.items[next] : NULL;
+	if (!wait || wait->start_ns > middle_ns || !wait->python_stack ||
+	    (wait->class != SYSCALL_FUTEX && wait->class != SYSCALL_UNSEEN))
+		return (struct thread_stack){ 0 };
+	return (struct thread_stack){ caller->index, wait->python_stack };
+}
+
+struct thread_stack moment_place(const struct findings *findings, const struct moment *moment)
+{
+	const struct stacks *stacks = &findings->job->trace->stacks;
+	struct thread_stack own = { moment->path.thread, moment->path.slice.python_stack };
+	uint32_t line = stack_line(stacks, own.stack);
+	struct thread_stack caller;
+
+	/* A consumer runs no Python, but it refills the queue that its producer's sync drained. */
+	if (line && findings->threads.views[own.thread].consumer)
+		own.thread = findings->threads.producer;
+	if (line && stack_function(stacks, line)->is_own)
+		return own;
+	caller = backward_caller(&findings->threads, &moment->path);
+	return caller.stack ? caller : own;
+}
+
+static uint64_t function_key(const struct stacks *stacks, const struct line_total *line)
+{
+	return hash_mix(hash_mix(line->cause, line->thread),
+			stack_frame(stacks, stack_line(stacks, line->stack))->function);
+}
+
+static int by_function_time(const void *a, const void *b)
+{
+	const struct line_total *first = a, *second = b;
+
+	return COMPARE(first->cause, second->cause) ?: COMPARE(second->function_ns, first->function_ns)
+		       ?: COMPARE(second->ns, first->ns) ?: COMPARE(first->stack, second->stack);
+}
+
+static int add_place(struct findings *findings, struct map *positions, const struct blame *place)
+{
+	uint64_t line = stack_line_key(&findings->job->trace->stacks, place->slice.python_stack);
+	uint64_t *position;
+
+	if (!line)
+		return 0;
+	position =
+		map_insert(positions, hash_mix(hash_mix(place->slice.cause, place->thread), line));
+	if (!position ||
+	    (!*position &&
+	     VEC_PUSH(findings->lines, (struct line_total){ place->slice.cause, place->thread,
+							    .stack = place->slice.python_stack })))
+		return -ENOMEM;
+	*position = *position ?: findings->lines.count;
+	findings->lines.items[*position - 1].ns += place->ns;
+	return 0;
+}
+
+int findings_list_lines(struct findings *findings)
+{
+	const struct stacks *stacks = &findings->job->trace->stacks;
+	struct map positions = { 0 }, functions = { 0 };
+	int err = 0;
+
+	VEC_FOR(place, findings->places.blames)
+		err = err ?: add_place(findings, &positions, place);
+	VEC_FOR(line, findings->lines) {
+		uint64_t key = function_key(stacks, line);
+
+		err = err
+			      ?: map_set(&functions, key,
+					 map_get(&functions, key) + (uint64_t)line->ns);
+	}
+	VEC_FOR(line, findings->lines)
+		line->function_ns = (double)map_get(&functions, function_key(stacks, line));
+	VEC_SORT(findings->lines, by_function_time);
+	map_free(&positions);
+	map_free(&functions);
+	return err;
+}
+
+const struct line_total *findings_first_line(const struct findings *findings, enum cause cause)
+{
+	VEC_FOR(line, findings->lines) {
+		if (line->cause == cause)
+			return line;
+	}
+	return NULL;
+}
