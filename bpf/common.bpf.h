@@ -140,14 +140,17 @@ INLINE void emit_streak(void *ctx, enum event_kind kind, __u64 first_ns, __u64 l
 	emit_since(ctx, &event, sizeof(event), first_ns);
 }
 
-/* A lone yield is a courtesy; only a run of them is polling. */
-#define MIN_YIELD_STREAK_NS (50 * MICROSECONDS)
-
 INLINE void end_yields(void *ctx, struct thread_state *thread, __u64 now)
 {
-	__u64 first_ns = thread->first_yield_ns;
+	struct event event;
 
+	if (is_spinning(thread)) {
+		event_begin(&event, EVENT_YIELDS, now);
+		event.streak.duration_ns = thread->last_yield_ns - thread->first_yield_ns;
+		event.streak.ended_ago_ns = now - thread->last_yield_ns;
+		event.streak.file = thread->spin_fd;
+		event.streak.kinds = thread->spin_kinds;
+		emit_since(ctx, &event, sizeof(event), thread->first_yield_ns);
+	}
 	thread->first_yield_ns = 0;
-	if (first_ns && thread->last_yield_ns >= first_ns + MIN_YIELD_STREAK_NS)
-		emit_streak(ctx, EVENT_YIELDS, first_ns, thread->last_yield_ns, now);
 }

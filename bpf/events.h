@@ -25,7 +25,7 @@ enum event_kind {
 	EVENT_SAMPLE = 11,
 	EVENT_PYTHON = 12, /* only in version 1, where EVENT_STACK is now */
 	EVENT_TASK_NEW = 13,
-	EVENT_TASK_EXEC = 14,
+	EVENT_TASK_EXEC = 14, /* from the probe, data: its new name */
 	EVENT_TASK_EXIT = 15,
 	/* From the probes, for the recorder alone. */
 	EVENT_OPERATOR_CALL = 16, /* data: the name */
@@ -53,6 +53,9 @@ enum event_kind {
 	EVENT_FRAME = 36,
 	EVENT_STACK = 37, /* from the probes; data: see python_state.h */
 	EVENT_PYTHON_THREAD = 38, /* `thread.name` is what Python calls it */
+	EVENT_PEER = 40, /* a process that shares what this one spins on */
+	EVENT_FAULT = 41, /* a major fault is over */
+	EVENT_SOCKET = 42, /* for the recorder alone. Data: the sockaddr that it was connected to */
 	EVENT_KINDS,
 };
 
@@ -122,6 +125,9 @@ enum syscall_class {
 	SYSCALL_MEMORY = 16,
 	SYSCALL_WAIT_CHILD = 17,
 	SYSCALL_UNSEEN = 18, /* it began before the probes, and could not be read */
+	SYSCALL_CONNECT = 19,
+	SYSCALL_ACCEPT = 20,
+	SYSCALL_FORK = 21,
 };
 
 enum file_type {
@@ -132,6 +138,13 @@ enum file_type {
 	FILE_EVENTFD = 4,
 	FILE_EPOLL = 5,
 	FILE_DRIVER = 6,
+};
+
+enum socket_role {
+	SOCKET_UNKNOWN = 0, /* or one of a pair */
+	SOCKET_SERVER = 1, /* it listens or was accepted; or an epoll set with such a one */
+	SOCKET_CLIENT = 2,
+	SOCKET_NEW_CLIENT = 3, /* it was connected just before */
 };
 
 enum send_route {
@@ -174,6 +187,11 @@ enum python_moment {
 #define OFF_CPU_FROZEN 0x10 /* for most of the time that it was blocked, its cgroup was frozen */
 #define OFF_CPU_LOOPBACK 0x20 /* on a socket whose peer is on this host */
 #define OFF_CPU_NETWORK 0x40 /* on one whose peer has any other address */
+#define SPIN_YIELDS 0x1
+#define SPIN_POLLS 0x2 /* polls and reads that gave nothing at once */
+#define SPIN_NAPS 0x4
+#define THREAD_OF_KERNEL 0x1
+#define THREAD_OF_PEER 0x2 /* it is watched only because a job waited for its process */
 #define CALL_OPEN 0x1 /* still in the call when the recording ended or its probe went */
 #define QUEUE_ENDS_SWEEP 0x1 /* the last of the job's queues to be read in this round */
 #define QUEUE_FORWARDED 0x2 /* uio_t: a kernel worker moves tasks to the hardware */
@@ -189,6 +207,8 @@ enum python_moment {
 
 #define EVENT_NAME_SIZE 96
 #define EVENT_PATH_SIZE 192
+#define EVENT_ADDRESS_SIZE 112
+#define FAULT_DELAY_NS 1000000 /* EVENT_FAULT follows its wait within this time */
 #define EVENT_COMM_SIZE 16
 #define EVENT_IOCTL_BYTES 48
 #define EVENT_KERNEL_FRAMES 32
@@ -219,6 +239,9 @@ struct event {
 		/* EVENT_RING_FULL and EVENT_YIELDS, whose end is known only afterwards. */
 		struct {
 			__u64 duration_ns, ended_ago_ns;
+			__u32 file; /* the last that was polled */
+			__u8 kinds; /* SPIN_*; 0 in early captures, which held only yields */
+			__u8 file_type, socket_role;
 		} streak;
 		struct {
 			__u64 duration_ns;
@@ -249,7 +272,8 @@ struct event {
 		/* Blocked, then runnable, then back on `cpu`. */
 		struct {
 			__u64 blocked_ns;
-			__u64 object; /* a futex's address; else the command << 32 | the file */
+			__u64 object; /* a futex's address; else the file, with an ioctl's command
+					 or the socket_role above it */
 			__u32 runnable_ns; /* with `runnable_high` above it */
 			__u32 waker; /* 0: a timer or a device */
 			__u32 rival; /* who had the CPU meanwhile */
@@ -288,8 +312,15 @@ struct event {
 			__u32 parent_pid;
 		} task;
 		struct {
-			__u32 fd;
+			__u32 fd, is_accepted;
 		} file;
+		struct {
+			__u64 address; /* not stored */
+			__u32 file;
+		} fault;
+		struct {
+			__u32 pid;
+		} peer;
 		struct {
 			__u32 id;
 		} string;
@@ -302,6 +333,9 @@ struct event {
 		struct {
 			__u32 name, process_name;
 			__u32 watched; /* 0: only its name is known */
+			__u32 parent_pid; /* of its process; 0: unknown */
+			__u64 since_ns; /* a peer's is watched from then on */
+			__u32 flags;
 		} thread;
 		struct {
 			__u64 address;

@@ -63,8 +63,10 @@ INLINE int exit_interrupt(void *ctx)
 		return 0;
 	}
 	type = cpu->interrupt;
-	cpu->interrupt = INTERRUPT_NONE;
 	now = clock_ns();
+	if (is_borrowed(cpu))
+		cpu->borrowed_ns = now;
+	cpu->interrupt = INTERRUPT_NONE;
 	if (now - cpu->interrupt_ns >= INTERRUPT_REPORT_NS)
 		remember_interrupt(cpu, type, now);
 	thread = watched(current_tid());

@@ -6,7 +6,7 @@
 
 #define CLONE_A_THREAD 0x10000
 
-INLINE void watch(void *ctx, struct event *event, bool waits_for_cpu)
+INLINE void watch(const struct event *event, bool waits_for_cpu)
 {
 	struct thread_state thread = { .pid = event->pid };
 
@@ -16,7 +16,6 @@ INLINE void watch(void *ctx, struct event *event, bool waits_for_cpu)
 	}
 	if (bpf_map_update_elem(&threads, &event->tid, &thread, BPF_ANY))
 		count_loss(event->time_ns, event->time_ns);
-	emit(ctx, event, sizeof(*event));
 }
 
 SEC("tracepoint")
@@ -32,7 +31,8 @@ int task_newtask(void *ctx)
 	event.tid = read_field(ctx, settings->new_tid);
 	if (!(read_field(ctx, settings->new_flags) & CLONE_A_THREAD))
 		event.pid = event.tid;
-	watch(ctx, &event, true);
+	watch(&event, true);
+	emit(ctx, &event, sizeof(event));
 	return PASS_ON;
 }
 
@@ -41,13 +41,20 @@ int task_exec(struct bpf_raw_tracepoint_args *ctx)
 {
 	/* Whichever thread calls exec takes over the id of the first. */
 	__u32 old_tid = ctx->args[1];
-	struct event event;
+	struct {
+		struct event event;
+		char name[EVENT_COMM_SIZE];
+	} record;
 
 	if (!watched(old_tid))
 		return 0;
 	bpf_map_delete_elem(&threads, &old_tid);
-	event_begin(&event, EVENT_TASK_EXEC, clock_ns());
-	watch(ctx, &event, false);
+	event_begin(&record.event, EVENT_TASK_EXEC, clock_ns());
+	watch(&record.event, false);
+	/* A short command is gone before the recorder could ask for its name. */
+	record.event.data_size = sizeof(record.name);
+	bpf_get_current_comm(record.name, sizeof(record.name));
+	emit(ctx, &record.event, sizeof(record));
 	return 0;
 }
 

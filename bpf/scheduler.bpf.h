@@ -12,6 +12,7 @@
 #define LONG_HOLD_NS MILLISECONDS
 #define WANTED_NS (500 * MILLISECONDS)
 #define INTERRUPT_REPORT_NS (100 * MICROSECONDS)
+#define SOFTIRQ_DELAY_NS (5 * MICROSECONDS)
 #define RELEASE_THREAD_PREFIX 0x5f657361656c6572ULL /* "release_" */
 
 /* A task keeps its hold on a CPU through the brief turns of others, such as release_thread. */
@@ -25,6 +26,7 @@ struct holder {
 struct cpu_state {
 	struct holder holder;
 	__u64 switch_ns, interrupt_ns;
+	__u64 borrowed_ns; /* when the last interrupt ended that borrowed the running task */
 	__u32 interrupt_number;
 	__u8 interrupt; /* the outermost one */
 	__u8 nested; /* hard interrupts or timers on top of it */
@@ -80,6 +82,7 @@ INLINE void end_absence(void *ctx, __u32 tid, struct thread_state *thread, __u64
 {
 	if (thread->out_ns)
 		emit_off_cpu(ctx, tid, thread, now, flags);
+	thread->left_ns = thread->out_ns;
 	thread->out_ns = 0;
 	thread->wake_ns = 0;
 	thread->in_ns = now;
@@ -244,6 +247,16 @@ int sched_switch(void *ctx)
 	return PASS_ON;
 }
 
+/*
+ * An interrupt borrows whichever task is running, and so does the softirq that follows it. That of
+ * loopback traffic runs in the sender's own call.
+ */
+INLINE bool is_borrowed(const struct cpu_state *cpu)
+{
+	return cpu->nested || (cpu->interrupt && cpu->interrupt != INTERRUPT_SOFT) ||
+	       (cpu->interrupt && cpu->interrupt_ns - cpu->borrowed_ns < SOFTIRQ_DELAY_NS);
+}
+
 SEC("tracepoint")
 int sched_waking(void *ctx)
 {
@@ -257,12 +270,35 @@ int sched_waking(void *ctx)
 	cpu = single_value(&cpus);
 	if (!thread || !cpu)
 		return PASS_ON;
-	/* An interrupt borrows whichever task is running. Loopback traffic's softirq does not. */
-	thread->waker = cpu->nested || (cpu->interrupt && cpu->interrupt != INTERRUPT_SOFT)
-				? 0
-				: current_tid();
+	thread->waker = is_borrowed(cpu) ? 0 : current_tid();
 	if (cpu->interrupt == INTERRUPT_SOFT)
 		thread->wait_flags |= OFF_CPU_SOFTIRQ;
 	thread->wake_ns = clock_ns();
 	return PASS_ON;
+}
+
+/* What perf hands to a program; the registers are as long as ptrace's. */
+struct fault_sample {
+#if defined(__TARGET_ARCH_x86)
+	__u64 registers[21];
+#else
+	__u64 registers[34];
+#endif
+	__u64 period, address;
+};
+
+/* Runs when a major fault is over, and gives its address to the wait that it caused. */
+SEC("perf_event")
+int major_fault(struct fault_sample *ctx)
+{
+	struct thread_state *thread = watched(current_tid());
+	struct event event;
+
+	if (!thread)
+		return 0;
+	event_begin(&event, EVENT_FAULT, clock_ns());
+	event.fault.address = ctx->address;
+	if (event.time_ns - thread->in_ns < FAULT_DELAY_NS)
+		emit(ctx, &event, sizeof(event));
+	return 0;
 }

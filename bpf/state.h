@@ -70,18 +70,36 @@ struct thread_state {
 	__u64 header, first_try_ns, last_try_ns;
 	__u64 first_yield_ns, last_yield_ns;
 	__u64 out_ns; /* 0 while it is on a CPU */
-	__u64 in_ns, wake_ns;
+	__u64 left_ns, in_ns; /* of its last whole absence */
+	__u64 wake_ns;
 	__u32 pid, waker, rival;
 	__u8 wait_flags; /* OFF_CPU_* */
 	__u8 slot_refused;
+	__u8 spins, spin_kinds; /* of the streak; counted up to LEAST_SPINS */
 	__u64 syscall_ns, syscall_arguments[3];
 	__u64 interrupted_ns; /* not yet reported */
 	__u64 slot_output, slot;
 	__u64 polled_address; /* the last poll's first descriptor is there */
-	__u32 polled_fd;
+	__u32 polled_fd, spin_fd;
 	__u64 type_address, type_ns; /* of the last aclop call */
 	struct open_call calls[OPEN_CALLS]; /* innermost first */
 };
+
+/* A lone yield is a courtesy, and a few polls are a look at each socket. */
+#define SHORTEST_SPIN_NS 50000
+#define LEAST_SPINS 8
+#define LEAST_NAPPING_POLLS 3
+
+static inline __attribute__((always_inline)) int is_spinning(const struct thread_state *thread)
+{
+	__u8 kinds = thread->spin_kinds;
+
+	return thread->first_yield_ns &&
+	       thread->last_yield_ns >= thread->first_yield_ns + SHORTEST_SPIN_NS &&
+	       (kinds & SPIN_YIELDS ||
+		thread->spins >=
+			(kinds == (SPIN_POLLS | SPIN_NAPS) ? LEAST_NAPPING_POLLS : LEAST_SPINS));
+}
 
 /* What a blocked thread waits on, in the form of off_cpu.object. */
 static inline __attribute__((always_inline)) __u64 wait_object(__u8 class, const __u64 *arguments)
@@ -94,6 +112,8 @@ static inline __attribute__((always_inline)) __u64 wait_object(__u8 class, const
 	case SYSCALL_READ:
 	case SYSCALL_WRITE:
 	case SYSCALL_FILE:
+	case SYSCALL_CONNECT:
+	case SYSCALL_ACCEPT:
 	case SYSCALL_POLL: /* by now its first descriptor */
 	case SYSCALL_EPOLL:
 		return (__u32)arguments[0];

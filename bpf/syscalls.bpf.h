@@ -7,8 +7,11 @@
 
 #define SLOW_SYSCALL_NS (30 * MICROSECONDS)
 #define STACK_WORTHY_NS (200 * MICROSECONDS)
-#define YIELD_PAUSE_NS (500 * MICROSECONDS)
-#define YIELD_REPORT_NS (20 * MILLISECONDS)
+#define SPIN_PAUSE_NS (500 * MICROSECONDS)
+/* An event loop does some housekeeping between its polls. */
+#define POLL_PAUSE_NS MILLISECONDS
+#define SPIN_REPORT_NS (20 * MILLISECONDS)
+#define WOULD_BLOCK (-11)
 #define TRS_SQCQ_SEND 0x40405813
 #define TERMINAL_IOCTL_MAGIC 'T'
 #define PROT_EXECUTE 4
@@ -38,16 +41,56 @@ INLINE __u64 user_stack_pointer(const struct bpf_raw_tracepoint_args *ctx)
 	return stack_pointer;
 }
 
-INLINE void enter_yield(void *ctx, struct thread_state *thread, __u64 now)
+/* Whether a call that has just returned was one turn of a spin, as SPIN_*. */
+INLINE __u8 spin_of(const struct thread_state *thread, long result, __u64 now)
 {
-	bool continues = thread->first_yield_ns && now - thread->last_yield_ns < YIELD_PAUSE_NS;
+	__u8 class = thread->syscall;
+	bool has_blocked = thread->in_ns > thread->syscall_ns && !thread->preempted;
 
-	if (thread->polling || (continues && now - thread->first_yield_ns < YIELD_REPORT_NS))
-		return;
+	if (class == SYSCALL_YIELD)
+		return SPIN_YIELDS;
+	/* On aarch64, vLLM yields with sleep(0). A loop of polls may nap for any time. */
+	if (class == SYSCALL_SLEEP)
+		return now - thread->syscall_ns < POLLING_SLEEP_NS ||
+				       (thread->first_yield_ns && thread->spin_kinds & SPIN_POLLS &&
+					thread->syscall_ns - thread->last_yield_ns < POLL_PAUSE_NS)
+			       ? SPIN_NAPS
+			       : 0;
+	if (class >= SYSCALL_POLL && class <= SYSCALL_EPOLL)
+		return result || has_blocked ? 0 : SPIN_POLLS;
+	return result == WOULD_BLOCK && (class == SYSCALL_READ || class == SYSCALL_ACCEPT)
+		       ? SPIN_POLLS
+		       : 0;
+}
+
+INLINE void add_spin(void *ctx, struct thread_state *thread, __u8 kind, __u64 now)
+{
+	__u64 start_ns = thread->syscall_ns;
+	/* Being preempted between two turns ends no spin. */
+	__u64 last_ns = thread->preempted && thread->in_ns > thread->last_yield_ns &&
+					thread->in_ns < start_ns &&
+					thread->left_ns - thread->last_yield_ns < SPIN_PAUSE_NS
+				? thread->in_ns
+				: thread->last_yield_ns;
+	bool continues = thread->first_yield_ns &&
+			 start_ns - last_ns <
+				 (thread->spin_kinds & SPIN_POLLS ? POLL_PAUSE_NS : SPIN_PAUSE_NS);
+
 	if (continues)
-		thread->last_yield_ns = now;
-	end_yields(ctx, thread, now);
-	thread->first_yield_ns = now;
+		thread->last_yield_ns = start_ns;
+	if (!continues || start_ns - thread->first_yield_ns >= SPIN_REPORT_NS) {
+		end_yields(ctx, thread, now);
+		thread->first_yield_ns = start_ns;
+	}
+	if (!continues) {
+		thread->spins = thread->spin_kinds = 0;
+		thread->spin_fd = NO_FD;
+	}
+	if (kind == SPIN_POLLS)
+		thread->spin_fd = (__u32)wait_object(thread->syscall, thread->syscall_arguments);
+	thread->spins += thread->spins < LEAST_SPINS;
+	thread->spin_kinds |= kind;
+	thread->last_yield_ns = now;
 }
 
 SEC("raw_tp/sys_enter")
@@ -78,8 +121,6 @@ int syscall_enter(struct bpf_raw_tracepoint_args *ctx)
 	thread->syscall = class;
 	thread->syscall_ns = clock_ns();
 	__builtin_memcpy(thread->syscall_arguments, arguments, sizeof(arguments));
-	if (class == SYSCALL_YIELD)
-		enter_yield(ctx, thread, thread->syscall_ns);
 	return 0;
 }
 
@@ -142,11 +183,31 @@ INLINE void exit_open(struct bpf_raw_tracepoint_args *ctx, struct thread_state *
 		       user_stack_pointer(ctx), thread->syscall_arguments[1]);
 }
 
+/* So is a short-lived connection. */
+INLINE void exit_connect(struct bpf_raw_tracepoint_args *ctx, struct thread_state *thread,
+			 __u64 now)
+{
+	__u64 address = thread->syscall_arguments[1];
+	struct {
+		struct event event;
+		__u8 address[EVENT_ADDRESS_SIZE];
+	} record = {};
+
+	event_begin(&record.event, EVENT_SOCKET, now);
+	record.event.file.fd = thread->syscall_arguments[0];
+	record.event.data_size = sizeof(record.address);
+	if (copies_stacks())
+		(void)emit_with_stack(ctx, &record.event, user_stack_pointer(ctx), address,
+				      sizeof(record.address));
+	else if (!read_memory(record.address, sizeof(record.address), address))
+		emit(ctx, &record.event, sizeof(record));
+}
+
 /* Waits are told by EVENT_OFF_CPU alone; these calls also cost time on the CPU. */
 INLINE bool does_work(__u8 class)
 {
 	return (class >= SYSCALL_READ && class <= SYSCALL_CLOSE) || class == SYSCALL_MMAP ||
-	       class == SYSCALL_MEMORY;
+	       class == SYSCALL_MEMORY || class == SYSCALL_CONNECT || class == SYSCALL_FORK;
 }
 
 SEC("raw_tp/sys_exit")
@@ -158,7 +219,7 @@ int syscall_exit(struct bpf_raw_tracepoint_args *ctx)
 	struct event event;
 	__u64 now, on_cpu_since, entered_ns;
 	bool wants_stack;
-	__u8 class;
+	__u8 class, spin;
 
 	if (!thread)
 		return 0;
@@ -170,8 +231,11 @@ int syscall_exit(struct bpf_raw_tracepoint_args *ctx)
 	}
 	now = clock_ns();
 	notice_running(ctx, thread, now);
-	if (class == SYSCALL_YIELD)
-		thread->last_yield_ns = now;
+	spin = thread->polling ? 0 : spin_of(thread, result, now);
+	if (spin)
+		add_spin(ctx, thread, spin, now);
+	else if (class == SYSCALL_CONNECT)
+		exit_connect(ctx, thread, now);
 	else if (class == SYSCALL_IOCTL)
 		exit_ioctl(ctx, thread, result, now);
 	else if (class == SYSCALL_OPEN &&
@@ -193,6 +257,11 @@ int syscall_exit(struct bpf_raw_tracepoint_args *ctx)
 	if (class == SYSCALL_CLOSE) {
 		event_begin(&event, EVENT_FILE_CLOSE, now);
 		event.file.fd = thread->syscall_arguments[0];
+		emit(ctx, &event, sizeof(event));
+	} else if (class == SYSCALL_ACCEPT && result >= 0) {
+		event_begin(&event, EVENT_SOCKET, now);
+		event.file.fd = result;
+		event.file.is_accepted = 1;
 		emit(ctx, &event, sizeof(event));
 	} else if (class == SYSCALL_MMAP && thread->syscall_arguments[2] & PROT_EXECUTE) {
 		event_begin(&event, EVENT_CODE_MAPPED, now);

@@ -43,7 +43,7 @@ static const struct {
 	[EVENT_THREAD] = { .is_lasting = true },    [EVENT_PYTHON_THREAD] = { .is_lasting = true },
 	[EVENT_OPERATOR] = { .is_lasting = true },  [EVENT_PYTHON_RUNTIME] = { .is_lasting = true },
 	[EVENT_DEVICE] = { .is_lasting = true },    [EVENT_JOB_DEVICE] = { .is_lasting = true },
-	[EVENT_COVERAGE] = { .is_lasting = true },
+	[EVENT_PEER] = { .is_lasting = true },	    [EVENT_COVERAGE] = { .is_lasting = true },
 };
 
 bool event_is_lasting(const struct event *event)

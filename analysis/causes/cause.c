@@ -44,6 +44,10 @@ static const char *const facts[] = {
 	[FACT_TASK_SLOT] = "a free task slot",
 	[FACT_OWN_PROBES] = "msprof-bpf's own probes",
 	[FACT_FROZEN] = "a frozen cgroup",
+	[FACT_EMPTY_POLLS] = "a peer that it polls for",
+	[FACT_ADDRESS_LOCK] = "the address-space lock",
+	[FACT_FORKING] = "forking and ending processes",
+	[FACT_RECORDER] = "msprof-bpf's own recorder",
 };
 
 const char *cause_name(enum cause cause)
@@ -56,11 +60,32 @@ char cause_letter(enum cause cause)
 	return causes[cause].letter;
 }
 
-static void describe_thread(const struct job *job, uint32_t index, char *out)
+uint32_t slice_awaited(const struct slice *slice)
+{
+	switch (slice->cause) {
+	case CAUSE_INPUT:
+	case CAUSE_LOCK:
+	case CAUSE_GIL:
+	case CAUSE_COMPILE:
+	case CAUSE_HOST_CODE:
+		return slice->subject_type == SUBJECT_THREAD ? slice->subject : 0;
+	case CAUSE_IO:
+	case CAUSE_MEMORY:
+	case CAUSE_UNKNOWN:
+		return slice->peer;
+	default:
+		return 0;
+	}
+}
+
+void thread_describe(const struct job *job, uint32_t index, char out[CULPRIT_SIZE])
 {
 	const struct trace *trace = job->trace;
 	const struct thread *thread = trace->threads.items[index];
-	const char *name = thread_name(trace, index);
+	/* Every Python program has a MainThread. */
+	const char *name = thread->tid == thread->pid && thread->pid != job->pid
+				   ? thread_name(trace, index)
+				   : thread_label(trace, index);
 	const char *process = trace_text(trace, thread->process_name);
 	const struct job *other = trace_job(trace, thread->pid);
 	char role[48] = "";
@@ -77,6 +102,9 @@ static void describe_thread(const struct job *job, uint32_t index, char *out)
 		snprintf(role, sizeof(role), ", an NPU job of rank %d", job_rank(other));
 	else if (other)
 		snprintf(role, sizeof(role), ", an NPU job");
+	/* The kernel keeps only the start of a long name. */
+	if (thread->name && text_starts_with(process, name))
+		name = process;
 	if (*process && strcmp(process, name) != 0)
 		snprintf(out, CULPRIT_SIZE, "%s in %s (pid %u)%s", name, process, thread->pid,
 			 role);
@@ -93,7 +121,7 @@ static void describe(const struct job *job, const struct slice *slice, char *out
 	case SUBJECT_THREAD:
 		if (!slice->subject)
 			break;
-		describe_thread(job, slice->subject, out);
+		thread_describe(job, slice->subject, out);
 		return;
 	case SUBJECT_TEXT:
 		text = trace_text(job->trace, slice->subject);
@@ -129,11 +157,15 @@ void culprit_describe(const struct job *job, const struct slice *slice, char out
 	size_t length;
 
 	describe(job, slice, out);
-	if (slice->peer && slice->cause == CAUSE_IO) {
+	if (slice->cause == CAUSE_IO && slice->flags & SLICE_MAJOR_FAULT) {
 		length = strlen(out);
-		describe_thread(job, slice->peer, peer);
-		snprintf(out + length, CULPRIT_SIZE - length, "%swaiting for %.200s",
-			 length ? ", " : "", peer);
+		snprintf(out + length, CULPRIT_SIZE - length, " (major faults)");
+	}
+	if (slice->peer && (slice->cause == CAUSE_IO || slice->cause == CAUSE_MEMORY)) {
+		length = strlen(out);
+		thread_describe(job, slice->peer, peer);
+		snprintf(out + length, CULPRIT_SIZE - length, "%s%s %.200s", length ? ", " : "",
+			 slice->cause == CAUSE_IO ? "waiting for" : "held by", peer);
 	}
 	text_trim_partial(out);
 }

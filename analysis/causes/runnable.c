@@ -8,6 +8,8 @@
 #define SHORTEST_THROTTLE_NS (500 * NS_PER_US)
 /* A rival runs on after its victim has moved to another CPU, and is reported only then. */
 #define RUNS_BEYOND 64
+/* A spin that ends this soon after its thread is back may have been over already. */
+#define LAST_TURN_NS (20 * NS_PER_US)
 
 /* One wait for a CPU, which is explained from its start on. */
 struct wait {
@@ -101,6 +103,8 @@ static int add_rival(struct wait *wait, uint64_t end_ns, uint32_t index, bool is
 		return add(wait, end_ns, CAUSE_UNKNOWN, SUBJECT_FACT, FACT_QUOTA_UNKNOWN);
 	if (index && index == wait->gil_holder)
 		return add(wait, end_ns, CAUSE_GIL, SUBJECT_THREAD, index);
+	if (is_recorder(trace, rival))
+		return add(wait, end_ns, CAUSE_PROFILER, SUBJECT_FACT, FACT_RECORDER);
 	if (index)
 		return add(wait, end_ns,
 			   serves_interrupts(trace, rival) ? CAUSE_INTERRUPTS : CAUSE_PREEMPTED,
@@ -159,15 +163,20 @@ static uint16_t waiting_cpu(const struct trace *trace, const struct thread *thre
 	return stayed ? absence[-1].cpu : absence->cpu;
 }
 
-static bool is_yielding(const struct thread *thread, uint64_t time_ns)
+/* It went on to find nothing yet, or it gave its CPU to the very thread that it waited for. */
+static bool delayed_only_a_spin(const slice_list *spins, const struct absence *absence)
 {
-	const span_list *streaks = &thread->spans[SPAN_YIELDS];
-	size_t next = streaks->count ? VEC_COUNT_UNTIL(*streaks, end_ns, time_ns) : 0;
+	size_t next = VEC_COUNT_UNTIL(*spins, end_ns, absence->ready_ns);
+	const struct slice *spin = next < spins->count ? &spins->items[next] : NULL;
 
-	return next < streaks->count && streaks->items[next].start_ns <= time_ns;
+	return spin && spin->start_ns <= absence->ready_ns && !(spin->flags & SLICE_FOLLOW) &&
+	       spin->cause != CAUSE_UNKNOWN &&
+	       (absence->end_ns + LAST_TURN_NS < spin->end_ns ||
+		(absence->rival && absence->rival == slice_awaited(spin)));
 }
 
-int explain_runnable(const struct job *job, const struct thread *thread, slice_list *layer)
+int explain_runnable(const struct job *job, const struct thread *thread, const slice_list *spins,
+		     slice_list *layer)
 {
 	bool is_quota_unknown = job_property(job, PROPERTY_QUOTA_UNKNOWN);
 
@@ -175,15 +184,13 @@ int explain_runnable(const struct job *job, const struct thread *thread, slice_l
 		const struct absence *absence = &thread->absences.items[i];
 		struct wait wait;
 
-		if (woke_promptly(absence))
+		if (woke_promptly(absence) || delayed_only_a_spin(spins, absence))
 			continue;
 		wait = (struct wait){
 			.job = job,
 			.thread = thread,
 			.layer = layer,
 			.slice.cpu = waiting_cpu(job->trace, thread, absence),
-			.slice.flags =
-				is_yielding(thread, absence->ready_ns) ? SLICE_AWAITS_WORK : 0,
 			.done_ns = absence->ready_ns,
 			.may_be_throttled =
 				is_quota_unknown && waited_ns(absence) >= SHORTEST_THROTTLE_NS,

@@ -1,5 +1,6 @@
 #include "analysis/causes/threads.h"
 
+#include "analysis/steps/repetition/history.h"
 #include "analysis/support/parallel.h"
 #include "analysis/support/text.h"
 #include "hal/abi/symbols.h"
@@ -7,13 +8,6 @@
 /* TASK_QUEUE_ENABLE=2 spins for 200,000 looks; without it acl_thread blocks at once. */
 #define SPIN_NS (200 * NS_PER_US)
 #define MANY_ABSENCES 20000
-
-bool serves_interrupts(const struct trace *trace, const struct thread *thread)
-{
-	const char *name = trace_text(trace, thread->name);
-
-	return text_starts_with(name, "ksoftirqd/") || text_starts_with(name, "irq/");
-}
 
 bool reads_eventfd(const struct absence *absence)
 {
@@ -70,10 +64,29 @@ static int give_habits(struct job_threads *threads)
 	return 0;
 }
 
+static int learn_launches(struct job_threads *threads, struct interval extent)
+{
+	const struct job *job = threads->job;
+
+	while (threads->launches.count < job->ops.count) {
+		if (VEC_PUSH(threads->launches, 0))
+			return -ENOMEM;
+	}
+	VEC_FOR_WITHIN(sent, job->submissions, time_ns, extent)
+	{
+		threads->launches.items[sent->op]++;
+		if (threads->sent_ns)
+			threads->gaps[63 -
+				      __builtin_clzll((sent->time_ns - threads->sent_ns) | 1)]++;
+		threads->sent_ns = sent->time_ns;
+	}
+	return 0;
+}
+
 int job_threads_learn(struct job_threads *threads, struct interval extent)
 {
 	const struct trace *trace = threads->job->trace;
-	int err = give_habits(threads);
+	int err = give_habits(threads) ?: learn_launches(threads, extent);
 
 	VEC_FOR(item, trace->threads) {
 		const struct thread *thread = *item;
@@ -182,6 +195,50 @@ static void choose_dispatcher(struct job_threads *threads)
 	}
 }
 
+static void find_purpose(struct job_threads *threads)
+{
+	const struct job *job = threads->job;
+
+	for (size_t op = 0; op < job->ops.count; op++) {
+		enum op_role role = op_role_of(trace_text(job->trace, job->ops.items[op].name));
+
+		threads->trains |= role == ROLE_BACKWARD || role == ROLE_OPTIMIZER;
+		if (role == ROLE_SAMPLING && op < threads->launches.count)
+			threads->tokens = MAX(threads->tokens, threads->launches.items[op]);
+	}
+	VEC_FOR(item, job->trace->threads) {
+		const struct thread *thread = *item;
+
+		threads->trains |= thread->pid == job->pid &&
+				   is_backward_thread(trace_text(job->trace, thread->name)) &&
+				   threads->habits.items[thread->index].has_run;
+	}
+}
+
+static void find_usual_gap(struct job_threads *threads)
+{
+	uint64_t count = 0, shorter = 0;
+
+	for (size_t bin = 0; bin < ARRAY_SIZE(threads->gaps); bin++)
+		count += threads->gaps[bin];
+	for (size_t bin = 0; bin < ARRAY_SIZE(threads->gaps) && shorter * 2 < count; bin++) {
+		shorter += threads->gaps[bin];
+		threads->usual_gap_ns = 1ULL << bin;
+	}
+}
+
+static uint32_t find_forwarder(const struct job *job)
+{
+	VEC_FOR(thread, job->trace->threads) {
+		VEC_FOR(device, job->host_devices) {
+			if ((*thread)->watched &&
+			    forwarder_device(trace_text(job->trace, (*thread)->name)) == *device)
+				return (*thread)->index;
+		}
+	}
+	return 0;
+}
+
 static bool is_long_to_paint(const struct job_threads *threads, size_t thread)
 {
 	return threads->views[thread].on_path &&
@@ -231,6 +288,9 @@ int job_threads_cast(struct job_threads *threads)
 	mark_backward_threads(threads);
 	choose_producer(threads);
 	choose_dispatcher(threads);
+	threads->forwarder = find_forwarder(job);
+	find_purpose(threads);
+	find_usual_gap(threads);
 	return 0;
 }
 
@@ -247,6 +307,7 @@ void job_threads_free(struct job_threads *threads)
 {
 	job_threads_unpaint(threads);
 	VEC_FREE(threads->habits);
+	VEC_FREE(threads->launches);
 	map_free(&threads->wakers);
 	free(threads->views);
 	threads->views = NULL;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/causes/cause.h"
-#include "analysis/trace/trace.h"
+#include "analysis/causes/roles.h"
 
 /* The probes name every rival of a longer wait; for a shorter one, the first or last will do. */
 #define NOTABLE_WAIT_NS (100 * NS_PER_US)
@@ -37,6 +37,12 @@ struct job_threads {
 	struct thread_view *views; /* as trace.threads */
 	uint32_t producer; /* the thread that drives the job */
 	uint32_t dispatcher; /* the one that submits most */
+	uint32_t forwarder; /* the driver's, if it is watched */
+	VEC(uint64_t) launches; /* as job.ops */
+	uint64_t gaps[64], sent_ns; /* between submissions, counted by their power of two */
+	uint64_t usual_gap_ns; /* the median of those, rounded down likewise */
+	bool trains; /* it runs a backward pass or an optimizer */
+	uint64_t tokens; /* how often it sampled, as a model that generates text does */
 };
 
 /* Learns from the history of `extent`. */
@@ -56,10 +62,15 @@ struct slice explain_block(const struct job_threads *threads, const struct threa
 /* Who had the GIL, if the thread waited for it in this absence or right after; else 0. */
 uint32_t gil_holder_around(const struct job *job, const struct thread *thread, size_t index);
 bool reads_eventfd(const struct absence *absence);
-/* ksoftirqd or a threaded IRQ handler, which do an interrupt's work as a task. */
-bool serves_interrupts(const struct trace *trace, const struct thread *thread);
+enum channel channel_of(uint8_t class, uint8_t file_type, uint8_t socket_role);
+/* For how much of `range` a watched thread wanted a CPU, and not just to spin. */
+uint64_t thread_busy_ns(const struct thread *thread, struct interval range);
+/* Appends to a layer what a thread's spins waited for. */
+int explain_spins(const struct job_threads *threads, const struct thread *thread,
+		  slice_list *layer);
 /* Appends to a layer why a thread was runnable but not running. */
-int explain_runnable(const struct job *job, const struct thread *thread, slice_list *layer);
+int explain_runnable(const struct job *job, const struct thread *thread, const slice_list *spins,
+		     slice_list *layer);
 /* Fills a view's slices by the one table of precedence. */
 int paint_timeline(const struct job_threads *threads, const struct thread *thread,
 		   slice_list *slices);

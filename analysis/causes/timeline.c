@@ -11,13 +11,18 @@
 #define SHORTEST_COMPILE_NS NS_PER_MS
 /* A consumer that sleeps for less than this is polling its queue. */
 #define POLLING_NAP_NS NS_PER_MS
+/* A copy to the host up to this size takes no longer than one of a single number. */
+#define READ_BACK_BYTES 16384
+#define READ_BACK_DELAY_NS (5 * NS_PER_MS)
+#define COPY_TO_HOST 2
+#define STACK_SEARCH 64
 #define NO_FACT UINT64_MAX
 
 struct painter {
 	const struct job_threads *threads;
 	const struct job *job;
 	const struct thread *thread;
-	slice_list samples, samples_in_calls; /* layers */
+	slice_list samples, samples_in_calls, spins; /* layers */
 	slice_list layer;
 	interval_list slots_taken;
 	struct map kernel_facts; /* kernel stack -> 1 + enum fact, or NO_FACT */
@@ -56,6 +61,7 @@ static uint64_t find_kernel_fact(const struct stacks *stacks, uint32_t stack)
 		const char *frame;
 		enum fact fact;
 	} frames[] = {
+		{ "copy_process", FACT_FORKING },     { "do_exit", FACT_FORKING },
 		{ "compact", FACT_COMPACTION },	      { "try_to_free", FACT_RECLAIM },
 		{ "shrink_", FACT_RECLAIM },	      { "reclaim", FACT_RECLAIM },
 		{ "over_high", FACT_RECLAIM },	      { "task_numa_", FACT_NUMA_MIGRATION },
@@ -142,6 +148,34 @@ static int sampled_code(struct painter *painter)
 	return 0;
 }
 
+/* A wait in a page fault on a mapped file, within a millisecond of `time_ns`; or NULL. */
+static const struct absence *major_fault_near(const struct thread *thread, uint64_t time_ns)
+{
+	size_t next =
+		VEC_COUNT_UNTIL(thread->absences, end_ns, time_ns - MIN(time_ns, FAULT_DELAY_NS));
+	const struct absence *wait =
+		next < thread->absences.count ? &thread->absences.items[next] : NULL;
+
+	return wait && wait->class == SYSCALL_NONE && wait->file_type == FILE_REGULAR &&
+			       wait->start_ns < time_ns + FAULT_DELAY_NS
+		       ? wait
+		       : NULL;
+}
+
+/* On a fast disk, asking for the page takes as long as waiting for it. */
+static void blame_mapped_file(const struct painter *painter, struct slice *slice)
+{
+	const struct absence *wait = major_fault_near(
+		painter->thread, slice->start_ns + (slice->end_ns - slice->start_ns) / 2);
+
+	if (!wait)
+		return;
+	slice->cause = CAUSE_IO;
+	slice->subject_type = SUBJECT_TEXT;
+	slice->subject = (uint32_t)wait->object;
+	slice->flags |= SLICE_MAJOR_FAULT;
+}
+
 static int add_kernel_work(struct painter *painter, const slice_list *samples, bool only_memory)
 {
 	VEC_FOR(sampled, *samples) {
@@ -160,6 +194,8 @@ static int add_kernel_work(struct painter *painter, const slice_list *samples, b
 		slice.cause = slice.subject == FACT_SHORT_CALLS	 ? CAUSE_IO
 			      : slice.subject == FACT_OWN_PROBES ? CAUSE_PROFILER
 								 : CAUSE_MEMORY;
+		if (slice.subject == FACT_PAGE_FAULTS)
+			blame_mapped_file(painter, &slice);
 		if (*fact != NO_FACT && (!only_memory || slice.cause == CAUSE_MEMORY) &&
 		    LAYER_ADD(painter->layer, slice))
 			return -ENOMEM;
@@ -190,20 +226,11 @@ static void follow_if_consumer(const struct painter *painter, struct slice *poll
 	poll->subject = threads->producer;
 }
 
-static int yield_polling(struct painter *painter)
+static int spinning(struct painter *painter)
 {
-	VEC_FOR(streak, painter->thread->spans[SPAN_YIELDS]) {
-		if (add(painter, streak, CAUSE_INPUT, SUBJECT_FACT, FACT_YIELD_POLLING))
+	VEC_FOR(spin, painter->spins) {
+		if (LAYER_ADD(painter->layer, *spin))
 			return -ENOMEM;
-	}
-	VEC_FOR(slice, painter->layer) {
-		/* A sync polls in the same way. */
-		if (coverage_gap_in(painter->job, SOURCE_SYNCS,
-				    (struct interval){ slice->start_ns, slice->end_ns }))
-			*slice = (struct slice){ slice->start_ns, slice->end_ns,
-						 .cause = CAUSE_UNKNOWN };
-		slice->flags = SLICE_AWAITS_WORK;
-		follow_if_consumer(painter, slice);
 	}
 	return 0;
 }
@@ -246,6 +273,8 @@ static int slow_syscalls(struct painter *painter)
 			continue;
 		if (call->code == SYSCALL_MMAP || call->code == SYSCALL_MEMORY)
 			err = add(painter, call, CAUSE_MEMORY, SUBJECT_FACT, FACT_MAPPING);
+		else if (call->code == SYSCALL_FORK)
+			err = add(painter, call, CAUSE_MEMORY, SUBJECT_FACT, FACT_FORKING);
 		else if (call->code == SYSCALL_PATH)
 			err = add(painter, call, CAUSE_IO, SUBJECT_FACT, FACT_PATHS);
 		else if (call->code == SYSCALL_READ && call->file_type == FILE_PIPE)
@@ -254,6 +283,32 @@ static int slow_syscalls(struct painter *painter)
 			err = add(painter, call, CAUSE_IO, SUBJECT_TEXT, call->name);
 	}
 	return err;
+}
+
+static bool is_within(const slice_list *layer, const struct absence *absence)
+{
+	size_t next = VEC_COUNT_UNTIL(*layer, end_ns, absence->start_ns);
+
+	return next < layer->count && layer->items[next].start_ns <= absence->start_ns;
+}
+
+/* No probe takes a stack at a page fault, so that of the nearest sample in one stands in. */
+static uint32_t stack_of_faults(const struct painter *painter, uint64_t time_ns)
+{
+	const struct thread *thread = painter->thread;
+	size_t next = VEC_COUNT_UNTIL(thread->samples, time_ns, time_ns);
+
+	for (size_t tried = 0; tried < STACK_SEARCH; tried++) {
+		size_t at = tried % 2 ? next + tried / 2 : next - 1 - tried / 2;
+		const struct sample *sample =
+			at < thread->samples.count ? &thread->samples.items[at] : NULL;
+
+		if (sample &&
+		    map_get(&painter->kernel_facts, sample->kernel_stack) == 1 + FACT_PAGE_FAULTS &&
+		    major_fault_near(thread, sample->time_ns))
+			return sample->python_stack;
+	}
+	return 0;
 }
 
 static int blocks(struct painter *painter)
@@ -266,10 +321,19 @@ static int blocks(struct painter *painter)
 		struct slice slice;
 
 		/* For these two, only the call's own span knows the file. */
-		if (!blocked_ns || absence->class == SYSCALL_OPEN ||
-		    absence->class == SYSCALL_CLOSE)
+		if (!blocked_ns ||
+		    ((absence->class == SYSCALL_OPEN || absence->class == SYSCALL_CLOSE) &&
+		     slow_syscall_at(thread, absence->start_ns)))
+			continue;
+		if (absence->class == SYSCALL_SLEEP && is_within(&painter->spins, absence))
 			continue;
 		slice = explain_block(painter->threads, thread, i);
+		/* Without that span, the call began before the probes. */
+		if (absence->class == SYSCALL_OPEN && absence == thread->absences.items &&
+		    !(absence->flags & OFF_CPU_OPEN))
+			slice.cause = CAUSE_UNKNOWN;
+		if (slice.flags & SLICE_MAJOR_FAULT && !slice.python_stack)
+			slice.python_stack = stack_of_faults(painter, absence->start_ns);
 		if (slice.cause == CAUSE_SLEEP && blocked_ns < POLLING_NAP_NS)
 			follow_if_consumer(painter, &slice);
 		if (woke_promptly(absence) && !(slice.flags & SLICE_FOLLOW))
@@ -278,6 +342,28 @@ static int blocks(struct painter *painter)
 			return -ENOMEM;
 	}
 	return 0;
+}
+
+/* The sync that a small copy to the host completes, as in .item(); or NULL. */
+static const struct span *sync_read_back(const struct painter *painter, const struct span *copy,
+					 uint64_t bytes, int64_t direction)
+{
+	const span_list *calls = &painter->job->calls;
+
+	if (direction != COPY_TO_HOST || bytes > READ_BACK_BYTES)
+		return NULL;
+	for (size_t i = VEC_COUNT_UNTIL(*calls, end_ns, copy->start_ns);
+	     i-- && calls->items[i].end_ns + READ_BACK_DELAY_NS >= copy->start_ns;) {
+		if (calls->items[i].thread == copy->thread && call_is_sync(calls->items[i].code))
+			return &calls->items[i];
+	}
+	return NULL;
+}
+
+static int add_read_back(struct painter *painter, struct span copy, const struct span *sync)
+{
+	copy.python_stack = sync->python_stack ?: copy.python_stack;
+	return add(painter, &copy, CAUSE_DEVICE_WAIT, SUBJECT_CALL, sync->code);
 }
 
 static int driver_ioctls(struct painter *painter)
@@ -290,9 +376,15 @@ static int driver_ioctls(struct painter *painter)
 
 	VEC_FOR(ioctl, painter->thread->spans[SPAN_IOCTL]) {
 		const struct ioctl_command *command = ioctl_find(ioctl->code);
+		const struct span *sync =
+			command && command->effect == IOCTL_COPY
+				? sync_read_back(painter, ioctl, ioctl->arguments[0],
+						 ioctl->direction)
+				: NULL;
 
-		if (command &&
-		    add(painter, ioctl, causes[command->effect], SUBJECT_IOCTL, ioctl->code))
+		if (sync ? add_read_back(painter, *ioctl, sync)
+			 : command && add(painter, ioctl, causes[command->effect], SUBJECT_IOCTL,
+					  ioctl->code))
 			return -ENOMEM;
 	}
 	return 0;
@@ -327,9 +419,15 @@ static int add_calls(struct painter *painter, bool user_probes)
 	VEC_FOR(call, painter->job->calls) {
 		enum cause cause = cause_of_call(call);
 		bool wanted = user_probes ? call->code >= CALL_USER : cause != CAUSE_HOST_CODE;
+		const struct span *sync;
 
-		if (wanted && call->thread == painter->thread->index &&
-		    add(painter, call, cause, SUBJECT_CALL, call->code))
+		if (!wanted || call->thread != painter->thread->index)
+			continue;
+		sync = cause == CAUSE_COPY ? sync_read_back(painter, call, call->arguments[0],
+							    (int64_t)call->arguments[1])
+					   : NULL;
+		if (sync ? add_read_back(painter, *call, sync)
+			 : add(painter, call, cause, SUBJECT_CALL, call->code))
 			return -ENOMEM;
 	}
 	return 0;
@@ -348,7 +446,16 @@ static int runtime_calls(struct painter *painter)
 static int interrupts(struct painter *painter)
 {
 	VEC_FOR(interrupt, painter->thread->spans[SPAN_INTERRUPT]) {
-		if (add(painter, interrupt, CAUSE_INTERRUPTS, SUBJECT_TEXT, interrupt->name))
+		struct slice slice = {
+			interrupt->start_ns,
+			interrupt->end_ns,
+			.cause = CAUSE_INTERRUPTS,
+			.subject_type = SUBJECT_TEXT,
+			.subject = interrupt->name,
+			.irq = interrupt->code == INTERRUPT_HARD ? 1 + interrupt->arguments[0] : 0,
+		};
+
+		if (LAYER_ADD(painter->layer, slice))
 			return -ENOMEM;
 	}
 	return 0;
@@ -367,7 +474,7 @@ static bool is_recyclers_turn(const struct painter *painter, const struct slice 
 
 static int runnable(struct painter *painter)
 {
-	int err = explain_runnable(painter->job, painter->thread, &painter->layer);
+	int err = explain_runnable(painter->job, painter->thread, &painter->spins, &painter->layer);
 
 	VEC_FOR(slice, painter->layer) {
 		if (is_recyclers_turn(painter, slice)) {
@@ -387,8 +494,14 @@ static int add_unknown(struct painter *painter, uint64_t start_ns, uint64_t end_
 
 static int unobserved(struct painter *painter)
 {
-	if (!painter->thread->watched)
+	const struct thread *thread = painter->thread;
+	uint64_t since_ns =
+		thread->pid == painter->job->pid ? 0 : MAX(thread->watched_ns, thread->born_ns);
+
+	if (!thread->watched)
 		return add_unknown(painter, 0, UINT64_MAX, FACT_UNOBSERVED);
+	if (since_ns && add_unknown(painter, 0, since_ns, FACT_UNOBSERVED))
+		return -ENOMEM;
 	VEC_FOR(gap, painter->job->coverage_gaps) {
 		if (gap->source == SOURCE_SCHEDULER &&
 		    add_unknown(painter, gap->start_ns, gap->end_ns, FACT_UNOBSERVED))
@@ -411,12 +524,12 @@ int paint_timeline(const struct job_threads *threads, const struct thread *threa
 {
 	/* Each overrules those before it. */
 	static int (*const precedence[])(struct painter *) = {
-		sampled_code,  probed_functions,   sampled_kernel, yield_polling, task_slot_waits,
-		slow_syscalls, memory_in_syscalls, unobserved,	   blocks,	  driver_ioctls,
-		full_rings,    runtime_calls,	   runnable,	   interrupts,	  losses,
+		sampled_code,  probed_functions,   sampled_kernel, spinning,   task_slot_waits,
+		slow_syscalls, memory_in_syscalls, unobserved,	   blocks,     driver_ioctls,
+		full_rings,    runtime_calls,	   runnable,	   interrupts, losses,
 	};
 	struct painter painter = { .threads = threads, .job = threads->job, .thread = thread };
-	int err = spread_samples(&painter);
+	int err = spread_samples(&painter) ?: explain_spins(threads, thread, &painter.spins);
 
 	for (size_t i = 0; !err && i < ARRAY_SIZE(precedence); i++) {
 		err = precedence[i](&painter);
@@ -425,6 +538,7 @@ int paint_timeline(const struct job_threads *threads, const struct thread *threa
 	}
 	VEC_FREE(painter.samples);
 	VEC_FREE(painter.samples_in_calls);
+	VEC_FREE(painter.spins);
 	VEC_FREE(painter.layer);
 	VEC_FREE(painter.slots_taken);
 	map_free(&painter.kernel_facts);

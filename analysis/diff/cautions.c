@@ -51,6 +51,17 @@ static void check_work(const struct pair *pair, struct sentence *caution)
 		    pair_first(pair, AFTER)->typical_submissions);
 }
 
+static void check_pauses(const struct pair *pair, struct sentence *caution)
+{
+	if (pair_pauses(pair))
+		say(caution,
+		    "The step time includes pauses with no work, and so depends on the load. "
+		    "Without "
+		    "them, a step went from %s to %s. Record both sides under the same, full load.",
+		    duration_words(pair->working_time.sides[BEFORE].mean).text,
+		    duration_words(pair->working_time.sides[AFTER].mean).text);
+}
+
 static void check_spread(const struct pair *pair, struct sentence *caution)
 {
 	const struct change *change = &pair->step_time;
@@ -120,7 +131,8 @@ static void check_probes(const struct pair *pair, struct sentence *caution)
 int pair_add_cautions(struct pair *pair)
 {
 	static void (*const checks[])(const struct pair *, struct sentence *) = {
-		check_jobs, check_work, check_spread, check_evidence, check_host, check_probes,
+		check_jobs,	check_work, check_pauses, check_spread,
+		check_evidence, check_host, check_probes,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {

@@ -21,6 +21,14 @@ size_t pair_steps(const struct pair *pair, int side)
 	return steps;
 }
 
+bool pair_pauses(const struct pair *pair)
+{
+	const struct figure *wall = pair->step_time.sides, *working = pair->working_time.sides;
+
+	return pair->has_steps &&
+	       (wall[BEFORE].mean > working[BEFORE].mean || wall[AFTER].mean > working[AFTER].mean);
+}
+
 /* `whole` is the step in the change's unit. */
 static void judge(struct change *change, double allowance, double whole)
 {
@@ -36,9 +44,9 @@ static void judge(struct change *change, double allowance, double whole)
 					     : OUTCOME_UNCLEAR;
 }
 
-static double whole_step(const struct pair *pair, bool as_share)
+static double whole_step(const struct change *step, bool as_share)
 {
-	const struct figure *sides = pair->step_time.sides;
+	const struct figure *sides = step->sides;
 
 	return as_share ? 1 : (sides[BEFORE].mean + sides[AFTER].mean) / 2;
 }
@@ -48,7 +56,8 @@ static void compare(const struct pair *pair, unsigned metric, bool as_share, str
 	*change = (struct change){ .made = true, .metric = metric, .is_share = as_share };
 	for (int side = 0; side < SIDES; side++)
 		change->sides[side] = figure_measure(&pair->runs[side], metric, as_share);
-	judge(change, pair->allowance, whole_step(pair, as_share));
+	judge(change, pair->allowance,
+	      whole_step(metric == METRIC_STEP_TIME ? change : &pair->working_time, as_share));
 }
 
 static int largest_first(const void *a, const void *b)
@@ -59,7 +68,7 @@ static int largest_first(const void *a, const void *b)
 
 static int compare_causes(struct pair *pair)
 {
-	double least = LISTED_SHARE * whole_step(pair, !pair->has_steps);
+	double least = LISTED_SHARE * whole_step(&pair->working_time, !pair->has_steps);
 
 	for (unsigned cause = 0; cause < CAUSE_DEVICE_WAIT; cause++) {
 		struct change change;
@@ -94,6 +103,7 @@ int pair_compare(struct pair *pair)
 		return 0;
 	if (pair->has_steps) {
 		compare(pair, METRIC_STEP_TIME, false, &pair->step_time);
+		compare(pair, METRIC_WORKING_TIME, false, &pair->working_time);
 		compare(pair, METRIC_STARVED, false, &pair->starved);
 		/* Faster steps before a hang are no win. */
 		pair->outcome = hung ? OUTCOME_UNKNOWN : pair->step_time.outcome;

@@ -38,7 +38,7 @@ struct pair {
 	bool has_steps; /* else only shares of the time are compared */
 	bool runs_measured; /* the spread between runs is measured, not assumed */
 	double allowance; /* for that spread, as a share of the step */
-	struct change step_time, starved, starved_share, communication;
+	struct change step_time, working_time, starved, starved_share, communication;
 	VEC(struct change) causes; /* largest difference first */
 	VEC(struct sentence) cautions;
 };
@@ -74,5 +74,7 @@ static inline const struct findings *pair_first(const struct pair *pair, int sid
 }
 
 size_t pair_steps(const struct pair *pair, int side);
+/* Whether either side had no work at times. */
+bool pair_pauses(const struct pair *pair);
 /* In submissions per step, so that its steps may not be comparable. */
 bool pair_differs_in_work(const struct pair *pair);

@@ -100,6 +100,8 @@ static void print_table(const struct pair *pair, FILE *out)
 		"after", "change", "range", "outcome");
 	if (pair->has_steps) {
 		print_change("step time", &pair->step_time, out);
+		if (pair_pauses(pair))
+			print_change("  less no work", &pair->working_time, out);
 		print_change("starved", &pair->starved, out);
 	}
 	VEC_FOR(cause, pair->causes) {
@@ -215,6 +217,7 @@ static void write_pair(struct json_out *json, const struct pair *pair)
 	json_text(json, "run_spread", pair->runs_measured ? "measured" : "assumed");
 	json_number(json, "allowance", pair->allowance);
 	write_change(json, "step_time", &pair->step_time);
+	write_change(json, "working_time", &pair->working_time);
 	write_change(json, "starved", &pair->starved);
 	write_change(json, "starved_share", &pair->starved_share);
 	write_change(json, "communication", &pair->communication);

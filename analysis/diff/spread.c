@@ -35,6 +35,8 @@ static double step_value(const struct step *step, unsigned metric)
 {
 	switch (metric) {
 	case METRIC_STEP_TIME:
+		return (double)(step->paused_ns + step->end_ns - step->start_ns);
+	case METRIC_WORKING_TIME:
 		return (double)step_active_ns(step);
 	case METRIC_STARVED:
 		return step->starved_ns;

@@ -8,7 +8,8 @@
 
 /* A metric is a cause's starved time, or one of these. */
 enum metric {
-	METRIC_STEP_TIME = CAUSES,
+	METRIC_STEP_TIME = CAUSES, /* by the wall clock */
+	METRIC_WORKING_TIME, /* the same without a server's pauses */
 	METRIC_STARVED,
 	METRIC_COMMUNICATION,
 };

@@ -11,15 +11,17 @@
 #define MIGRATIONS_A_SECOND 50
 #define INTERRUPT_SHARE 0.1
 #define NO_CPU CPU_SETSIZE
-#define SMALL_LAUNCH_NS (500 * NS_PER_US)
+#define EXPOSED_SHARE 0.1
 
 struct advice {
 	struct sentence sentence;
 	const struct findings *findings;
 	const struct trace *trace;
-	const struct slice *slice; /* of the main culprit */
+	const struct blame *top; /* the main culprit */
+	const struct slice *slice; /* its own */
 	const char *victim; /* the thread that was held up */
 	uint32_t victim_tid;
+	double ns; /* of the cause */
 	char culprit[CULPRIT_SIZE]; /* may be empty */
 };
 
@@ -34,11 +36,6 @@ static const char *variable(const struct advice *advice, const char *property)
 
 #define VARIABLE_IS(advice, name, value)                                                           \
 	(strcmp(variable(advice, PROPERTY_ENV_PREFIX name), value) == 0)
-
-static bool is_fact(const struct slice *slice, enum fact fact)
-{
-	return slice->subject_type == SUBJECT_FACT && slice->subject == fact;
-}
 
 /* The thread that a slice blames; nobody if it blames something else. */
 static const struct thread *blamed_thread(const struct advice *advice, const struct slice *slice)
@@ -57,12 +54,6 @@ static void tell(struct advice *advice, const char *happened, const char *prepos
 	if (where.length)
 		ADVISE(advice, ", in %s", where.text);
 	ADVISE(advice, ". ");
-}
-
-static void suggest_stacks(struct advice *advice)
-{
-	if (!trace_property(advice->trace, PROPERTY_WITH_STACK))
-		ADVISE(advice, "Record with --with-stack to see the line. ");
 }
 
 /* Returns whether there is a better CPU than `taken` to move the thread to. */
@@ -84,22 +75,38 @@ static bool suggest_idle_cpus(struct advice *advice, uint32_t tid, uint16_t take
 	return CPU_COUNT(&cpus) > 0;
 }
 
-static void suggest_fewer_threads(struct advice *advice, const struct thread *rival)
+/* By its name, or by the company that it keeps. */
+static bool is_in_pool(const struct advice *advice, const struct thread *thread)
+{
+	return strstr(thread_name(advice->trace, thread->index), "omp") ||
+	       blame_namesakes(advice->findings, advice->top);
+}
+
+static void suggest_fewer_threads(struct advice *advice)
+{
+	const char *pool = variable(advice, PROPERTY_ENV_PREFIX "OMP_NUM_THREADS");
+
+	ADVISE(advice,
+	       "Shrink that thread pool. If it is OpenMP's, set OMP_NUM_THREADS (it was %s) and "
+	       "OMP_WAIT_POLICY=passive. ",
+	       *pool ? pool : "unset");
+}
+
+static void advise_own_rival(struct advice *advice, const struct thread *rival)
 {
 	const struct thread_view *view = &advice->findings->threads.views[rival->index];
-	const char *pool = variable(advice, PROPERTY_ENV_PREFIX "OMP_NUM_THREADS");
 
 	if (view->spins)
 		ADVISE(advice, "With TASK_QUEUE_ENABLE=2 that thread spins, and needs a core of "
 			       "its own; else use TASK_QUEUE_ENABLE=1. ");
 	else if (view->on_path)
 		ADVISE(advice, "CPU_AFFINITY_CONF=2 gives each of the two a core. ");
-	else
+	else if (is_release_thread(advice->trace, rival))
 		ADVISE(advice,
-		       "If that is a thread pool, shrink it (OMP_NUM_THREADS was %s at the start) "
-		       "and set "
-		       "OMP_WAIT_POLICY=passive. ",
-		       *pool ? pool : "unset");
+		       "That thread is torch_npu's, and polls; CPU_AFFINITY_CONF=2 gives it "
+		       "a core of its own. ");
+	else if (is_in_pool(advice, rival))
+		suggest_fewer_threads(advice);
 	if (*variable(advice, PROPERTY_ENV_PREFIX "OMP_PROC_BIND"))
 		ADVISE(advice, "OMP_PROC_BIND is set, which can pin a whole job to one CPU. ");
 }
@@ -114,11 +121,16 @@ static void advise_preempted(struct advice *advice)
 	tell(advice, happened, "by");
 	can_move = suggest_idle_cpus(advice, advice->victim_tid, advice->slice->cpu);
 	if (rival->pid == advice->findings->job->pid)
-		suggest_fewer_threads(advice, rival);
+		advise_own_rival(advice, rival);
 	else if (rival->pid && trace_job(advice->trace, rival->pid))
 		ADVISE(advice, "Give each NPU job cores of its own, as with "
 			       "CPU_AFFINITY_CONF=1,npu<N>:<first>-<last>. ");
-	else if (!can_move && rival->index)
+	/* To demote what the job may wait for would only starve it in another way. */
+	else if (!can_move && is_kin(advice->trace, rival))
+		ADVISE(advice, "That process is the job's own: give the job more CPUs%s. ",
+		       is_loader(advice->trace, rival) ? ", or lower num_workers" : "");
+	else if (!can_move && rival->index && !rival->watched &&
+		 !is_kernel_thread(advice->trace, rival))
 		ADVISE(advice,
 		       "Keep that process off CPU %u with taskset or a cpuset, or let it run only "
 		       "when the job does not: `chrt --idle -p 0 %u`. ",
@@ -127,7 +139,7 @@ static void advise_preempted(struct advice *advice)
 
 static void advise_throttled(struct advice *advice)
 {
-	if (is_fact(advice->slice, FACT_FROZEN)) {
+	if (slice_is_fact(advice->slice, FACT_FROZEN)) {
 		tell(advice, "was stopped", "by");
 		ADVISE(advice, "Find what writes the job's cgroup.freeze or freezer.state: `docker "
 			       "pause`, a checkpoint tool, or a scheduler that suspends jobs. ");
@@ -143,14 +155,12 @@ static void advise_throttled(struct advice *advice)
 
 static void advise_interrupts(struct advice *advice)
 {
-	const char *hard = "IRQ ";
-
 	tell(advice, "was interrupted", "by");
-	if (text_starts_with(advice->culprit, hard))
+	if (advice->slice->irq)
 		ADVISE(advice,
-		       "Write CPUs that the job does not use to /proc/irq/%lu/smp_affinity_list, "
+		       "Write CPUs that the job does not use to /proc/irq/%u/smp_affinity_list, "
 		       "and keep irqbalance from undoing it. ",
-		       strtoul(advice->culprit + strlen(hard), NULL, 10));
+		       advice->slice->irq - 1);
 	else
 		ADVISE(advice, "Steer that work away from the job's CPUs: see /proc/softirqs, and "
 			       "the device's smp_affinity_list and rps_cpus. ");
@@ -164,8 +174,8 @@ static const struct slice *deepest_memory_trouble(const struct advice *advice)
 
 	VEC_FOR(blame, advice->findings->culprits.blames) {
 		if (blame->slice.cause == CAUSE_MEMORY && blame->ns * 4 >= top->ns &&
-		    !is_fact(&blame->slice, FACT_PAGE_FAULTS) &&
-		    !is_fact(&blame->slice, FACT_MAPPING))
+		    !slice_is_fact(&blame->slice, FACT_PAGE_FAULTS) &&
+		    !slice_is_fact(&blame->slice, FACT_MAPPING))
 			return &blame->slice;
 	}
 	return advice->slice;
@@ -177,12 +187,22 @@ static void advise_memory(struct advice *advice)
 
 	culprit_describe(advice->findings->job, slice, advice->culprit);
 	tell(advice, "lost time", "to");
-	if (is_fact(slice, FACT_NUMA_MIGRATION))
+	if (slice_is_fact(slice, FACT_FORKING))
+		ADVISE(advice,
+		       "Each fork copies the job's page tables, and each exit frees them. Keep "
+		       "workers alive (persistent_workers=True), or use fewer. ");
+	else if (slice_is_fact(slice, FACT_ADDRESS_LOCK))
+		ADVISE(advice, "%s Or reuse buffers, so that the step maps no memory. ",
+		       advice->trace->threads.items[slice->peer]->pid == advice->findings->job->pid
+			       ? "Have that thread map, unmap or fork less often."
+			       : "Reading /proc/PID/smaps, smaps_rollup or numa_maps takes that "
+				 "lock: have that process do it less often, or read statm.");
+	else if (slice_is_fact(slice, FACT_NUMA_MIGRATION))
 		ADVISE(advice, "Bind the job's memory with `numactl --membind`, or try `sysctl "
 			       "kernel.numa_balancing=0`. ");
-	else if (is_fact(slice, FACT_COMPACTION))
+	else if (slice_is_fact(slice, FACT_COMPACTION))
 		ADVISE(advice, "Try `echo defer > /sys/kernel/mm/transparent_hugepage/defrag`. ");
-	else if (is_fact(slice, FACT_RECLAIM) || is_fact(slice, FACT_MEMORY_WAIT))
+	else if (slice_is_fact(slice, FACT_RECLAIM) || slice_is_fact(slice, FACT_MEMORY_WAIT))
 		ADVISE(advice, "Raise the cgroup's memory limit (memory.high, memory.max or "
 			       "memory.limit_in_bytes), or keep checkpoints and data out of the "
 			       "page cache. ");
@@ -196,6 +216,16 @@ static void advise_io(struct advice *advice)
 	tell(advice, "was in I/O", "on");
 	if (advice->slice->subject_type == SUBJECT_IOCTL)
 		ADVISE(advice, "Create streams, events and buffers once, outside the step. ");
+	else if (advice->slice->channel == CHANNEL_CLIENT)
+		ADVISE(advice,
+		       "The job waits for the reply to its own request: ask less often, keep "
+		       "the answer, or ask from a background thread. ");
+	else if (advice->slice->channel)
+		return;
+	else if (advice->slice->flags & SLICE_MAJOR_FAULT)
+		ADVISE(advice,
+		       "These are major faults: the mapped file's pages were not in memory. "
+		       "Read it in order or ahead, in a loader's workers, or from a faster disk. ");
 	else if (advice->slice->peer)
 		ADVISE(advice, "The other end is too slow: write less, or hand the writing to a "
 			       "background thread, as logging.handlers.QueueHandler does. ");
@@ -206,35 +236,58 @@ static void advise_io(struct advice *advice)
 		ADVISE(advice, "CANN's verbose log is on; set ASCEND_GLOBAL_LOG_LEVEL=3. ");
 }
 
-static void advise_input(struct advice *advice)
+/* Returns false if what held it up has no cure of ours. */
+static bool advise_held_worker(struct advice *advice, const struct blame *behind)
 {
-	const struct blame *behind = blame_behind_culprit(advice->findings, CAUSE_INPUT);
-
-	tell(advice, "waited for input", "from");
-	switch (behind ? behind->slice.cause : CAUSE_UNKNOWN) {
+	switch (behind->slice.cause) {
 	case CAUSE_PREEMPTED:
 		ADVISE(advice,
-		       "The worker itself waited for CPU %u, so more workers will not "
-		       "help; check its mask with taskset. ",
+		       "That worker itself waited for CPU %u, so more workers will not help; check "
+		       "its mask with taskset. ",
 		       behind->slice.cpu);
 		suggest_idle_cpus(advice, advice->trace->threads.items[behind->thread]->tid,
 				  behind->slice.cpu);
-		break;
+		return true;
 	case CAUSE_THROTTLED:
-		ADVISE(advice, "The worker itself was throttled; raise the CPU quota. ");
-		break;
+		ADVISE(advice, "That worker itself was throttled; raise the CPU quota. ");
+		return true;
 	case CAUSE_LOCK:
-		ADVISE(advice, "The workers wait for a lock, so more of them will not help; do "
+		ADVISE(advice, "That worker waits for a lock, so more of them will not help; do "
 			       "less while holding it. ");
-		break;
-	case CAUSE_IO:
-		ADVISE(advice, "The worker itself was in I/O; put the data on a faster disk, or "
-			       "raise the DataLoader's num_workers and prefetch_factor. ");
-		break;
+		return true;
+	case CAUSE_GC:
+		ADVISE(advice, "That process was in Python's garbage collector; call gc.freeze() "
+			       "there after set-up. ");
+		return true;
 	default:
-		ADVISE(advice, "If that is a DataLoader, raise num_workers and prefetch_factor, "
-			       "and set persistent_workers=True. ");
+		return false;
 	}
+}
+
+static void advise_input(struct advice *advice)
+{
+	const struct blame *behind = blame_behind_culprit(advice->findings, CAUSE_INPUT);
+	const struct thread *worker = blamed_thread(advice, advice->slice);
+	bool loads = is_loader(advice->trace, worker);
+
+	tell(advice, "waited for input", "from");
+	if (!loads && advice->slice->channel == CHANNEL_NONE && is_command(advice->trace, worker)) {
+		ADVISE(advice, "The job starts that process and waits for it: keep its result, or "
+			       "run it in the background. ");
+		return;
+	}
+	if (behind && advise_held_worker(advice, behind))
+		return;
+	if (behind && behind->slice.cause == CAUSE_IO)
+		ADVISE(advice, "That worker itself was in I/O; speed that up. ");
+	if (loads)
+		ADVISE(advice, "Raise the DataLoader's num_workers and prefetch_factor, and set "
+			       "persistent_workers=True. ");
+	else if (behind && behind->slice.cause == CAUSE_HOST_CODE)
+		ADVISE(advice, "That process was busy: speed up its code, or have it work a step "
+			       "ahead. ");
+	else if (advice->findings->threads.trains && is_kin(advice->trace, worker))
+		ADVISE(advice, "Have it work a step ahead. ");
 }
 
 static void advise_gil(struct advice *advice)
@@ -248,7 +301,6 @@ static void advise_lock(struct advice *advice)
 {
 	tell(advice, "waited on a lock or condition", "for");
 	ADVISE(advice, "Have that thread do its slow work outside the lock, or a step ahead. ");
-	suggest_stacks(advice);
 }
 
 static void advise_gc(struct advice *advice)
@@ -262,7 +314,6 @@ static void advise_sleep(struct advice *advice)
 {
 	tell(advice, "slept", NULL);
 	ADVISE(advice, "Remove the sleep, or wait for the event that it polls for. ");
-	suggest_stacks(advice);
 }
 
 static void advise_sync(struct advice *advice)
@@ -282,7 +333,6 @@ static void advise_sync(struct advice *advice)
 	ADVISE(advice, "Look for .item(), .cpu(), or a tensor in a print or an if, and read such "
 		       "values a step later or less often. A .to(device) syncs too, unless it is "
 		       "from pinned memory with non_blocking=True. ");
-	suggest_stacks(advice);
 }
 
 static void advise_copy(struct advice *advice)
@@ -300,6 +350,13 @@ static void advise_alloc(struct advice *advice)
 
 static void advise_compile(struct advice *advice)
 {
+	if (advice->slice->subject_type == SUBJECT_THREAD) {
+		tell(advice, "waited for a compiler", "in");
+		ADVISE(advice,
+		       "Warm up with every shape, or pad inputs to few shapes, and keep the "
+		       "compiler's cache from run to run. ");
+		return;
+	}
 	tell(advice, "was compiling operators", "in");
 	ADVISE(advice, "Install CANN's binary kernels package, call "
 		       "torch.npu.set_compile_mode(jit_compile=False), and pad inputs to few "
@@ -320,7 +377,7 @@ static void suggest_binding(struct advice *advice)
 
 	for (size_t i = 0; i < placement->thread_count; i++) {
 		const struct thread_placement *placed = &placement->threads[i];
-		const char *name = thread_name(advice->trace, placed->thread);
+		const char *name = thread_label(advice->trace, placed->thread);
 
 		if (placed->remote_share >= REMOTE_SHARE) {
 			ADVISE(advice,
@@ -347,46 +404,44 @@ static void advise_host_code(struct advice *advice)
 {
 	const struct findings *findings = advice->findings;
 
-	tell(advice, "was simply running", "code, mostly");
-	if (findings->active_ns < findings->submissions * SMALL_LAUNCH_NS)
-		ADVISE(advice,
-		       "It launches a task every %s; launch fewer, with graph mode, fused "
-		       "operators or a larger batch. ",
-		       duration_words((double)findings->active_ns / (double)findings->submissions)
-			       .text);
+	if (advice->slice->subject_type == SUBJECT_THREAD)
+		tell(advice, "waited while another of the job's threads computed", "in");
 	else
-		ADVISE(advice, "Move that work to a loader's workers or to the NPU, or queue "
-			       "device work before it. ");
-	if (VARIABLE_IS(advice, "TASK_QUEUE_ENABLE", "0"))
-		ADVISE(advice, "TASK_QUEUE_ENABLE=1 or 2 moves launching to a second thread. ");
+		tell(advice, "was simply running", "code, mostly");
+	if (findings->own_work_ns * 2 > advice->ns) {
+		ADVISE(advice,
+		       "That is work between launches: speed it up, or move it to %sthe NPU. ",
+		       findings->threads.trains ? "a loader's workers or to " : "");
+		if (findings->exposed_ns >= EXPOSED_SHARE * advice->ns)
+			ADVISE(advice,
+			       "A sync just before it exposed %s of this time, which queued work "
+			       "would have hidden. ",
+			       percent_words(findings->exposed_ns / advice->ns).text);
+	} else if (findings->submissions) {
+		ADVISE(advice,
+		       "It launches a task every %s; launch fewer, with %sfused operators or a "
+		       "larger batch. ",
+		       duration_words((double)findings->active_ns / (double)findings->submissions)
+			       .text,
+		       findings->replays ? "" : "graph mode, ");
+		if (VARIABLE_IS(advice, "TASK_QUEUE_ENABLE", "0"))
+			ADVISE(advice,
+			       "TASK_QUEUE_ENABLE=1 or 2 moves launching to a second thread. ");
+	}
 	suggest_binding(advice);
-	suggest_stacks(advice);
 }
 
 static void advise_unknown(struct advice *advice)
 {
 	ADVISE(advice, "not explained%s%s. ", advice->culprit[0] ? ": " : "", advice->culprit);
-	if (is_fact(advice->slice, FACT_LOST_EVENTS))
+	if (slice_is_fact(advice->slice, FACT_LOST_EVENTS))
 		ADVISE(advice, "Record again with larger buffers or fewer jobs. ");
-	else if (is_fact(advice->slice, FACT_IDLE_CPU))
+	else if (slice_is_fact(advice->slice, FACT_IDLE_CPU))
 		ADVISE(advice, "Check steal time in `top`, and any CPU quota that is set outside "
 			       "this container. ");
-	else if (is_fact(advice->slice, FACT_QUOTA_UNKNOWN))
+	else if (slice_is_fact(advice->slice, FACT_QUOTA_UNKNOWN))
 		ADVISE(advice, "Record on the host, or in a container with --cgroupns=host and the "
 			       "host's /sys/fs/cgroup. ");
-}
-
-static void say_gain(struct advice *advice, const struct cause_total *total)
-{
-	const struct findings *findings = advice->findings;
-	double share = (double)total->ns / (double)MAX(findings->active_ns, 1);
-
-	if (findings->step_source == STEPS_NONE)
-		ADVISE(advice, "Could win back up to %s of the time.", percent_words(share).text);
-	else
-		ADVISE(advice, "Could win back up to %s a step (%s).",
-		       duration_words(share * findings->mean_step_ns).text,
-		       percent_words(share).text);
 }
 
 struct sentence word_advice(const struct findings *findings, const struct cause_total *total)
@@ -407,16 +462,15 @@ struct sentence word_advice(const struct findings *findings, const struct cause_
 
 	if (!top || !advisers[total->cause])
 		return advice.sentence;
+	advice.top = top;
+	advice.ns = (double)total->ns;
 	advice.slice = &top->slice;
-	advice.victim = top->thread ? thread_name(advice.trace, top->thread) : "the job";
+	advice.victim = top->thread ? thread_label(advice.trace, top->thread) : "the job";
 	advice.victim_tid = advice.trace->threads.items[top->thread]->tid;
 	culprit_describe(findings->job, advice.slice, advice.culprit);
 	ADVISE(&advice, "%s of the starved time: ",
 	       percent_words((double)total->ns / (double)MAX(findings->starved_ns, 1)).text);
 	advisers[total->cause](&advice);
-	if (total->cause != CAUSE_UNKNOWN)
-		say_gain(&advice, total);
-	else
-		advice.sentence.text[--advice.sentence.length] = '\0';
+	advice.sentence.text[--advice.sentence.length] = '\0';
 	return advice.sentence;
 }

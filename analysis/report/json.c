@@ -268,6 +268,7 @@ static int write_job(struct json_out *json, const struct findings *findings, con
 	write_ns(json, "shutdown_ns", findings->shutdown_ns);
 	write_ns(json, "active_ns", findings->active_ns);
 	write_ns(json, "no_work_ns", findings->no_work_ns);
+	json_integer(json, "maybe_no_work_ns", llround(findings->maybe_no_work_ns));
 	write_ns(json, "communication_ns", findings->communication_ns);
 	write_ns(json, "graph_update_ns", findings->graph_update_ns);
 	json_open(json, "cost", '{');

@@ -101,8 +101,12 @@ static void print_summary(const struct findings *findings, FILE *out)
 			"  graph_update %s: replaying graphs may have waited for the update loop\n",
 			TIME(findings->graph_update_ns));
 	if (findings->no_work_ns)
-		fprintf(out, "  no work for %s, which is left out of all figures\n",
-			TIME(findings->no_work_ns));
+		fprintf(out,
+			"  no work for %s (%s of the time), which is left out of all figures\n",
+			TIME(findings->no_work_ns),
+			percent_words((double)findings->no_work_ns /
+				      (double)(findings->active_ns + findings->no_work_ns))
+				.text);
 	print_set_apart(findings, "start-up, before its first task", findings->startup_ns, out);
 	print_set_apart(findings, "shut-down, after its last task", findings->shutdown_ns, out);
 }

@@ -3,10 +3,9 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "analysis/report/culprit.h"
 #include "analysis/support/text.h"
-#include "analysis/verdict/culprits.h"
 
-#define LISTED_CULPRITS 3
 /* Between the starved shares of the kept steps and of all: with another verdict, and with the same.
  */
 #define NOTABLE_CROSSING 0.04
@@ -103,6 +102,14 @@ struct sentence word_verdict(const struct findings *findings)
 			    "unknown: the job submits nothing, and may be idle or stuck");
 			return sentence;
 		}
+		if (findings->maybe_no_work_ns * 2 > (double)findings->starved_ns) {
+			say(&sentence,
+			    "unknown: if its long waits were for requests, %s was starved for %s, "
+			    "and otherwise for %s of ",
+			    name_device(findings->focus).text,
+			    percent_words(findings_starved_if_paused(findings)).text, starved.text);
+			break;
+		}
 		say(&sentence, "unknown, %s starved for between %s and %s of ",
 		    name_device(findings->focus).text, percent_words(findings->starved_low).text,
 		    percent_words(findings->starved_high).text);
@@ -133,71 +140,6 @@ struct sentence word_job(const struct job *job)
 	if (pod)
 		say(&sentence, ", pod %s", pod);
 	say(&sentence, ")");
-	return sentence;
-}
-
-static void say_culprit(struct sentence *sentence, const char *format, const struct job *job,
-			const struct slice *slice)
-{
-	char culprit[CULPRIT_SIZE];
-
-	culprit_describe(job, slice, culprit);
-	if (culprit[0])
-		say(sentence, format, culprit);
-}
-
-static void say_largest(struct sentence *sentence, const struct findings *findings,
-			const struct blame *top)
-{
-	size_t named = 0;
-
-	VEC_FOR(blame, findings->culprits.blames) {
-		const struct slice *slice = &blame->slice;
-
-		if (slice->cause != top->slice.cause ||
-		    (!slice->subject && slice->subject_type != SUBJECT_FACT))
-			continue;
-		if (named == LISTED_CULPRITS || (named && blame->ns * 20 < top->ns))
-			return;
-		say_culprit(sentence, named++ ? ", %s" : "%s", findings->job, slice);
-	}
-}
-
-static void say_behind(struct sentence *sentence, const struct findings *findings, enum cause cause)
-{
-	const struct blame *behind = blame_behind_culprit(findings, cause);
-
-	if (!behind)
-		return;
-	if (behind->slice.cause == CAUSE_HOST_CODE)
-		say(sentence, ", itself busy running");
-	else
-		say(sentence, ", itself held up by %s", cause_name(behind->slice.cause));
-	say_culprit(sentence, ": %s", findings->job, &behind->slice);
-}
-
-struct sentence word_culprit(const struct findings *findings, enum cause cause)
-{
-	const struct blame *top = blame_main_culprit(findings, cause);
-	size_t namesakes = top ? blame_namesakes(findings, top) : 0;
-	struct sentence sentence = { 0 };
-
-	if (cause == CAUSE_SLEEP || cause == CAUSE_SYNC)
-		sentence = word_where(findings, cause);
-	if (!top || sentence.length)
-		return sentence;
-	if (cause == CAUSE_HOST_CODE || cause == CAUSE_MEMORY || cause == CAUSE_ALLOC ||
-	    cause == CAUSE_INTERRUPTS)
-		say_largest(&sentence, findings, top);
-	else if (cause == CAUSE_SLEEP)
-		say(&sentence, "a timed sleep in %s",
-		    thread_name(findings->job->trace, top->thread));
-	else
-		say_culprit(&sentence, "%s", findings->job, &top->slice);
-	if (namesakes && cause != CAUSE_INTERRUPTS)
-		say(&sentence, " and %zu more of that name", namesakes);
-	if (sentence.length)
-		say_behind(&sentence, findings, cause);
 	return sentence;
 }
 
@@ -249,6 +191,8 @@ struct sentence word_last_wait(const struct findings *findings, const struct thr
 		[SYSCALL_SLEEP] = "sleeping",
 		[SYSCALL_FUTEX] = "waiting for a lock or condition",
 		[SYSCALL_IOCTL] = "in an ioctl on",
+		[SYSCALL_CONNECT] = "connecting",
+		[SYSCALL_ACCEPT] = "waiting for a connection to",
 		[SYSCALL_WAIT_CHILD] = "waiting for a child process",
 	};
 	const struct absence *last = &wait->absence;

@@ -68,10 +68,17 @@ static int add_streak(struct thread *thread, enum span_type type, const struct e
 {
 	const struct span *last = VEC_LAST(thread->spans[type]);
 	uint64_t end_ns = before(event->time_ns, event->streak.ended_ago_ns);
+	struct span span = span_of(thread, end_ns, event->streak.duration_ns);
 
 	if (last && end_ns < last->end_ns)
 		return 0;
-	return VEC_PUSH(thread->spans[type], span_of(thread, end_ns, event->streak.duration_ns));
+	if (type == SPAN_YIELDS) {
+		span.code = event->streak.kinds ?: SPIN_YIELDS;
+		span.name = event->streak.file;
+		span.file_type = event->streak.file_type;
+		span.socket_role = event->streak.socket_role;
+	}
+	return VEC_PUSH(thread->spans[type], span);
 }
 
 static int add_interrupt(struct thread *thread, const struct event *event)
@@ -104,6 +111,8 @@ static int add_absence(struct trace *trace, struct thread *thread, const struct 
 		event->time_ns, key_pair(event->off_cpu.runnable_high, event->off_cpu.runnable_ns));
 	const struct thread *waker = thread_for(trace, event->off_cpu.waker);
 	const struct thread *rival = thread_for(trace, event->off_cpu.rival);
+	bool has_role =
+		event->off_cpu.file_type == FILE_SOCKET || event->off_cpu.file_type == FILE_EPOLL;
 
 	if (!waker || !rival)
 		return -ENOMEM;
@@ -119,7 +128,46 @@ static int add_absence(struct trace *trace, struct thread *thread, const struct 
 				.class = event->off_cpu.class,
 				.file_type = event->off_cpu.file_type,
 				.flags = absence_flags(trace, event),
+				.socket_role = has_role ? event->off_cpu.object >> 32 : 0,
 			});
+}
+
+/* One fault may wait several times, and be preempted. */
+static void add_fault(struct thread *thread, const struct event *event)
+{
+	uint64_t next_ns = event->time_ns;
+
+	for (size_t i = thread->absences.count; event->fault.file && i--;) {
+		struct absence *absence = &thread->absences.items[i];
+
+		if (absence->end_ns + FAULT_DELAY_NS < next_ns || absence->class != SYSCALL_NONE ||
+		    absence->file_type)
+			break;
+		absence->object = event->fault.file;
+		absence->file_type = FILE_REGULAR;
+		next_ns = absence->start_ns;
+	}
+}
+
+static void add_peer(struct thread *thread, uint32_t pid)
+{
+	size_t at = 0;
+
+	while (at < MAX_SPIN_PEERS - 1 && thread->spin_peers[at] && thread->spin_peers[at] != pid)
+		at++;
+	thread->spin_peers[at] = pid;
+}
+
+static void introduce(struct thread *thread, const struct event *event)
+{
+	thread->pid = event->pid;
+	thread->name = event->thread.name;
+	thread->process_name = event->thread.process_name;
+	thread->parent_pid = thread->parent_pid ?: event->thread.parent_pid;
+	thread->flags |= event->thread.flags;
+	if (!thread->watched)
+		thread->watched_ns = event->thread.since_ns;
+	thread->watched |= event->thread.watched;
 }
 
 static int add_sample(struct trace *trace, struct thread *thread, const struct event *event)
@@ -171,18 +219,19 @@ int take_thread_event(struct trace *trace, struct job *job, const struct event *
 		return 0;
 	case EVENT_PYTHON:
 		return add_joined_stack(trace, job, thread, event);
-	case EVENT_THREAD:
-		thread->pid = event->pid;
-		thread->name = event->thread.name;
-		thread->process_name = event->thread.process_name;
-		thread->watched |= event->thread.watched;
+	case EVENT_FAULT:
+		add_fault(thread, event);
 		return 0;
-	case EVENT_PYTHON_THREAD:
-		thread->python_name = event->thread.name;
+	case EVENT_PEER:
+		add_peer(thread, event->peer.pid);
+		return 0;
+	case EVENT_THREAD:
+		introduce(thread, event);
 		return 0;
 	case EVENT_TASK_NEW:
 		thread->pid = event->pid;
 		thread->born_ns = event->time_ns;
+		thread->parent_pid = event->pid == event->tid ? event->task.parent_pid : 0;
 		thread->watched = true;
 		return 0;
 	case EVENT_TASK_EXEC:

@@ -202,7 +202,7 @@ const char *thread_label(const struct trace *trace, uint32_t thread)
 		   *name = thread_name(trace, thread);
 	/* A thread starts with the name of its maker. From 3.14 on, Python gives it its own, cut
 	 * short. */
-	bool is_renamed = strcmp(name, trace_text(trace, found->process_name)) != 0 &&
+	bool is_renamed = !text_starts_with(trace_text(trace, found->process_name), name) &&
 			  !text_starts_with(python, name) && !text_starts_with(name, "python");
 
 	return !*python || is_renamed || text_starts_with(python, "Dummy-") ? name : python;

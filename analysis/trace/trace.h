@@ -64,13 +64,13 @@ static inline uint16_t queue_sample_pending(const struct queue_sample *sample)
 struct span {
 	uint64_t start_ns, end_ns;
 	uint64_t arguments[2]; /* a call's; an ioctl's bytes and address; an interrupt's number */
-	uint32_t code; /* the call id, ioctl command, syscall class or interrupt type */
+	uint32_t code; /* the call id, ioctl command, syscall class, interrupt type or SPIN_* */
 	uint32_t name; /* of the file or the interrupt */
 	uint32_t python_stack;
 	uint32_t thread;
 	int32_t result;
 	int8_t direction; /* of an ioctl's copy, or -1 */
-	uint8_t file_type;
+	uint8_t file_type, socket_role;
 	bool open; /* cut off by the end of the recording */
 };
 
@@ -92,7 +92,7 @@ struct absence {
 	uint32_t waker, rival;
 	uint32_t python_stack;
 	uint16_t cpu;
-	uint8_t class, file_type, flags;
+	uint8_t class, file_type, flags, socket_role;
 };
 
 struct sample {
@@ -102,11 +102,17 @@ struct sample {
 	uint8_t collecting, flags; /* as in struct event */
 };
 
+#define MAX_SPIN_PEERS 8
+
 struct thread {
 	uint32_t index, tid, pid;
 	uint32_t name, process_name, python_name;
 	bool watched; /* else only its name is known */
 	bool syncs, calls;
+	uint8_t flags; /* THREAD_* */
+	uint32_t parent_pid; /* of its process; 0: unknown */
+	uint64_t watched_ns; /* 0: all along */
+	uint32_t spin_peers[MAX_SPIN_PEERS]; /* of a first thread: the pids of EVENT_PEER, then 0 */
 	uint64_t submits; /* how often */
 	uint32_t successor; /* the next thread with its tid */
 	uint64_t born_ns, exit_ns; /* 0: outside the recording */

@@ -39,6 +39,7 @@ const char *verdict_name(enum verdict verdict);
 struct step {
 	int64_t index;
 	uint64_t start_ns, end_ns;
+	uint64_t paused_ns; /* for lack of work, just before it */
 	uint64_t first_launch_ns; /* of a kernel or a collective; 0 if it has none */
 	uint32_t submissions, launches, syncs, copies, replays;
 	bool slow;
@@ -121,7 +122,7 @@ struct findings {
 	bool is_selection; /* of some steps, by --steps */
 	note_list step_notes;
 	uint64_t startup_ns, shutdown_ns; /* of the job's life, before and after that */
-	uint64_t pause_ns; /* a longer wait for a request is "no work" */
+	uint64_t pause_ns; /* a longer wait is unlike those between steps; see pauses.h */
 	double usual_step_ns; /* pauses included; 0 without steps */
 	struct counters counters; /* of the job's devices */
 	VEC(struct device_share) devices; /* empty unless it sends kernels to several */
@@ -155,11 +156,13 @@ struct findings {
 	uint64_t active_ns; /* covered, less no work */
 	uint64_t no_work_ns, communication_ns, graph_update_ns;
 	uint64_t starved_ns;
+	/* Parts of that, by the flags of struct slice. */
+	double maybe_no_work_ns, exposed_ns, own_work_ns;
 	double starved_fraction, starved_low, starved_high;
 	VEC(struct cause_total) causes; /* largest first; sums to starved_ns */
 	struct blame_table culprits; /* all three are sorted */
 	struct blame_table places; /* by Python stack */
-	/* What held up culprits that are threads; `slice.flags` is what they are blamed for. */
+	/* The ends of the chains of waits. */
 	struct blame_table behind;
 	line_list lines; /* by cause */
 	struct profile profile;
@@ -199,6 +202,13 @@ struct seen {
 };
 
 struct seen findings_seen(const struct findings *findings);
+
+/* The starved share, if all that may be "no work" is that. */
+static inline double findings_starved_if_paused(const struct findings *findings)
+{
+	return MAX((double)findings->starved_ns - findings->maybe_no_work_ns, 0) /
+	       MAX((double)findings->active_ns - findings->maybe_no_work_ns, 1);
+}
 
 /* Without the pauses of a server. */
 static inline uint64_t step_active_ns(const struct step *step)

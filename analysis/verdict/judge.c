@@ -142,6 +142,26 @@ static int doubt_busy_device(struct findings *findings)
 			 "Record more steps.");
 }
 
+/* What may be "no work" counts as starved, so the other reading is the lower bound. */
+static int doubt_pauses(struct findings *findings)
+{
+	double other = findings_starved_if_paused(findings);
+
+	if (findings->maybe_no_work_ns < 1)
+		return 0;
+	findings->starved_low =
+		MIN(findings->starved_low,
+		    MAX(0, findings->starved_low - findings->starved_fraction + other));
+	if (findings->starved_fraction - other < NOTABLE_HOLES)
+		return 0;
+	return notes_add(&findings->notes,
+			 "For %s, the job waited for something that was idle or could not be seen. "
+			 "If it is a server and had no requests then, it was starved for only %s. "
+			 "Record it under load to tell.",
+			 duration_words(findings->maybe_no_work_ns).text,
+			 percent_words(other).text);
+}
+
 static int give_verdict(struct findings *findings)
 {
 	int err = 0;
@@ -160,8 +180,9 @@ static int give_verdict(struct findings *findings)
 	findings->starved_high =
 		MIN(1, findings->starved_high +
 			       (double)findings->graph_update_ns / (double)findings->active_ns);
+	err = doubt_pauses(findings);
 	findings->verdict = judge_figures(findings);
-	if (findings->verdict == VERDICT_DEVICE_BOUND)
+	if (!err && findings->verdict == VERDICT_DEVICE_BOUND)
 		err = doubt_busy_device(findings);
 	return err ?: note_evidence(findings);
 }

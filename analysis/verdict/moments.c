@@ -1,9 +1,15 @@
 #include "analysis/verdict/moments.h"
 
-#include "analysis/trace/coverage.h"
+#include "analysis/verdict/pauses.h"
 
 /* No lead over the device is longer than its deepest ring. */
 #define LONGEST_LEAD 4096
+/* More host code than this before one task is work of its own, and no launching. */
+#define LONGEST_LAUNCH_NS (500 * NS_PER_US)
+/* After a sync the caches are cold, so a refill may take several of the job's usual gaps. */
+#define REFILL_GAPS 6
+#define LEAST_REFILL_NS (2 * NS_PER_MS)
+#define MOST_REFILL_NS (10 * NS_PER_MS)
 
 struct walk {
 	struct findings *findings;
@@ -12,7 +18,8 @@ struct walk {
 	struct interval range;
 	struct interval stretch; /* of those recorded, around the range */
 	path_list path;
-	interval_list pauses; /* of the gap at hand */
+	struct pauses pauses; /* of the gap at hand */
+	uint64_t host_code_ns; /* likewise */
 	size_t submission; /* that ends it */
 	size_t next_evidence, next_step;
 	uint64_t located_ns; /* the moment's evidence and step hold until then */
@@ -52,7 +59,15 @@ static void recall_drain(struct walk *walk, size_t submission, uint64_t start_ns
 
 static void blame_on_drain(const struct walk *walk, struct slice *slice)
 {
+	uint64_t usual_ns = MIN(walk->findings->threads.usual_gap_ns, MOST_REFILL_NS);
+
+	if (walk->host_code_ns >
+	    MIN(MAX(REFILL_GAPS * usual_ns, LEAST_REFILL_NS), MOST_REFILL_NS)) {
+		slice->flags |= SLICE_EXPOSED;
+		return;
+	}
 	slice->cause = CAUSE_SYNC;
+	slice->running_stack = slice->python_stack;
 	slice->subject_type = walk->drain.subject_type;
 	slice->subject = walk->drain.subject;
 	slice->python_stack = walk->drain.python_stack;
@@ -65,6 +80,8 @@ static void refine(struct walk *walk, struct moment *moment)
 	struct slice *slice = &moment->path.slice;
 	double length_ns = (double)(slice->end_ns - slice->start_ns);
 
+	if (slice->cause == CAUSE_HOST_CODE && walk->host_code_ns > LONGEST_LAUNCH_NS)
+		slice->flags |= SLICE_OWN_WORK;
 	if (evidence && evidence->kind == EVIDENCE_FORWARDER &&
 	    !(evidence->one_undelivered &&
 	      (slice->cause == CAUSE_PREEMPTED || slice->cause == CAUSE_THROTTLED ||
@@ -127,19 +144,21 @@ static uint64_t locate(struct walk *walk, uint64_t now_ns)
 	return until_ns;
 }
 
-/* Lowers `*until_ns` to when that changes. */
-static bool is_in_pause(const struct walk *walk, uint64_t now_ns, uint64_t *until_ns)
+/* The pause that `now_ns` is in, or NULL. Lowers `*until_ns` to when that changes. */
+static const struct pause *pause_at(const struct walk *walk, uint64_t now_ns, uint64_t *until_ns)
 {
-	size_t next = VEC_COUNT_UNTIL(walk->pauses, end_ns, now_ns);
-	const struct interval *pause = next < walk->pauses.count ? &walk->pauses.items[next] : NULL;
+	size_t next = VEC_COUNT_UNTIL(walk->pauses.list, end_ns, now_ns);
 	const struct evidence *evidence = walk->moment.evidence;
+	const struct pause *pause;
 
-	if (!pause)
-		return false;
+	if (next == walk->pauses.list.count)
+		return NULL;
+	pause = &walk->pauses.list.items[next];
 	*until_ns = MIN(*until_ns, pause->start_ns <= now_ns ? pause->end_ns : pause->start_ns);
 	/* A sync that no probe saw yields too, but with the device at work. */
-	return pause->start_ns <= now_ns &&
-	       !(evidence && evidence->kind == EVIDENCE_PROOF && evidence->idle == 0);
+	if (evidence && evidence->kind == EVIDENCE_PROOF && evidence->idle == 0)
+		return NULL;
+	return pause->start_ns <= now_ns ? pause : NULL;
 }
 
 static int visit_step(struct walk *walk, const struct path_step *step)
@@ -151,12 +170,17 @@ static int visit_step(struct walk *walk, const struct path_step *step)
 	int err = 0;
 
 	for (; !err && now_ns < end_ns; now_ns = slice->end_ns) {
+		const struct pause *pause;
+
 		if (now_ns >= walk->located_ns)
 			walk->located_ns = locate(walk, now_ns);
 		moment->path = *step;
 		slice->start_ns = now_ns;
 		slice->end_ns = MIN(end_ns, walk->located_ns);
-		if (walk->pauses.count && is_in_pause(walk, now_ns, &slice->end_ns)) {
+		pause = walk->pauses.list.count ? pause_at(walk, now_ns, &slice->end_ns) : NULL;
+		if (pause && !pause->is_certain)
+			slice->flags |= SLICE_MAYBE_NO_WORK;
+		if (pause && pause->is_certain) {
 			slice->cause = CAUSE_NO_WORK;
 			moment->starved_ns = walk->lead_ns = 0;
 		} else {
@@ -171,57 +195,17 @@ static int visit_step(struct walk *walk, const struct path_step *step)
 	return err;
 }
 
-/* From a server's first wait for work to its last, if they are long. What is between delays nobody.
- */
-static int find_pause(struct walk *walk, struct interval silence)
-{
-	const path_list *path = &walk->path;
-	struct interval pause = { 0, 0 };
-	uint64_t waited_ns = 0;
-
-	if (silence.start_ns + walk->findings->pause_ns >= silence.end_ns)
-		return 0;
-	for (size_t i = VEC_COUNT_UNTIL(*path, slice.end_ns, silence.start_ns);
-	     i < path->count && path->items[i].slice.start_ns < silence.end_ns; i++) {
-		const struct slice *slice = &path->items[i].slice;
-		struct interval wait = interval_within(
-			(struct interval){ slice->start_ns, slice->end_ns }, silence);
-
-		if (!(slice->flags & SLICE_AWAITS_WORK))
-			continue;
-		pause = (struct interval){ waited_ns ? pause.start_ns : wait.start_ns,
-					   wait.end_ns };
-		waited_ns += wait.end_ns - wait.start_ns;
-	}
-	return waited_ns > walk->findings->pause_ns ? intervals_add(&walk->pauses, pause) : 0;
-}
-
-/* Without the send probe, only tails that stand still show that nothing was sent. */
-static int find_pauses(struct walk *walk, struct interval gap)
-{
-	const struct coverage_gap *blind = coverage_gap_in(walk->findings->job, SOURCE_SENDS, gap);
-	const interval_list *quiet = &walk->findings->starvation.quiet;
-	int err = find_pause(
-		walk, (struct interval){ gap.start_ns,
-					 blind ? MAX(blind->start_ns, gap.start_ns) : gap.end_ns });
-
-	if (!blind)
-		return err;
-	gap.start_ns = MAX(gap.start_ns, blind->start_ns);
-	for (size_t i = VEC_COUNT_UNTIL(*quiet, end_ns, gap.start_ns);
-	     !err && i < quiet->count && quiet->items[i].start_ns < gap.end_ns; i++)
-		err = find_pause(walk, interval_within(quiet->items[i], gap));
-	return err;
-}
-
 static int visit_gap(struct walk *walk, uint32_t thread, struct interval gap)
 {
 	int err;
 
-	walk->path.count = walk->pauses.count = 0;
-	err = path_explain(&walk->findings->threads, thread, gap, &walk->path);
-	if (!err && gap.end_ns - gap.start_ns > walk->findings->pause_ns)
-		err = find_pauses(walk, gap);
+	walk->path.count = walk->host_code_ns = 0;
+	err = path_explain(&walk->findings->threads, thread, gap, &walk->path)
+		      ?: pauses_find(&walk->pauses, walk->findings, &walk->path, gap);
+	VEC_FOR(step, walk->path) {
+		if (step->slice.cause == CAUSE_HOST_CODE)
+			walk->host_code_ns += step->slice.end_ns - step->slice.start_ns;
+	}
 	if (walk->submission > walk->drained_before + LONGEST_LEAD)
 		walk->lead_ns = 0;
 	VEC_FOR(step, walk->path)
@@ -319,7 +303,7 @@ static int walk_window(void *context, struct interval range)
 	int err = walk_gaps(&walk);
 
 	VEC_FREE(walk.path);
-	VEC_FREE(walk.pauses);
+	pauses_free(&walk.pauses);
 	return err;
 }
 

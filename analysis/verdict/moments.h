@@ -26,5 +26,6 @@ int moments_walk_covered(struct findings *findings,
 /* Where its thread was, which for the refill after a sync is not the sync. */
 static inline uint32_t moment_running_stack(const struct moment *moment)
 {
-	return moment->path.slice.cause == CAUSE_SYNC ? 0 : moment->path.slice.python_stack;
+	return moment->path.slice.cause == CAUSE_SYNC ? moment->path.slice.running_stack
+						      : moment->path.slice.python_stack;
 }

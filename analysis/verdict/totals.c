@@ -3,13 +3,10 @@
 #include <math.h>
 
 #include "analysis/verdict/call_totals.h"
+#include "analysis/verdict/culprits.h"
 #include "analysis/verdict/device_figures.h"
 #include "analysis/verdict/devices.h"
 #include "analysis/verdict/moments.h"
-#include "hal/abi/symbols.h"
-
-/* Below this, following another process's threads costs more than it tells. */
-#define WORTH_FOLLOWING_NS (100 * NS_PER_US)
 
 struct tally {
 	struct findings *findings;
@@ -26,49 +23,8 @@ struct tally {
 	struct path_step gap_examples[CAUSES];
 	double gap_longest[CAUSES];
 	uint32_t gap_causes; /* a bit for each that is in use */
-	path_list path;
-	uint32_t forwarder;
+	struct chain chain;
 };
-
-/* All threads of another process are one culprit. */
-static uint64_t culprit_key(const struct job *job, const struct slice *slice)
-{
-	uint32_t subject = slice->subject, type = slice->subject_type;
-
-	if (type == SUBJECT_THREAD) {
-		const struct thread *thread = job->trace->threads.items[subject];
-
-		subject = thread->pid && thread->pid != job->pid ? thread->pid : thread->tid;
-	}
-	return key_pair(slice->cause << 8 | type, subject);
-}
-
-static int blame_behind(struct tally *tally, uint32_t thread, const struct moment *moment)
-{
-	struct findings *findings = tally->findings;
-	struct interval wait = { moment->path.slice.start_ns, moment->path.slice.end_ns };
-	double share = moment->starved_ns / (double)(wait.end_ns - wait.start_ns);
-	int err;
-
-	if (!findings->job->trace->threads.items[thread]->watched ||
-	    moment->starved_ns < WORTH_FOLLOWING_NS)
-		return 0;
-	tally->path.count = 0;
-	err = path_explain(&findings->threads, thread, wait, &tally->path);
-	VEC_FOR(step, tally->path) {
-		/* Plain running is one finding here, whatever the function. */
-		if (step->slice.cause == CAUSE_HOST_CODE)
-			step->slice.subject = step->slice.subject_type = 0;
-		step->slice.flags = moment->path.slice.cause;
-		if (!err)
-			err = blame_add(
-				&findings->behind,
-				culprit_key(findings->job, &step->slice) |
-					(uint64_t)step->slice.flags << 56,
-				step, share * (double)(step->slice.end_ns - step->slice.start_ns));
-	}
-	return err;
-}
 
 static int keep_among_longest(struct findings *findings, const struct gap *kept)
 {
@@ -167,12 +123,7 @@ static int add_starved(struct tally *tally, const struct moment *moment)
 	err = blame_add(&findings->culprits, culprit_key(findings->job, slice), &step,
 			moment->starved_ns);
 	err = err ?: add_place(findings, moment, step) ?: profile_add_starved(findings, moment);
-	if (!err && slice->subject_type == SUBJECT_THREAD &&
-	    (slice->cause == CAUSE_INPUT || slice->cause == CAUSE_LOCK ||
-	     slice->cause == CAUSE_GIL))
-		err = blame_behind(tally, slice->subject, moment);
-	if (!err && slice->cause == CAUSE_FORWARDER)
-		err = blame_behind(tally, tally->forwarder, moment);
+	err = err ?: culprits_follow(findings, &tally->chain, &step, moment->starved_ns);
 	return err ? err : add_to_gap(tally, moment, &step);
 }
 
@@ -185,6 +136,8 @@ static void add_to_step(struct step *step, const struct moment *moment)
 	if (slice->cause == CAUSE_NO_WORK && moment->sent_ns <= step->start_ns &&
 	    slice->end_ns < step->end_ns) {
 		*step = (struct step){ .index = step->index,
+				       .paused_ns =
+					       step->paused_ns + slice->end_ns - step->start_ns,
 				       .start_ns = slice->end_ns,
 				       .end_ns = step->end_ns };
 		return;
@@ -338,18 +291,6 @@ int tally_finish(struct tally *tally)
 	return close_gap(tally) ?: findings_order_memory_changes(findings) ?: list_operators(findings, tally->by_op);
 }
 
-static uint32_t find_forwarder(const struct job *job)
-{
-	VEC_FOR(thread, job->trace->threads) {
-		VEC_FOR(device, job->host_devices) {
-			if ((*thread)->watched &&
-			    forwarder_device(trace_text(job->trace, (*thread)->name)) == *device)
-				return (*thread)->index;
-		}
-	}
-	return 0;
-}
-
 void findings_clear_totals(struct findings *findings)
 {
 	blame_table_free(&findings->culprits);
@@ -370,6 +311,7 @@ void findings_clear_totals(struct findings *findings)
 	       offsetof(struct findings, progress) - offsetof(struct findings, verdict));
 	SPOOL_FOR(step, findings->steps)
 		*step = (struct step){ .index = step->index,
+				       .paused_ns = step->paused_ns,
 				       .start_ns = step->start_ns,
 				       .end_ns = step->end_ns };
 }
@@ -382,7 +324,6 @@ struct tally *tally_new(struct findings *findings)
 	if (!tally)
 		return NULL;
 	tally->findings = findings;
-	tally->forwarder = find_forwarder(findings->job);
 	tally->by_op = calloc(findings->job->ops.count + 1, sizeof(*tally->by_op));
 	if (tally->by_op)
 		return tally;
@@ -395,7 +336,7 @@ void tally_free(struct tally *tally)
 	if (!tally)
 		return;
 	free(tally->by_op);
-	VEC_FREE(tally->path);
+	chain_free(&tally->chain);
 	VEC_FREE(tally->active);
 	free(tally);
 }

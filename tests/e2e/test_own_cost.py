@@ -41,5 +41,5 @@ def test_time_in_the_probes_is_not_the_jobs_code(make_host):
     result = host.record("-p", job.pid, "--duration", 1, "--max-overhead", 100)
     causes = {cause["cause"]: cause for cause in result.job["causes"]}
     assert causes["profiler"]["ns"] > result.job["starved"]["ns"] / 4
-    assert causes["profiler"]["culprit"] == "msprof-bpf's own probes"
+    assert "msprof-bpf's own probes" in causes["profiler"]["culprit"]
     assert not causes["profiler"]["advice"]

@@ -35,5 +35,5 @@ def test_steps_beside_the_reading_of_symbols_do_not_count(host):
     job.wait_for_steps(3)
     found = host.record("-p", job.pid, "--active", 4, wrapper=pinned).job
     culprits = [each for cause in found["causes"] for each in cause["culprits"]]
-    ours = sum(each["ns"] for each in culprits if "msprof-bpf (pid" in each["culprit"])
+    ours = sum(each["ns"] for each in culprits if "own recorder" in each["culprit"])
     assert ours < 0.2 * found["active_ns"]

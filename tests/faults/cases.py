@@ -10,21 +10,38 @@ class Fault(NamedTuple):
     cause: str
     culprit: str  # a regular expression
     planted: str  # a measure of planted.py, or else the name of the job's notes
+    where: str = ""  # these two are regular expressions as well
+    advice: str = ""
 
 
 @dataclasses.dataclass(frozen=True)
 class Case:
-    job: str  # the arguments of programs/job.py
+    job: str  # the arguments of its program
     faults: tuple[Fault, ...] = ()  # with none, the job is device-bound
     neighbour: str | None = None  # of programs/neighbour.py
     peer: str | None = None  # the arguments of a second job
     cpu_quota: float | None = None
     memory_mb: int | None = None
     forwarder_us: int | None = None
+    program: str = "job.py"
+    has_own_network: bool = False
 
 
 def _stall(name: str, cause: str, culprit: str, memory_mb: int | None = None) -> Case:
     return Case(f"{name}:20", (Fault(cause, culprit, name),), memory_mb=memory_mb)
+
+
+def _wait(job: str, cause: str, culprit: str, where: str, advice: str = "") -> Case:
+    """The first word names the stall, and `where` the function that suffers it."""
+    return Case(job, (Fault(cause, culprit, job.split(":", maxsplit=1)[0], rf"^{where} ", advice),))
+
+
+def _held_server(way: str, culprit: str, advice: str) -> Case:
+    return Case(way, (Fault("input", culprit, "wait", "^wait_for ", advice),), program="server.py")
+
+
+def _quiet_server(job: str) -> Case:
+    return Case(job, program="server.py")
 
 
 def _both(first: str, second: str, options: str = "") -> Case:
@@ -40,7 +57,11 @@ def _rival(culprit: str) -> tuple[Fault]:
 _TIGHT = "--host-us 400 --device-us 500"
 _LOADER = r"^loader \(pid \d+\)"
 _HOLDER = r"^metrics \(own thread \d+\)"
-_GIL = (Fault("gil", r"^tokenizer \(own thread", "long_gaps"),)
+_GIL = (Fault("gil", r"^tokenizer \(own thread.*itself busy in compute ", "long_gaps"),)
+_TRACKER = r"^socket to 127\.0\.0\.1 port \d+, waiting for mlflow_server \(pid \d+\), itself "
+_ENGINE = r"^EngineCore \(pid \d+\), itself "
+_BUSY_ENGINE = f"{_ENGINE}busy in .*fill_grammar_masks"
+_OWN_WORK = "work between launches"
 _QUOTA = (Fault("throttled", r"fault-pod-\d+$", "long_gaps"),)
 
 CASES = {
@@ -85,7 +106,7 @@ CASES = {
     "gil": Case("python_thread", _GIL),
     "python_lock": _stall("python_lock", "lock", _HOLDER),
     "pthread_mutex": _stall("pthread_mutex", "lock", _HOLDER),
-    "condition": _stall("condition", "lock", _HOLDER),
+    "condition": _stall("condition", "host_code", _HOLDER),
     "gc": _stall("collect", "gc", "generation 2"),
     "sleep": _stall("sleep", "sleep", "sleep"),
     "timed_wait": _stall("timed_wait", "sleep", "sleep"),
@@ -111,7 +132,88 @@ CASES = {
     "hidden_daemon": Case("daemon:15 --hide --device-us 4000 --bind main"),
     "more_device_work": Case("--all-reduce --device-us 2500", peer="--all-reduce"),
 }
-CASES |= {
+WAITS = {
+    "loader_on_socket": _wait(
+        "loader_on_socket:100 --sync launch --seconds 1",
+        "input",
+        "^batch_maker .*sleep.* make_batch",
+        "next_batch",
+        r"a step ahead\.$",
+    ),
+    "tracker_each_step": _wait(
+        "tracker:20", "io", f"{_TRACKER}busy in .*store_metrics", "log_metrics", "its own request"
+    ),
+    "tracker_now_and_then": _wait(
+        "slow_tracker:250 --seconds 1", "io", f"{_TRACKER}held up by sleep", "log_metrics"
+    ),
+    "tracker_of_a_server": _wait(
+        "slow_tracker:250 --seconds 1 --infer", "io", _TRACKER, "log_metrics"
+    ),
+    "name_lookup": dataclasses.replace(
+        _wait("name_lookup:20", "io", r"127\.0\.0\.1 port 53, waiting for resolver", "find_store"),
+        has_own_network=True,
+    ),
+    "command_in_the_loop": _wait(
+        "status_command:40", "input", r"^git \(pid", "current_commit", "starts that process"
+    ),
+    "kernel_compiler": _wait(
+        "kernel_compiler:60", "compile", "^bishengir-compi", "compile_for_new_shape", "Warm up"
+    ),
+    "progress_bar": _wait("progress_bar:20", "io", r"^/dev/pts/\d+", "show_progress"),
+    "greenlets": _wait("greenlets:20", "host_code", ".", "augment", _OWN_WORK),
+    "openmp_barrier": _wait(
+        "openmp_barrier:20", "host_code", r"^omp_worker \(own thread", "parallel_sort"
+    ),
+    "yielding_barrier": _wait(
+        "yielding_barrier:20", "host_code", r"^omp_worker \(own thread", "parallel_sort"
+    ),
+    "tokenizer_pool": _wait(
+        "tokenizer_pool:30", "host_code", "own thread.*busy", "collate", "a loader's workers"
+    ),
+    "optimizer_on_cpu": _wait(
+        "optimizer_on_cpu:40 --device-us 3000",
+        "host_code",
+        "deflate|libz",
+        "cpu_adam_step",
+        f"{_OWN_WORK}.*A sync just before it exposed",
+    ),
+    "version_check": _wait(
+        "version_check:20 --infer", "host_code", ".", "kernel_is_new_enough", _OWN_WORK
+    ),
+    "pickled_checkpoint": _wait("pickled_checkpoint:20", "host_code", ".", "save_state", _OWN_WORK),
+    "mapped_dataset": _wait(
+        "mapped_dataset:20", "io", r"/tokens\.arrow \(major faults\)", "next_batch", "mapped file"
+    ),
+    "smaps_monitor": _wait(
+        "smaps_monitor:20",
+        "memory",
+        "^the address-space lock, held by proc_exporter .* read_memory_use",
+        "scratch_buffer",
+        "smaps",
+    ),
+    "fork_each_epoch": _wait(
+        "fork_each_epoch:0", "memory", "^forking and ending", "restart_loaders", "workers alive"
+    ),
+    "logging_lock": _wait(
+        "logging_lock:20", "lock", r"^statistics \(own.*waiting for log_reader", "log_loss"
+    ),
+    "item_in_each_layer": Case(
+        "--sync launch --host-us 500 --device-us 1000",
+        (Fault("sync", "Synchronize", "all", r"\(npu\.py:", r"\.item\(\)"),),
+    ),
+    "engine_over_shm": _held_server("busy_engine", _BUSY_ENGINE, r"a step ahead\.$"),
+    "engine_over_naps": _held_server("busy_engine_with_naps", _BUSY_ENGINE, r"a step ahead\.$"),
+    "engine_gc_over_shm": _held_server("collecting_engine", f"{_ENGINE}held up by gc", "gc.freeze"),
+    "front_behind_engine": _held_server(
+        "busy_front", f"{_ENGINE}waiting for APIServer .*busy in .*apply_chat_template", "was busy"
+    ),
+    "quiet_server_polls": _quiet_server("quiet_polls --tokens 8"),
+    "quiet_server_naps": _quiet_server("quiet_polls_with_naps --tokens 8"),
+    "quiet_server_behind_asyncio": _quiet_server("quiet_event_loop --tokens 8"),
+    "quiet_server_behind_zeromq": _quiet_server("quiet_front --tokens 8"),
+    "quiet_embedding_server": _quiet_server("quiet_listener --last Mean --seconds 1.5"),
+}
+CASES |= WAITS | {
     "loader+fsync": _both("loader", "fsync"),
     "fsync+loader": _both("fsync", "loader"),
     "daemon+sleep": _both("daemon", "sleep", "--bind main"),

@@ -11,6 +11,7 @@ from sim.truth import Span, Truth
 # A job without faults leaves no gap this long.
 LONG_GAP_NS = 1_200_000
 ON_CPU = ("collect", "page_faults", "reclaim", "read_file")
+OFF_CPU = ("progress_bar",)
 
 
 def _idle_within(truth: Truth, spans: Iterable[Span]) -> int:
@@ -22,12 +23,17 @@ def _idle_within(truth: Truth, spans: Iterable[Span]) -> int:
     return total
 
 
+def _cpu_ns(job: Job, stall: str) -> int:
+    return int(json.loads(job.output.splitlines()[-1])[stall])
+
+
 def planted_ns(job: Job, measure: str) -> int:
     truth = job.truth()
     if measure in ON_CPU:  # whoever preempts the job meanwhile is another fault
-        cpu_ns = int(json.loads(job.output.splitlines()[-1])[measure])
         spans = truth.notes[measure]
-        return cpu_ns * _idle_within(truth, spans) // sum(span.ns for span in spans)
+        return _cpu_ns(job, measure) * _idle_within(truth, spans) // sum(span.ns for span in spans)
+    if measure in OFF_CPU:  # the rest is its own host code
+        return _idle_within(truth, truth.notes[measure]) - _cpu_ns(job, measure)
     if measure == "updates":  # the graph is pending meanwhile, so none of it is idle time
         return sum(span.ns for span in truth.notes[measure])
     if measure == "all":

@@ -57,11 +57,13 @@ def plant(case: Case, queue: str, capture: Path) -> dict[str, int]:
         disk = stack.enter_context(tempfile.TemporaryDirectory(dir=BUILD))
         environment = {"FAULT_CPUS": f"{cpus[0]},{cpus[1]}", "FAULT_DISK": disk}
         limits = _limits(stack, case)
+        if case.has_own_network:
+            limits += ["unshare", "--net", "--mount"]
         host = stack.enter_context(Host())
 
         def start(arguments: str, rank: int, task_queue: int) -> Job:
             return host.start(
-                PROGRAMS / "job.py",
+                PROGRAMS / case.program,
                 *arguments.split(),
                 wrapper=limits,
                 gate=True,
@@ -78,7 +80,7 @@ def plant(case: Case, queue: str, capture: Path) -> dict[str, int]:
             jobs.append(start(case.peer, 1, 0))
         pids = ",".join(str(job.pid) for job in jobs)
         recording = host.start_recording("-p", pids, capture=capture, start_new_session=True)
-        for pid in (host.driver.pid, recording.process.pid, *(job.pid for job in jobs)):
+        for pid in (host.driver.pid, recording.process.pid, *(job.process.pid for job in jobs)):
             favour(pid)
         if case.neighbour:
             # As on a real host, the profiler and the hardware are not victims too.
@@ -137,6 +139,14 @@ def score(case: Case, planted: dict[str, int], capture: Path) -> Score:
     for fault, cause in zip(faults, causes, strict=False):
         if cause["cause"] != fault.cause or not re.search(fault.culprit, cause["culprit"]):
             result.wrong.append(f"{cause['cause']} ({cause['culprit']}) in place of {fault.cause}")
+        for key, wanted in ("where", fault.where), ("advice", fault.advice):
+            if cause["cause"] == fault.cause and not re.search(wanted, cause.get(key, "")):
+                result.wrong.append(f"the {key} of {fault.cause} is {cause[key]!r}")
         found_ns = sum(each["ns"] for each in causes if each["cause"] == fault.cause)
         result.errors[fault.cause] = found_ns / max(planted[fault.cause], 1) - 1
     return result
+
+
+def check(case: Case, queue: str, capture: Path) -> None:
+    complaints = score(case, plant(case, queue, capture), capture).complaints
+    assert not complaints, complaints

@@ -15,6 +15,7 @@
 #include "user/process/kernel_symbols.h"
 #include "user/process/maps.h"
 #include "user/process/proc_files.h"
+#include "user/process/sockets.h"
 
 /* NULL between inputs, when libFuzzer opens files of its own. */
 static const uint8_t *unread, *input_end;
@@ -35,7 +36,8 @@ FILE *__real_fopen(const char *path, const char *mode);
 int __wrap_open(const char *path, int flags, mode_t mode)
 {
 	/* Most readers first look for a live thread, and some open a file a second time. */
-	bool is_aside = (strstr(path, "/task/") && !wants_stat) || flags & O_NONBLOCK;
+	bool is_aside = (strstr(path, "/task/") && !wants_stat) || strstr(path, "/ns/") ||
+			flags & O_NONBLOCK;
 
 	return unread && !is_aside ? open_next_file() : __real_open(path, flags, mode);
 }
@@ -120,10 +122,11 @@ static void read_quotas(void)
 
 static void read_sockets(void)
 {
-	char name[DESCRIPTOR_NAME_SIZE] = "socket:[7]";
+	struct socket_facts given = socket_connected_to(unread, input_end - unread);
+	struct socket_facts found = socket_look_up(getpid(), "socket:[7]");
 
-	descriptor_name_peer(1, name);
-	REQUIRE(strncmp(name, "socket", strlen("socket")) == 0);
+	REQUIRE(!given.name[0] || strncmp(given.name, "socket", strlen("socket")) == 0);
+	REQUIRE(!found.name[0] || strncmp(found.name, "socket", strlen("socket")) == 0);
 }
 
 static void read_devices(void)

@@ -77,7 +77,7 @@ def test_a_slow_loader_is_the_first_cause(trainer):
     (worker,) = training.workers(trainer[1])
     first = first_cause(result)
     assert first["cause"] == "input"
-    assert first["culprit"] == f"pt_data_worker (pid {worker}), itself held up by sleep"
+    assert first["culprit"].startswith(f"pt_data_worker (pid {worker}), itself held up by sleep")
     # Autograd has a thread for each of the host's devices, and all but one never run.
     assert "pt_autograd_0" in result.stdout
     assert "pt_autograd_1" not in result.stdout
@@ -91,7 +91,7 @@ def test_a_slow_loader_has_its_lines_in_both_processes(trainer, relay):
     assert ("pt_data_pin" in training.thread_names(job.pid)) == bool(relay)
     first = first_cause(result)
     assert first["cause"] == "input"
-    assert first["culprit"] == f"pt_data_worker (pid {worker}), itself held up by sleep"
+    assert first["culprit"].startswith(f"pt_data_worker (pid {worker}), itself held up by sleep")
     assert first["where"] == frame("train_step", SCRIPT, "next batch")
     in_worker = [one.stack for one in observations(result.capture) if one.tid == worker]
     assert any(stack[-1:] == [frame("__next__", SCRIPT, "load")] for stack in in_worker)

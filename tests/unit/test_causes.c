@@ -140,7 +140,7 @@ static void interrupted(uint64_t end_ns, const char *name)
 {
 	add(end_ns, MAIN,
 	    (struct event){ .kind = EVENT_INTERRUPT,
-			    .interrupt = { FAULT_NS, INTERRUPT_HARD, 0, text(name) } });
+			    .interrupt = { FAULT_NS, INTERRUPT_HARD, 61, text(name) } });
 }
 
 static void behind_irq_thread(uint64_t end_ns, const char *detail)
@@ -321,7 +321,7 @@ static void test_names_cause_culprit_and_cure(void **state)
 		{ throttled, "/kubepods/pod7", "throttled", "/kubepods/pod7", "cpu.max" },
 		{ late_forwarder, NULL, "forwarder", "held up by preempted: logshipper",
 		  "sq_task" },
-		{ consumer_yields, NULL, "sleep", "a timed sleep in python", "--with-stack" },
+		{ consumer_yields, NULL, "sleep", "a timed sleep in python", "Remove the sleep" },
 		{ stolen_cpu, NULL, "unknown", "idle CPU", "steal time" },
 		{ unpaired, NULL, "unknown", "skipped", "not explained" },
 		{ stopped, NULL, "unknown", "a signal", "not explained" },

@@ -181,6 +181,18 @@ int attach_cpu_clock(int program, int cpu, unsigned hz, fd_list *fds)
 	return keep(open_perf_event(program, &attributes, -1, cpu), fds);
 }
 
+int attach_major_faults(int program, int cpu, fd_list *fds)
+{
+	struct perf_event_attr attributes = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_PAGE_FAULTS_MAJ,
+		.sample_period = 1,
+		.sample_type = PERF_SAMPLE_ADDR,
+	};
+
+	return keep(open_perf_event(program, &attributes, -1, cpu), fds);
+}
+
 void set_clock_rate(int clock, unsigned hz)
 {
 	ioctl(clock, PERF_EVENT_IOC_PERIOD, &(uint64_t){ NS_PER_S / hz });

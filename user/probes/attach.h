@@ -28,5 +28,6 @@ struct uprobe_target {
 int attach_uprobes(int program, bool as_link, const struct uprobe_target *target, fd_list *fds);
 int attach_tracepoint(int program, int event_id, fd_list *fds);
 int attach_raw_tracepoint(int program, const char *name, fd_list *fds);
+int attach_major_faults(int program, int cpu, fd_list *fds);
 int attach_cpu_clock(int program, int cpu, unsigned hz, fd_list *fds);
 void set_clock_rate(int clock, unsigned hz);

@@ -26,7 +26,7 @@ struct programs {
 	struct probe_config config;
 	bool samples, has_disarmed;
 	unsigned sample_hz;
-	fd_list tracepoints, clocks;
+	fd_list tracepoints, clocks, faults;
 	cpu_set_t sampled[MAX_CPUS / CPU_SETSIZE];
 	uint64_t losses_seen;
 };
@@ -253,6 +253,8 @@ int programs_sample_cpus_of(struct programs *programs, pid_t tid)
 		CPU_SET_S(cpu, sizeof(allowed), programs->sampled);
 		err = attach_cpu_clock(program_named(programs, "cpu_sample"), cpu,
 				       programs->sample_hz, &programs->clocks);
+		/* Without it, a major fault only lacks its file. */
+		attach_major_faults(program_named(programs, "major_fault"), cpu, &programs->faults);
 	}
 	programs->samples = !err;
 	return err;
@@ -271,6 +273,7 @@ void programs_stop_sampling(struct programs *programs)
 {
 	programs->samples = false;
 	async_close(&programs->clocks);
+	async_close(&programs->faults);
 }
 
 static struct disarmed disarmed_of(const struct programs *programs, pid_t pid)

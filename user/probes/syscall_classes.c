@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 /* Newer than some C libraries, and the same on all architectures. */
+#define CLONE3 435
 #define OPENAT2 437
 #define EPOLL_PWAIT2 441
 
@@ -10,8 +11,10 @@
 static const __u8 known[SYSCALL_NUMBERS] = {
 	[SYS_read] = SYSCALL_READ, [SYS_readv] = SYSCALL_READ, [SYS_pread64] = SYSCALL_READ,
 	[SYS_preadv] = SYSCALL_READ, [SYS_preadv2] = SYSCALL_READ, [SYS_recvfrom] = SYSCALL_READ,
-	[SYS_recvmsg] = SYSCALL_READ, [SYS_recvmmsg] = SYSCALL_READ, [SYS_accept] = SYSCALL_READ,
-	[SYS_accept4] = SYSCALL_READ,
+	[SYS_recvmsg] = SYSCALL_READ, [SYS_recvmmsg] = SYSCALL_READ,
+
+	[SYS_accept] = SYSCALL_ACCEPT, [SYS_accept4] = SYSCALL_ACCEPT, [SYS_connect] = SYSCALL_CONNECT,
+	[SYS_clone] = SYSCALL_FORK, [CLONE3] = SYSCALL_FORK,
 
 	[SYS_write] = SYSCALL_WRITE, [SYS_writev] = SYSCALL_WRITE, [SYS_pwrite64] = SYSCALL_WRITE,
 	[SYS_pwritev] = SYSCALL_WRITE, [SYS_pwritev2] = SYSCALL_WRITE, [SYS_sendto] = SYSCALL_WRITE,
@@ -21,7 +24,7 @@ static const __u8 known[SYSCALL_NUMBERS] = {
 	[SYS_fsync] = SYSCALL_FILE, [SYS_fdatasync] = SYSCALL_FILE, [SYS_syncfs] = SYSCALL_FILE,
 	[SYS_sync_file_range] = SYSCALL_FILE, [SYS_ftruncate] = SYSCALL_FILE,
 	[SYS_fallocate] = SYSCALL_FILE, [SYS_flock] = SYSCALL_FILE, [SYS_fcntl] = SYSCALL_FILE,
-	[SYS_fstat] = SYSCALL_FILE, [SYS_getdents64] = SYSCALL_FILE, [SYS_connect] = SYSCALL_FILE,
+	[SYS_fstat] = SYSCALL_FILE, [SYS_getdents64] = SYSCALL_FILE,
 	[SYS_copy_file_range] = SYSCALL_FILE, [SYS_splice] = SYSCALL_FILE,
 
 	[SYS_newfstatat] = SYSCALL_PATH, [SYS_statx] = SYSCALL_PATH, [SYS_faccessat] = SYSCALL_PATH,
@@ -41,6 +44,7 @@ static const __u8 known[SYSCALL_NUMBERS] = {
 	[SYS_mlock] = SYSCALL_MEMORY,
 
 #ifdef __x86_64__
+	[SYS_fork] = SYSCALL_FORK, [SYS_vfork] = SYSCALL_FORK,
 	[SYS_poll] = SYSCALL_POLL, [SYS_select] = SYSCALL_SELECT, [SYS_epoll_wait] = SYSCALL_EPOLL,
 	[SYS_open] = SYSCALL_PATH, [SYS_stat] = SYSCALL_PATH, [SYS_lstat] = SYSCALL_PATH,
 	[SYS_access] = SYSCALL_PATH, [SYS_unlink] = SYSCALL_PATH, [SYS_rename] = SYSCALL_PATH,

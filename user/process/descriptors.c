@@ -1,6 +1,5 @@
 #include "user/process/descriptors.h"
 
-#include <arpa/inet.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -11,7 +10,7 @@
 #include "user/process/proc_files.h"
 #include "user/process/proxy.h"
 
-#define MAX_SOCKET_LINES 20000
+#define MAX_DESCRIPTORS 1024
 
 /* Majors are dynamic, but the same in every container. */
 static bool is_driver_major(unsigned major)
@@ -90,66 +89,20 @@ enum file_type descriptor_describe(pid_t pid, int fd, char name[DESCRIPTOR_NAME_
 	return thread == pid ? type : describe(thread, fd, name);
 }
 
-static bool is_loopback(const struct in6_addr *address, bool is_ipv4)
+bool process_holds(pid_t pid, const char *link)
 {
-	if (is_ipv4 || IN6_IS_ADDR_V4MAPPED(address))
-		return address->s6_addr[is_ipv4 ? 0 : 12] == IN_LOOPBACKNET;
-	return IN6_IS_ADDR_LOOPBACK(address);
-}
-
-/* The table prints an address as 32-bit words in host order, then ":" and the port. */
-static enum socket_peer format_peer(const char *field, char *name)
-{
-	size_t words = MIN(strcspn(field, ":") / 8, 4);
-	char address[INET6_ADDRSTRLEN];
-	struct in6_addr peer = { 0 };
-
-	for (size_t i = 0; i < words; i++) {
-		char digits[9] = { 0 };
-
-		memcpy(digits, field + 8 * i, 8);
-		peer.s6_addr32[i] = strtoul(digits, NULL, 16);
-	}
-	if (!field[8 * words] ||
-	    !inet_ntop(words == 1 ? AF_INET : AF_INET6, &peer, address, sizeof(address)))
-		return PEER_UNKNOWN;
-	snprintf(name, DESCRIPTOR_NAME_SIZE, "socket to %s port %lu", address,
-		 strtoul(field + 8 * words + 1, NULL, 16));
-	return is_loopback(&peer, words == 1) ? PEER_LOOPBACK : PEER_NETWORK;
-}
-
-static bool find_peer(pid_t pid, const char *table, uint64_t inode, char *name,
-		      enum socket_peer *out)
-{
-	char line[512], peer[64], number[32];
+	pid_list descriptors = { 0 };
 	bool found = false;
-	FILE *file;
 
-	snprintf(line, sizeof(line), "/proc/%d/net/%s", pid, table);
-	file = fopen(line, "re");
-	for (int i = 0; file && !found && i < MAX_SOCKET_LINES && fgets(line, sizeof(line), file);
-	     i++)
-		found = sscanf(line, "%*s %*s %63s %*s %*s %*s %*s %*s %*s %31s", peer, number) ==
-				2 &&
-			strtoull(number, NULL, 10) == inode;
-	if (found && peer[strspn(peer, "0:")])
-		*out = format_peer(peer, name);
-	if (file)
-		fclose(file);
+	list_numbers(&descriptors, "/proc/%d/fd", pid);
+	for (size_t i = 0; !found && i < MIN(descriptors.count, MAX_DESCRIPTORS); i++) {
+		char path[64], target[64] = "";
+
+		snprintf(path, sizeof(path), "/proc/%d/fd/%d", pid, descriptors.items[i]);
+		found = readlink(path, target, sizeof(target) - 1) > 0 && strcmp(target, link) == 0;
+	}
+	VEC_FREE(descriptors);
 	return found;
-}
-
-enum socket_peer descriptor_name_peer(pid_t pid, char name[DESCRIPTOR_NAME_SIZE])
-{
-	uint64_t inode = text_starts_with(name, "socket:[")
-				 ? strtoull(name + strlen("socket:["), NULL, 10)
-				 : 0;
-	pid_t thread = process_proc_id(pid);
-	enum socket_peer peer = PEER_UNKNOWN;
-
-	if (inode && !find_peer(thread, "tcp", inode, name, &peer))
-		find_peer(thread, "tcp6", inode, name, &peer);
-	return peer;
 }
 
 bool process_has_driver_open(pid_t pid)

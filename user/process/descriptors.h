@@ -10,13 +10,6 @@
 
 /* FILE_UNKNOWN if it is closed. */
 enum file_type descriptor_describe(pid_t pid, int fd, char name[DESCRIPTOR_NAME_SIZE]);
-
-enum socket_peer {
-	PEER_UNKNOWN,
-	PEER_LOOPBACK,
-	PEER_NETWORK,
-};
-
-/* Renames "socket:[N]" after its peer, if that can be found. It reads whole kernel tables. */
-enum socket_peer descriptor_name_peer(pid_t pid, char name[DESCRIPTOR_NAME_SIZE]);
+/* Whether one of its first descriptors is this "socket:[N]" or "pipe:[N]". */
+bool process_holds(pid_t pid, const char *link);
 bool process_has_driver_open(pid_t pid);

@@ -298,6 +298,19 @@ int elf_file_code_offset(const struct elf_file *elf, struct address_range code, 
 	return offset_of(elf, code, PF_X, offset);
 }
 
+int elf_file_load_bias(const struct elf_file *elf, const struct mapping *code, uint64_t *bias)
+{
+	VEC_FOR(segment, elf->segments) {
+		if (segment->p_flags & PF_X &&
+		    code->file_offset < segment->p_offset + segment->p_filesz) {
+			*bias = code->start - code->file_offset + segment->p_offset -
+				segment->p_vaddr;
+			return 0;
+		}
+	}
+	return -ENOENT;
+}
+
 int elf_file_read(struct elf_file *elf, uint64_t address, void *bytes, size_t size)
 {
 	uint64_t offset;

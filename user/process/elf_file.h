@@ -53,5 +53,7 @@ unsigned elf_file_machine(const struct elf_file *elf); /* EM_* */
 uint64_t elf_file_unwind_index(const struct elf_file *elf);
 /* Where the file holds a range of executable code. Returns 0 or -ENOENT. */
 int elf_file_code_offset(const struct elf_file *elf, struct address_range code, uint64_t *offset);
+/* What to add to a linked address, given a mapping of its code. Returns 0 or -ENOENT. */
+int elf_file_load_bias(const struct elf_file *elf, const struct mapping *code, uint64_t *bias);
 /* Copies the bytes at a linked address. Returns 0, or -ENOENT unless the file holds them all. */
 int elf_file_read(struct elf_file *elf, uint64_t address, void *bytes, size_t size);

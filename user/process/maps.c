@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/sysmacros.h>
 
+#include "analysis/support/text.h"
 #include "user/process/job_file.h"
 #include "user/process/proc_files.h"
 
@@ -26,15 +27,25 @@ static uint64_t take_number(char **cursor, int base)
 	return number;
 }
 
+static bool is_shared_memory(const char *path)
+{
+	/* A POSIX semaphore is a mapping too, but its waits have wakers. */
+	return (text_starts_with(path, "/dev/shm/") && !text_starts_with(path, "/dev/shm/sem.")) ||
+	       text_starts_with(path, "/memfd:") || text_starts_with(path, "/SYSV") ||
+	       strcmp(path, "/dev/zero") == 0;
+}
+
 /* A line is "start-end rwxp offset major:minor inode path". The path stays inside `line`. */
-static bool parse_executable(char *line, struct mapping *out)
+static bool parse_line(char *line, enum maps_kind kind, struct mapping *out)
 {
 	const size_t permissions_size = strlen("rwxp ");
 	unsigned major_number;
 
 	out->start = take_number(&line, 16);
 	out->end = take_number(&line, 16);
-	if (strnlen(line, permissions_size) < permissions_size || line[2] != 'x')
+	if (strnlen(line, permissions_size) < permissions_size ||
+	    (kind == MAPS_CODE && line[2] != 'x') ||
+	    (kind == MAPS_SHARED_MEMORY && (line[1] != 'w' || line[3] != 's')))
 		return false;
 	line += permissions_size;
 	out->file_offset = take_number(&line, 16);
@@ -44,10 +55,10 @@ static bool parse_executable(char *line, struct mapping *out)
 	out->path = line + strspn(line, " ");
 	cut_suffix(out->path, "\n");
 	cut_suffix(out->path, " (deleted)");
-	return out->path[0] == '/';
+	return kind == MAPS_SHARED_MEMORY ? is_shared_memory(out->path) : out->path[0] == '/';
 }
 
-static int read_lines(FILE *file, struct maps *maps)
+static int read_lines(FILE *file, enum maps_kind kind, struct maps *maps)
 {
 	size_t capacity = 0;
 	char *line = NULL;
@@ -58,7 +69,7 @@ static int read_lines(FILE *file, struct maps *maps)
 		struct mapping mapping;
 
 		/* The kernel may repeat a range that changes between two reads. */
-		if (!parse_executable(line, &mapping) || (last && mapping.start < last->end))
+		if (!parse_line(line, kind, &mapping) || (last && mapping.start < last->end))
 			continue;
 		mapping.path = strdup(mapping.path);
 		if (!mapping.path || VEC_PUSH(maps->mappings, mapping)) {
@@ -74,6 +85,11 @@ static int read_lines(FILE *file, struct maps *maps)
 
 int maps_read(pid_t pid, struct maps *out)
 {
+	return maps_read_kind(pid, MAPS_CODE, out);
+}
+
+int maps_read_kind(pid_t pid, enum maps_kind kind, struct maps *out)
+{
 	FILE *file;
 	int err;
 
@@ -81,7 +97,7 @@ int maps_read(pid_t pid, struct maps *out)
 	file = job_file_open_proc(pid, out->thread, "maps");
 	if (!file)
 		return errno == ENOENT ? -ESRCH : -errno;
-	err = read_lines(file, out);
+	err = read_lines(file, kind, out);
 	fclose(file);
 	if (err)
 		maps_free(out);

@@ -1,4 +1,4 @@
-/* The executable file mappings of a process. */
+/* The file mappings of a process. */
 #pragma once
 
 #include <sys/types.h>
@@ -17,8 +17,15 @@ struct maps {
 	VEC(struct mapping) mappings; /* by address */
 };
 
-/* Returns 0, -ESRCH, -ETIMEDOUT or another -errno. */
+enum maps_kind {
+	MAPS_CODE,
+	MAPS_FILES, /* all of them */
+	MAPS_SHARED_MEMORY, /* that it can write to */
+};
+
+/* Both return 0, -ESRCH, -ETIMEDOUT or another -errno. The first reads its code. */
 int maps_read(pid_t pid, struct maps *out);
+int maps_read_kind(pid_t pid, enum maps_kind kind, struct maps *out);
 void maps_free(struct maps *maps);
 
 const struct mapping *maps_at(const struct maps *maps, uint64_t address);

@@ -24,6 +24,7 @@ enum {
 #define PF_SIGNALED 0x400
 #define PF_KTHREAD 0x200000
 #define MAX_VALUE 1024
+#define CUT_NAME_LENGTH 15
 
 ssize_t read_text_file(char *out, size_t size, const char *path_format, ...)
 {
@@ -62,11 +63,15 @@ int process_status_read(pid_t pid, struct process_status *out)
 		return -ESRCH;
 	*out = (struct process_status){ 0 };
 	snprintf(out->name, sizeof(out->name), "%.*s", (int)(rest - name - 1), name + 1);
+	/* A title may be a whole command line, whose options are none of our business. */
+	if (strstr(out->name, " -"))
+		*strstr(out->name, " -") = '\0';
 	state = rest[2];
 	rest += 3;
 	for (size_t i = 1; i < ARRAY_SIZE(fields); i++)
 		fields[i] = strtoull(rest, &rest, 10);
 	out->parent = (pid_t)fields[STAT_PARENT];
+	out->threads = fields[STAT_THREADS];
 	out->start_time = fields[STAT_START_TIME];
 	out->ended = (state == 'Z' || state == 'X') && fields[STAT_THREADS] <= 1;
 	out->runs = state == 'R';
@@ -76,6 +81,27 @@ int process_status_read(pid_t pid, struct process_status *out)
 	out->forked = fields[STAT_FLAGS] & PF_FORKNOEXEC;
 	out->kernel = fields[STAT_FLAGS] & PF_KTHREAD;
 	return 0;
+}
+
+void process_complete_name(pid_t pid, char name[COMM_SIZE])
+{
+	char first[PATH_MAX];
+	const char *whole = first;
+	FILE *file;
+
+	/* A title may be a whole command line, and an argument a secret, so one word is all. */
+	if (strlen(name) != CUT_NAME_LENGTH || strpbrk(name, " \t="))
+		return;
+	file = job_file_open_proc(pid, process_proc_id(pid), "cmdline");
+	if (!file)
+		return;
+	first[fread(first, 1, sizeof(first) - 1, file)] = '\0';
+	fclose(file);
+	first[strcspn(first, " \t\n=")] = '\0';
+	if (strncmp(whole, name, CUT_NAME_LENGTH) != 0)
+		whole = basename(first);
+	if (strncmp(whole, name, CUT_NAME_LENGTH) == 0)
+		snprintf(name, COMM_SIZE, "%.*s", COMM_SIZE - 1, whole);
 }
 
 uint64_t process_start_time(pid_t pid)

@@ -13,6 +13,7 @@ typedef VEC(pid_t) pid_list;
 struct process_status {
 	char name[COMM_SIZE];
 	pid_t parent;
+	unsigned threads;
 	uint64_t start_time; /* with the pid, it names one process for good */
 	bool ended; /* a zombie with no threads left */
 	bool runs; /* or waits for a CPU */
@@ -25,6 +26,8 @@ struct process_status {
 ssize_t read_text_file(char *out, size_t size, const char *path_format, ...) PRINTF_LIKE(3, 4);
 /* Also for a thread. Returns 0 or -ESRCH. */
 int process_status_read(pid_t pid, struct process_status *out);
+/* Completes a name that the kernel has cut short, from the process's title or its program. */
+void process_complete_name(pid_t pid, char name[COMM_SIZE]);
 /* 0 if there is no such process. */
 uint64_t process_start_time(pid_t pid);
 /* The process that a thread belongs to, or 0. */

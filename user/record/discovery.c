@@ -102,6 +102,7 @@ static void watch_family(struct recorder *recorder, const pid_list *heads)
 
 		if (process) {
 			process->is_target = true;
+			process->is_peer = false;
 			process_examine(recorder, process);
 		}
 	}
@@ -142,7 +143,7 @@ static int check_ranks(const struct recorder *recorder)
 	}
 	return any_excluded
 		       ? fail("none of the jobs has a rank that --ranks lists; a job's rank is "
-			      "RANK or RANK_ID in /proc/PID/environ. Correct the list, or "
+			      "RANK or RANK_ID in its environment. Correct the list, or "
 			      "leave it out")
 		       : 0;
 }

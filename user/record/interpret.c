@@ -1,6 +1,7 @@
 /* Replaces what means something only on this host, now, with names that a capture can keep. */
 #include <stdio.h>
 
+#include "analysis/capture/event_kinds.h"
 #include "user/python/process.h"
 #include "user/record/state.h"
 
@@ -36,7 +37,7 @@ static bool interpret_send(struct recorder *recorder, struct process *process, s
 
 	if (event->send.route == ROUTE_IOCTL)
 		describe_file(recorder, process, event->send.name, 0, &type);
-	if (type != FILE_DRIVER || process->is_excluded)
+	if (type != FILE_DRIVER || process->is_excluded || process->is_peer)
 		return false;
 	if (!process->is_job)
 		job_begin(recorder, process);
@@ -76,6 +77,22 @@ static void interpret_absence(struct recorder *recorder, struct process *process
 			     &event->off_cpu.file_type);
 	event->off_cpu.flags |= file_peer_flag(process, fd);
 	event->off_cpu.object += (uint64_t)name - fd;
+	if (event->off_cpu.class != SYSCALL_IOCTL)
+		event->off_cpu.object =
+			key_pair(file_role(process, fd, event_reach(event).start_ns), name);
+}
+
+static void interpret_spin(struct recorder *recorder, struct process *process, struct event *event)
+{
+	uint32_t fd = event->streak.file;
+
+	peers_saw_spin(recorder, process, event);
+	event->streak.file = 0;
+	if (fd == NO_FD)
+		return;
+	event->streak.file = describe_file(recorder, process, fd, event->streak.duration_ns,
+					   &event->streak.file_type);
+	event->streak.socket_role = file_role(process, fd, event_reach(event).start_ns);
 }
 
 static bool interpret_syscall(struct recorder *recorder, struct process *process,
@@ -181,7 +198,18 @@ static bool interpret(struct recorder *recorder, struct process *process, struct
 		return false;
 	case EVENT_OFF_CPU:
 		interpret_absence(recorder, process, event);
+		peers_saw_wait(recorder, process, event);
 		return true;
+	case EVENT_YIELDS:
+		interpret_spin(recorder, process, event);
+		return true;
+	case EVENT_FAULT:
+		event->fault.file = describe_mapped_file(recorder, process, event->fault.address);
+		event->fault.address = 0;
+		return event->fault.file;
+	case EVENT_SOCKET:
+		socket_opened(recorder, process, event, data);
+		return false;
 	case EVENT_IOCTL:
 	case EVENT_SYSCALL:
 		return interpret_syscall(recorder, process, event);
@@ -261,6 +289,8 @@ int interpret_event(void *context, const struct event *original, const void *dat
 	    event.kind == EVENT_TASK_EXIT)
 		thread_forget(recorder, (pid_t)event.tid);
 	if (event.kind == EVENT_TASK_NEW || event.kind == EVENT_TASK_EXEC)
-		thread_introduce(recorder, (pid_t)event.tid, (pid_t)event.pid, true, NULL);
+		thread_introduce(recorder, (pid_t)event.tid, (pid_t)event.pid, true,
+				 original->data_size ? text_of(original, data, name, sizeof(name))
+						     : NULL);
 	return journal->err;
 }

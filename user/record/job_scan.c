@@ -7,6 +7,7 @@
 #include "analysis/support/text.h"
 #include "analysis/trace/trace.h"
 #include "hal/live/queue_files.h"
+#include "user/process/environment.h"
 #include "user/process/proxy.h"
 #include "user/record/cgroup_members.h"
 
@@ -57,33 +58,15 @@ bool job_scan_may_be_job(const struct maps *maps)
 	       !has_tool_name(maps->pid);
 }
 
-struct rank_values {
-	char *rank, *rank_id;
-};
-
-static int take_rank(void *context, const char *name, const char *value)
+static bool has_selected_rank(const struct targets *targets, const struct maps *maps)
 {
-	struct rank_values *values = context;
-	char **copy = strcmp(name, "RANK") == 0 ? &values->rank : &values->rank_id;
-
-	free(*copy);
-	*copy = strdup(value);
-	return 0;
-}
-
-bool job_scan_selects_rank(const struct targets *targets, pid_t pid)
-{
-	struct rank_values values = { 0 };
-	int rank;
+	struct identity identity = { 0 };
 
 	if (!targets->ranks.count)
 		return true;
-	process_variables(pid, (const char *const[]){ "RANK", "RANK_ID", NULL }, take_rank,
-			  &values);
-	rank = rank_from_variables(values.rank, values.rank_id);
-	free(values.rank);
-	free(values.rank_id);
-	return pid_list_has(&targets->ranks, rank);
+	identity.environ_at = environment_locate(maps);
+	identity_read(&identity, maps->pid, NULL);
+	return pid_list_has(&targets->ranks, identity.rank);
 }
 
 bool job_scan_is_barred(pid_t pid)
@@ -129,13 +112,14 @@ static int check_new_job(struct recorder *recorder, pid_t pid)
 	bool is_job;
 	int err;
 
-	if (!is_in_reach(recorder, pid) || !job_scan_selects_rank(&recorder->options->targets, pid))
+	if (!is_in_reach(recorder, pid))
 		return 0;
 	err = maps_read(pid, &maps);
 	if (err == -ETIMEDOUT)
-		return err;
+		return recorder->options->targets.ranks.count ? 0 : err;
 	if (!err) {
-		is_job = job_scan_may_be_job(&maps);
+		is_job = job_scan_may_be_job(&maps) &&
+			 has_selected_rank(&recorder->options->targets, &maps);
 		maps_free(&maps);
 		if (!is_job || !job_scan_is_barred(pid))
 			return is_job;

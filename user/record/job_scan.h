@@ -11,8 +11,6 @@ int job_scan_run(struct recorder *recorder, pid_list *found);
 
 /* It has loaded the HAL, and not just to manage or measure devices as npu-smi and we do. */
 bool job_scan_may_be_job(const struct maps *maps);
-/* By --ranks. */
-bool job_scan_selects_rank(const struct targets *targets, pid_t pid);
 /* Its libraries cannot be opened through /proc, though its maps may be readable. */
 bool job_scan_is_barred(pid_t pid);
 

@@ -2,6 +2,7 @@
 
 #include "hal/live/queue_files.h"
 #include "user/process/descriptors.h"
+#include "user/process/environment.h"
 #include "user/python/process.h"
 #include "user/record/job_scan.h"
 
@@ -36,10 +37,15 @@ static bool maps_library(const struct maps *maps, const char *library)
 	return false;
 }
 
-static void found_hal(struct recorder *recorder, struct process *process)
+/* A job may set its rank only after it has loaded its libraries. */
+static void select_rank(struct recorder *recorder, struct process *process)
 {
-	process->has_hal = true;
-	process->is_excluded = !job_scan_selects_rank(&recorder->options->targets, process->pid);
+	const pid_list *ranks = &recorder->options->targets.ranks;
+
+	if (!ranks->count)
+		return;
+	identity_read(&process->identity, process->pid, NULL);
+	process->is_excluded = !pid_list_has(ranks, process->identity.rank);
 }
 
 /* No probe saw what the job did meanwhile, so that time is unknown and not idle. */
@@ -82,7 +88,7 @@ void process_examine(struct recorder *recorder, struct process *process)
 	/* Its queues and threads can be watched all the same, but its rank cannot be read. */
 	if (err == -ETIMEDOUT && !process->has_hal && !recorder->options->targets.ranks.count &&
 	    job_owns_queues(recorder, process->pid)) {
-		found_hal(recorder, process);
+		process->has_hal = true;
 		job_refresh(recorder, process);
 	}
 	if (err)
@@ -90,45 +96,29 @@ void process_examine(struct recorder *recorder, struct process *process)
 	if (maps_library(&maps, RUNTIME_950_LIBRARY))
 		process->chip = CHIP_950;
 	if (!process->has_hal && job_scan_may_be_job(&maps) &&
-	    !is_forked_worker(recorder, process->pid))
-		found_hal(recorder, process);
+	    !is_forked_worker(recorder, process->pid)) {
+		process->has_hal = true;
+		process->identity.environ_at = environment_locate(&maps);
+		select_rank(recorder, process);
+	}
 	if (process->has_hal && !process->is_excluded && recorder->programs)
 		place_probes(recorder, process, &maps);
 	maps_free(&maps);
 	job_refresh(recorder, process);
 }
 
-struct variable_sink {
-	struct journal *journal;
-	pid_t pid;
-};
-
-static int store_variable(void *context, const char *name, const char *value)
-{
-	const struct variable_sink *sink = context;
-	char property[64];
-
-	snprintf(property, sizeof(property), PROPERTY_ENV_PREFIX "%s", name);
-	journal_property(sink->journal, sink->pid, property, "%s", value);
-	return 0;
-}
-
 static void describe_job(struct journal *journal, struct process *process)
 {
 	pid_t pid = process->pid;
 	char container[CGROUP_ID_SIZE], pod[CGROUP_ID_SIZE];
-	struct process_status status;
 
-	if (process_status_read(pid, &status) == 0)
-		journal_property(journal, pid, PROPERTY_NAME, "%s", status.name);
+	identity_read(&process->identity, pid, journal);
 	cgroup_container(pid, container, pod);
 	process->is_contained = container[0];
 	if (container[0])
 		journal_property(journal, pid, PROPERTY_CONTAINER, "%s", container);
 	if (pod[0])
 		journal_property(journal, pid, PROPERTY_POD, "%s", pod);
-	process_variables(pid, vendor_variables, store_variable,
-			  &(struct variable_sink){ journal, pid });
 }
 
 static void check_send_probes(struct recorder *recorder, struct process *process)
@@ -214,6 +204,14 @@ void job_refresh(struct recorder *recorder, struct process *process)
 {
 	int err;
 
+	if (process->is_excluded && process->identity.rank < 0 &&
+	    identity_is_due(&process->identity)) {
+		select_rank(recorder, process);
+		process->needs_look = true;
+		return;
+	}
+	if (process->is_job && identity_is_due(&process->identity))
+		identity_read(&process->identity, process->pid, &recorder->journal);
 	if (!process->is_job && process->has_hal && !process->is_excluded &&
 	    (job_owns_queues(recorder, process->pid) || process_has_driver_open(process->pid)))
 		job_begin(recorder, process);
@@ -308,6 +306,8 @@ void job_end(struct recorder *recorder, struct process *process)
 {
 	retries_end(&process->last_sends, &recorder->journal, 0);
 	overhead_store(recorder, process);
+	if (!process->gone_ns)
+		identity_read(&process->identity, process->pid, &recorder->journal);
 	if (recorder->programs)
 		note_gaps(recorder, process);
 	if (process->python && programs_take_stacks(recorder->programs, process->pid) &&

@@ -66,7 +66,7 @@ static bool watch_threads(struct recorder *recorder, pid_t pid)
 	return found_new;
 }
 
-struct process *process_watch(struct recorder *recorder, pid_t pid)
+static struct process *watch(struct recorder *recorder, pid_t pid, bool is_peer)
 {
 	struct process *process = process_find(recorder, pid);
 	struct process_status status;
@@ -76,12 +76,36 @@ struct process *process_watch(struct recorder *recorder, pid_t pid)
 	if (process && !process->gone_ns && process->start_time == status.start_time)
 		return process;
 	process = process_add(recorder, pid);
-	if (process)
-		process->is_outlived = status.is_exiting;
-	for (int i = 0;
-	     process && recorder->programs && i < MAX_LISTINGS && watch_threads(recorder, pid); i++)
+	if (!process)
+		return NULL;
+	process->is_outlived = status.is_exiting;
+	process->is_peer = is_peer;
+	if (is_peer)
+		process->attached_ns = monotonic_ns();
+	for (int i = 0; recorder->programs && i < MAX_LISTINGS && watch_threads(recorder, pid); i++)
 		;
 	return process;
+}
+
+struct process *process_watch(struct recorder *recorder, pid_t pid)
+{
+	return watch(recorder, pid, false);
+}
+
+struct process *process_watch_peer(struct recorder *recorder, pid_t pid)
+{
+	return watch(recorder, pid, true);
+}
+
+static bool has_peer_parent(struct recorder *recorder, const struct event *event, bool is_new)
+{
+	struct process_status status = { .parent = (pid_t)event->task.parent_pid };
+	const struct process *parent =
+		is_new || process_status_read((pid_t)event->pid, &status) == 0
+			? process_find(recorder, status.parent)
+			: NULL;
+
+	return parent && parent->is_peer;
 }
 
 static void notice_send(struct recorder *recorder, struct process *process,
@@ -139,6 +163,8 @@ void process_notice(struct recorder *recorder, const struct event *event)
 		if (!process)
 			return;
 		process->is_target = true;
+		if (has_peer_parent(recorder, event, is_new))
+			peers_saw_child(recorder, process);
 	}
 	if (event->kind == EVENT_SEND)
 		notice_send(recorder, process, event);
@@ -179,6 +205,8 @@ void processes_update(struct recorder *recorder)
 			check_alive(recorder, process);
 		if (process->needs_look && !process->gone_ns)
 			process_examine(recorder, process);
+		if (process->python && (process->is_job || process->hops) && !process->gone_ns)
+			python_process_poll(process->python);
 		if (!process->is_job)
 			continue;
 		MAP_FOR(slot, process->active_queues)
@@ -187,14 +215,13 @@ void processes_update(struct recorder *recorder)
 							     slot->key >> 16, (uint16_t)slot->key));
 		map_free(&process->active_queues);
 		if (!process->gone_ns) {
-			if (process->python)
-				python_process_poll(process->python);
 			naming_update(recorder, process);
 			overhead_update(recorder, process);
 			job_poll_quotas(recorder, process);
 			freezes_poll(&process->freezes);
 		}
 	}
+	peers_search(recorder);
 }
 
 static void retire(struct recorder *recorder, struct process *process)
@@ -251,6 +278,8 @@ void process_free(struct process *process)
 	VEC_FREE(process->last_sends);
 	python_process_free(process->python);
 	files_free(process);
+	identity_free(&process->identity);
+	peer_search_free(&process->peer_search);
 	map_free(&process->active_queues);
 	map_free(&process->queue_positions);
 	VEC_FOR(quota, process->quotas)

@@ -9,8 +9,10 @@
 #include "user/process/symbolizer.h"
 #include "user/record/arming.h"
 #include "user/record/freezes.h"
+#include "user/record/identity.h"
 #include "user/record/late_reads.h"
 #include "user/record/naming.h"
+#include "user/record/peers.h"
 #include "user/record/queue_sampler.h"
 #include "user/record/recorder.h"
 #include "user/record/recorder_affinity.h"
@@ -31,7 +33,7 @@ struct quota_watch {
 	uint64_t throttled_ns, read_ns;
 };
 
-/* A watched process: a job, its launcher, one of its workers, or a driver's thread. */
+/* A watched process: a job, its launcher, one of its workers, a peer, or a driver's thread. */
 struct process {
 	pid_t pid;
 	uint64_t start_time;
@@ -39,6 +41,9 @@ struct process {
 	bool is_target; /* it or a descendant may become a job */
 	bool is_head; /* the user named it; a later owner of its pid is a stranger */
 	bool is_excluded; /* by --ranks */
+	bool is_peer; /* see peers.h */
+	uint8_t hops; /* from a job, along a chain of waits; 0 if it has shown in none */
+	pid_t doubtful_waker;
 	bool needs_look; /* at its maps */
 	bool has_hal;
 	bool is_ending; /* a thread has exited that may have been its last */
@@ -49,6 +54,8 @@ struct process {
 	enum chip_family chip;
 	struct placement placement;
 	struct arming arming;
+	struct identity identity;
+	struct peer_search peer_search;
 	struct naming naming;
 	struct late_reads late_reads;
 	last_send_list last_sends;
@@ -56,6 +63,10 @@ struct process {
 	struct python_process *python; /* NULL unless it runs a known CPython */
 	struct map files; /* fd -> what describe_file() found */
 	struct map opened; /* fd -> the path that it was opened by */
+	uint32_t connected_fd; /* its latest connection */
+	uint64_t connected_ns;
+	struct maps mapped_files;
+	uint64_t mapped_files_ns;
 	struct map active_queues; /* that were sent to in this tick */
 	uint32_t last_queue;
 	struct map queue_positions;
@@ -104,6 +115,7 @@ struct recorder {
 struct process *process_find(struct recorder *recorder, pid_t pid);
 /* Starts to watch a process that runs already. NULL if it has gone. */
 struct process *process_watch(struct recorder *recorder, pid_t pid);
+struct process *process_watch_peer(struct recorder *recorder, pid_t pid);
 /* Reacts at once, ahead of the merge, to a fork, an exec, a new mapping or a send. */
 void process_notice(struct recorder *recorder, const struct event *event);
 /* Looks at those whose maps changed, and tells the sampler of active queues. */
@@ -149,6 +161,8 @@ void threads_free(struct recorder *recorder);
 
 /* files.c */
 void file_opened(struct recorder *recorder, struct process *process, uint32_t fd, const char *path);
+void socket_opened(struct recorder *recorder, struct process *process, const struct event *event,
+		   const void *address);
 void file_closed(struct process *process, uint32_t fd);
 void files_learn_driver(struct recorder *recorder, struct process *process);
 void files_free(struct process *process);
@@ -157,6 +171,10 @@ uint32_t describe_file(struct recorder *recorder, struct process *process, uint3
 		       uint64_t waited_ns, uint8_t *type);
 /* Of a file that was just described: OFF_CPU_LOOPBACK, OFF_CPU_NETWORK or 0. */
 uint8_t file_peer_flag(const struct process *process, uint32_t fd);
+/* Likewise, for a wait that began at `since_ns`. */
+enum socket_role file_role(const struct process *process, uint32_t fd, uint64_t since_ns);
+/* The name of the file that is mapped there, or 0. */
+uint32_t describe_mapped_file(struct recorder *recorder, struct process *process, uint64_t address);
 
 /* overhead.c */
 void overhead_count(const struct recorder *recorder, struct process *process,

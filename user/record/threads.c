@@ -13,10 +13,23 @@ static void store(struct recorder *recorder, pid_t tid, const struct known_threa
 		  const char *name)
 {
 	struct event event = { .kind = EVENT_THREAD, .tid = tid, .pid = thread->pid };
-	struct process_status process;
+	const struct process *process = process_find(recorder, thread->pid);
+	struct process_status status;
 
-	if (thread->pid && thread->pid != tid && process_status_read(thread->pid, &process) == 0)
-		name = process.name;
+	if (thread->pid && process_status_read(thread->pid, &status) == 0) {
+		event.thread.parent_pid = status.parent;
+		event.thread.flags = status.kernel ? THREAD_OF_KERNEL : 0;
+		/* By now, one that is short-lived may have called exec. */
+		if (thread->pid == tid)
+			snprintf(status.name, sizeof(status.name), "%s", name);
+		if (process)
+			process_complete_name(thread->pid, status.name);
+		name = status.name;
+	}
+	if (process && process->is_peer && thread->watched) {
+		event.thread.flags |= THREAD_OF_PEER;
+		event.thread.since_ns = process->attached_ns;
+	}
 	event.thread.name = thread->name;
 	event.thread.process_name = journal_text(&recorder->journal, name);
 	event.thread.watched = thread->watched;
@@ -192,7 +205,14 @@ static void close_thread(struct recorder *recorder, pid_t tid, uint64_t now_ns)
 	if (!recorder->options->skips_cpu)
 		close_absence(recorder, event, &state);
 	close_streak(recorder, event, EVENT_RING_FULL, state.first_try_ns, state.last_try_ns);
-	close_streak(recorder, event, EVENT_YIELDS, state.first_yield_ns, state.last_yield_ns);
+	if (is_spinning(&state)) {
+		struct event spin = event;
+
+		spin.streak.file = state.spin_fd;
+		spin.streak.kinds = state.spin_kinds;
+		close_streak(recorder, spin, EVENT_YIELDS, state.first_yield_ns,
+			     state.last_yield_ns);
+	}
 	if (cut_call(&state, &state.calls[0], &event))
 		interpret_event(recorder, &event, NULL);
 }

@@ -35,13 +35,17 @@ static const struct {
 	{ "attention", ROLE_ATTENTION },
 };
 
-int history_name(struct history *history, uint32_t op, const char *name)
+enum op_role op_role_of(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(role_words); i++)
 		if (strcasestr(name, role_words[i].word))
-			return map_set(&history->roles, op, role_words[i].role);
-	map_remove(&history->roles, op);
-	return 0;
+			return role_words[i].role;
+	return ROLE_NONE;
+}
+
+int history_name(struct history *history, uint32_t op, const char *name)
+{
+	return map_set(&history->roles, op, op_role_of(name));
 }
 
 enum op_role history_role(const struct history *history, uint32_t symbol)

@@ -16,6 +16,8 @@ enum op_role {
 	ROLE_COUNT,
 };
 
+enum op_role op_role_of(const char *name);
+
 /* An op as one kind of item. Items with the same symbol are alike. */
 struct symbol {
 	uint32_t op;

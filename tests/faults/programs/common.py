@@ -62,3 +62,12 @@ def start_process(name: str, action: Callable[[], object]) -> None:
             action()
     finally:
         os._exit(1)
+
+
+def start_stranger(name: str, action: Callable[[], object]) -> None:
+    """As start_process(), but it is no descendant of the job, and so is not watched with it."""
+    if child := os.fork():
+        os.waitpid(child, 0)
+        return
+    start_process(name, action)
+    os._exit(0)

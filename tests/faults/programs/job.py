@@ -10,6 +10,7 @@ from pathlib import Path
 
 import npu
 import stalls
+import waits
 from common import HOME_CPU, OTHER_CPU, bind, compute
 
 NAMES = ("Embedding", "LayerNorm", "Matmul", "Softmax", "Gelu", "Add", "Mul", "Cast", "Sum", "Adam")
@@ -19,7 +20,7 @@ UPDATE_STREAM = 1
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("stalls", nargs="*", metavar="STALL:MS", help="functions of stalls.py")
+    add("stalls", nargs="*", metavar="STALL:MS", help="functions of stalls.py and waits.py")
     add("--seconds", type=float, default=0.6)
     add("--host-us", type=float, default=150, help="of each launch")
     add("--device-us", type=float, default=800, help="of each launch")
@@ -27,6 +28,7 @@ def parse_options() -> argparse.Namespace:
     add("--hide", action="store_true", help="stall behind the step's queued work, not before it")
     add("--bind", choices=("main", "dispatch", "all"), help="who runs on the home CPU")
     add("--graph-updates", action="store_true", help="replay a graph, then send its updates")
+    add("--infer", action="store_true", help="sample a token, in place of the optimizer")
     add("--all-reduce", action="store_true")
     return parser.parse_args()
 
@@ -44,10 +46,11 @@ def bind_threads(who: str) -> None:
 class Trainer:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
-        self.operators = [npu.Operator(f"aclnn{name}", options.device_us) for name in NAMES]
+        names = (*NAMES[:-1], "ArgMax") if options.infer else NAMES
+        self.operators = [npu.Operator(f"aclnn{name}", options.device_us) for name in names]
         self.graph = npu.Graph() if options.graph_updates else None
         self.stalls = {
-            name: getattr(stalls, name)(float(ms or 0))
+            name: getattr(waits if hasattr(waits, name) else stalls, name)(float(ms or 0))
             for name, _, ms in (text.partition(":") for text in options.stalls)
         }
         self.cpu_ns = dict.fromkeys(self.stalls, 0)
