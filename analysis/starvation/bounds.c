@@ -4,7 +4,6 @@
 
 #include "analysis/starvation/device_evidence.h"
 
-#define CONFIDENCE_SIGMAS 2.58
 /* What no number of samples removes: a read takes about as long as a short task. */
 #define SYSTEMATIC_ERROR 0.015
 

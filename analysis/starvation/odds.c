@@ -4,8 +4,10 @@
 
 /* Of a share that could be anything from 0 to 1. */
 #define BLIND_SPREAD 0.29
-/* A bin is shunned if it has under one part in this many of the samples that its time is due. */
-#define SHUNNED_PARTS 8
+/* Of the samples that a bin's time is due: with fewer it is shunned, and its fair ones need this.
+ */
+#define SHUNNED_SHARE 0.6
+#define LEAST_FAIR_SHARE 0.125
 
 static double bin_width(unsigned bin)
 {
@@ -37,6 +39,25 @@ static double borrowed_odds(const struct odds *odds, const bool *learnt, unsigne
 }
 
 /*
+ * A sampler that shares the job's CPU never looks just after a send, and the queue drains while it
+ * looks. All that is known of those ages is that the device is no more idle than later. The bins'
+ * errors go the same way, so their spreads are made to add up to that whole range.
+ */
+static void bound_youngest(struct odds *odds, unsigned first_learnt)
+{
+	double later = odds->idle[first_learnt];
+	double most = MIN(1, later + CONFIDENCE_SIGMAS * odds->spread[first_learnt]);
+
+	for (unsigned bin = 0; bin < first_learnt; bin++) {
+		odds->idle[bin] =
+			later * ((double)age_bin_start(bin) + bin_width(bin) / 2) /
+			((double)age_bin_start(first_learnt) + bin_width(first_learnt) / 2);
+		odds->spread[bin] = MAX(odds->idle[bin], most - odds->idle[bin]) *
+				    sqrt(first_learnt) / CONFIDENCE_SIGMAS;
+	}
+}
+
+/*
  * The samples in a bin estimate all its idle time without bias. What evidence has not placed
  * already must lie in the open time.
  */
@@ -44,23 +65,26 @@ void odds_learn(const struct odds_data *data, struct odds *odds)
 {
 	double all[AGE_BINS], known_idle[AGE_BINS], open[AGE_BINS], time_ns = 0, samples = 0;
 	bool learnt[AGE_BINS] = { 0 };
+	unsigned first_learnt = 0;
 
 	age_histogram_totals(&data->all, all);
 	age_histogram_totals(&data->known_idle, known_idle);
 	age_histogram_totals(&data->open, open);
 	for (unsigned bin = 0; bin < AGE_BINS; bin++) {
 		time_ns += all[bin];
-		samples += data->samples[bin];
+		samples += data->samples[bin].count;
 	}
 	for (unsigned bin = 0; bin < AGE_BINS; bin++) {
-		double count = data->samples[bin], hits = data->idle_samples[bin], share, variance;
-		bool shunned;
+		double due = samples * all[bin] / MAX(time_ns, 1), share, variance;
+		/* Reads that stop the job reach only the far end of a shunned bin. */
+		bool is_shunned = data->samples[bin].count < SHUNNED_SHARE * due - sqrt(due);
+		struct sample_count used =
+			is_shunned ? data->fair_samples[bin] : data->samples[bin];
+		double count = used.count, hits = used.idle;
 
-		odds->samples[bin] = data->samples[bin];
+		odds->samples[bin] = data->samples[bin].count;
 		odds->spread[bin] = BLIND_SPREAD;
-		/* A sampler on the job's CPU never runs just after a send; these are misdated. */
-		shunned = count * SHUNNED_PARTS * time_ns < samples * all[bin];
-		learnt[bin] = count > 0 && open[bin] >= 1 && !shunned;
+		learnt[bin] = count > 0 && open[bin] >= 1 && count >= LEAST_FAIR_SHARE * due;
 		if (!learnt[bin])
 			continue;
 		odds->idle[bin] = (all[bin] * hits / count - known_idle[bin]) / open[bin];
@@ -74,6 +98,10 @@ void odds_learn(const struct odds_data *data, struct odds *odds)
 		if (!learnt[bin])
 			odds->idle[bin] = borrowed_odds(odds, learnt, bin);
 	}
+	while (first_learnt < AGE_BINS && !learnt[first_learnt])
+		first_learnt++;
+	if (first_learnt < AGE_BINS)
+		bound_youngest(odds, first_learnt);
 	odds_integrate(odds);
 }
 

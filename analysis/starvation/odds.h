@@ -10,6 +10,8 @@
 /* Bin 0 is below 8 us, each later one is twice as wide, and the last has no end. */
 #define AGE_BINS 16
 #define FIRST_AGE_BIT 13
+/* Of a 99% confidence interval. */
+#define CONFIDENCE_SIGMAS 2.58
 
 static inline unsigned age_bin(uint64_t age_ns)
 {
@@ -52,9 +54,15 @@ struct odds {
 	double idle_before[AGE_BINS]; /* expected idle ns up to each bin's start */
 };
 
+struct sample_count {
+	uint32_t count, idle;
+};
+
 struct odds_data {
 	struct age_histogram all, known_idle, open;
-	uint32_t samples[AGE_BINS], idle_samples[AGE_BINS];
+	struct sample_count samples[AGE_BINS];
+	struct sample_count
+		fair_samples[AGE_BINS]; /* of those, the ones that did not stop the job */
 };
 
 void odds_learn(const struct odds_data *data, struct odds *odds);

@@ -162,17 +162,43 @@ static int end_pause(struct reading *reading, uint64_t end_ns)
 	return is_hole ? intervals_add(&reading->out->holes, pause) : 0;
 }
 
+/*
+ * A read that took the sender's CPU saw the queue while the sender stood still, so this narrows
+ * `read` to that time. Returns whether the sender is known to have been left alone.
+ */
+static bool spares_sender(const struct job *job, const struct sweep *sweep, struct interval *read)
+{
+	uint32_t index = sweep->submitted ? job->submissions.items[sweep->submitted - 1].thread : 0;
+	const struct thread *sender = job->trace->threads.items[index];
+
+	for (size_t i = VEC_COUNT_UNTIL(sender->absences, end_ns, read->start_ns);
+	     i < sender->absences.count && sender->absences.items[i].start_ns < read->end_ns; i++) {
+		const struct absence *absence = &sender->absences.items[i];
+
+		if (absence->ready_ns != absence->start_ns)
+			continue;
+		*read = interval_within((struct interval){ absence->start_ns, absence->end_ns },
+					*read);
+		return false;
+	}
+	return !coverage_gap_in(job, SOURCE_SCHEDULER, *read);
+}
+
 static void count_sample(struct reading *reading, const struct sweep *sweep)
 {
-	uint64_t middle_ns = sweep->start_ns + (sweep->end_ns - sweep->start_ns) / 2;
+	struct interval read = { sweep->start_ns, sweep->end_ns };
+	bool is_fair = spares_sender(reading->job, sweep, &read);
+	uint64_t middle_ns = read.start_ns + (read.end_ns - read.start_ns) / 2;
 	size_t count = sweep->submitted;
 	unsigned bin;
 
 	while (count && sent_before(reading->job, count) > middle_ns)
 		count--;
 	bin = age_bin(middle_ns - MIN(middle_ns, sent_before(reading->job, count)));
-	reading->data.samples[bin]++;
-	reading->data.idle_samples[bin] += sweep->state == SWEEP_EMPTY;
+	reading->data.samples[bin].count++;
+	reading->data.samples[bin].idle += sweep->state == SWEEP_EMPTY;
+	reading->data.fair_samples[bin].count += is_fair;
+	reading->data.fair_samples[bin].idle += is_fair && sweep->state == SWEEP_EMPTY;
 }
 
 static int read_tails(struct reading *reading, const struct sweep *sweep)

@@ -23,7 +23,7 @@ def record_all(host, *arguments, **settings):
 @pytest.mark.parametrize("ring", ["roomy", "full"])
 def test_counts_match_across_a_task_id_wrap(make_host, chip, mode, ring):
     host = make_host(chip, mode=mode, depth=32 if ring == "full" else None)
-    load = ["--step-ms", 2, "--device-us", 200] if ring == "full" else ["--step-ms", 10]
+    load = ["--step-ms", 2, "--device-us", 600] if ring == "full" else ["--step-ms", 10]
     result, truth = record_all(host, "--steps", 6, *load, first_task_id=WRAP[chip])
     assert (truth.full_rings > 0) == (ring == "full") or mode == "kio"
     assert result.job["submissions"] == truth.submissions

@@ -6,8 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from sim.harness import Host
-
 HERE = Path(__file__).parent
 CAPTURE = HERE.parent / "data" / "version1.msbpf"
 TARGETS = sorted(path.stem.removeprefix("fuzz_") for path in HERE.glob("fuzz_*.c"))
@@ -50,11 +48,6 @@ def made_seeds(target, build):
     elif target == "procfs":
         for reader, name in PROCFS_FILES.items():
             yield reader + start_of(Path("/proc", name), 1000)
-    elif target == "queue_text":
-        with Host() as host:
-            host.start("train", gate=True)
-            for pattern in ("hw_sq", "chan*-*"):
-                yield from map(Path.read_bytes, host.procfs.rglob(pattern))
 
 
 @pytest.mark.timeout(900 + SECONDS)  # the first one builds

@@ -11,7 +11,7 @@
 #define DEPTH 2048
 #define ORIGIN_NS NS_PER_S
 
-static void test_a_stray_sample_in_a_shunned_bin_teaches_nothing(void **state)
+static void test_only_fair_samples_teach_a_shunned_bin(void **state)
 {
 	struct odds_data data = { 0 };
 	unsigned young = age_bin(20 * NS_PER_US), old = age_bin(100 * NS_PER_US);
@@ -20,13 +20,16 @@ static void test_a_stray_sample_in_a_shunned_bin_teaches_nothing(void **state)
 	(void)state;
 	data.all.within[young] = data.open.within[young] = 0.2 * NS_PER_S;
 	data.all.within[old] = data.open.within[old] = 0.8 * NS_PER_S;
-	data.samples[young] = data.idle_samples[young] = 1;
-	data.samples[old] = 1000;
-	data.idle_samples[old] = 250;
+	data.samples[young] = (struct sample_count){ 60, 60 };
+	data.samples[old] = (struct sample_count){ 1000, 250 };
 	odds_learn(&data, &odds);
 	assert_float_equal(odds.idle[old], 0.25, 1e-6);
-	assert_float_equal(odds.idle[young], 0.25, 1e-6);
-	assert_true(odds.spread[young] > 10 * odds.spread[old]);
+	assert_true(odds.idle[young] < 0.25);
+	assert_true(odds.idle[young] + CONFIDENCE_SIGMAS * odds.spread[young] > 0.25);
+	assert_true(odds.idle[young] - CONFIDENCE_SIGMAS * odds.spread[young] <= 0);
+	data.fair_samples[young] = (struct sample_count){ 40, 4 };
+	odds_learn(&data, &odds);
+	assert_float_equal(odds.idle[young], 0.1, 1e-6);
 }
 
 static void add(struct trace *trace, uint64_t time_ns, struct event event)
@@ -71,7 +74,7 @@ static void test_a_read_that_spans_a_loss_proves_nothing(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_a_stray_sample_in_a_shunned_bin_teaches_nothing),
+		cmocka_unit_test(test_only_fair_samples_teach_a_shunned_bin),
 		cmocka_unit_test(test_a_read_that_spans_a_loss_proves_nothing),
 	};
 

@@ -4,8 +4,6 @@
 
 #include "analysis/starvation/sweeps.h"
 
-#define CONFIDENCE_SIGMAS 2.58
-
 struct reading {
 	struct pulse *pulse;
 	uint64_t since_ns, first_ns;
