@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from sim import events
 from sim.product import run
 
 QUICK = ["--step-ms", 10, "--device-us", 20]
@@ -34,12 +35,11 @@ def test_keeps_the_steps_that_the_vendor_would(host, schedule, kept):
 
 
 def test_skipped_steps_take_no_room(host):
-    sizes = []
-    for schedule in (["--active", 150], ["--skip-first", 149, "--active", 1]):
-        job = host.start("train", *QUICK, task_queue=0)
-        sizes.append(host.record("-p", job.pid, *schedule).capture.stat().st_size)
-        job.stop()
-    assert sizes[1] < sizes[0] / 4
+    job = host.start("train", *QUICK, task_queue=0)
+    capture = host.record("-p", job.pid, "--skip-first", 50, "--active", 1).capture
+    history = list(events.read(capture, events.SEND, events.CALL, events.OFF_CPU))
+    assert 100 <= sum(event.kind == events.SEND for event in history) < 150
+    assert len(history) < 500
 
 
 def test_first_step_and_delay(host):

@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from sim import events
 from sim.system import wait_until
 
@@ -28,7 +30,9 @@ def test_a_schedule_by_a_step_probe_goes_on_without_sends(host):
     job.wait_for_steps(len(job.truth().steps) + 30)
     result = recording.interrupt()
     assert "no longer be found" not in result.stderr
-    assert sum(not step["submissions"] for step in result.job["steps"]) >= 25
+    counted = [step["submissions"] for step in result.job["steps"] if not step["launches"]]
+    assert len(counted) >= 25
+    assert sum(counted) / len(counted) == pytest.approx(100, abs=3)
 
 
 def coverage(capture, pid, source):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from sim.system import wait_until
+from sim.system import favour, wait_until
 
 
 def waiting_share(job):
@@ -56,7 +56,10 @@ def test_the_recycler_is_no_rival_of_the_thread_that_waits_for_it(make_host):
     job.wait_for_submissions(400)
     for task in Path(f"/proc/{job.pid}/task").iterdir():
         os.sched_setaffinity(int(task.name), {max(os.sched_getaffinity(0))})
-    reported = host.record("-p", job.pid, "--duration", 1).job
+    # So that nobody else is its rival.
+    favour(job.pid, -20)
+    apart = ["taskset", "--cpu-list", min(os.sched_getaffinity(0))]
+    reported = host.start_recording("-p", job.pid, "--duration", 1, wrapper=apart).wait().job
     steps = reported["steps"] or reported["windows"]
     waited = sum(step["host_ns"].get("device_wait", 0) for step in steps)
     assert waited > 0.75 * sum(step["end_ns"] - step["start_ns"] for step in steps)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from sim.system import BUILD
 
-CALL, OFF_CPU, COVERAGE, STACK = 3, 8, 35, 37
+SEND, CALL, OFF_CPU, COVERAGE, STACK = 1, 3, 8, 35, 37
 _EVENT = struct.Struct("QIIHHI32s")
 
 

@@ -40,7 +40,7 @@ def test_piped_it_prints_plain_lines(host):
 
 def test_a_job_that_hung_before_is_not_working(host):
     job = start_trainer(host, "--steps", 1, "--then", "hang", rank=0, world_size=2)
-    job.wait_for_submissions(101)
+    job.wait_for_submissions(13)
     lines = run("top", *host.driver_options, "-n", 1).stdout.splitlines()
     (row,) = (line for line in lines if line.split()[:1] == [str(job.pid)])
     assert row.split()[6] == "unknown"
