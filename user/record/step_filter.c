@@ -606,8 +606,7 @@ int step_filter_poll(struct step_filter *filter, struct journal *journal, uint64
 void step_filter_mark_silent(const struct step_filter *filter, struct journal *journal)
 {
 	VEC_FOR(kept, filter->jobs) {
-		if (kept->kept && kept->timed_out && !has_ended(kept) &&
-		    kept->worked_ns <= kept->silent_until_ns)
+		if (kept->timed_out && !has_ended(kept) && kept->worked_ns <= kept->silent_until_ns)
 			journal_property(journal, kept->job->pid, PROPERTY_SILENT, "1");
 	}
 }
