@@ -19,6 +19,10 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(ANALYSIS_DEPS REQUIRED IMPORTED_TARGET zlib libcjson sqlite3)
 pkg_check_modules(USER_DEPS REQUIRED IMPORTED_TARGET libbpf>=1.0 libelf capstone)
+# libdw's pkg-config file asks for compression libraries, which its unwind tables do not need.
+find_library(DW_LIBRARY dw)
+find_library(IBERTY_LIBRARY iberty)
+find_path(IBERTY_HEADERS demangle.h PATH_SUFFIXES libiberty)
 
 include(cmake/bpf.cmake)
 
@@ -30,7 +34,9 @@ target_link_libraries(analysis PUBLIC PkgConfig::ANALYSIS_DEPS Threads::Threads 
 file(GLOB_RECURSE USER_SOURCES CONFIGURE_DEPENDS user/*.c hal/live/*.c)
 list(REMOVE_ITEM USER_SOURCES ${PROJECT_SOURCE_DIR}/user/main.c)
 add_library(user STATIC ${USER_SOURCES})
-target_link_libraries(user PUBLIC analysis PkgConfig::USER_DEPS ${CMAKE_DL_LIBS})
+target_include_directories(user SYSTEM PRIVATE ${IBERTY_HEADERS})
+target_link_libraries(user PUBLIC analysis ${DW_LIBRARY} ${IBERTY_LIBRARY} PkgConfig::USER_DEPS
+                      ${CMAKE_DL_LIBS})
 
 add_executable(msprof-bpf user/main.c)
 target_link_libraries(msprof-bpf PRIVATE user)

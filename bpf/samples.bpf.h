@@ -4,6 +4,13 @@
 #include "bpf/python.bpf.h"
 #include "bpf/scheduler.bpf.h"
 
+/* Empty without --with-stack. perf adds the thread's registers and the top of its stack. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+} native_stacks SEC(".maps");
+
 SEC("perf_event")
 int cpu_sample(struct registers *ctx)
 {
@@ -22,6 +29,8 @@ int cpu_sample(struct registers *ctx)
 	if (is_polling(thread))
 		return 0;
 	event_begin(&record.event, EVENT_SAMPLE, now);
+	bpf_perf_event_output(ctx, &native_stacks, BPF_F_CURRENT_CPU, &record.event,
+			      sizeof(record.event));
 	if ((__s64)address >= 0) {
 		record.event.sample.address = address;
 		emit(ctx, &record.event, sizeof(record.event));

@@ -11,7 +11,10 @@ source "$here/cache.sh"
 
 # Later releases' libraries call functions that came with glibc 2.38.
 RELEASE=bookworm
-LIBRARIES=(libbpf-dev libelf-dev libcapstone-dev libsqlite3-dev zlib1g-dev libcjson-dev libcjson1)
+LIBRARIES=(
+	libbpf-dev libelf-dev libdw-dev libiberty-dev libcapstone-dev libsqlite3-dev zlib1g-dev
+	libcjson-dev libcjson1
+)
 TOOLCHAIN=(linux-libc-dev libgcc-12-dev gcc-12-base)
 
 add_glibc() {
@@ -27,7 +30,7 @@ add_debian() {
 	# With no shared library to point to, the links would only hide the static ones.
 	find "$root/usr/lib/" -xtype l -delete
 	mkdir "$root/notices"
-	for notice in "$debian"/usr/share/doc/{lib{bpf,elf,capstone,sqlite3}-dev,zlib1g-dev,libcjson1,gcc-*-base}; do
+	for notice in "$debian"/usr/share/doc/{lib{bpf,elf,dw,iberty,capstone,sqlite3}-dev,zlib1g-dev,libcjson1,gcc-*-base}; do
 		cp "$notice/copyright" "$root/notices/${notice##*/}.copyright"
 	done
 	cp /usr/share/common-licenses/{GPL-3,LGPL-3} "$root/notices"

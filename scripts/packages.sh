@@ -17,7 +17,7 @@ debian_packages() {
 	case $1 in
 	build)
 		echo gcc libc6-dev make cmake pkgconf clang bpftool libbpf-dev libelf-dev \
-			zlib1g-dev libcjson-dev libcapstone-dev libsqlite3-dev
+			libdw-dev libiberty-dev zlib1g-dev libcjson-dev libcapstone-dev libsqlite3-dev
 		;;
 	simulator) echo python3 fuse3 libfuse3-dev libcmocka-dev lld ;;
 	test)
@@ -47,7 +47,8 @@ openeuler_packages() {
 	case $1 in
 	build)
 		echo gcc make cmake pkgconf clang bpftool libbpf-devel elfutils-libelf-devel \
-			zlib-devel 'pkgconfig(libcjson)' capstone-devel sqlite-devel
+			elfutils-devel binutils-devel zlib-devel 'pkgconfig(libcjson)' capstone-devel \
+			sqlite-devel
 		;;
 	simulator) echo python3 fuse3 fuse3-devel libcmocka-devel lld ;;
 	torch-npu) echo python3 binutils ;;

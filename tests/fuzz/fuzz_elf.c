@@ -5,6 +5,7 @@
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/inline_proxy.h"
 #include "user/probes/sites.h"
+#include "user/process/demangle.h"
 #include "user/process/unwind_index.h"
 
 #define OFFSET_STRIDE 16
@@ -36,7 +37,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	int fd = fuzz_file(data, size), functions = 0;
 	const char *last = NULL;
 	struct elf_file *elf;
-	char path[64];
+	char path[64], readable[DEMANGLED_SIZE];
 
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	if (elf_file_open(path, &elf) == 0) {
@@ -46,6 +47,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			if (!name || name == last)
 				continue;
 			check_function(elf, name, size);
+			REQUIRE(demangle(name, readable) == name ||
+				strlen(readable) < sizeof(readable));
 			last = name;
 			functions++;
 		}

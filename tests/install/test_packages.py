@@ -23,7 +23,16 @@ def test_a_package_is_whole_and_needs_only_an_old_glibc(packages, kind, machine,
     prefix = tmp_path / "usr"
     check_files(prefix)
     notices = prefix / "share/doc/msprof-bpf/third-party"
-    for library in ("libbpf", "libelf", "capstone", "sqlite", "zlib", "cjson"):
+    for library in (
+        "libbpf",
+        "libelf",
+        "libdw",
+        "libiberty",
+        "capstone",
+        "sqlite",
+        "zlib",
+        "cjson",
+    ):
         assert any(library in notice.name for notice in notices.glob("*.copyright"))
     assert (notices / "LGPL-3").exists()
 

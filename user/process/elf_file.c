@@ -572,21 +572,34 @@ static const char *name_at(struct elf_file *elf, uint64_t offset)
 	return name;
 }
 
+uint64_t elf_file_section_size(const struct elf_file *elf, uint64_t address)
+{
+	VEC_FOR(section, elf->sections) {
+		if (section->header.sh_addr == address && section->header.sh_size)
+			return section->header.sh_size;
+	}
+	return 0;
+}
+
+uint64_t elf_file_address_of(const struct elf_file *elf, uint64_t file_offset)
+{
+	VEC_FOR(segment, elf->segments) {
+		if (file_offset - segment->p_offset < segment->p_filesz)
+			return segment->p_vaddr + (file_offset - segment->p_offset);
+	}
+	return 0;
+}
+
 const char *elf_file_function_at(struct elf_file *elf, uint64_t file_offset)
 {
+	uint64_t address = elf_file_address_of(elf, file_offset);
+	const struct function *function;
+
 	/* A file whose functions are named stays open for long, and needs only its index. */
 	if (!elf->indexed) {
 		index_functions(elf);
 		drop_caches(elf);
 	}
-	VEC_FOR(segment, elf->segments) {
-		uint64_t into = file_offset - segment->p_offset;
-		const struct function *function;
-
-		if (into >= segment->p_filesz)
-			continue;
-		function = function_covering(elf, segment->p_vaddr + into);
-		return function ? name_at(elf, function->name_offset) : NULL;
-	}
-	return NULL;
+	function = address ? function_covering(elf, address) : NULL;
+	return function ? name_at(elf, function->name_offset) : NULL;
 }

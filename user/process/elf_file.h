@@ -51,6 +51,10 @@ const char *elf_file_dynamic_text(struct elf_file *elf, int64_t tag, size_t inde
 unsigned elf_file_machine(const struct elf_file *elf); /* EM_* */
 /* The linked address of .eh_frame_hdr, or 0. */
 uint64_t elf_file_unwind_index(const struct elf_file *elf);
+/* Of the section that starts at a linked address, or 0. */
+uint64_t elf_file_section_size(const struct elf_file *elf, uint64_t address);
+/* The linked address of a file offset, or 0. */
+uint64_t elf_file_address_of(const struct elf_file *elf, uint64_t file_offset);
 /* Where the file holds a range of executable code. Returns 0 or -ENOENT. */
 int elf_file_code_offset(const struct elf_file *elf, struct address_range code, uint64_t *offset);
 /* What to add to a linked address, given a mapping of its code. Returns 0 or -ENOENT. */

@@ -21,6 +21,8 @@ struct process {
 struct file {
 	uint64_t device, inode;
 	struct elf_file *elf; /* NULL: it is not ELF */
+	struct unwind_table *unwind_table;
+	bool has_tried_table;
 };
 
 struct symbolizer {
@@ -61,6 +63,12 @@ static void await_kernel(struct symbolizer *symbolizer)
 	symbolizer->has_reader = false;
 }
 
+static void close_file(const struct file *file)
+{
+	elf_file_free(file->elf);
+	unwind_table_free(file->unwind_table);
+}
+
 void symbolizer_free(struct symbolizer *symbolizer)
 {
 	if (!symbolizer)
@@ -68,7 +76,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
 	VEC_FOR(process, symbolizer->processes)
 		maps_free(&process->maps);
 	VEC_FOR(file, symbolizer->files)
-		elf_file_free(file->elf);
+		close_file(file);
 	VEC_FREE(symbolizer->processes);
 	VEC_FREE(symbolizer->files);
 	await_kernel(symbolizer);
@@ -109,7 +117,7 @@ static void close_unmapped(struct symbolizer *symbolizer)
 		if (is_mapped(symbolizer, file))
 			symbolizer->files.items[kept++] = *file;
 		else
-			elf_file_free(file->elf);
+			close_file(file);
 	}
 	symbolizer->files.count = kept;
 }
@@ -131,8 +139,9 @@ static void reread_if_due(struct symbolizer *symbolizer, struct process *process
 	close_unmapped(symbolizer);
 }
 
-static struct elf_file *elf_of(struct symbolizer *symbolizer, struct process *process,
-			       const struct mapping *mapping)
+/* NULL unless it is ELF. It holds until the next call. */
+static struct file *file_of(struct symbolizer *symbolizer, struct process *process,
+			    const struct mapping *mapping)
 {
 	struct file opened = { .device = mapping->device, .inode = mapping->inode };
 	uint64_t now_ns;
@@ -142,9 +151,9 @@ static struct elf_file *elf_of(struct symbolizer *symbolizer, struct process *pr
 		if (!is_of_file(mapping, file))
 			continue;
 		if (!file->elf || !elf_file_has_stalled(file->elf))
-			return file->elf;
+			return file->elf ? file : NULL;
 		/* Its index may have holes. */
-		elf_file_free(file->elf);
+		close_file(file);
 		*file = symbolizer->files.items[--symbolizer->files.count];
 		break;
 	}
@@ -166,32 +175,66 @@ static struct elf_file *elf_of(struct symbolizer *symbolizer, struct process *pr
 		elf_file_free(opened.elf);
 		return NULL;
 	}
-	return opened.elf;
+	return opened.elf ? VEC_LAST(symbolizer->files) : NULL;
 }
 
-void symbolizer_user(struct symbolizer *symbolizer, pid_t pid, uint64_t address,
-		     const char **function, const char **library)
+struct place {
+	const struct mapping *mapping; /* NULL outside any file */
+	struct file *file;
+	uint64_t offset;
+};
+
+static struct place locate(struct symbolizer *symbolizer, pid_t pid, uint64_t address)
 {
 	struct process *process = find_process(symbolizer, pid);
 	const struct mapping *mapping;
-	struct elf_file *elf;
 
-	*function = *library = NULL;
 	if (!process) {
 		if (VEC_PUSH(symbolizer->processes, (struct process){ .maps.pid = pid }))
-			return;
+			return (struct place){ 0 };
 		process = &symbolizer->processes.items[symbolizer->processes.count - 1];
 	}
 	if (process->is_stale || !maps_at(&process->maps, address))
 		reread_if_due(symbolizer, process);
 	mapping = maps_at(&process->maps, address);
 	if (!mapping)
-		return;
-	*library = basename(mapping->path);
-	elf = elf_of(symbolizer, process, mapping);
-	if (elf)
-		*function =
-			elf_file_function_at(elf, address - mapping->start + mapping->file_offset);
+		return (struct place){ 0 };
+	return (struct place){ mapping, file_of(symbolizer, process, mapping),
+			       address - mapping->start + mapping->file_offset };
+}
+
+void symbolizer_user(struct symbolizer *symbolizer, pid_t pid, uint64_t address,
+		     const char **function, const char **library)
+{
+	struct place place = locate(symbolizer, pid, address);
+
+	*library = place.mapping ? basename(place.mapping->path) : NULL;
+	*function = place.file ? elf_file_function_at(place.file->elf, place.offset) : NULL;
+}
+
+size_t symbolizer_unwind(struct symbolizer *symbolizer, pid_t pid, struct native_stack *stack,
+			 uint64_t *out, size_t room)
+{
+	size_t count = 0;
+
+	while (count < room) {
+		/* A call may be its function's last instruction. */
+		uint64_t address = stack->registers[UNWIND_PC] - (count > 0);
+		struct place place = locate(symbolizer, pid, address);
+		struct file *file = place.file;
+
+		if (!file)
+			break;
+		out[count++] = address;
+		if (!file->has_tried_table)
+			file->unwind_table = unwind_table_read(file->elf);
+		file->has_tried_table = true;
+		if (!file->unwind_table ||
+		    !unwind_step(file->unwind_table, elf_file_address_of(file->elf, place.offset),
+				 stack))
+			break;
+	}
+	return count;
 }
 
 const char *symbolizer_kernel(struct symbolizer *symbolizer, uint64_t address)

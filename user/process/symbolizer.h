@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "analysis/support/base.h"
+#include "user/process/unwind.h"
 
 struct symbolizer;
 
@@ -17,6 +17,9 @@ void symbolizer_free(struct symbolizer *symbolizer); /* accepts NULL */
  */
 void symbolizer_user(struct symbolizer *symbolizer, pid_t pid, uint64_t address,
 		     const char **function, const char **library);
+/* Lists an address in each frame's code, innermost first, and returns how many. Uses up `stack`. */
+size_t symbolizer_unwind(struct symbolizer *symbolizer, pid_t pid, struct native_stack *stack,
+			 uint64_t *out, size_t room);
 /* Reading the kernel's symbols takes 50 ms or more. This starts it on the side. */
 void symbolizer_prepare_kernel(struct symbolizer *symbolizer);
 /* NULL where the kernel hides its symbols. */

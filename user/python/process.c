@@ -322,7 +322,8 @@ void python_process_poll(struct python_process *python)
 	image->next_stacks_ns = now_ns + POLLING_SHARE * (proxy_cpu_ns() - cpu_ns);
 }
 
-void python_process_add_polled(struct python_process *python, const struct event *stored)
+bool python_process_polled_stack(struct python_process *python, const struct event *stored,
+				 struct event *out)
 {
 	struct event event = { .kind = EVENT_STACK,
 			       .time_ns = stored->time_ns,
@@ -333,7 +334,7 @@ void python_process_add_polled(struct python_process *python, const struct event
 	struct interval wait = { stored->time_ns, stored->time_ns };
 
 	if (!python->image.polled_ns)
-		return;
+		return false;
 	if (stored->kind == EVENT_SAMPLE) {
 		event.stack.moment = PYTHON_AT_SAMPLE;
 		event.stack.collecting = python_polled_collecting(polls, event.tid, event.time_ns);
@@ -348,10 +349,15 @@ void python_process_add_polled(struct python_process *python, const struct event
 	event.stack.duration_ns = wait.end_ns - wait.start_ns;
 	if (event.stack.duration_ns)
 		event.stack.frame = python_polled_stack_within(polls, event.tid, wait);
-	if (event.stack.collecting || event.stack.frame)
-		journal_add(python->journal, &event, NULL);
 	if (event.stack.frame)
 		name_if_new(python, event.tid);
+	*out = event;
+	return event.stack.collecting || event.stack.frame;
+}
+
+bool python_process_has_stacks(const struct python_process *python, uint32_t tid)
+{
+	return map_find(&python->image.names, tid);
 }
 
 void python_process_take_open_stacks(struct python_process *python)

@@ -19,8 +19,12 @@ void python_process_is_job(struct python_process *python);
 void python_process_take_open_stacks(struct python_process *python);
 /* Takes each of the process's events. Gives an EVENT_STACK its `frame`. */
 void python_process_interpret(struct python_process *python, struct event *event, const void *data);
+/* Whether a thread has shown a stack. */
+bool python_process_has_stacks(const struct python_process *python, uint32_t tid);
 
 /* These two stand in for the probes where those cannot read user memory; see polls.h. */
 void python_process_poll(struct python_process *python);
-/* Takes an event that has just been stored, and stores the EVENT_STACK that belongs to it. */
-void python_process_add_polled(struct python_process *python, const struct event *stored);
+/* Makes the EVENT_STACK that belongs to an event that has just been stored. False if it has none.
+ */
+bool python_process_polled_stack(struct python_process *python, const struct event *stored,
+				 struct event *out);

@@ -2,11 +2,14 @@
 #include <stdio.h>
 
 #include "analysis/capture/event_kinds.h"
+#include "user/process/demangle.h"
 #include "user/python/process.h"
+#include "user/record/native_stacks.h"
 #include "user/record/state.h"
 
-/* The data of these events is a C string in a field of fixed size. */
-static const char *text_of(const struct event *event, const void *data, char *buffer, size_t size)
+	/* The data of these events is a C string in a field of fixed size. */
+	static const char *
+	text_of(const struct event *event, const void *data, char *buffer, size_t size)
 {
 	snprintf(buffer, size, "%.*s", (int)event->data_size,
 		 event->data_size ? (const char *)data : "");
@@ -153,13 +156,13 @@ static uint32_t name_kernel_stack(struct recorder *recorder, const uint64_t *fra
 static void interpret_sample(struct recorder *recorder, struct event *event, const void *data)
 {
 	const char *function, *library;
-	char text[512] = "";
+	char text[512] = "", readable[DEMANGLED_SIZE];
 
 	symbolizer_user(recorder->symbolizer, (pid_t)event->pid, event->sample.address, &function,
 			&library);
 	if (function || library)
 		snprintf(text, sizeof(text), function ? "%s" : "[%s]",
-			 function ? function : library);
+			 function ? demangle(function, readable) : library);
 	event->sample.address = 0;
 	event->sample.flags = library && is_above_runtime(library) ? SAMPLE_ABOVE_RUNTIME : 0;
 	event->sample.name = journal_text(&recorder->journal, text);
@@ -231,6 +234,9 @@ static bool interpret(struct recorder *recorder, struct process *process, struct
 			recorder_affinity_saw_job_on(&recorder->affinity, event->cpu);
 		interpret_sample(recorder, event, data);
 		return true;
+	case EVENT_STACK:
+		native_stacks_join(recorder->native_stacks, event);
+		return true;
 	case EVENT_QUEUE:
 		watch_queue(recorder, process, event);
 		return true;
@@ -255,6 +261,23 @@ static bool interpret(struct recorder *recorder, struct process *process, struct
 	default:
 		return event->kind != EVENT_CODE_MAPPED;
 	}
+}
+
+/* Follows a stored event with those parts of its stack that do not come from the probes. */
+static void add_stack(struct recorder *recorder, const struct process *process,
+		      const struct event *stored, const void *data, size_t size)
+{
+	struct event stack;
+
+	if (stored->kind == EVENT_SAMPLE && recorder->native_stacks &&
+	    !(process->arming.shed & SOURCE_STACKS))
+		native_stacks_take_sample(
+			recorder->native_stacks, stored, data, size / sizeof(uint64_t),
+			process->python && python_process_has_stacks(process->python, stored->tid));
+	if (!process->python || !python_process_polled_stack(process->python, stored, &stack))
+		return;
+	native_stacks_join(recorder->native_stacks, &stack);
+	journal_add(&recorder->journal, &stack, NULL);
 }
 
 int interpret_event(void *context, const struct event *original, const void *data)
@@ -283,8 +306,8 @@ int interpret_event(void *context, const struct event *original, const void *dat
 		event.data_size = 0;
 	if (is_stored)
 		journal_add(journal, &event, data);
-	if (is_stored && process && process->python)
-		python_process_add_polled(process->python, &event);
+	if (is_stored && process)
+		add_stack(recorder, process, &event, data, original->data_size);
 	if (event.kind == EVENT_TASK_NEW || event.kind == EVENT_TASK_EXEC ||
 	    event.kind == EVENT_TASK_EXIT)
 		thread_forget(recorder, (pid_t)event.tid);

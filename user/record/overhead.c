@@ -19,6 +19,7 @@
 #define SAMPLE_TRAPS 40.0
 #define STACK_TRAPS 6.0
 #define FRAME_TRAPS 0.15
+#define STACK_COPY_TRAPS 10.0
 
 /* In the order in which they are shed. */
 enum cost {
@@ -96,6 +97,8 @@ void overhead_count(const struct recorder *recorder, struct process *process,
 			trap_ns;
 		break;
 	case EVENT_SAMPLE:
+		window_ns[COST_FIXED] +=
+			recorder->options->with_stack ? STACK_COPY_TRAPS * trap_ns : 0;
 		window_ns[COST_FIXED] +=
 			event->tid == (uint32_t)process->submitter ? SAMPLE_TRAPS * trap_ns : 0;
 		break;

@@ -6,6 +6,7 @@
 #include "user/process/proxy.h"
 #include "user/python/polls.h"
 #include "user/python/process.h"
+#include "user/record/native_stacks.h"
 #include "user/record/state.h"
 
 #define TICK_MS 20
@@ -85,6 +86,9 @@ static int start_probes(struct recorder *recorder)
 	/* If this fails, so will the job's uprobes, and that is reported. */
 	if (!err)
 		trap_cost_measure(recorder->programs, &recorder->traps);
+	if (!err && options->with_stack)
+		err = native_stacks_open(recorder->programs, recorder->symbolizer,
+					 &recorder->journal, &recorder->native_stacks);
 	return err ? err
 		   : buffers_open(recorder->programs, (struct event_sink){ receive, recorder },
 				  &recorder->buffers);
@@ -155,6 +159,7 @@ static void pass_on(struct recorder *recorder, uint64_t watermark_ns, uint64_t p
 		if ((*process)->python && !(*process)->gone_ns)
 			python_process_poll((*process)->python);
 	}
+	native_stacks_drain(recorder->native_stacks);
 	journal_check(journal, merge_release(recorder->merge, watermark_ns,
 					     (struct event_sink){ release, recorder }));
 	journal->now_ns = MAX(journal->now_ns, watermark_ns);
@@ -312,6 +317,7 @@ void recorder_free(struct recorder *recorder)
 	recorder_affinity_end(&recorder->affinity);
 	programs_free(recorder->programs);
 	buffers_free(recorder->buffers);
+	native_stacks_close(recorder->native_stacks);
 	if (queue_sampler_stop(recorder->sampler))
 		merge_free(recorder->merge);
 	symbolizer_free(recorder->symbolizer);

@@ -99,6 +99,7 @@ struct recorder {
 	struct recorder_affinity affinity;
 	struct counter_source *counters;
 	struct symbolizer *symbolizer;
+	struct native_stacks *native_stacks; /* NULL without --with-stack */
 	VEC(struct process *) processes;
 	struct map process_by_pid;
 	struct process *recent_process;
