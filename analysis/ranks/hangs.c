@@ -55,6 +55,7 @@ static struct hang *hang_for(struct ranks *ranks, const struct rank *rank, bool 
 static int join(struct hang *hang, struct rank *rank)
 {
 	rank->is_in_hang = true;
+	hang->is_certain |= rank->findings->verdict == VERDICT_STUCK;
 	rank->standstill = standstill_of(rank);
 	return VEC_PUSH(hang->members, rank);
 }
@@ -107,13 +108,19 @@ static void find_missing(struct hang *hang)
 	}
 }
 
+static bool may_be_stuck(const struct findings *findings)
+{
+	return findings->verdict == VERDICT_STUCK ||
+	       (findings->state == PROGRESS_STALLED && findings->queues.end_state == END_PENDING &&
+		findings->still_ns >= SHORTEST_HANG_NS);
+}
+
 int ranks_find_hangs(struct ranks *ranks)
 {
 	int err = 0;
 
 	VEC_FOR(rank, ranks->all) {
-		if (!err && rank->findings->verdict == VERDICT_STUCK &&
-		    job_has_peers(rank->findings->job))
+		if (!err && may_be_stuck(rank->findings) && job_has_peers(rank->findings->job))
 			err = add_stuck(ranks, rank);
 	}
 	/* Known peers first, so that an unrelated job cannot take their places. */
@@ -121,5 +128,69 @@ int ranks_find_hangs(struct ranks *ranks)
 		err = add_stopped(ranks, false) ?: add_stopped(ranks, true);
 	VEC_FOR(hang, ranks->hangs)
 		find_missing(hang);
+	return err;
+}
+
+uint32_t rank_stack(const struct rank *rank)
+{
+	VEC_FOR(wait, rank->findings->waits) {
+		if (wait->thread->index == rank->findings->threads.producer)
+			return wait->stack;
+	}
+	return 0;
+}
+
+/* Ranks may be in different captures. Native frames are left out, since those of a spin vary. */
+static uint64_t hash_stack(const struct rank *rank)
+{
+	const struct stacks *stacks = &rank->findings->job->trace->stacks;
+	uint64_t hash = 0;
+
+	for (uint32_t at = rank_stack(rank); at; at = stack_frame(stacks, at)->caller) {
+		struct frame_text frame = frame_text(stacks, at);
+
+		if (stack_function(stacks, at)->kind == FRAME_PYTHON)
+			hash = hash_mix(hash, hash_bytes(frame.text, strlen(frame.text)));
+	}
+	return hash;
+}
+
+static int add_to_group(struct ranks *ranks, struct rank *rank)
+{
+	uint64_t hash = hash_stack(rank);
+
+	VEC_FOR(group, ranks->stack_groups) {
+		if (group->hash == hash)
+			return VEC_PUSH(group->members, rank);
+	}
+	return VEC_PUSH(ranks->stack_groups, (struct stack_group){ .hash = hash })
+		       ?: VEC_PUSH(VEC_BACK(ranks->stack_groups).members, rank);
+}
+
+static int by_rarity(const void *a, const void *b)
+{
+	const rank_list *first = &((const struct stack_group *)a)->members;
+	const rank_list *second = &((const struct stack_group *)b)->members;
+
+	return COMPARE(first->count, second->count)
+		       ?: COMPARE(second->items[0]->is_missing, first->items[0]->is_missing)
+		       ?: COMPARE(first->items[0], second->items[0]);
+}
+
+int ranks_group_by_stack(struct ranks *ranks)
+{
+	size_t stopped = 0, known = 0;
+	int err = 0;
+
+	VEC_FOR(rank, ranks->all) {
+		stopped += rank->findings->waits.count > 0;
+		known += rank_stack(rank) != 0;
+	}
+	VEC_FOR(rank, ranks->all) {
+		if (!err && stopped > 1 && known && rank->findings->waits.count)
+			err = add_to_group(ranks, rank);
+	}
+	if (!err)
+		VEC_SORT(ranks->stack_groups, by_rarity);
 	return err;
 }

@@ -147,7 +147,7 @@ int ranks_conclude(struct session *session)
 		mark_waiting(&ranks->groups.items[i]);
 	}
 	if (!err)
-		err = ranks_find_hangs(ranks);
+		err = ranks_find_hangs(ranks) ?: ranks_group_by_stack(ranks);
 	for (size_t i = 0; !err && i < ranks->all.count; i++)
 		err = note_limits(session, &ranks->all.items[i]);
 	return err;
@@ -163,6 +163,9 @@ void ranks_free(struct ranks *ranks)
 	}
 	VEC_FOR(hang, ranks->hangs)
 		VEC_FREE(hang->members);
+	VEC_FOR(group, ranks->stack_groups)
+		VEC_FREE(group->members);
+	VEC_FREE(ranks->stack_groups);
 	VEC_FREE(ranks->all);
 	VEC_FREE(ranks->groups);
 	VEC_FREE(ranks->hangs);

@@ -75,18 +75,29 @@ struct rank_group {
 struct hang {
 	rank_list members;
 	size_t missing;
+	bool is_certain; /* else its ranks have stood still too briefly to be called stuck */
+};
+
+/* Jobs that have stopped, and whose main threads have the same stack. */
+struct stack_group {
+	rank_list members;
+	uint64_t hash;
 };
 
 struct ranks {
 	VEC(struct rank) all; /* as in `session.jobs` */
 	VEC(struct rank_group) groups;
 	VEC(struct hang) hangs;
+	VEC(struct stack_group)
+		stack_groups; /* the smallest first; none unless several have stopped */
 };
 
 /* Sets `session.ranks`, turns verdicts into VERDICT_WAITING_FOR_PEER, and adds notes. */
 int ranks_conclude(struct session *session);
 void ranks_free(struct ranks *ranks); /* accepts NULL */
 
+/* Of the thread that drives it, if it has stopped; else 0. */
+uint32_t rank_stack(const struct rank *rank);
 double rank_wait_share(const struct rank *rank);
 /* By their variables, the rank and these others may be parts of one job. */
 bool rank_may_join(const struct rank *rank, const rank_list *others);
@@ -97,6 +108,7 @@ bool heads_were_seen(const struct findings *findings);
 int ranks_form_groups(struct ranks *ranks);
 int group_compare(struct rank_group *group);
 int ranks_find_hangs(struct ranks *ranks);
+int ranks_group_by_stack(struct ranks *ranks);
 
 /* reasons.c */
 struct reason reason_of_run(const struct rank *rank, const struct rank *peer);

@@ -5,6 +5,7 @@
 #include "analysis/report/placement.h"
 #include "analysis/report/ranks.h"
 #include "analysis/report/report.h"
+#include "analysis/report/waits.h"
 #include "analysis/report/wording.h"
 #include "analysis/support/json_out.h"
 #include "analysis/trace/metadata.h"
@@ -146,23 +147,6 @@ static void write_probes(struct json_out *json, const struct findings *findings)
 	json_close(json, ']');
 }
 
-static void write_waits(struct json_out *json, const struct findings *findings)
-{
-	const struct trace *trace = findings->job->trace;
-
-	json_open(json, "waits", '[');
-	VEC_FOR(wait, findings->waits) {
-		const struct thread *thread = wait->thread;
-
-		json_open(json, NULL, '{');
-		json_integer(json, "tid", thread->tid);
-		json_text(json, "thread", thread_name(trace, thread->index));
-		json_text(json, "state", word_last_wait(findings, wait).text);
-		json_close(json, '}');
-	}
-	json_close(json, ']');
-}
-
 static void write_fraction(struct json_out *json, const char *key, const char *property)
 {
 	json_number(json, key, property ? strtod(property, NULL) : NAN);
@@ -285,7 +269,7 @@ static int write_job(struct json_out *json, const struct findings *findings, con
 	write_probes(json, findings);
 	placement_write_json(findings, json);
 	if (findings->is_silent)
-		write_waits(json, findings);
+		waits_write_json(findings, json);
 	err = counters_write_job(findings, json) ?: err;
 	write_steps(json, findings);
 	json_close(json, '}');

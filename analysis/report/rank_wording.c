@@ -118,15 +118,14 @@ static void say_missing(struct sentence *sentence, const struct hang *hang)
 {
 	size_t named = 0;
 
-	say(sentence, "Hang: ");
 	VEC_FOR(member, hang->members) {
 		if ((*member)->is_missing && named++ < NAMED_RANKS)
 			say(sentence, "%s%s", named > 1 ? ", " : "", word_rank(*member).text);
 	}
 	if (named > NAMED_RANKS)
 		say(sentence, " and %zu more", named - NAMED_RANKS);
-	say(sentence, " %s missing: in no collective, while the rest are stuck.",
-	    named == 1 ? "is" : "are");
+	say(sentence, " %s missing: in no collective, while the rest %s.",
+	    named == 1 ? "is" : "are", hang->is_certain ? "are stuck" : "wait");
 }
 
 struct sentence word_hang(const struct hang *hang)
@@ -134,15 +133,20 @@ struct sentence word_hang(const struct hang *hang)
 	int64_t absent = hang->members.items[0]->world_size - (int64_t)hang->members.count;
 	struct sentence sentence = { 0 };
 
+	if (hang->is_certain)
+		say(&sentence, "Hang: ");
+	else
+		say(&sentence, "Possible hang, with %s: ",
+		    word_stall(hang->members.items[0]->findings->still_ns).text);
 	if (hang->missing)
 		say_missing(&sentence, hang);
 	else if (are_in_one_collective(hang))
-		say(&sentence, "Hang: every rank below has reached its collective, so %s.",
+		say(&sentence, "every rank below has reached its collective, so %s.",
 		    absent > 0 || hang->members.count == 1
 			    ? "they wait for communication or a peer"
 			    : "look at the network, or for arguments that differ");
 	else
-		say(&sentence, "Hang: no rank is shown to be missing; compare where each is.");
+		say(&sentence, "no rank is shown to be missing; compare where each is.");
 	if (absent > 0)
 		say(&sentence,
 		    " %" PRId64 " of the job's %" PRId64

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/report/rank_wording.h"
+#include "analysis/report/waits.h"
 #include "analysis/support/text.h"
 
 /* A larger group shows only this many of its slow ranks, and as many of the rest. */
@@ -60,6 +61,7 @@ void ranks_print(const struct session *session, FILE *out)
 		return;
 	VEC_FOR(hang, session->ranks->hangs)
 		print_hang(hang, out);
+	stack_groups_print(session->ranks, out);
 	VEC_FOR(group, session->ranks->groups) {
 		/* That nobody was slow would only distract from a hang. */
 		if (group->outcome > GROUP_BALANCED ||
@@ -68,7 +70,7 @@ void ranks_print(const struct session *session, FILE *out)
 	}
 }
 
-static void open_rank(struct json_out *json, const char *key, const struct rank *rank)
+void rank_open_json(struct json_out *json, const char *key, const struct rank *rank)
 {
 	const struct job *job = rank->findings->job;
 
@@ -88,7 +90,7 @@ static void write_reason(struct json_out *json, const struct rank *rank,
 
 static void write_member(struct json_out *json, const char *key, const struct rank *rank)
 {
-	open_rank(json, key, rank);
+	rank_open_json(json, key, rank);
 	json_number(json, "wait_fraction", rank_wait_share(rank));
 	json_number(json, "late_fraction", rank->late_share);
 	json_bool(json, "lined_up", rank->is_lined_up);
@@ -116,7 +118,7 @@ static void write_group(struct json_out *json, const struct rank_group *group)
 	json_close(json, ']');
 	json_open(json, "late_steps", '[');
 	VEC_FOR(step, group->late_steps) {
-		open_rank(json, NULL, step->rank);
+		rank_open_json(json, NULL, step->rank);
 		json_if_known(json, "step", step->index);
 		json_integer(json, "late_ns", (int64_t)step->late_ns);
 		write_reason(json, step->rank, &step->reason);
@@ -139,12 +141,13 @@ static void write_hang(struct json_out *json, const struct hang *hang)
 
 	json_open(json, NULL, '{');
 	json_text(json, "summary", word_hang(hang).text);
+	json_bool(json, "certain", hang->is_certain);
 	json_open(json, "ranks", '[');
 	VEC_FOR(member, hang->members) {
 		const struct rank *rank = *member;
 		const struct span *call = rank_last_collective(rank);
 
-		open_rank(json, NULL, rank);
+		rank_open_json(json, NULL, rank);
 		json_text(json, "state", states[rank->standstill]);
 		json_bool(json, "missing", rank->is_missing);
 		json_integer(json, "collectives_called", (int64_t)rank->progress->calls);
@@ -179,4 +182,5 @@ void ranks_write_json(const struct session *session, struct json_out *json)
 	VEC_FOR(hang, session->ranks->hangs)
 		write_hang(json, hang);
 	json_close(json, ']');
+	stack_groups_write_json(session->ranks, json);
 }

@@ -8,3 +8,8 @@
 void ranks_print(const struct session *session, FILE *out);
 /* Adds keys to the top object. */
 void ranks_write_json(const struct session *session, struct json_out *json);
+
+struct rank;
+
+/* Opens an object that says which rank it is. */
+void rank_open_json(struct json_out *json, const char *key, const struct rank *rank);

@@ -6,6 +6,7 @@
 #include "analysis/report/placement.h"
 #include "analysis/report/ranks.h"
 #include "analysis/report/report.h"
+#include "analysis/report/waits.h"
 #include "analysis/report/wording.h"
 #include "analysis/support/text.h"
 #include "analysis/verdict/device_limit.h"
@@ -14,7 +15,6 @@
 #define SHOWN_OPERATORS 10
 #define SHOWN_STEPS 12
 #define SHOWN_SLOW_STEPS 5
-#define SHOWN_THREADS 40
 /* More jobs than this get a line each, and only the first host-bound ones their detail. */
 #define DETAILED_JOBS 4
 #define ADVICE_SHARE 0.15
@@ -286,31 +286,13 @@ static void print_probes(const struct findings *findings, FILE *out)
 			TIME(totals[i].total_ns), TIME(totals[i].longest_ns));
 }
 
-static void print_waits(const struct findings *findings, FILE *out)
-{
-	const struct trace *trace = findings->job->trace;
-	size_t shown = 0;
-
-	VEC_FOR(wait, findings->waits) {
-		const struct thread *thread = wait->thread;
-
-		if (shown++ < SHOWN_THREADS || findings->threads.views[thread->index].on_path)
-			fprintf(out, "%s  %-16s %7u  %s\n",
-				shown > 1 ? "" : "\nWhere each thread is\n",
-				thread_name(trace, thread->index), thread->tid,
-				word_last_wait(findings, wait).text);
-	}
-	if (shown > SHOWN_THREADS)
-		fprintf(out, "  --json lists all %zu\n", shown);
-}
-
 static int print_detail(struct findings *findings, FILE *out)
 {
 	const struct step *step = typical_step(findings);
 	int err = 0;
 
 	if (findings->is_silent)
-		print_waits(findings, out);
+		waits_print(findings, out);
 	if (!findings->active_ns)
 		return 0;
 	print_causes(findings, out);
@@ -363,6 +345,23 @@ static int print_job(struct findings *findings, const struct report_options *opt
 	return err;
 }
 
+/* Of many ranks that have stopped, one for each stack is enough. */
+static bool gets_detail(const struct session *session, size_t position)
+{
+	const struct findings *findings = session->jobs.items[position];
+
+	if (session->jobs.count <= DETAILED_JOBS)
+		return true;
+	if (!findings->is_silent || !session->ranks || !session->ranks->stack_groups.count)
+		return findings->verdict == VERDICT_HOST_BOUND ||
+		       findings->verdict == VERDICT_STUCK;
+	for (size_t i = 0; i < MIN(session->ranks->stack_groups.count, DETAILED_JOBS); i++) {
+		if (session->ranks->stack_groups.items[i].members.items[0]->findings == findings)
+			return true;
+	}
+	return false;
+}
+
 int report_text(struct session *session, const struct report_options *options, FILE *out)
 {
 	size_t detailed = 0;
@@ -378,11 +377,8 @@ int report_text(struct session *session, const struct report_options *options, F
 				word_verdict(*findings).text);
 	}
 	VEC_FOR(findings, session->jobs) {
-		enum verdict verdict = (*findings)->verdict;
-
 		if (err || detailed == DETAILED_JOBS ||
-		    (session->jobs.count > DETAILED_JOBS && verdict != VERDICT_HOST_BOUND &&
-		     verdict != VERDICT_STUCK))
+		    !gets_detail(session, findings - session->jobs.items))
 			continue;
 		detailed++;
 		if (session->jobs.count > 1)

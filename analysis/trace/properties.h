@@ -8,7 +8,7 @@
 #define PROPERTY_VERSION "recorder_version"
 #define PROPERTY_CPUS "cpus"
 #define PROPERTY_EPOCH_OFFSET "epoch_offset_ns" /* CLOCK_REALTIME less CLOCK_MONOTONIC */
-#define PROPERTY_ENDED "ended" /* why: schedule, duration, exit, signal, idle */
+#define PROPERTY_ENDED "ended" /* why: schedule, duration, exit, signal, idle, stall */
 #define PROPERTY_SCHEDULE "schedule" /* present if only kept steps are stored */
 #define PROPERTY_STEP_OP "step_op"
 #define PROPERTY_STEP_PROBE "step_probe"

@@ -108,6 +108,7 @@ struct thread_wait {
 	struct span call; /* if `open` */
 	struct absence absence; /* if OFF_CPU_OPEN */
 	struct slice why; /* of the absence */
+	uint32_t stack; /* of the call or the absence; for a thread that runs, its latest */
 };
 
 struct findings {

@@ -12,6 +12,7 @@
  * a peer, which may be writing a checkpoint. Such work gets as long as --idle-timeout's default.
  */
 #define UNBOUNDED_TASK_NS (30 * NS_PER_S)
+#define RECENT_STACK_NS (250 * NS_PER_MS)
 
 enum progress_state progress_judge(const struct progress_facts *facts, uint64_t timeout_ns)
 {
@@ -124,6 +125,27 @@ bool may_be_sinking(const struct findings *findings)
 	return last ? last->code == CALL_REPLAY : has_graph && !job->sent;
 }
 
+/* A thread that polls may be between two waits, or may have woken before its stack was read. */
+static uint32_t last_stack(const struct trace *trace, const struct thread_wait *wait)
+{
+	uint64_t since_ns = trace->last_ns - MIN(trace->last_ns, RECENT_STACK_NS);
+	uint32_t stack = wait->call.python_stack ?: wait->absence.python_stack;
+	const struct thread *thread = wait->thread;
+
+	if (stack)
+		return stack;
+	VEC_FOR_WITHIN(sample, thread->samples, time_ns,
+		       ((struct interval){ since_ns, UINT64_MAX }))
+	{
+		stack = sample->python_stack ?: stack;
+		since_ns = sample->python_stack ? sample->time_ns : since_ns;
+	}
+	VEC_FOR_WITHIN(absence, thread->absences, end_ns,
+		       ((struct interval){ since_ns, UINT64_MAX }))
+	stack = absence->python_stack ?: stack;
+	return stack;
+}
+
 int findings_list_waits(struct findings *findings)
 {
 	const struct job *job = findings->job;
@@ -133,7 +155,7 @@ int findings_list_waits(struct findings *findings)
 		const struct absence *last = VEC_LAST(thread->absences);
 		struct thread_wait wait = { .thread = thread };
 
-		if (!thread_lives_in(thread, job))
+		if (thread->exit_ns || !thread_works_for(thread, job))
 			continue;
 		VEC_FOR(call, job->calls) {
 			if (call->thread == thread->index && lasts_to_the_end(job, call))
@@ -144,6 +166,7 @@ int findings_list_waits(struct findings *findings)
 			wait.why = explain_block(&findings->threads, thread,
 						 thread->absences.count - 1);
 		}
+		wait.stack = last_stack(job->trace, &wait);
 		if (VEC_PUSH(findings->waits, wait))
 			return -ENOMEM;
 	}

@@ -1,9 +1,9 @@
-"""What --with-stack costs a Python job on top of the default probes, as ratios from one run.
+"""What its stacks cost a Python job on top of the other probes, as ratios from one run.
 
     sudo PYTHONPATH=tests python3 tests/bench/python_stacks.py [DEPTH...] [--rounds N]
 
-The job is wholly host-bound and has the last CPU to itself. Each round times its steps under the
-default probes, with stacks, and under the default probes again. As a busy machine drowns that
+The job is wholly host-bound and has the last CPU to itself. Each round times its steps without
+stacks, with them, and without them again. As a busy machine drowns that
 ratio, it also times one stack, as what it adds to a sync, and multiplies by their number.
 """
 
@@ -42,7 +42,7 @@ def measure(python: str, depth: int, rounds: int) -> str:
         job = host.start(
             JOB, depth, python=python, wrapper=PINNED, task_queue=0, release_thread=False
         )
-        turns = [(), *[("--with-stack",), ()] * rounds]
+        turns = [("--no-stacks",), *[(), ("--no-stacks",)] * rounds]
         windows = [traced_window(host, job, *options) for options in turns]
         truth = job.stop()
     steps = [statistics.mean(durations(truth.steps, [window])) for window in windows]

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
+from python.observed import JOBS, frame
 from sim import product
 from sim.browser import chromium, export, open_report
 from sim.harness import Host
@@ -211,3 +212,15 @@ def test_a_file_cut_short_says_so(show, made_up):
     file = made_up()
     file.write_bytes(file.read_bytes()[:-3000])
     expect(show(file).locator("#status")).to_contain_text("whole file")
+
+
+def test_a_hang_shows_the_stacks_of_the_job_and_its_loader(show, tmp_path):
+    script = JOBS / "hung.py"
+    with Host() as host:
+        job = host.start(script, task_queue=0)
+        job.wait_for_submissions(6)
+        capture = host.record("-p", job.pid, "--duration", 0.5).capture
+        page = show(export(tmp_path / "hung.html", capture))
+    expect(page.locator("#waits")).to_contain_text(frame("main", script, "next batch"))
+    worker = page.locator("#waits tr", has_text="pt_data_worker")
+    expect(worker).to_contain_text(frame("decode_sample", script, "held at the fork"))

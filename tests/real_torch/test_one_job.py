@@ -118,3 +118,36 @@ def test_openmp_work_counts_with_the_line_that_started_it(trainer):
     assert {each["cause"]: each["where"] for each in result.job["causes"]}["host_code"] == augment
     in_augment = {one.tid for one in observations(result.capture) if augment in one.stack}
     assert in_augment == {trainer[1].pid}
+
+
+def test_an_item_in_each_layer_is_named_with_its_line(trainer):
+    result = record(trainer, ("--layer-item", "--pin", "--device-us", 100), "--active", 10)
+    (sync,) = (each for each in result.job["causes"] if each["cause"] == "sync")
+    assert sync["where"] == frame("forward", SCRIPT, "read in a layer")
+    assert sync["lines"][0]["thread"] == "MainThread"
+    assert sync["lines"][0]["ns"] > 0.8 * sync["ns"]
+
+
+def test_the_phases_have_the_shares_of_the_jobs_own_timers(trainer):
+    host, job, _ = trainer
+    training.run([job], ("--timers", "--pin", "--device-us", 5))
+    report = training.start_recording(host, "-p", job.pid, "--duration", 5).wait().job
+    notes, (start, end) = training.truth_beyond(job).notes, training.extent(report)
+    totals = {
+        (each["name"], each["file"]): each["total_ns"]
+        for each in report["functions"]
+        if each["thread"] == "MainThread"
+    }
+    for phase, name, file in (
+        ("forward", "forward", "nn/modules/container.py"),
+        ("backward", "backward", "_tensor.py"),
+        ("optimizer", "wrapper", "optim/optimizer.py"),
+    ):
+        timed = sum(span.ns for span in notes[phase] if start <= span.start_ns < end)
+        share = totals[name, f"site-packages/torch/{file}"] / report["active_ns"]
+        print(f"{phase}: {share:.1%}, timed {timed / (end - start):.1%}")
+        assert share == pytest.approx(timed / (end - start), abs=0.05), phase
+    # That work is done on the autograd thread, which runs no Python.
+    (host_code,) = (each for each in report["causes"] if each["cause"] == "host_code")
+    lines = {each["where"]: each["ns"] for each in host_code["lines"]}
+    assert lines[frame("train_step", SCRIPT, "backward")] > 0.1 * sum(lines.values())

@@ -98,6 +98,8 @@ static int attach(struct run *run)
 		.writer = run->output.writer,
 		.duration_ns = arguments->duration_ns,
 		.idle_timeout_ns = arguments->idle_timeout_ns,
+		.ends_if_stalled = arguments->has_schedule && !arguments->duration_ns &&
+				   !arguments->has_idle_timeout,
 		.flush_ns = FLUSH_NS,
 	};
 	int err = arguments->delay_ns ? wait_for_delay(run) : 0;

@@ -159,6 +159,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		arguments->duration_ns = positive_duration("--duration", text);
 		break;
 	case OPTION_IDLE_TIMEOUT:
+		arguments->has_idle_timeout = true;
 		arguments->idle_timeout_ns = option_duration("--idle-timeout", text, NS_PER_S);
 		break;
 	case OPTION_STEP_OP:

@@ -9,7 +9,7 @@ struct record_arguments {
 	struct recorder_options recorder;
 	struct step_filter_options filter;
 	struct delivery_options delivery;
-	bool has_schedule;
+	bool has_schedule, has_idle_timeout;
 	char **command; /* NULL unless we start the job */
 	char *shell_command[4];
 	const char *output;

@@ -277,11 +277,11 @@ int recorder_tick(struct recorder *recorder)
 
 int recorder_stop(struct recorder *recorder, enum end_reason why)
 {
-	static const char *const words[] = { [ENDED_BY_SIGNAL] = "signal",
-					     [ENDED_BY_EXIT] = "exit",
-					     [ENDED_BY_SCHEDULE] = "schedule",
-					     [ENDED_BY_DURATION] = "duration",
-					     [ENDED_BY_IDLENESS] = "idle" };
+	static const char *const words[] = {
+		[ENDED_BY_SIGNAL] = "signal",	  [ENDED_BY_EXIT] = "exit",
+		[ENDED_BY_SCHEDULE] = "schedule", [ENDED_BY_DURATION] = "duration",
+		[ENDED_BY_IDLENESS] = "idle",	  [ENDED_BY_STALL] = "stall"
+	};
 	uint64_t now_ns = monotonic_ns();
 
 	pass_on(recorder, now_ns, 0);
@@ -335,6 +335,15 @@ struct journal *recorder_journal(struct recorder *recorder)
 	return &recorder->journal;
 }
 
+static bool has_used_queues(const struct process *process)
+{
+	MAP_FOR(slot, process->queue_positions) {
+		if ((uint16_t)slot->value)
+			return true;
+	}
+	return false;
+}
+
 struct recorder_status recorder_status(const struct recorder *recorder)
 {
 	struct recorder_status status = recorder->status;
@@ -348,6 +357,7 @@ struct recorder_status recorder_status(const struct recorder *recorder)
 			continue;
 		status.has_targets |= process->is_job || process->is_head;
 		status.jobs += process->is_job;
+		status.started_jobs += !status.saw_work && has_used_queues(process);
 		status.misses_submissions |= process->placement.removed[GROUP_SENDS];
 		status.activity_ns = MAX(status.activity_ns, process->activity_ns);
 	}

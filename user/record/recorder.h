@@ -53,6 +53,7 @@ enum end_reason {
 	ENDED_BY_SCHEDULE,
 	ENDED_BY_DURATION,
 	ENDED_BY_IDLENESS,
+	ENDED_BY_STALL, /* its jobs had stopped before it began */
 };
 
 struct recorder;
@@ -83,6 +84,7 @@ struct recorder_status {
 	bool misses_submissions; /* a running job's send probes were shed */
 	uint64_t activity_ns; /* the last sign of work from any job, or when one was attached */
 	bool saw_work;
+	size_t started_jobs; /* until `saw_work`: those whose queues show earlier tasks */
 	uint64_t settled_ns; /* the end of the last burst of CPU that a new job cost the recorder */
 };
 

@@ -1,7 +1,11 @@
 #include "user/record/recording.h"
 
+#include "analysis/verdict/progress_state.h"
 #include "hal/live/clock.h"
 #include "user/cli/signals.h"
+
+/* So that the queue samples, which begin a little late, span the shortest hang. */
+#define STALL_NS (SHORTEST_HANG_NS + 300 * NS_PER_MS)
 
 int recording_start(struct recording *recording, struct recording_options options)
 {
@@ -41,6 +45,16 @@ static bool has_gone_idle(const struct recording *recording, const struct record
 	return MAX(status->activity_ns, recording->started_ns) + options->idle_timeout_ns <= now_ns;
 }
 
+/* A job that has yet to send its first task is only starting, and is waited for. */
+static bool was_found_stalled(const struct recording *recording,
+			      const struct recorder_status *status, uint64_t now_ns)
+{
+	return recording->options.ends_if_stalled &&
+	       !recording->options.recorder->targets.awaits_npu && !status->saw_work &&
+	       status->jobs && status->started_jobs == status->jobs &&
+	       MAX(status->activity_ns, recording->started_ns) + STALL_NS <= now_ns;
+}
+
 static enum end_reason reason_to_end(const struct recording *recording)
 {
 	struct recorder_status status = recorder_status(recording->recorder);
@@ -54,6 +68,8 @@ static enum end_reason reason_to_end(const struct recording *recording)
 		return ENDED_BY_SCHEDULE;
 	if (duration_ns && now_ns >= recording->started_ns + duration_ns)
 		return ENDED_BY_DURATION;
+	if (was_found_stalled(recording, &status, now_ns))
+		return ENDED_BY_STALL;
 	return has_gone_idle(recording, &status, now_ns) ? ENDED_BY_IDLENESS : NOT_ENDED;
 }
 
@@ -83,6 +99,10 @@ int recording_run(struct recording *recording, struct recording_hooks hooks)
 		err = tick(recording, hooks);
 	if (err)
 		return err;
+	if (recording->end == ENDED_BY_STALL)
+		journal_note(journal, 0,
+			     "No job made progress, so the recording ended without a step. To wait "
+			     "longer for one, give --idle-timeout.");
 	if (recording->filter)
 		step_filter_mark_silent(recording->filter, journal);
 	err = recorder_stop(recording->recorder, recording->end);

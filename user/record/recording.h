@@ -11,6 +11,7 @@ struct recording_options {
 	const struct step_filter_options *schedule; /* NULL: everything is kept */
 	struct capture_writer *writer;
 	uint64_t duration_ns, idle_timeout_ns; /* 0: none */
+	bool ends_if_stalled; /* soon, if its jobs had stopped before it began */
 	uint64_t flush_ns;
 };
 

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analysis/report/wording.h"
+#include "analysis/report/rank_wording.h"
 #include "analysis/support/text.h"
 #include "user/cli/captures.h"
 #include "user/cli/messages.h"
@@ -180,11 +180,27 @@ static void say_verdict(struct sentence *line, const struct findings *findings)
 		say(line, " (%s)", culprit.text);
 }
 
+/* The rank that the others wait for is no suspect, as it has nothing pending. */
+static void announce_hang(const char *folder, const char *name, const struct hang *hang)
+{
+	char where[CULPRIT_SIZE];
+
+	printf("%s/%s: %s", folder, name, word_hang(hang).text);
+	VEC_FOR(member, hang->members) {
+		where_describe((*member)->findings->job, rank_stack(*member), where);
+		if ((*member)->is_missing && *where)
+			printf(" The host of %s is in %s.", word_rank(*member).text, where);
+	}
+	putchar('\n');
+}
+
 static void announce(const struct taking *taking, const struct session *session)
 {
 	const struct capture_order *order = taking->order;
 	char *folder = text_printable(order->folder, strlen(order->folder));
 
+	for (size_t i = 0; folder && session->ranks && i < session->ranks->hangs.count; i++)
+		announce_hang(folder, taking->draft.name, &session->ranks->hangs.items[i]);
 	for (size_t i = 0; folder && i < order->suspect_count; i++) {
 		const struct findings *findings = findings_of(session, order->suspects[i]);
 		struct sentence line = { 0 };

@@ -2,11 +2,14 @@
 
 #include <math.h>
 
+#include "analysis/report/code.h"
+#include "analysis/report/waits.h"
 #include "analysis/report/wording.h"
 #include "analysis/verdict/step_columns.h"
 #include "analysis/verdict/steps.h"
 
 #define SHOWN_OPERATORS 200
+#define SHOWN_LINES 8
 
 /* The page counts in whole microseconds, which deflate well. */
 static void write_us(struct json_out *json, const char *key, double ns)
@@ -40,6 +43,26 @@ static void write_figures(const struct findings *findings, struct json_out *json
 	write_us(json, "p99", findings->p99_step_ns);
 }
 
+static void write_lines(const struct findings *findings, enum cause cause, struct json_out *json)
+{
+	char where[CULPRIT_SIZE];
+	size_t shown = 0;
+
+	json_open(json, "lines", '[');
+	VEC_FOR(line, findings->lines) {
+		if (line->cause != cause ||
+		    (shown && line->ns * 100 < (double)findings->starved_ns) ||
+		    shown++ >= SHOWN_LINES)
+			continue;
+		where_describe(findings->job, line->stack, where);
+		json_open(json, NULL, '[');
+		json_text(json, NULL, where);
+		write_us(json, NULL, line->ns);
+		json_close(json, ']');
+	}
+	json_close(json, ']');
+}
+
 static void write_causes(const struct findings *findings, struct json_out *json)
 {
 	json_open(json, "causes", '[');
@@ -48,8 +71,9 @@ static void write_causes(const struct findings *findings, struct json_out *json)
 		json_text(json, "cause", cause_name(total->cause));
 		write_us(json, "time", (double)total->ns);
 		json_text(json, "culprit", word_culprit(findings, total->cause).text);
-		json_text(json, "where", word_where(findings, total->cause).text);
 		json_text(json, "advice", word_advice(findings, total).text);
+		json_text(json, "gain", word_gain(findings, total->cause).text);
+		write_lines(findings, total->cause, json);
 		json_close(json, '}');
 	}
 	json_close(json, ']');
@@ -82,9 +106,10 @@ static void write_waits(const struct findings *findings, struct json_out *json)
 		const struct thread *thread = wait->thread;
 
 		json_open(json, NULL, '[');
-		json_text(json, NULL, thread_name(trace, thread->index));
+		json_text(json, NULL, word_waiting_thread(findings, thread).text);
 		json_integer(json, NULL, thread->tid);
 		json_text(json, NULL, word_last_wait(findings, wait).text);
+		stack_write_json(trace, NULL, wait->stack, json);
 		json_close(json, ']');
 	}
 	json_close(json, ']');

@@ -9,6 +9,7 @@ Job.tell() replaces the options of the second group while it runs, which saves a
 from __future__ import annotations
 
 import argparse
+import contextlib
 import gc
 import time
 from typing import Any
@@ -36,6 +37,8 @@ def parse_options(words: list[str] | None = None) -> argparse.Namespace:
     add("--then", choices=("exit", "wait"), default="exit", help="wait: for Job.tell()")
     add("--device-us", type=float, default=20, help="device time of a kernel")
     add("--item", action="store_true", help="read the loss in each step")
+    add("--layer-item", action="store_true", help="read a value in each of the blocks")
+    add("--timers", action="store_true", help="note the forward, backward and optimizer phases")
     add("--workers", type=int, default=1, help="the DataLoader's processes")
     add("--pin", action="store_true", help="relay the batches through the pinning thread")
     add("--load-ms", type=float, default=0, help="how long a worker sleeps for each batch")
@@ -47,6 +50,8 @@ def parse_options(words: list[str] | None = None) -> argparse.Namespace:
 
 
 class Block(nn.Module):
+    reads_back = False
+
     def __init__(self) -> None:
         super().__init__()
         self.attention_norm, self.mlp_norm = nn.LayerNorm(WIDTH), nn.LayerNorm(WIDTH)
@@ -60,6 +65,8 @@ class Block(nn.Module):
         query, key, value = heads.permute(2, 0, 3, 1, 4)
         weights = (query @ key.transpose(-1, -2) * (WIDTH / HEADS) ** -0.5).softmax(-1)
         x = x + self.projection((weights @ value).transpose(1, 2).flatten(2))
+        if self.reads_back:
+            x.sum().item()  # read in a layer
         return x + self.mlp(self.mlp_norm(x))
 
 
@@ -123,6 +130,7 @@ class Trainer:
 
     def configure(self, options: argparse.Namespace) -> None:
         self.options = options
+        Block.reads_back = options.layer_item
         npu.set_kernel_time(options.device_us)
         loader = torch.utils.data.DataLoader(
             Batches(self.kind, options.load_ms),
@@ -144,11 +152,16 @@ class Trainer:
         batch = next(self.batches)  # next batch
         self.augment()
         inputs, labels = (part.to(self.device, non_blocking=True) for part in batch)
-        loss = nn.functional.cross_entropy(self.model(inputs), labels)
+        timer = npu.note if self.options.timers else contextlib.nullcontext
+        with timer("forward"):
+            outputs = self.model(inputs)
+        loss = nn.functional.cross_entropy(outputs, labels)
         if self.options.backward_sleep_ms:
             loss.register_hook(self.slow_hook)
-        loss.backward()
-        self.optimizer.step()
+        with timer("backward"):
+            loss.backward()  # backward
+        with timer("optimizer"):
+            self.optimizer.step()
         self.optimizer.zero_grad()
         if self.options.item:
             loss.item()  # read the loss

@@ -18,7 +18,9 @@ function showOperators(job) {
 
 function showWaits(job) {
   $("#waits").hidden = !job.waits.length;
-  fillTable($("#waits table"), ["Thread", "Id", "State"], job.waits);
+  fillTable($("#waits table"), ["Thread", "Id", "State, and the stack from its innermost frame on"],
+    job.waits.map(([thread, id, state, stack]) => [thread, id,
+      element("div", "", state, stack.length > 0 && element("pre", "", [...stack].reverse().join("\n")))]));
 }
 
 function showNotes({ notes, complete, lostEvents }) {

@@ -59,7 +59,7 @@ function figures(job) {
       element("dd", "", element("b", "", value), ...notes.map((n) => element("small", "", n)))));
 }
 
-function causeRow(job, { cause, time, culprit, where, advice }, position) {
+function causeRow(job, { cause, time, culprit, lines, advice, gain }, position) {
   const share = time / Math.max(1, job.starved);
   const advised = advice && job.high >= LOSS_THAT_MATTERS && (!position || share >= ADVICE_SHARE);
   return element("li", "",
@@ -68,8 +68,9 @@ function causeRow(job, { cause, time, culprit, where, advice }, position) {
       element("span", "muted", ` of starved · ${about(job)}${duration(time)}`)),
     element("div", "",
       culprit || element("span", "muted", MEANINGS[cause]),
-      where && where !== culprit && element("span", "muted", ` · in ${where}`),
-      advised && element("p", "advice", element("b", "", "Advice"), ...prose(advice))));
+      ...lines.map(([where, own]) =>
+        element("div", "muted", `${percent(own / Math.max(1, job.starved))} in ${where}`)),
+      advised && element("p", "advice", element("b", "", "Advice"), ...prose(`${advice} ${gain}`))));
 }
 
 function showVerdict(job) {
