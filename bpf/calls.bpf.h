@@ -121,7 +121,7 @@ int call_exit(struct registers *ctx)
 	event.call.arguments[1] = call.arguments[1];
 	event.call.result = RESULT(ctx);
 	emit_since(ctx, &event, sizeof(event), call.start_ns);
-	if (settings->with_stack)
+	if (settings->python_stacks)
 		python_observe(ctx, PYTHON_AT_WAIT, call.start_ns, event.time_ns);
 	return 0;
 }

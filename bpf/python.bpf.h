@@ -97,7 +97,7 @@ INLINE bool takes_stacks(const struct probe_config *settings)
 	__u32 pid = bpf_get_current_pid_tgid() >> 32;
 	const struct disarmed *off;
 
-	if (!settings->with_stack)
+	if (!settings->python_stacks)
 		return false;
 	off = bpf_map_lookup_elem(&disarmed, &pid);
 	return !off || !off->stacks;

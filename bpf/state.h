@@ -30,7 +30,7 @@ struct probe_config {
 	/* Offsets into tracepoint records, from their format files. */
 	__u16 switch_state, switch_next, waking_tid, new_tid, new_flags;
 	__u16 cpus_a_ring;
-	__u8 with_stack;
+	__u8 python_stacks;
 	__u8 copies_stacks; /* as user memory cannot be read */
 	__u64 user_threshold_ns;
 	__u64 losses_read_ns; /* when the recorder last looked at struct losses */

@@ -269,7 +269,7 @@ int syscall_exit(struct bpf_raw_tracepoint_args *ctx)
 	}
 	entered_ns = thread->syscall_ns;
 	wants_stack =
-		settings->with_stack && !thread->polling && now - entered_ns >= STACK_WORTHY_NS;
+		settings->python_stacks && !thread->polling && now - entered_ns >= STACK_WORTHY_NS;
 	thread->syscall = SYSCALL_NONE;
 	thread->syscall_ns = 0;
 	if (wants_stack)

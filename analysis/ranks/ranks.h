@@ -89,7 +89,7 @@ struct ranks {
 	VEC(struct rank_group) groups;
 	VEC(struct hang) hangs;
 	VEC(struct stack_group)
-		stack_groups; /* the smallest first; none unless several have stopped */
+	stack_groups; /* the smallest first; none unless several have stopped */
 };
 
 /* Sets `session.ranks`, turns verdicts into VERDICT_WAITING_FOR_PEER, and adds notes. */

@@ -92,12 +92,14 @@ static const struct line_total *print_function(const struct findings *findings,
 	return line;
 }
 
-void lines_print(const struct findings *findings, enum cause cause, int indent, FILE *out)
+void lines_print(const struct findings *findings, const struct cause_total *total, int indent,
+		 FILE *out)
 {
-	const struct line_total *line = findings_first_line(findings, cause);
+	const struct line_total *line = findings_first_line(findings, total->cause);
 
 	for (int shown = 0; line && shown < SHOWN_FUNCTIONS; shown++) {
-		if (shown && line->function_ns < NOTABLE_SHARE * (double)findings->starved_ns)
+		if (line->function_ns < NOTABLE_SHARE * (double)findings->starved_ns &&
+		    (shown || line->function_ns * 2 < (double)total->ns))
 			return;
 		line = print_function(findings, line, indent, out);
 	}
@@ -154,13 +156,13 @@ struct sentence word_gain(const struct findings *findings, enum cause cause)
 		return sentence;
 	say(&sentence, "Predicted gain: ");
 	/* Nobody can do without all of their host code, so the line comes first. */
-	if (part < 0.9 * whole) {
+	if (part > 0.1 * whole && part < 0.9 * whole) {
 		where_describe(findings->job, line->stack, where);
 		say_saving(&sentence, findings, part);
 		say(&sentence, " without %s, and ", where);
 	}
 	say_saving(&sentence, findings, whole);
-	say(&sentence, " with no %s at all.", cause_name(cause));
+	say(&sentence, " without any of this cause.");
 	return sentence;
 }
 
@@ -177,10 +179,12 @@ static double importance(const struct findings *findings, const struct function_
 							      : function->self_cpu_ns;
 }
 
-/* The job's own functions also count by their total, since it is their callees that run. */
+/* The job's own functions also count by their total, unless that is nearly everything. */
 static double merit(const struct findings *findings, const struct function_total *function)
 {
-	bool leads = function->thread == findings->threads.producer && function->is_own;
+	bool leads =
+		function->thread == findings->threads.producer && function->is_own &&
+		function->total_ns < 0.95 * (double)(findings->active_ns + findings->no_work_ns);
 
 	return MAX(importance(findings, function), leads ? function->total_ns / 4 : 0);
 }
@@ -231,12 +235,15 @@ void functions_print(const struct findings *findings, FILE *out)
 	double covered_ns = (double)intervals_cover(&findings->covered, ALL_TIME);
 	const struct profile *profile = &findings->profile;
 	uint32_t producer = findings->threads.producer;
+	double with_stacks = findings_coverage(findings, SOURCE_STACKS);
 	uint64_t below_ns = UINT64_MAX;
 
 	if (!profile->functions.count)
 		return;
-	fprintf(out, "\nFunctions, as estimated shares of the time\n  %7s %7s %7s\n", "self",
-		"total", "starved");
+	fprintf(out, "\nFunctions, as estimated shares of the time");
+	if (with_stacks < 1 - NOTABLE_FUNCTION)
+		fprintf(out, ", of which %s has Python stacks", percent_words(with_stacks).text);
+	fprintf(out, "\n  %7s %7s %7s\n", "self", "total", "starved");
 	print_thread(findings, producer, covered_ns, out);
 	for (int shown = 1; shown < SHOWN_THREADS; shown++) {
 		const struct sampled_time *busiest = NULL;

@@ -9,7 +9,8 @@
 void stack_write_json(const struct trace *trace, const char *key, uint32_t stack,
 		      struct json_out *json);
 
-void lines_print(const struct findings *findings, enum cause cause, int indent, FILE *out);
+void lines_print(const struct findings *findings, const struct cause_total *total, int indent,
+		 FILE *out);
 /* Adds `gain_ns` and `lines` to the open object of a cause. */
 void lines_write_json(const struct findings *findings, enum cause cause, struct json_out *json);
 /* Empty where it is unknown. */

@@ -213,7 +213,7 @@ static void write_coverage(struct json_out *json, const struct findings *finding
 	} sources[] = {
 		{ "queues", SOURCE_QUEUES },	   { "sends", SOURCE_SENDS },
 		{ "syncs", SOURCE_SYNCS },	   { "calls", SOURCE_CALLS },
-		{ "scheduler", SOURCE_SCHEDULER },
+		{ "scheduler", SOURCE_SCHEDULER }, { "stacks", SOURCE_STACKS },
 	};
 
 	json_open(json, "coverage", '{');

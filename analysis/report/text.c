@@ -127,7 +127,7 @@ static void print_causes(const struct findings *findings, FILE *out)
 			break;
 		fprintf(out, "  %5s %9s  %-10s  %s\n", percent_words(share).text, TIME(total->ns),
 			cause_name(total->cause), culprit.text);
-		lines_print(findings, total->cause, 19, out);
+		lines_print(findings, total, 19, out);
 		if (!matters || (i && share < ADVICE_SHARE))
 			continue;
 		print_wrapped(out, "", 19, word_advice(findings, total).text);

@@ -7,6 +7,9 @@
 #include "analysis/support/text.h"
 #include "hal/abi/symbols.h"
 
+/* Of processes under a job. A damaged capture may make them go round in a circle. */
+#define MAX_GENERATIONS 8
+
 struct trace *trace_new(void)
 {
 	struct trace *trace = calloc(1, sizeof(*trace));
@@ -210,7 +213,18 @@ const char *thread_label(const struct trace *trace, uint32_t thread)
 
 bool thread_works_for(const struct thread *thread, const struct job *job)
 {
-	return thread->watched && thread->pid == job->pid;
+	const struct trace *trace = job->trace;
+
+	if (!thread->watched || thread->flags & THREAD_OF_KERNEL)
+		return false;
+	for (int i = 0; i < MAX_GENERATIONS && thread->pid != job->pid; i++) {
+		if (!thread->pid || trace_job(trace, thread->pid))
+			return false;
+		if (thread->parent_pid == job->pid || (!i && thread->flags & THREAD_OF_PEER))
+			return true;
+		thread = trace->threads.items[map_get(&trace->thread_by_tid, thread->parent_pid)];
+	}
+	return thread->pid == job->pid;
 }
 
 const char *op_name(const struct job *job, uint32_t op, char buffer[OP_NAME_SIZE])

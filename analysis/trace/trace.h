@@ -255,7 +255,7 @@ static inline bool thread_lives_in(const struct thread *thread, const struct job
 	return thread->pid == job->pid && thread->watched && !thread->exit_ns;
 }
 
-/* It is observed, and belongs to the job or to one of its workers. */
+/* It is observed, and belongs to the job, to a process under it, or to one that was waited for. */
 bool thread_works_for(const struct thread *thread, const struct job *job);
 
 #define OP_NAME_SIZE 48

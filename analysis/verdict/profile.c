@@ -80,7 +80,7 @@ static int add_thread(struct profile *profile, const struct thread *thread, stru
 		uint64_t ns = outside(syncs, absence->start_ns, absence->end_ns, part);
 
 		cpu_ns -= MIN(cpu_ns, ns);
-		if (absence->ready_ns - absence->start_ns < BRIEF_WAIT_NS)
+		if (!absence->python_stack && absence->ready_ns - absence->start_ns < BRIEF_WAIT_NS)
 			rest->delayed_ns += ns;
 		else
 			err = add_wait(profile, thread, absence->python_stack, ns);
@@ -108,8 +108,10 @@ int profile_add(struct profile *profile, const struct job *job, struct interval 
 		err = VEC_PUSH(profile->threads, (struct sampled_time){ 0 });
 	VEC_FOR(item, job->trace->threads) {
 		const struct thread *thread = *item;
-		struct interval life = interval_within(
-			(struct interval){ thread->born_ns, thread->exit_ns ?: UINT64_MAX }, part);
+		struct interval life =
+			interval_within((struct interval){ MAX(thread->born_ns, thread->watched_ns),
+							   thread->exit_ns ?: UINT64_MAX },
+					part);
 
 		if (!err && life.start_ns < life.end_ns && thread_works_for(thread, job))
 			err = add_syncs(profile, job, thread, life, &syncs)

@@ -131,7 +131,9 @@ def test_an_item_in_each_layer_is_named_with_its_line(trainer):
 def test_the_phases_have_the_shares_of_the_jobs_own_timers(trainer):
     host, job, _ = trainer
     training.run([job], ("--timers", "--pin", "--device-us", 5))
-    report = training.start_recording(host, "-p", job.pid, "--duration", 5).wait().job
+    # Traps are dear in a virtual machine, and this job does nothing but launch.
+    options = ("--duration", 4, "--max-overhead", 50)
+    report = training.start_recording(host, "-p", job.pid, *options).wait().job
     notes, (start, end) = training.truth_beyond(job).notes, training.extent(report)
     totals = {
         (each["name"], each["file"]): each["total_ns"]

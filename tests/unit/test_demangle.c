@@ -16,6 +16,8 @@ static void test_symbols(void **state)
 		{ "_ZN10tokenizers9tokenizer6encode17h0123456789abcdefE",
 		  "tokenizers::tokenizer::encode" },
 		{ "_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar" },
+		{ "_ZNSt6vectorISt4pairIiiESaIS1_EE5clearEv", "std::vector<>::clear" },
+		{ "_ZNSolsEi", "std::ostream::operator<<" },
 		{ "_PyEval_EvalFrameDefault", "_PyEval_EvalFrameDefault" },
 		{ "_ZN2at", "_ZN2at" },
 		{ "i", "i" },
@@ -39,9 +41,7 @@ static void test_a_name_without_end_is_cut(void **state)
 		length += snprintf(symbol + length, sizeof(symbol) - length, "S0_IS%c_S%c_E", *last,
 				   *last);
 	snprintf(symbol + length, sizeof(symbol) - length, "Evv");
-	assert_ptr_equal(demangle(symbol, out), out);
-	assert_int_equal(strlen(out), DEMANGLED_SIZE - 1);
-	assert_memory_equal(out, "f<p<int, int>, p<p<int, int>", 28);
+	assert_string_equal(demangle(symbol, out), "f<");
 }
 
 int main(void)

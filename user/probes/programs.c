@@ -90,7 +90,7 @@ static int configure(struct programs *programs, const struct programs_options *o
 		*fields[i].offset = offset;
 	}
 	config->cpus_a_ring = programs->loaded.buffers.cpus_each;
-	config->with_stack = options->python_stacks;
+	config->python_stacks = options->python_stacks;
 	config->user_threshold_ns = options->user_threshold_ns;
 	syscall_classes_fill(config->syscall_classes);
 	return store_config(programs);
@@ -287,7 +287,7 @@ static struct disarmed disarmed_of(const struct programs *programs, pid_t pid)
 
 bool programs_take_stacks(const struct programs *programs, pid_t pid)
 {
-	return programs->config.with_stack && !disarmed_of(programs, pid).stacks;
+	return programs->config.python_stacks && !disarmed_of(programs, pid).stacks;
 }
 
 int programs_disarm(struct programs *programs, pid_t pid, struct disarmed more)

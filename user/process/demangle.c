@@ -7,32 +7,57 @@
 
 #include "analysis/support/text.h"
 
+/* A short symbol can stand for a name of any length, and the library has no way to be stopped. */
+#define MOST_CHARACTERS 65536
+
 struct output {
 	char *text;
-	size_t length;
+	size_t length, seen;
+	bool has_templates;
+	unsigned depth; /* within their arguments */
 	jmp_buf full;
 };
 
-/* A short symbol can stand for a name of any length, and the library has no way to be stopped. */
+static bool ends_with(const struct output *output, const char *end)
+{
+	return output->length >= strlen(end) &&
+	       strcmp(output->text + output->length - strlen(end), end) == 0;
+}
+
+/* In PyTorch a template's arguments run to thousands of characters, and hide the name after them.
+ */
+static bool is_left_out(struct output *output, char character)
+{
+	if (!output->has_templates)
+		return false;
+	if (character == '<' && !ends_with(output, "operator") && !ends_with(output, "operator<"))
+		return output->depth++;
+	return character == '>' && output->depth ? --output->depth : output->depth;
+}
+
 static void append(const char *part, size_t size, void *context)
 {
 	struct output *output = context;
-	size_t taken = MIN(size, DEMANGLED_SIZE - 1 - output->length);
 
-	memcpy(output->text + output->length, part, taken);
-	output->length += taken;
-	output->text[output->length] = '\0';
-	if (taken < size)
-		longjmp(output->full, 1);
+	for (size_t i = 0; i < size; i++) {
+		if (output->length == DEMANGLED_SIZE - 1 || output->seen++ == MOST_CHARACTERS)
+			longjmp(output->full, 1);
+		if (is_left_out(output, part[i]))
+			continue;
+		output->text[output->length++] = part[i];
+		output->text[output->length] = '\0';
+	}
 }
 
-static bool run(int (*demangler)(const char *, int, demangle_callbackref, void *),
-		const char *symbol, char *out) // NOLINT(*-non-const-parameter): append() writes it
+static bool run(const char *symbol, bool is_rust, char *out)
 {
-	struct output output = { .text = out };
+	struct output output = { .text = out, .has_templates = !is_rust };
 
+	*out = '\0';
 	if (setjmp(output.full) == 0)
-		return demangler(symbol, DMGL_NO_OPTS, append, &output) && output.length;
+		return (is_rust ? rust_demangle_callback : cplus_demangle_v3_callback)(
+			       symbol, DMGL_NO_OPTS, append, &output) &&
+		       *out;
 	text_trim_partial(out);
 	return true;
 }
@@ -40,8 +65,6 @@ static bool run(int (*demangler)(const char *, int, demangle_callbackref, void *
 const char *demangle(const char *symbol, char out[DEMANGLED_SIZE])
 {
 	/* Rust's older symbols are also those of C++, with a hash at the end. */
-	return symbol[0] == '_' && (run(rust_demangle_callback, symbol, out) ||
-				    run(cplus_demangle_v3_callback, symbol, out))
-		       ? out
-		       : symbol;
+	return symbol[0] == '_' && (run(symbol, true, out) || run(symbol, false, out)) ? out
+										       : symbol;
 }

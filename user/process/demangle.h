@@ -3,5 +3,5 @@
 
 #define DEMANGLED_SIZE 256
 
-/* Without parameters, and cut to fit. Returns `out`, or `symbol` if that is not mangled. */
+/* Without parameters or template arguments. Returns `out`, or `symbol` if that is not mangled. */
 const char *demangle(const char *symbol, char out[DEMANGLED_SIZE]);

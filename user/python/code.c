@@ -4,10 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "user/process/proxy.h"
 #include "user/python/frames.h"
 #include "user/python/objects.h"
 
-#define MAX_LINE_TABLE (1 << 20)
+/* So that a whole code object fits in one answer of the proxy. */
+#define MAX_LINE_TABLE (PROXY_OUTPUT_SIZE - 8192)
 /* The count of an immortal object is below this. A freed one holds 0 or a pointer instead. */
 #define MAX_REFERENCES (1ULL << 33)
 /* From 3.14 on, flags lie above these bits of the count. */
@@ -80,6 +82,74 @@ int python_code_read(const struct memory *memory, const struct python_build *bui
 		err = -ESTALE;
 	if (err || is_stub(out))
 		python_code_free(out);
+	return err;
+}
+
+struct code_request {
+	pid_t pid;
+	struct python_frame frame;
+	struct python_build build; /* whose layout is static, and so is in the proxy too */
+};
+
+/* The name and the file, each with its terminator, and then the table of lines. */
+struct code_answer {
+	int32_t first_line;
+	char bytes[];
+};
+
+static ssize_t run_read(const struct proxy_arguments *arguments)
+{
+	struct code_request request = *(const struct code_request *)arguments->input;
+	struct memory memory = { memory_read_in_proxy, &request.pid };
+	struct code_answer *answer = arguments->output;
+	struct python_code code;
+	int err = python_code_read(&memory, &request.build, &request.frame, &code);
+	char *end;
+
+	if (err || !code.name)
+		return err;
+	answer->first_line = code.lines.first_line;
+	end = stpcpy(stpcpy(answer->bytes, code.name) + 1, code.file) + 1;
+	if (code.lines.size)
+		end = mempcpy(end, code.lines.bytes, code.lines.size);
+	python_code_free(&code);
+	return end - (char *)answer;
+}
+
+static int take_answer(const struct code_answer *answer, size_t size, struct python_code *out)
+{
+	const char *file = answer->bytes + strlen(answer->bytes) + 1,
+		   *lines = file + strlen(file) + 1;
+
+	out->name = strdup(answer->bytes);
+	out->file = strdup(file);
+	out->lines.first_line = answer->first_line;
+	out->lines.size = (const char *)answer + size - lines;
+	out->lines.bytes = malloc(out->lines.size + 1);
+	if (out->name && out->file && out->lines.bytes) {
+		memcpy(out->lines.bytes, lines, out->lines.size);
+		return 0;
+	}
+	python_code_free(out);
+	return -ENOMEM;
+}
+
+int python_code_of(pid_t pid, const struct python_build *build, const struct python_frame *frame,
+		   struct python_code *out)
+{
+	struct code_request request = { pid, *frame, *build };
+	struct proxy_call call = { .run = run_read,
+				   .input = &request,
+				   .input_size = sizeof(request),
+				   .output = malloc(PROXY_OUTPUT_SIZE),
+				   .output_size = PROXY_OUTPUT_SIZE,
+				   .resource = { RESOURCE_MEMORY, pid, NULL } };
+	ssize_t size = call.output ? proxy_call(&call) : -ENOMEM;
+	int err;
+
+	*out = (struct python_code){ 0 };
+	err = size > 0 ? take_answer(call.output, size, out) : (int)size;
+	free(call.output);
 	return err;
 }
 

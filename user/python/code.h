@@ -14,6 +14,9 @@ struct python_code {
 /* Returns 0, -ESTALE if the frame's code is no longer there, or -ENOMEM. */
 int python_code_read(const struct memory *memory, const struct python_build *build,
 		     const struct python_frame *frame, struct python_code *out);
+/* The same for a live process, in one call of the proxy. */
+int python_code_of(pid_t pid, const struct python_build *build, const struct python_frame *frame,
+		   struct python_code *out);
 void python_code_free(struct python_code *code);
 
 /* 0 if it is not known. */

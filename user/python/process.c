@@ -138,7 +138,7 @@ static int check_interpreter(struct python_process *python)
 	if (err)
 		return err;
 	image->is_checked = true;
-	image->stacks = (struct python_stacks){ .memory = &python->memory, .build = &image->build };
+	image->stacks = (struct python_stacks){ .pid = python->pid, .build = &image->build };
 	tell_probes(python, python->interpreters_fd, python->pid, &image->interpreter);
 	return 0;
 }
@@ -360,7 +360,7 @@ bool python_process_has_stacks(const struct python_process *python, uint32_t tid
 	return map_find(&python->image.names, tid);
 }
 
-void python_process_take_open_stacks(struct python_process *python)
+void python_process_end(struct python_process *python)
 {
 	if (python->image.slot_offset)
 		name_threads(python);

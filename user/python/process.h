@@ -16,7 +16,7 @@ void python_process_free(struct python_process *python); /* accepts NULL */
 /* From now on the journal is told where its GIL is, or why its Python is left out. */
 void python_process_is_job(struct python_process *python);
 /* Stores the stacks of the waits that have not ended, and the threads' latest names. */
-void python_process_take_open_stacks(struct python_process *python);
+void python_process_end(struct python_process *python);
 /* Takes each of the process's events. Gives an EVENT_STACK its `frame`. */
 void python_process_interpret(struct python_process *python, struct event *event, const void *data);
 /* Whether a thread has shown a stack. */

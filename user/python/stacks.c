@@ -72,7 +72,8 @@ static struct known_code *find_code(struct python_stacks *stacks, const struct p
 		known->trusted_until_ns =
 			now_ns + MIN(TRUSTED_NS + now_ns - known->first_read_ns, LONGEST_TRUST_NS);
 	/* If it or its process has gone since, what was read before still holds for this frame. */
-	if (python_code_read(stacks->memory, stacks->build, frame, &code))
+	if (stacks->pid ? python_code_of(stacks->pid, stacks->build, frame, &code)
+			: python_code_read(stacks->memory, stacks->build, frame, &code))
 		return known;
 	if (!known) {
 		known = calloc(1, sizeof(*known));

@@ -8,8 +8,9 @@
 /* One more stands for those that were left out. */
 #define PYTHON_MAX_NAMES (PYTHON_MAX_FRAMES + 1)
 
-/* Set the first two, and zero the rest. */
+/* Set `build` and one of the first two, and zero the rest. */
 struct python_stacks {
+	pid_t pid;
 	const struct memory *memory;
 	const struct python_build *build;
 	struct map codes;

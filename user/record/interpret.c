@@ -7,9 +7,8 @@
 #include "user/record/native_stacks.h"
 #include "user/record/state.h"
 
-	/* The data of these events is a C string in a field of fixed size. */
-	static const char *
-	text_of(const struct event *event, const void *data, char *buffer, size_t size)
+/* The data of these events is a C string in a field of fixed size. */
+static const char *text_of(const struct event *event, const void *data, char *buffer, size_t size)
 {
 	snprintf(buffer, size, "%.*s", (int)event->data_size,
 		 event->data_size ? (const char *)data : "");

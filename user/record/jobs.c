@@ -310,9 +310,6 @@ void job_end(struct recorder *recorder, struct process *process)
 		identity_read(&process->identity, process->pid, &recorder->journal);
 	if (recorder->programs)
 		note_gaps(recorder, process);
-	if (process->python && programs_take_stacks(recorder->programs, process->pid) &&
-	    !process->gone_ns)
-		python_process_take_open_stacks(process->python);
 	if (recorder->sampler && !process->queue_samples)
 		journal_note(&recorder->journal, process->pid,
 			     "No queue state could be read under %s/trs_core, so starvation has "

@@ -8,6 +8,7 @@
 #define WINDOWS_OVER 2
 #define WINDOWS_OVER_FOR_STEPS 5
 #define WORTH_SHEDDING 0.05
+#define CHEAP_STACKS 0.25 /* of the limit */
 /* Sends that cost more than the first share are dear, until they cost less than the second. */
 #define DEAR_SENDS 0.015
 #define CHEAP_SENDS 0.01
@@ -129,6 +130,15 @@ static void shed(struct recorder *recorder, struct process *process, enum cost c
 		sheddable[cost].loss);
 }
 
+/* Cheap stacks go only to save the probes that steps rest on, and not if those must go anyway. */
+static bool spares_stacks(const struct process *process, double limit_ns)
+{
+	const double *window_ns = process->overhead.window_ns;
+
+	return window_ns[COST_STACKS] < CHEAP_STACKS * limit_ns && !is_shed(process, COST_SENDS) &&
+	       window_ns[COST_SENDS] + window_ns[COST_FIXED] > limit_ns;
+}
+
 static void shed_excess(struct recorder *recorder, struct process *process, double length_ns)
 {
 	struct overhead *overhead = &process->overhead;
@@ -146,6 +156,7 @@ static void shed_excess(struct recorder *recorder, struct process *process, doub
 				   (cost == COST_NAMES && process->naming.tells_tasks_apart);
 
 		if (is_shed(process, cost) ||
+		    (cost == COST_STACKS && spares_stacks(process, limit_ns)) ||
 		    overhead->window_ns[cost] < WORTH_SHEDDING * total_ns ||
 		    overhead->windows_over < (makes_steps ? WINDOWS_OVER_FOR_STEPS : WINDOWS_OVER))
 			continue;

@@ -205,7 +205,7 @@ void processes_update(struct recorder *recorder)
 			check_alive(recorder, process);
 		if (process->needs_look && !process->gone_ns)
 			process_examine(recorder, process);
-		if (process->python && (process->is_job || process->hops) && !process->gone_ns)
+		if (process->python && !process->gone_ns)
 			python_process_poll(process->python);
 		if (!process->is_job)
 			continue;

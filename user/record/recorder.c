@@ -155,10 +155,6 @@ static void pass_on(struct recorder *recorder, uint64_t watermark_ns, uint64_t p
 		store_losses(recorder);
 	}
 	processes_update(recorder);
-	VEC_FOR(process, recorder->processes) {
-		if ((*process)->python && !(*process)->gone_ns)
-			python_process_poll((*process)->python);
-	}
 	native_stacks_drain(recorder->native_stacks);
 	journal_check(journal, merge_release(recorder->merge, watermark_ns,
 					     (struct event_sink){ release, recorder }));
@@ -292,7 +288,7 @@ int recorder_stop(struct recorder *recorder, enum end_reason why)
 
 		if (process->python && !process->gone_ns &&
 		    recorder_takes_stacks(recorder->options))
-			python_process_take_open_stacks(process->python);
+			python_process_end(process->python);
 		if (!process->is_job || process_find(recorder, process->pid) != process)
 			continue;
 		if (why == ENDED_BY_IDLENESS && !process->gone_ns)

@@ -10,7 +10,7 @@ int main(int argc, char **argv)
 	pid_t pid = argc == 2 ? (pid_t)strtol(argv[1], NULL, 10) : 0;
 	struct memory memory = { memory_read_process, &pid };
 	struct python_build build;
-	struct python_stacks stacks = { .memory = &memory, .build = &build };
+	struct python_stacks stacks = { .pid = pid, .build = &build };
 	struct frame_name names[PYTHON_MAX_NAMES];
 	char line[64], *rest;
 
