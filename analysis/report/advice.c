@@ -51,7 +51,7 @@ static void tell(struct advice *advice, const char *happened, const char *prepos
 	ADVISE(advice, "%s %s", advice->victim, happened);
 	if (preposition && advice->culprit[0])
 		ADVISE(advice, " %s %s", preposition, advice->culprit);
-	if (where.length)
+	if (findings_line_dominates(advice->findings, advice->slice->cause))
 		ADVISE(advice, ", in %s", where.text);
 	ADVISE(advice, ". ");
 }

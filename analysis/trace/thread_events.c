@@ -222,6 +222,9 @@ int take_thread_event(struct trace *trace, struct job *job, const struct event *
 	case EVENT_FAULT:
 		add_fault(thread, event);
 		return 0;
+	case EVENT_PYTHON_THREAD:
+		thread->python_name = event->thread.name;
+		return 0;
 	case EVENT_PEER:
 		add_peer(thread, event->peer.pid);
 		return 0;

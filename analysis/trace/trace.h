@@ -249,12 +249,6 @@ const char *thread_name(const struct trace *trace, uint32_t thread);
 /* For a reader: its name in Python, unless the kernel's says more. */
 const char *thread_label(const struct trace *trace, uint32_t thread);
 
-/* One of the job's observed threads that had not exited when the recording ended. */
-static inline bool thread_lives_in(const struct thread *thread, const struct job *job)
-{
-	return thread->pid == job->pid && thread->watched && !thread->exit_ns;
-}
-
 /* It is observed, and belongs to the job, to a process under it, or to one that was waited for. */
 bool thread_works_for(const struct thread *thread, const struct job *job);
 

@@ -102,3 +102,14 @@ const struct line_total *findings_first_line(const struct findings *findings, en
 	}
 	return NULL;
 }
+
+bool findings_line_dominates(const struct findings *findings, enum cause cause)
+{
+	const struct line_total *line = findings_first_line(findings, cause);
+
+	VEC_FOR(total, findings->causes) {
+		if (line && total->cause == cause)
+			return line->ns * 2 > (double)total->ns;
+	}
+	return false;
+}

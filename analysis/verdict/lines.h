@@ -34,3 +34,5 @@ struct thread_stack moment_place(const struct findings *findings, const struct m
 int findings_list_lines(struct findings *findings);
 /* NULL if the cause has none. Its others follow it. */
 const struct line_total *findings_first_line(const struct findings *findings, enum cause cause);
+/* Whether that line has most of the cause's time, so that the cause can be said to be there. */
+bool findings_line_dominates(const struct findings *findings, enum cause cause);

@@ -1,9 +1,13 @@
 #include "analysis/verdict/profile.h"
 
 #include "analysis/verdict/moments.h"
+#include "hal/abi/symbols.h"
 
 /* The probes take the stack of a longer wait, so one that has none was in unknown code. */
 #define BRIEF_WAIT_NS (200 * NS_PER_US)
+/* In so short a run, a thread does not get far from where it was. */
+#define NEAR_RUN_NS (100 * NS_PER_US)
+#define NEAR_ABSENCES 8
 /* If a thread has fewer samples than this allows for, it was not sampled all the time. */
 #define MOST_CPU_A_SAMPLE_NS (2.0 * NS_PER_S / THRIFTY_SAMPLE_HZ)
 
@@ -66,7 +70,53 @@ static uint64_t outside(const interval_list *syncs, uint64_t start_ns, uint64_t 
 		       : 0;
 }
 
-static int add_thread(struct profile *profile, const struct thread *thread, struct interval part,
+static bool has_woken(const struct thread *waker, const struct thread *woken, struct interval range)
+{
+	for (size_t i = VEC_COUNT_UNTIL(woken->absences, end_ns, range.start_ns);
+	     i < woken->absences.count && woken->absences.items[i].ready_ns <= range.end_ns; i++) {
+		const struct absence *wait = &woken->absences.items[i];
+
+		if (wait->waker == waker->index && wait->ready_ns >= range.start_ns)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A thread that is preempted leaves no stack, and that is not equally likely everywhere: it often
+ * loses its CPU to the one that it has just woken and is about to wait for. If that is autograd's,
+ * the whole backward pass may be over before it gets to wait.
+ */
+static uint32_t guess_stack(const struct profile *profile, const struct thread *thread,
+			    const struct thread *backward, size_t index)
+{
+	const struct absence *all = thread->absences.items;
+	uint64_t ran_ns = 0, since_ns;
+	size_t at;
+
+	for (at = index + 1; at < MIN(thread->absences.count, index + NEAR_ABSENCES); at++) {
+		ran_ns += all[at].start_ns - all[at - 1].end_ns;
+		if (ran_ns > NEAR_RUN_NS)
+			break;
+		if (all[at].python_stack)
+			return all[at].python_stack;
+	}
+	if (!backward)
+		return 0;
+	for (at = index, ran_ns = 0;
+	     at && index - at < NEAR_ABSENCES && !all[at - 1].python_stack &&
+	     ran_ns + all[at].start_ns - all[at - 1].end_ns <= NEAR_RUN_NS;
+	     at--)
+		ran_ns += all[at].start_ns - all[at - 1].end_ns;
+	since_ns = all[at].start_ns - MIN(all[at].start_ns, NEAR_RUN_NS - ran_ns);
+	return has_woken(thread, backward, (struct interval){ since_ns, all[index].start_ns })
+		       ? profile->backward_stack
+		       : 0;
+}
+
+/* `backward` is the thread that runs this one's backward passes, or NULL. */
+static int add_thread(struct profile *profile, const struct thread *thread,
+		      const struct thread *backward, struct interval part,
 		      const interval_list *syncs)
 {
 	struct sampled_time *rest = &profile->threads.items[thread->index];
@@ -78,12 +128,21 @@ static int add_thread(struct profile *profile, const struct thread *thread, stru
 	     i++) {
 		const struct absence *absence = &thread->absences.items[i];
 		uint64_t ns = outside(syncs, absence->start_ns, absence->end_ns, part);
+		bool is_brief = absence->ready_ns - absence->start_ns < BRIEF_WAIT_NS;
+		uint32_t stack = absence->python_stack;
 
 		cpu_ns -= MIN(cpu_ns, ns);
-		if (!absence->python_stack && absence->ready_ns - absence->start_ns < BRIEF_WAIT_NS)
+		if (backward && stack && absence->waker == backward->index &&
+		    absence->ready_ns - absence->start_ns > profile->backward_wait_ns) {
+			profile->backward_stack = stack;
+			profile->backward_wait_ns = absence->ready_ns - absence->start_ns;
+		}
+		if (!stack && is_brief && absence->end_ns - absence->start_ns >= BRIEF_WAIT_NS)
+			stack = guess_stack(profile, thread, backward, i);
+		if (!stack && is_brief)
 			rest->delayed_ns += ns;
 		else
-			err = add_wait(profile, thread, absence->python_stack, ns);
+			err = add_wait(profile, thread, stack, ns);
 	}
 	rest->cpu_ns += cpu_ns;
 	VEC_FOR_WITHIN(sample, thread->samples, time_ns, part)
@@ -99,8 +158,22 @@ static int add_thread(struct profile *profile, const struct thread *thread, stru
 	return err;
 }
 
-int profile_add(struct profile *profile, const struct job *job, struct interval part)
+static const struct thread *find_backward_thread(const struct job_threads *threads)
 {
+	const struct trace *trace = threads->job->trace;
+
+	VEC_FOR(thread, trace->threads) {
+		if (threads->views[(*thread)->index].on_path &&
+		    is_backward_thread(thread_name(trace, (*thread)->index)))
+			return *thread;
+	}
+	return NULL;
+}
+
+int profile_add(struct profile *profile, const struct job_threads *threads, struct interval part)
+{
+	const struct thread *backward = find_backward_thread(threads);
+	const struct job *job = threads->job;
 	interval_list syncs = { 0 };
 	int err = 0;
 
@@ -115,7 +188,10 @@ int profile_add(struct profile *profile, const struct job *job, struct interval 
 
 		if (!err && life.start_ns < life.end_ns && thread_works_for(thread, job))
 			err = add_syncs(profile, job, thread, life, &syncs)
-				      ?: add_thread(profile, thread, life, &syncs);
+				      ?: add_thread(profile, thread,
+						    thread->index == threads->producer ? backward
+										       : NULL,
+						    life, &syncs);
 	}
 	VEC_FREE(syncs);
 	return err;

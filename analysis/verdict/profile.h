@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/trace/trace.h"
+#include "analysis/causes/threads.h"
 
 struct stack_total {
 	uint32_t thread, stack;
@@ -35,13 +35,16 @@ struct profile {
 	VEC(struct function_total) functions; /* once it is finished; most self time first */
 	VEC(struct sampled_time) threads; /* as trace.threads */
 	struct map positions;
+	/* The longest wait so far that a backward thread ended. */
+	uint32_t backward_stack;
+	uint64_t backward_wait_ns;
 };
 
 struct findings;
 struct moment;
 
 /* `part` must be within the window at hand. */
-int profile_add(struct profile *profile, const struct job *job, struct interval part);
+int profile_add(struct profile *profile, const struct job_threads *threads, struct interval part);
 int profile_add_starved(struct findings *findings, const struct moment *moment);
 int profile_finish(struct profile *profile, const struct trace *trace);
 void profile_free(struct profile *profile);

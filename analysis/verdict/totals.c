@@ -347,7 +347,7 @@ static int add_part(struct tally *tally, struct interval part)
 	const struct starvation *starvation = &findings->starvation;
 	uint64_t length_ns = part.end_ns - part.start_ns;
 	int err = moments_walk(findings, part, add_moment, tally)
-			  ?: profile_add(&findings->profile, findings->job, part);
+			  ?: profile_add(&findings->profile, &findings->threads, part);
 
 	tally->by_basis[starvation->basis] += length_ns;
 	findings->unsampled_ns +=

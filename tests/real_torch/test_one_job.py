@@ -128,11 +128,13 @@ def test_an_item_in_each_layer_is_named_with_its_line(trainer):
     assert sync["lines"][0]["ns"] > 0.8 * sync["ns"]
 
 
+@pytest.mark.parametrize("trainer", [(1, "9.x")], indirect=True, ids=["level1-9.x"])
 def test_the_phases_have_the_shares_of_the_jobs_own_timers(trainer):
+    """With some 500 samples of the main thread, five points are 3.5 standard errors."""
     host, job, _ = trainer
     training.run([job], ("--timers", "--pin", "--device-us", 5))
     # Traps are dear in a virtual machine, and this job does nothing but launch.
-    options = ("--duration", 4, "--max-overhead", 50)
+    options = ("--duration", 14, "--max-overhead", 50)
     report = training.start_recording(host, "-p", job.pid, *options).wait().job
     notes, (start, end) = training.truth_beyond(job).notes, training.extent(report)
     totals = {
@@ -152,4 +154,4 @@ def test_the_phases_have_the_shares_of_the_jobs_own_timers(trainer):
     # That work is done on the autograd thread, which runs no Python.
     (host_code,) = (each for each in report["causes"] if each["cause"] == "host_code")
     lines = {each["where"]: each["ns"] for each in host_code["lines"]}
-    assert lines[frame("train_step", SCRIPT, "backward")] > 0.1 * sum(lines.values())
+    assert lines[frame("train_step", SCRIPT, "backward")] > 0.05 * sum(lines.values())

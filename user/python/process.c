@@ -339,7 +339,7 @@ bool python_process_polled_stack(struct python_process *python, const struct eve
 		event.stack.moment = PYTHON_AT_SAMPLE;
 		event.stack.collecting = python_polled_collecting(polls, event.tid, event.time_ns);
 		event.stack.frame = python_polled_stack_near(polls, event.tid, event.time_ns);
-	} else if (stored->kind == EVENT_OFF_CPU && stored->off_cpu.blocked_ns) {
+	} else if (stored->kind == EVENT_OFF_CPU) {
 		wait.start_ns -= stored->off_cpu.blocked_ns + stored->off_cpu.runnable_ns;
 	} else if (stored->kind == EVENT_CALL) {
 		wait.start_ns -= stored->call.duration_ns;
