@@ -38,13 +38,14 @@ int timer_enter(void *ctx)
 	return enter_interrupt(INTERRUPT_TIMER, 0);
 }
 
-INLINE void remember_interrupt(struct cpu_state *cpu, __u8 type, __u64 now)
+INLINE void remember_interrupt(struct cpu_state *cpu, __u8 type, __u32 number, __u64 start_ns,
+			       __u64 now)
 {
 	cpu->long_interrupt.type = type;
-	cpu->long_interrupt.number = cpu->interrupt_number;
+	cpu->long_interrupt.number = number;
 	/* A softirq that uses up its budget goes on at once, in ksoftirqd. */
-	if (cpu->interrupt_ns > cpu->long_interrupt.end_ns + INTERRUPT_REPORT_NS)
-		cpu->long_interrupt.start_ns = cpu->interrupt_ns;
+	if (start_ns > cpu->long_interrupt.end_ns + INTERRUPT_REPORT_NS)
+		cpu->long_interrupt.start_ns = start_ns;
 	cpu->long_interrupt.end_ns = now;
 }
 
@@ -53,7 +54,8 @@ INLINE int exit_interrupt(void *ctx)
 	struct cpu_state *cpu = single_value(&cpus);
 	struct thread_state *thread;
 	struct event event;
-	__u64 now;
+	__u64 start_ns, now;
+	__u32 number;
 	__u8 type;
 
 	if (!cpu || !cpu->interrupt)
@@ -63,22 +65,26 @@ INLINE int exit_interrupt(void *ctx)
 		return 0;
 	}
 	type = cpu->interrupt;
+	number = cpu->interrupt_number;
+	start_ns = cpu->interrupt_ns;
 	now = clock_ns();
 	if (is_borrowed(cpu))
 		cpu->borrowed_ns = now;
+	/* From here on, a hard interrupt on top of this softirq would overwrite those three. */
+	__asm__ volatile("" ::: "memory");
 	cpu->interrupt = INTERRUPT_NONE;
-	if (now - cpu->interrupt_ns >= INTERRUPT_REPORT_NS)
-		remember_interrupt(cpu, type, now);
+	if (now - start_ns >= INTERRUPT_REPORT_NS)
+		remember_interrupt(cpu, type, number, start_ns, now);
 	thread = watched(current_tid());
 	if (!thread)
 		return 0;
-	thread->interrupted_ns += now - cpu->interrupt_ns;
+	thread->interrupted_ns += now - start_ns;
 	if (thread->interrupted_ns < INTERRUPT_REPORT_NS)
 		return 0;
 	event_begin(&event, EVENT_INTERRUPT, now);
 	event.interrupt.duration_ns = thread->interrupted_ns;
 	event.interrupt.type = type;
-	event.interrupt.number = cpu->interrupt_number;
+	event.interrupt.number = number;
 	thread->interrupted_ns = 0;
 	emit(ctx, &event, sizeof(event));
 	return 0;

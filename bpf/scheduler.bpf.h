@@ -82,6 +82,8 @@ INLINE void end_absence(void *ctx, __u32 tid, struct thread_state *thread, __u64
 {
 	if (thread->out_ns)
 		emit_off_cpu(ctx, tid, thread, now, flags);
+	if (!thread->preempted)
+		thread->ready_ns = thread->wake_ns;
 	thread->left_ns = thread->out_ns;
 	thread->out_ns = 0;
 	thread->wake_ns = 0;

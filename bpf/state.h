@@ -71,7 +71,8 @@ struct thread_state {
 	__u64 first_yield_ns, last_yield_ns;
 	__u64 out_ns; /* 0 while it is on a CPU */
 	__u64 left_ns, in_ns; /* of its last whole absence */
-	__u64 wake_ns;
+	__u64 wake_ns; /* 0 until it is woken */
+	__u64 ready_ns; /* when it last stopped being blocked */
 	__u32 pid, waker, rival;
 	__u8 wait_flags; /* OFF_CPU_* */
 	__u8 slot_refused;

@@ -45,13 +45,14 @@ INLINE __u64 user_stack_pointer(const struct bpf_raw_tracepoint_args *ctx)
 INLINE __u8 spin_of(const struct thread_state *thread, long result, __u64 now)
 {
 	__u8 class = thread->syscall;
-	bool has_blocked = thread->in_ns > thread->syscall_ns && !thread->preempted;
+	bool has_blocked = thread->ready_ns > thread->syscall_ns;
+	__u64 slept_ns = (has_blocked ? thread->ready_ns : now) - thread->syscall_ns;
 
 	if (class == SYSCALL_YIELD)
 		return SPIN_YIELDS;
 	/* On aarch64, vLLM yields with sleep(0). A loop of polls may nap for any time. */
 	if (class == SYSCALL_SLEEP)
-		return now - thread->syscall_ns < POLLING_SLEEP_NS ||
+		return slept_ns < POLLING_SLEEP_NS ||
 				       (thread->first_yield_ns && thread->spin_kinds & SPIN_POLLS &&
 					thread->syscall_ns - thread->last_yield_ns < POLL_PAUSE_NS)
 			       ? SPIN_NAPS

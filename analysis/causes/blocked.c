@@ -264,8 +264,9 @@ static struct slice explain_wait(const struct job_threads *threads, const struct
 	}
 	if (waker->index)
 		return explain_other_process(threads, thread, absence, waker, slice, relays);
-	if (absence->class == SYSCALL_UNSEEN || absence->class == SYSCALL_OTHER ||
-	    absence->class == SYSCALL_FORK)
+	if (absence->class == SYSCALL_UNSEEN)
+		return with_fact(slice, CAUSE_UNKNOWN, FACT_EARLY_CALL);
+	if (absence->class == SYSCALL_OTHER || absence->class == SYSCALL_FORK)
 		return with(slice, CAUSE_UNKNOWN, SUBJECT_NONE, 0);
 	if (absence->class == SYSCALL_FUTEX) {
 		slice.channel = is_open ? CHANNEL_MEMORY : CHANNEL_NONE;
@@ -337,6 +338,10 @@ static struct slice explain(const struct job_threads *threads, const struct thre
 			slice.peer = true_waker(threads->job->trace, absence)->index;
 		return with(slice, CAUSE_IO, SUBJECT_TEXT, file);
 	case SYSCALL_OPEN:
+		/* A call that began before the probes has no path. */
+		if (!index && !(absence->flags & OFF_CPU_OPEN))
+			return with_fact(slice, CAUSE_UNKNOWN, FACT_EARLY_CALL);
+		return with_fact(slice, CAUSE_IO, FACT_PATHS);
 	case SYSCALL_CLOSE:
 		return with(slice, CAUSE_IO, SUBJECT_TEXT, file);
 	default:

@@ -47,6 +47,7 @@ static const char *const facts[] = {
 	[FACT_EMPTY_POLLS] = "a peer that it polls for",
 	[FACT_ADDRESS_LOCK] = "the address-space lock",
 	[FACT_FORKING] = "forking and ending processes",
+	[FACT_EARLY_CALL] = "a call that began before the recording",
 	[FACT_RECORDER] = "msprof-bpf's own recorder",
 };
 

@@ -75,6 +75,7 @@ enum fact {
 	FACT_ADDRESS_LOCK,
 	FACT_FORKING,
 	FACT_RECORDER,
+	FACT_EARLY_CALL,
 };
 
 /* What a thread waited on, by how well that fits a server's wait for a request. */

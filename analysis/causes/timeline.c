@@ -151,15 +151,17 @@ static int sampled_code(struct painter *painter)
 /* A wait in a page fault on a mapped file, within a millisecond of `time_ns`; or NULL. */
 static const struct absence *major_fault_near(const struct thread *thread, uint64_t time_ns)
 {
-	size_t next =
-		VEC_COUNT_UNTIL(thread->absences, end_ns, time_ns - MIN(time_ns, FAULT_DELAY_NS));
-	const struct absence *wait =
-		next < thread->absences.count ? &thread->absences.items[next] : NULL;
+	for (size_t i = VEC_COUNT_UNTIL(thread->absences, end_ns,
+					time_ns - MIN(time_ns, FAULT_DELAY_NS));
+	     i < thread->absences.count &&
+	     thread->absences.items[i].start_ns < time_ns + FAULT_DELAY_NS;
+	     i++) {
+		const struct absence *wait = &thread->absences.items[i];
 
-	return wait && wait->class == SYSCALL_NONE && wait->file_type == FILE_REGULAR &&
-			       wait->start_ns < time_ns + FAULT_DELAY_NS
-		       ? wait
-		       : NULL;
+		if (wait->class == SYSCALL_NONE && wait->file_type == FILE_REGULAR)
+			return wait;
+	}
+	return NULL;
 }
 
 /* On a fast disk, asking for the page takes as long as waiting for it. */
@@ -328,10 +330,6 @@ static int blocks(struct painter *painter)
 		if (absence->class == SYSCALL_SLEEP && is_within(&painter->spins, absence))
 			continue;
 		slice = explain_block(painter->threads, thread, i);
-		/* Without that span, the call began before the probes. */
-		if (absence->class == SYSCALL_OPEN && absence == thread->absences.items &&
-		    !(absence->flags & OFF_CPU_OPEN))
-			slice.cause = CAUSE_UNKNOWN;
 		if (slice.flags & SLICE_MAJOR_FAULT && !slice.python_stack)
 			slice.python_stack = stack_of_faults(painter, absence->start_ns);
 		if (slice.cause == CAUSE_SLEEP && blocked_ns < POLLING_NAP_NS)

@@ -3,6 +3,8 @@
 #include "analysis/trace/build.h"
 #include "hal/abi/ioctls.h"
 
+#define WAITS_OF_A_FAULT 8
+
 static struct thread *new_thread(struct trace *trace, uint32_t tid)
 {
 	struct thread *thread = calloc(1, sizeof(*thread));
@@ -135,17 +137,20 @@ static int add_absence(struct trace *trace, struct thread *thread, const struct 
 /* One fault may wait several times, and be preempted. */
 static void add_fault(struct thread *thread, const struct event *event)
 {
+	size_t oldest = thread->absences.count - MIN(thread->absences.count, WAITS_OF_A_FAULT);
 	uint64_t next_ns = event->time_ns;
 
-	for (size_t i = thread->absences.count; event->fault.file && i--;) {
+	for (size_t i = thread->absences.count; event->fault.file && i-- > oldest;) {
 		struct absence *absence = &thread->absences.items[i];
 
 		if (absence->end_ns + FAULT_DELAY_NS < next_ns || absence->class != SYSCALL_NONE ||
 		    absence->file_type)
 			break;
+		next_ns = absence->start_ns;
+		if (!(absence->flags & OFF_CPU_DEEP))
+			continue;
 		absence->object = event->fault.file;
 		absence->file_type = FILE_REGULAR;
-		next_ns = absence->start_ns;
 	}
 }
 

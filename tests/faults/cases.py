@@ -185,7 +185,7 @@ WAITS = {
         "mapped_dataset:20", "io", r"/tokens\.arrow \(major faults\)", "next_batch", "mapped file"
     ),
     "smaps_monitor": _wait(
-        "smaps_monitor:20",
+        "smaps_monitor:0",
         "memory",
         "^the address-space lock, held by proc_exporter .* read_memory_use",
         "scratch_buffer",

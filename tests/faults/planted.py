@@ -11,12 +11,12 @@ from sim.truth import Span, Truth
 # A job without faults leaves no gap this long.
 LONG_GAP_NS = 1_200_000
 ON_CPU = ("collect", "page_faults", "reclaim", "read_file")
-OFF_CPU = ("progress_bar",)
+OFF_CPU = ("progress_bar", "smaps_monitor")
 
 
 def _idle_within(truth: Truth, spans: Iterable[Span]) -> int:
-    """From the first launch after the gate to the last. The spans may overlap."""
-    done_ns, end_ns, total = truth.tasks[1].sent_ns, truth.span.end_ns, 0
+    """From the first launch to the last. The spans may overlap."""
+    done_ns, end_ns, total = truth.tasks[0].sent_ns, truth.span.end_ns, 0
     for span in sorted(spans):
         total += truth.starved_ns(max(span.start_ns, done_ns), min(span.end_ns, end_ns))
         done_ns = max(done_ns, span.end_ns)

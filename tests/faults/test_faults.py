@@ -5,11 +5,8 @@ import os
 import pytest
 
 from faults.cases import CASES
-from faults.trial import plant, reported_job, score
+from faults.trial import check, plant, reported_job
 from sim.harness import Host
-
-# Wide enough for a busy machine, where the job also suffers what nobody planted.
-TOLERANCE = 0.6
 
 
 @pytest.mark.parametrize(
@@ -41,10 +38,7 @@ TOLERANCE = 0.6
     ],
 )
 def test_names_the_planted_fault(name, queue, tmp_path):
-    capture = tmp_path / "fault.msbpf"
-    result = score(CASES[name], plant(CASES[name], queue, capture), capture)
-    assert result.wrong == []
-    assert result.errors == pytest.approx(dict.fromkeys(result.errors, 0), abs=TOLERANCE)
+    check(CASES[name], queue, tmp_path)
 
 
 def test_probe_times_and_blames_a_native_function(tmp_path):

@@ -12,7 +12,7 @@ from sim.product import run
 @pytest.mark.parametrize("queue", ["off", "on"])
 @pytest.mark.parametrize("name", WAITS)
 def test_follows_the_wait_to_its_end(name, queue, tmp_path):
-    check(WAITS[name], queue, tmp_path / "wait.msbpf")
+    check(WAITS[name], queue, tmp_path)
 
 
 def test_a_wait_that_fits_both_readings_is_unknown(tmp_path):

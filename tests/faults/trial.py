@@ -143,10 +143,20 @@ def score(case: Case, planted: dict[str, int], capture: Path) -> Score:
             if cause["cause"] == fault.cause and not re.search(wanted, cause.get(key, "")):
                 result.wrong.append(f"the {key} of {fault.cause} is {cause[key]!r}")
         found_ns = sum(each["ns"] for each in causes if each["cause"] == fault.cause)
+        if fault.planted == "all":  # which includes what our own probes cost
+            found_ns += sum(each["ns"] for each in causes if each["cause"] == "profiler")
         result.errors[fault.cause] = found_ns / max(planted[fault.cause], 1) - 1
     return result
 
 
-def check(case: Case, queue: str, capture: Path) -> None:
-    complaints = score(case, plant(case, queue, capture), capture).complaints
-    assert not complaints, complaints
+def check(case: Case, queue: str, folder: Path) -> None:
+    """The answer must always be right. The time is promised for 19 runs in 20, so it gets three."""
+    errors = []
+    for attempt in range(3):
+        capture = folder / f"{attempt}.msbpf"
+        result = score(case, plant(case, queue, capture), capture)
+        assert not result.wrong, result.wrong
+        if not result.complaints:
+            return
+        errors += result.complaints
+    raise AssertionError(errors)

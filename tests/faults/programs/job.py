@@ -33,10 +33,15 @@ def parse_options() -> argparse.Namespace:
     return parser.parse_args()
 
 
+def thread_names() -> dict[int, str]:
+    tasks = Path("/proc/self/task").iterdir()
+    return {int(task.name): (task / "comm").read_text().strip() for task in tasks}
+
+
 def bind_threads(who: str) -> None:
-    names = {
-        int(task.name): (task / "comm").read_text() for task in Path("/proc/self/task").iterdir()
-    }
+    while os.environ["TASK_QUEUE_ENABLE"] != "0" and "acl_thread" not in thread_names().values():
+        os.sched_yield()
+    names = thread_names()
     dispatcher = next((tid for tid, name in names.items() if "acl_thread" in name), os.getpid())
     at_home = {"main": {os.getpid()}, "dispatch": {dispatcher}, "all": set(names)}[who]
     for tid in names:
@@ -95,8 +100,6 @@ def main() -> None:
     options = parse_options()
     npu.init(streams=2 if options.graph_updates else 1)
     trainer = Trainer(options)
-    trainer.operators[0](1)
-    npu.synchronize()  # acl_thread has its name by now
     if options.bind:
         bind_threads(options.bind)
     end = None

@@ -297,18 +297,26 @@ def mapped_dataset(ms: float) -> Stall:
     return next_batch
 
 
-def smaps_monitor(ms: float) -> Stall:
-    weights, rollup = _resident(512 * MB), Path(f"/proc/{os.getpid()}/smaps_rollup")
+def smaps_monitor(_ms: float) -> Stall:
+    weights, rollup = _resident(1024 * MB), Path(f"/proc/{os.getpid()}/smaps_rollup")
+    wanted, reading = multiprocessing.Semaphore(0), mmap.mmap(-1, 1)
 
     def read_memory_use() -> None:
-        rollup.read_bytes()
-        time.sleep(0.0001)
+        wanted.acquire()
+        with rollup.open("rb", buffering=0) as file:
+            reading[0] = 1
+            file.read(4096)
+        reading[0] = 0
 
     def scratch_buffer() -> None:
-        mmap.mmap(-1, len(weights) // 512, flags=mmap.MAP_PRIVATE).close()
+        wanted.release()
+        while not reading[0]:
+            os.sched_yield()
+        while reading[0]:
+            mmap.mmap(-1, len(weights) // 1024, flags=mmap.MAP_PRIVATE).close()
 
     start_stranger("proc_exporter", read_memory_use)
-    return lambda: repeat_for(ms, scratch_buffer)
+    return scratch_buffer
 
 
 def fork_each_epoch(_ms: float) -> Stall:
