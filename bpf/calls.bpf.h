@@ -26,13 +26,13 @@ INLINE void pop_call(struct thread_state *thread)
 
 INLINE void drop_disarmed_calls(struct thread_state *thread)
 {
-	__u64 calls = thread->calls[0].start_ns ? disarmed_calls(thread) : 0;
+	const struct disarmed *off = disarmed_calls(thread);
 
-	if (!calls)
+	if (!off)
 		return;
 #pragma unroll
 	for (int i = 0; i < OPEN_CALLS; i++) {
-		if (thread->calls[0].start_ns && calls & call_bit(thread->calls[0].id)) {
+		if (is_disarmed(off, &thread->calls[0])) {
 			pop_call(thread);
 			thread->polling = 0;
 		}
@@ -70,6 +70,7 @@ INLINE void push_call(struct registers *ctx, struct thread_state *thread, enum c
 		thread->calls[i] = thread->calls[i - 1];
 	thread->calls[0] = (struct open_call){ now, stack_pointer, { first, second }, link, id };
 	thread->polling = is_sync(id);
+	thread->only_naps = 0;
 }
 
 /* One that makes no event costs as much as the others. */

@@ -60,18 +60,18 @@ INLINE struct thread_state *watched(__u32 tid)
  * Probes go one by one, so a call's entry may be seen and its exit not. The recorder cannot mend
  * the state of a thread that runs, and only says which calls no longer count.
  */
-INLINE __u64 disarmed_calls(const struct thread_state *thread)
+INLINE const struct disarmed *disarmed_calls(const struct thread_state *thread)
 {
 	__u32 pid = thread->pid;
-	const struct disarmed *off = bpf_map_lookup_elem(&disarmed, &pid);
 
-	return off ? off->calls : 0;
+	return thread->calls[0].start_ns ? bpf_map_lookup_elem(&disarmed, &pid) : NULL;
 }
 
 INLINE bool is_polling(const struct thread_state *thread)
 {
-	return thread->polling && !(thread->calls[0].start_ns &&
-				    disarmed_calls(thread) & call_bit(thread->calls[0].id));
+	const struct disarmed *off = thread->polling ? disarmed_calls(thread) : NULL;
+
+	return thread->polling && !(off && is_disarmed(off, &thread->calls[0]));
 }
 
 /*

@@ -56,6 +56,7 @@ enum event_kind {
 	EVENT_PEER = 40, /* a process that shares what this one spins on */
 	EVENT_FAULT = 41, /* a major fault is over */
 	EVENT_SOCKET = 42, /* for the recorder alone. Data: the sockaddr that it was connected to */
+	EVENT_FOLLOWED_STEP = 43, /* one that the recorder followed between and through bursts */
 	EVENT_KINDS,
 };
 
@@ -70,13 +71,16 @@ enum event_source {
 	SOURCE_SCHEDULER = 1 << 6,
 	SOURCE_STACKS = 1 << 7,
 	SOURCE_QUEUES = 1 << 8,
+	SOURCE_SYSCALLS = 1 << 9,
 };
+
+#define EVENT_SOURCES 10
 
 enum coverage_reason {
 	COVERAGE_OBSERVED = 0,
 	COVERAGE_NOT_ASKED = 1,
 	COVERAGE_UNAVAILABLE = 2, /* a symbol is missing, or the kernel refused */
-	COVERAGE_SHED = 3,
+	COVERAGE_RATIONED = 3, /* for its cost */
 };
 
 enum call_id {
@@ -177,7 +181,8 @@ enum frame_kind {
 };
 enum python_moment {
 	PYTHON_AT_SAMPLE = 0,
-	PYTHON_AT_WAIT = 1
+	PYTHON_AT_WAIT = 1,
+	PYTHON_BEFORE_WAIT = 2 /* not stored */
 };
 
 #define OFF_CPU_UNPAIRED 0x1 /* the kernel skipped a switch or the wake-up */
@@ -198,9 +203,12 @@ enum python_moment {
 #define QUEUE_PARKED 0x4 /* looks like a loaded graph, which is pending for ever */
 #define QUEUE_SWEEP_PARTIAL 0x8 /* some queue that may hold work could not be read */
 #define QUEUE_FREED 0x10 /* no reading: the driver no longer lists it */
-#define SAMPLE_ABOVE_RUNTIME                                                                       \
-	0x1 /* in code that calls the vendor's runtime, so not waiting in it                       \
-	     */
+/* Between bursts, the task that its place in the step suggests for the queue's head. */
+#define QUEUE_AT_WORK 0x20
+#define QUEUE_AT_WAIT 0x40
+#define QUEUE_AT_COLLECTIVE 0x80
+#define QUEUE_AT_ANY (QUEUE_AT_WORK | QUEUE_AT_WAIT | QUEUE_AT_COLLECTIVE)
+#define SAMPLE_ABOVE_RUNTIME 0x1 /* in code that calls the runtime, so not waiting in it */
 #define TASK_HEADER_UNREAD 0xffffffffffffffffULL
 #define DEVICE_UNKNOWN 0xffff
 #define NO_FD 0xffffffffU
@@ -291,6 +299,9 @@ struct event {
 		struct {
 			__u64 address; /* in user space; not stored */
 			__u32 name, kernel_stack, flags;
+			__u32 file; /* with `class`: of a system call that no tracepoint saw */
+			__u16 syscalls, switches; /* since the thread's last sample; not stored */
+			__u8 class;
 		} sample;
 		/* Of the thread's sample with this time, or of all its waits that end in this span.
 		 */
@@ -360,6 +371,11 @@ struct event {
 			__s64 index;
 			__u32 source;
 		} step;
+		/* Its counts are 0 unless the tails showed it to be like the steps of a burst. */
+		struct {
+			__u64 start_ns, end_ns;
+			__u32 submissions, launches, copies, source;
+		} followed_step;
 		/* What the steps around the kept ones taught; see analysis/starvation/odds.h. */
 		struct {
 			__u32 bin, idle_ppm, spread_ppm, samples;

@@ -73,34 +73,25 @@ INLINE int walk_frames(void *ctx, __u32 walker, void *self)
 }
 
 /* A program can call only its own type. The recorder puts each in its map. */
-#define PYTHON_WALKER(program, section, walker)                                                    \
+#define PYTHON_WALKER(program, section, walker, result)                                            \
 	PYTHON_MAP(to_##program, BPF_MAP_TYPE_PROG_ARRAY, 1, __u32);                               \
 	SEC(section)                                                                               \
 	int program(void *ctx)                                                                     \
 	{                                                                                          \
-		return walk_frames(ctx, walker, &to_##program);                                    \
+		walk_frames(ctx, walker, &to_##program);                                           \
+		return result;                                                                     \
 	}
 
-PYTHON_WALKER(walk_sample, "perf_event", WALKER_SAMPLE)
-PYTHON_WALKER(walk_syscall, "raw_tp", WALKER_SYSCALL)
-PYTHON_WALKER(walk_call, "uprobe", WALKER_CALL)
+PYTHON_WALKER(walk_sample, "perf_event", WALKER_SAMPLE, 0)
+PYTHON_WALKER(walk_syscall, "raw_tp", WALKER_SYSCALL, 0)
+PYTHON_WALKER(walk_call, "uprobe", WALKER_CALL, 0)
+PYTHON_WALKER(walk_switch, "tracepoint", WALKER_SWITCH, PASS_ON)
 
 INLINE __u64 innermost_frame(const struct python_offsets *offsets, __u64 state)
 {
 	__u64 frame = read_word(state + offsets->thread_frame);
 
 	return offsets->has_cframe ? read_word(frame + offsets->cframe_frame) : frame;
-}
-
-INLINE bool takes_stacks(const struct probe_config *settings)
-{
-	__u32 pid = bpf_get_current_pid_tgid() >> 32;
-	const struct disarmed *off;
-
-	if (!settings->python_stacks)
-		return false;
-	off = bpf_map_lookup_elem(&disarmed, &pid);
-	return !off || !off->stacks;
 }
 
 INLINE void observe(void *ctx, __u32 walker, void *walker_program, __u64 since_ns, __u64 now)
@@ -122,12 +113,14 @@ INLINE void observe(void *ctx, __u32 walker, void *walker_program, __u64 since_n
 	    thread->robust_list - read_word(state + python->offsets.thread_id) >= PTHREAD_HEAD_SIZE)
 		return;
 	collecting = walker == WALKER_SAMPLE ? python_collecting(python, state) : 0;
-	wants_frames = takes_stacks(settings);
+	wants_frames = settings->python_stacks;
 	if (!collecting && !wants_frames)
 		return;
 	event_begin(&walk->event, EVENT_STACK, now);
 	walk->event.stack.duration_ns = now - since_ns;
-	walk->event.stack.moment = walker == WALKER_SAMPLE ? PYTHON_AT_SAMPLE : PYTHON_AT_WAIT;
+	walk->event.stack.moment = walker == WALKER_SAMPLE   ? PYTHON_AT_SAMPLE
+				   : walker == WALKER_SWITCH ? PYTHON_BEFORE_WAIT
+							     : PYTHON_AT_WAIT;
 	walk->event.stack.collecting = collecting;
 	walk->frame = wants_frames ? innermost_frame(&python->offsets, state) : 0;
 	if (walk->frame)

@@ -126,6 +126,7 @@ enum python_walker {
 	WALKER_SAMPLE,
 	WALKER_SYSCALL,
 	WALKER_CALL,
+	WALKER_SWITCH,
 	WALKERS
 };
 

@@ -1,9 +1,10 @@
 /* Who had the CPU. A switch out, a wake-up and a switch in are folded into one event. */
 #pragma once
 
-#include "bpf/stack_copy.bpf.h"
+#include "bpf/light.bpf.h"
 
 #define BLOCKED_STATES 0xff
+#define INTERRUPTIBLE 0x1
 #define UNINTERRUPTIBLE 0x2
 /* sched_waking can fire just before its thread has left the CPU. */
 #define EARLY_WAKE_NS (100 * MICROSECONDS)
@@ -56,10 +57,21 @@ INLINE void emit_off_cpu(void *ctx, __u32 tid, struct thread_state *thread, __u6
 		ready_ns = wake_ns;
 	else if (!thread->preempted && wake_ns + EARLY_WAKE_NS < out_ns)
 		flags |= OFF_CPU_UNPAIRED;
-	/* The naps of sync polling and release_thread are many, and explain nothing. */
-	if (ready_ns - out_ns < POLLING_SLEEP_NS && now - ready_ns < NOTABLE_WAIT_NS &&
-	    is_polling(thread))
-		return;
+	if (ready_ns - out_ns < POLLING_SLEEP_NS && now - ready_ns < NOTABLE_WAIT_NS) {
+		const struct probe_config *settings = single_value(&config);
+
+		/* The naps of sync polling and release_thread are many, and explain nothing. */
+		if (!settings || is_polling(thread))
+			return;
+		/* Between bursts, so are acl_thread's waits for its next task. */
+		if (settings->syscalls_since_ns == SYSCALLS_OFF) {
+			if (thread->preempted)
+				out_ns = ready_ns = sum_preemption(thread, now);
+			if (thread->preempted ? !out_ns : thread->syscall == SYSCALL_READ)
+				return;
+		}
+	}
+	thread->reported_ns = now;
 	event_begin(&event, EVENT_OFF_CPU, now);
 	event.pid = thread->pid;
 	event.tid = tid;
@@ -84,6 +96,7 @@ INLINE void end_absence(void *ctx, __u32 tid, struct thread_state *thread, __u64
 		emit_off_cpu(ctx, tid, thread, now, flags);
 	if (!thread->preempted)
 		thread->ready_ns = thread->wake_ns;
+	settle_stack(thread, now);
 	thread->left_ns = thread->out_ns;
 	thread->out_ns = 0;
 	thread->wake_ns = 0;
@@ -201,6 +214,34 @@ INLINE void emit_poll(void *ctx, const struct thread_state *thread, __u64 now)
 	emit(ctx, &event, sizeof(event));
 }
 
+/* Returns whether it waits in a call whose end no tracepoint will see. */
+INLINE bool begin_absence(void *ctx, struct thread_state *thread,
+			  const struct probe_config *settings, __u64 now)
+{
+	__u32 state = read_field(ctx, settings->switch_state);
+	bool is_untraced = !is_traced(thread, settings);
+
+	notice_running(ctx, thread, now);
+	thread->preempted = !(state & BLOCKED_STATES);
+	thread->wait_flags = state & UNINTERRUPTIBLE ? OFF_CPU_DEEP : 0;
+	thread->out_ns = now;
+	thread->switches += !thread->polling;
+	if (thread->preempted || thread->only_naps)
+		return false;
+	if (is_untraced && !thread->registers)
+		locate_registers(ctx, thread, settings);
+	if (is_untraced)
+		take_saved_syscall(thread, settings);
+	/* A thread that is stopped on its way out of a call still has that call's registers. */
+	if (is_untraced && !(state & (INTERRUPTIBLE | UNINTERRUPTIBLE)))
+		thread->syscall = SYSCALL_NONE;
+	if (thread->syscall == SYSCALL_SLEEP && is_release_thread())
+		thread->polling = thread->only_naps = 1;
+	if (thread->syscall == SYSCALL_POLL && copies_stacks())
+		emit_poll(ctx, thread, now);
+	return is_untraced && !thread->polling;
+}
+
 SEC("tracepoint")
 int sched_switch(void *ctx)
 {
@@ -210,6 +251,7 @@ int sched_switch(void *ctx)
 	struct thread_state *previous, *next;
 	struct holder *holder;
 	__u64 now = clock_ns(), since_ns;
+	bool wants_stack = false;
 
 	if (!settings || !cpu)
 		return PASS_ON;
@@ -226,19 +268,9 @@ int sched_switch(void *ctx)
 	cpu->interrupt = INTERRUPT_NONE;
 	cpu->nested = 0;
 	if (previous) {
-		__u32 state = read_field(ctx, settings->switch_state);
-
-		notice_running(ctx, previous, now);
-		previous->preempted = !(state & BLOCKED_STATES);
-		previous->wait_flags = state & UNINTERRUPTIBLE ? OFF_CPU_DEEP : 0;
+		wants_stack = begin_absence(ctx, previous, settings, now);
 		previous->rival = next_tid;
-		previous->out_ns = now;
 		holder->wanted_ns = now;
-		if (!previous->preempted && previous->syscall == SYSCALL_SLEEP &&
-		    is_release_thread())
-			previous->polling = 1;
-		if (!previous->preempted && previous->syscall == SYSCALL_POLL && copies_stacks())
-			emit_poll(ctx, previous, now);
 	}
 	if (next) {
 		if (has_waited(next, now))
@@ -246,6 +278,8 @@ int sched_switch(void *ctx)
 		choose_rival(next, next_tid, holder);
 		end_absence(ctx, next_tid, next, now, 0);
 	}
+	if (previous && wants_stack && settings->python_stacks && !copies_stacks())
+		take_stack_before_wait(ctx, previous, now);
 	return PASS_ON;
 }
 

@@ -18,7 +18,7 @@ INLINE void begin_send(void *ctx, struct thread_state *thread, __u64 now)
 	end_yields(ctx, thread, now);
 	thread->first_try_ns = now;
 	/* An exception may have left a sync without passing a `ret`. */
-	thread->polling = 0;
+	thread->polling = thread->only_naps = 0;
 }
 
 /* Completes and emits a send whose queue is filled in, unless it repeats the last one. */

@@ -5,6 +5,7 @@
 
 #define SYSCALL_NUMBERS 512
 #define OPEN_CALLS 3
+#define SYSCALLS_OFF 0xffffffffffffffffULL
 #define RINGS 8
 #define RING_NAME "ring_%zu"
 
@@ -26,13 +27,19 @@ static inline __attribute__((always_inline)) __u32 send_site(__u64 argument_dept
 	return argument_depth / sizeof(__u64) % SEND_SITES;
 }
 
+/* A kernel stack ends on such a boundary, and a thread's saved registers lie just below. */
+#define KERNEL_STACK_MASK 0x3fffULL
+
 struct probe_config {
 	/* Offsets into tracepoint records, from their format files. */
 	__u16 switch_state, switch_next, waking_tid, new_tid, new_flags;
 	__u16 cpus_a_ring;
+	__u16 registers_at; /* under KERNEL_STACK_MASK */
 	__u8 python_stacks;
 	__u8 copies_stacks; /* as user memory cannot be read */
 	__u64 user_threshold_ns;
+	__u64 syscalls_since_ns; /* their tracepoints have been on since then, or are SYSCALLS_OFF
+				  */
 	__u64 losses_read_ns; /* when the recorder last looked at struct losses */
 	__u8 syscall_classes[SYSCALL_NUMBERS];
 };
@@ -42,10 +49,10 @@ struct losses {
 	__u64 first_ns, last_ns; /* the time that the events lost since the last look covered */
 };
 
-/* What a process is no longer watched for. */
+/* Calls of a process that are void if they began by then, as their probes were removed. */
 struct disarmed {
 	__u64 calls; /* a bit for each enum call_id */
-	__u64 stacks;
+	__u64 until_ns;
 };
 
 static inline __attribute__((always_inline)) __u64 call_bit(__u32 id)
@@ -60,10 +67,17 @@ struct open_call {
 	__u32 link, id;
 };
 
+static inline __attribute__((always_inline)) int is_disarmed(const struct disarmed *off,
+							     const struct open_call *call)
+{
+	return call->start_ns && call->start_ns <= off->until_ns && off->calls & call_bit(call->id);
+}
+
 /* What each send touches comes first, as cache misses are most of its cost. */
 struct thread_state {
 	__u8 has_send_probe;
 	__u8 polling; /* in a sync, or release_thread: its naps are not reported */
+	__u8 only_naps; /* release_thread, whose calls are not looked at either */
 	__u8 preempted, syscall;
 	/* The last send, to tell a retry from a new task. */
 	__u32 queue;
@@ -79,6 +93,13 @@ struct thread_state {
 	__u8 spins, spin_kinds; /* of the streak; counted up to LEAST_SPINS */
 	__u64 syscall_ns, syscall_arguments[3];
 	__u64 interrupted_ns; /* not yet reported */
+	__u16 syscalls, switches; /* since its last sample */
+	__u64 registers; /* where the kernel saves them; 0 until that is known */
+	/* Without the system call tracepoints. */
+	__u64 brief_ns; /* of short preemptions, not yet reported */
+	__u64 reported_ns; /* when its last reported absence ended */
+	__u64 brief_sites; /* a bit for each place at which it has waited only briefly */
+	__u64 site, stacks_paid_ns; /* of its wait, if a stack was taken; see light.bpf.h */
 	__u64 slot_output, slot;
 	__u64 polled_address; /* the last poll's first descriptor is there */
 	__u32 polled_fd, spin_fd;

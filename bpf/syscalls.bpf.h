@@ -6,7 +6,6 @@
 #include "bpf/sends.bpf.h"
 
 #define SLOW_SYSCALL_NS (30 * MICROSECONDS)
-#define STACK_WORTHY_NS (200 * MICROSECONDS)
 #define SPIN_PAUSE_NS (500 * MICROSECONDS)
 /* An event loop does some housekeeping between its polls. */
 #define POLL_PAUSE_NS MILLISECONDS
@@ -15,20 +14,6 @@
 #define TRS_SQCQ_SEND 0x40405813
 #define TERMINAL_IOCTL_MAGIC 'T'
 #define PROT_EXECUTE 4
-
-INLINE void read_syscall_arguments(__u64 *arguments, __u64 regs)
-{
-#if defined(__TARGET_ARCH_x86)
-	__u64 reversed[3];
-
-	read_kernel(reversed, sizeof(reversed), regs + offsetof(struct registers, dx));
-	arguments[0] = reversed[2];
-	arguments[1] = reversed[1];
-	arguments[2] = reversed[0];
-#else
-	read_kernel(arguments, 3 * sizeof(*arguments), regs);
-#endif
-}
 
 /* Only a copy of the stack needs it. */
 INLINE __u64 user_stack_pointer(const struct bpf_raw_tracepoint_args *ctx)
@@ -99,29 +84,15 @@ int syscall_enter(struct bpf_raw_tracepoint_args *ctx)
 {
 	struct thread_state *thread = watched(current_tid());
 	struct probe_config *settings;
-	__u64 arguments[3];
-	__u8 class;
 
-	if (!thread)
+	if (!thread || thread->only_naps)
 		return 0;
 	settings = single_value(&config);
 	if (!settings)
 		return 0;
-	class = settings->syscall_classes[ctx->args[1] & (SYSCALL_NUMBERS - 1)];
-	read_syscall_arguments(arguments, ctx->args[0]);
-	if (waits_on_nothing(class, arguments)) {
-		class = SYSCALL_SLEEP;
-	} else if (class == SYSCALL_POLL) {
-		__u32 fd = NO_FD;
-
-		thread->polled_address = arguments[0];
-		thread->polled_fd =
-			copies_stacks() || read_memory(&fd, sizeof(fd), arguments[0]) ? NO_FD : fd;
-		arguments[0] = thread->polled_fd;
-	}
-	thread->syscall = class;
+	thread->registers = ctx->args[0];
+	take_syscall(thread, settings, ctx->args[1]);
 	thread->syscall_ns = clock_ns();
-	__builtin_memcpy(thread->syscall_arguments, arguments, sizeof(arguments));
 	return 0;
 }
 
@@ -222,17 +193,18 @@ int syscall_exit(struct bpf_raw_tracepoint_args *ctx)
 	bool wants_stack;
 	__u8 class, spin;
 
-	if (!thread)
+	if (!thread || thread->only_naps)
 		return 0;
 	settings = single_value(&config);
 	class = thread->syscall;
-	if (!settings || !thread->syscall_ns) {
+	if (!settings || !thread->syscall_ns || !is_traced(thread, settings)) {
 		thread->syscall = SYSCALL_NONE;
 		return 0;
 	}
 	now = clock_ns();
 	notice_running(ctx, thread, now);
 	spin = thread->polling ? 0 : spin_of(thread, result, now);
+	thread->syscalls += !spin && !thread->polling;
 	if (spin)
 		add_spin(ctx, thread, spin, now);
 	else if (class == SYSCALL_CONNECT)

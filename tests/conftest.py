@@ -25,13 +25,13 @@ ONLY_GENERATION = os.environ.get("NPU_SIM_GENERATION") or GUEST_GENERATION
 # These of tests/e2e choose their own releases, or meet nothing in which releases differ.
 ON_ONE_GENERATION = {
     "test_all_time_counts.py",
+    "test_bursts.py",
     "test_command_line.py",
     "test_counters.py",
     "test_driver_text.py",
     "test_first_thread.py",
     "test_own_cost.py",
     "test_seen_steps.py",
-    "test_shedding.py",
     "test_short_tasks.py",
     "test_start_up.py",
     "test_tail_calls.py",

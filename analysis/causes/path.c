@@ -1,5 +1,7 @@
 #include "analysis/causes/path.h"
 
+#include "analysis/trace/coverage.h"
+
 #define MAX_HOPS 6
 /* Up to this long after a send, a spinning consumer may still be busy with its own work. */
 #define CONSUMER_WORK_NS (150 * NS_PER_US)
@@ -58,9 +60,14 @@ static int follow(struct job_threads *threads, uint32_t thread, struct interval 
 			at = i + 1;
 		}
 	}
-	/* One that spins on its empty queue looks busy, but waits for the producer. */
-	may_spin = view->spins && !handover && hops == MAX_HOPS && threads->producer &&
-		   gap.end_ns - gap.start_ns > CONSUMER_WORK_NS;
+	/*
+	 * One that spins on its empty queue looks busy, but waits for the producer. Between bursts
+	 * so does any, as its brief waits are not reported.
+	 */
+	may_spin =
+		view->consumer && hops == MAX_HOPS && threads->producer &&
+		gap.end_ns - gap.start_ns > CONSUMER_WORK_NS &&
+		((view->spins && !handover) || coverage_gap_in(threads->job, SOURCE_SYSCALLS, gap));
 	if (handover) {
 		struct interval dry = { gap.start_ns, MIN(handover->end_ns, gap.end_ns) };
 

@@ -6,6 +6,7 @@
 #define NOTABLE_SPIN_NS (500 * NS_PER_US)
 /* Whoever ended a spin ran within this time before. */
 #define HANDOVER_NS (2 * NS_PER_MS)
+#define COMPARED_SAMPLES 8
 #define SAMPLE_GAP_NS (4 * NS_PER_S / SAMPLE_HZ)
 
 uint64_t thread_busy_ns(const struct thread *thread, struct interval range)
@@ -149,15 +150,38 @@ static void find_awaited(const struct spin *spin, struct slice *slice)
 	}
 }
 
+static bool tails_moved(const struct job *job, struct interval range)
+{
+	const struct queue_sample *samples = job->queue_samples.items;
+	size_t first = VEC_COUNT_UNTIL(job->queue_samples, time_ns, range.start_ns);
+	size_t end = VEC_COUNT_UNTIL(job->queue_samples, time_ns, range.end_ns);
+
+	for (size_t early = first; early < MIN(end, first + COMPARED_SAMPLES); early++) {
+		for (size_t late = MAX(early, end - MIN(end, COMPARED_SAMPLES)); late < end;
+		     late++) {
+			if (samples[late].queue == samples[early].queue &&
+			    samples[late].tail != samples[early].tail)
+				return true;
+		}
+	}
+	return false;
+}
+
 /* A loop that polls or naps between its launches is at work. */
 static bool launches_meanwhile(const struct spin *spin)
 {
 	const struct job *job = spin->threads->job;
-	uint64_t middle_ns = spin->range.start_ns + (spin->range.end_ns - spin->range.start_ns) / 2;
+	uint64_t length_ns = spin->range.end_ns - spin->range.start_ns;
+	uint64_t middle_ns = spin->range.start_ns + length_ns / 2;
 
-	return spin->thread->pid == job->pid &&
-	       VEC_COUNT_UNTIL(job->submissions, time_ns, spin->range.end_ns - 1) >
-		       VEC_COUNT_UNTIL(job->submissions, time_ns, middle_ns);
+	if (spin->thread->pid != job->pid)
+		return false;
+	/* The ends of a spin that was only sampled may overlap the launches around it. */
+	if (coverage_gap_in(job, SOURCE_SENDS, spin->range))
+		return tails_moved(job, (struct interval){ middle_ns - length_ns / 4,
+							   middle_ns + length_ns / 4 });
+	return VEC_COUNT_UNTIL(job->submissions, time_ns, spin->range.end_ns - 1) >
+	       VEC_COUNT_UNTIL(job->submissions, time_ns, middle_ns);
 }
 
 static uint32_t sampled_stack(const struct thread *thread, struct interval range)

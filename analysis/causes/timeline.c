@@ -69,7 +69,8 @@ static uint64_t find_kernel_fact(const struct stacks *stacks, uint32_t stack)
 		{ "page_fault", FACT_PAGE_FAULTS },   { "handle_mm_fault", FACT_PAGE_FAULTS },
 		{ "do_mem_abort", FACT_PAGE_FAULTS }, { "vfs_", FACT_SHORT_CALLS },
 		{ "sys_send", FACT_SHORT_CALLS },     { "sys_recv", FACT_SHORT_CALLS },
-		{ "sys_open", FACT_SHORT_CALLS },
+		{ "sys_open", FACT_SHORT_CALLS },     { "sys_mmap", FACT_MAPPING },
+		{ "sys_munmap", FACT_MAPPING },	      { "sys_madvise", FACT_MAPPING },
 	};
 
 	if (is_in_probe(stacks, stack))
@@ -115,7 +116,20 @@ static int add_sample(slice_list *layer, const struct sample *sample, uint64_t p
 	return VEC_PUSH(*layer, slice);
 }
 
-/* A slow system call is timed exactly, so a sample in it speaks for nothing outside it. */
+/* Returns 1 + enum fact, NO_FACT, or 0 if there is no memory. */
+static uint64_t kernel_fact(struct painter *painter, uint32_t stack)
+{
+	uint64_t *fact = stack ? map_insert(&painter->kernel_facts, stack) : NULL;
+
+	if (fact && !*fact)
+		*fact = find_kernel_fact(&painter->job->trace->stacks, stack);
+	return fact ? *fact : stack ? 0 : NO_FACT;
+}
+
+/*
+ * A slow system call is timed exactly, so a sample in it speaks for nothing outside it. One in our
+ * own probes says nothing of the job.
+ */
 static int spread_samples(struct painter *painter)
 {
 	uint64_t in_call_ns = 0, outside_ns = 0;
@@ -124,6 +138,8 @@ static int spread_samples(struct painter *painter)
 	VEC_FOR(sample, painter->thread->samples) {
 		const struct span *call = slow_syscall_at(painter->thread, sample->time_ns);
 
+		if (kernel_fact(painter, sample->kernel_stack) == 1 + FACT_OWN_PROBES)
+			continue;
 		if (call) {
 			err = add_sample(&painter->samples_in_calls, sample, in_call_ns,
 					 (struct interval){ call->start_ns, call->end_ns });
@@ -178,27 +194,37 @@ static void blame_mapped_file(const struct painter *painter, struct slice *slice
 	slice->flags |= SLICE_MAJOR_FAULT;
 }
 
+/* Between bursts, only a sample tells which file a system call worked on. */
+static void blame_sampled_file(const struct thread *thread, struct slice *slice)
+{
+	size_t next = VEC_COUNT_UNTIL(thread->samples, time_ns, slice->start_ns);
+	const struct sample *sample =
+		next < thread->samples.count ? &thread->samples.items[next] : NULL;
+
+	if (!sample || !sample->file || sample->kernel_stack != slice->kernel_stack)
+		return;
+	slice->subject_type = SUBJECT_TEXT;
+	slice->subject = sample->file;
+}
+
 static int add_kernel_work(struct painter *painter, const slice_list *samples, bool only_memory)
 {
 	VEC_FOR(sampled, *samples) {
+		uint64_t fact = kernel_fact(painter, sampled->kernel_stack);
 		struct slice slice = *sampled;
-		uint64_t *fact;
 
-		if (!slice.kernel_stack)
-			continue;
-		fact = map_insert(&painter->kernel_facts, slice.kernel_stack);
 		if (!fact)
 			return -ENOMEM;
-		if (!*fact)
-			*fact = find_kernel_fact(&painter->job->trace->stacks, slice.kernel_stack);
+		if (fact == NO_FACT)
+			continue;
 		slice.subject_type = SUBJECT_FACT;
-		slice.subject = *fact - 1;
-		slice.cause = slice.subject == FACT_SHORT_CALLS	 ? CAUSE_IO
-			      : slice.subject == FACT_OWN_PROBES ? CAUSE_PROFILER
-								 : CAUSE_MEMORY;
+		slice.subject = fact - 1;
+		slice.cause = slice.subject == FACT_SHORT_CALLS ? CAUSE_IO : CAUSE_MEMORY;
 		if (slice.subject == FACT_PAGE_FAULTS)
 			blame_mapped_file(painter, &slice);
-		if (*fact != NO_FACT && (!only_memory || slice.cause == CAUSE_MEMORY) &&
+		else if (slice.subject == FACT_SHORT_CALLS)
+			blame_sampled_file(painter->thread, &slice);
+		if ((!only_memory || slice.cause == CAUSE_MEMORY) &&
 		    LAYER_ADD(painter->layer, slice))
 			return -ENOMEM;
 	}
@@ -500,9 +526,8 @@ static int unobserved(struct painter *painter)
 		return add_unknown(painter, 0, UINT64_MAX, FACT_UNOBSERVED);
 	if (since_ns && add_unknown(painter, 0, since_ns, FACT_UNOBSERVED))
 		return -ENOMEM;
-	VEC_FOR(gap, painter->job->coverage_gaps) {
-		if (gap->source == SOURCE_SCHEDULER &&
-		    add_unknown(painter, gap->start_ns, gap->end_ns, FACT_UNOBSERVED))
+	VEC_FOR(gap, painter->job->coverage_gaps[__builtin_ctz(SOURCE_SCHEDULER)]) {
+		if (add_unknown(painter, gap->start_ns, gap->end_ns, FACT_UNOBSERVED))
 			return -ENOMEM;
 	}
 	return 0;

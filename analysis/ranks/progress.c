@@ -2,6 +2,7 @@
 
 #include "analysis/starvation/sweeps.h"
 #include "analysis/support/statistics.h"
+#include "analysis/trace/coverage.h"
 
 /* Two samples say nothing of the time between them if it exceeds both of these. */
 #define HOLE_INTERVALS 8
@@ -47,6 +48,10 @@ static int add_part(struct reading *reading, const struct sweep *sweep, struct i
 
 	if (!length_ns || part.start_ns < reading->from_ns || sweep->state == SWEEP_UNKNOWN ||
 	    sweep->head_unknown || intervals_cover(&reading->findings->covered, part) < length_ns)
+		return 0;
+	/* Or only the time in which the queues were empty would count. */
+	if (!sweep->head_inferred &&
+	    coverage_is_rationed(reading->findings->job, SOURCE_SENDS, part))
 		return 0;
 	out->seen_ns += length_ns;
 	out->squares += 2.0 * (double)length_ns * (double)length_ns;
@@ -103,12 +108,12 @@ static int read_sweep(void *context, const struct sweep *sweep)
 					  (struct interval){ middle_ns, sweep->end_ns })
 			      ?: add_beat(reading, sweep->finished_collective,
 					  middle_ns);
-	else if (sweep->head_moved)
+	if (is_hole ? sweep->head_moved : sweep->entries_unseen || sweep->head_inferred)
 		out->beat_ns = 0;
 	if ((head ? head->end_ns : 0) != out->head_call.end_ns || sweep->head_moved)
 		out->head_since_ns = sweep->end_ns;
 	out->head_call = head ? *head : (struct span){ 0 };
-	out->head_unknown = sweep->head_unknown;
+	out->head_unknown = sweep->head_unknown || sweep->head_inferred;
 	reading->previous = *sweep;
 	return err;
 }

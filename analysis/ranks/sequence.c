@@ -57,10 +57,14 @@ static int count_steps(struct sequence *sequence, struct interval window)
 			hash_part(findings->job, sequence->hashes, interval_within(step, window));
 		if (step.end_ns > window.end_ns)
 			break;
+		if (findings->steps.items[i].is_light) {
+			sequence->open_step = 0;
+			continue;
+		}
 		count = map_insert(&sequence->step_counts, sequence->open_step + 1);
 		if (!count)
 			return -ENOMEM;
-		if (2 * ++*count > findings->steps.count)
+		if (2 * ++*count > findings->steps.count - findings->light_steps)
 			sequence->step = sequence->open_step + 1;
 		sequence->open_step = 0;
 	}

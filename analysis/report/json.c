@@ -67,6 +67,7 @@ static void write_operators(struct json_out *json, const struct findings *findin
 		json_integer(json, "count", (int64_t)total->count);
 		write_ns(json, "host_ns", total->host_ns);
 		json_integer(json, "starved_ns", llround(total->starved_ns));
+		json_integer(json, "seen", (int64_t)total->seen);
 		json_bool(json, "shared", total->shared);
 		json_close(json, '}');
 	}
@@ -84,6 +85,7 @@ static void write_step(struct json_out *json, const struct findings *findings,
 	write_ns(json, "start_ns", step->start_ns);
 	write_ns(json, "end_ns", step->end_ns);
 	STEP_COLUMNS(WRITE_COUNT, WRITE_TIME, NO_COLUMN)
+	json_text(json, "depth", step->is_light ? "light" : "full");
 	json_open(json, "host_ns", '{');
 	for (int cause = 0; cause < CAUSES; cause++) {
 		if (step->host_ns[cause])
@@ -214,6 +216,7 @@ static void write_coverage(struct json_out *json, const struct findings *finding
 		{ "queues", SOURCE_QUEUES },	   { "sends", SOURCE_SENDS },
 		{ "syncs", SOURCE_SYNCS },	   { "calls", SOURCE_CALLS },
 		{ "scheduler", SOURCE_SCHEDULER }, { "stacks", SOURCE_STACKS },
+		{ "syscalls", SOURCE_SYSCALLS },
 	};
 
 	json_open(json, "coverage", '{');
@@ -257,6 +260,8 @@ static int write_job(struct json_out *json, const struct findings *findings, con
 	write_ns(json, "graph_update_ns", findings->graph_update_ns);
 	json_open(json, "cost", '{');
 	write_fraction(json, "estimated_slowdown", job_property(job, PROPERTY_PROBE_COST));
+	json_number(json, "measured_slowdown", findings->measured_slowdown);
+	json_integer(json, "starved_ns", llround(findings->own_ns));
 	write_fraction(json, "recorder_cores", trace_property(job->trace, PROPERTY_RECORDER_CPU));
 	json_close(json, '}');
 	json_open(json, "metadata", '{');

@@ -80,7 +80,7 @@ struct sentence word_standstill(const struct rank *rank)
 {
 	static const char *const states[] = {
 		[STILL_UNKNOWN] = "its queues were not seen",
-		[STILL_IN_OLD_TASK] = "its NPU is in a task that was sent before the recording",
+		[STILL_IN_OLD_TASK] = "its NPU is in a task whose submission was not seen",
 		[STILL_IN_OTHER_TASK] = "its NPU is stuck in a task that is no collective",
 		[STILL_EMPTY] = "its NPU is idle, as its host sends nothing",
 		[STILL_EXITED] = "it has exited",

@@ -10,6 +10,7 @@
 #include "analysis/report/wording.h"
 #include "analysis/support/text.h"
 #include "analysis/verdict/device_limit.h"
+#include "analysis/verdict/light_figures.h"
 
 #define SHOWN_CAUSES 6
 #define SHOWN_OPERATORS 10
@@ -92,6 +93,15 @@ static void print_summary(const struct findings *findings, FILE *out)
 		percent_words(findings->starved_low).text,
 		percent_words(findings->starved_high).text, basis_name(findings->basis));
 	print_other_shares(findings, out);
+	if (findings->own_ns >= 1)
+		fprintf(out,
+			"  left out: an estimated %s of starvation that our own probes caused\n",
+			TIME(findings->own_ns));
+	if (findings_are_light(findings))
+		fprintf(out,
+			"  fully probed in bursts, for %s of the time; the rest is from samples "
+			"and waits\n",
+			percent_words(findings_coverage(findings, SOURCE_SENDS)).text);
 	if (limit.name)
 		print_wrapped(out, "  limited by", 13, limit.reason.text);
 	if (findings->communication_ns)
@@ -222,8 +232,9 @@ static void print_operators(const struct findings *findings, const char *only, F
 		if (only ? strcmp(total->name, only) != 0 : shown == SHOWN_OPERATORS)
 			continue;
 		if (!shown++)
-			fprintf(out, "\nOperators\n  %9s %10s %9s %9s  %s\n", "tasks", "host time",
-				"each", "starved", "name");
+			fprintf(out, "\nOperators%s\n  %9s %10s %9s %9s  %s\n",
+				total->seen < total->count ? ", estimated from the bursts" : "",
+				"tasks", "host time", "each", "starved", "name");
 		fprintf(out, "  %9" PRIu64 " %10s %9s %9s  %s%s\n", total->count,
 			TIME(total->host_ns), TIME(total->host_ns / total->count),
 			TIME(total->starved_ns), total->name,
@@ -310,8 +321,9 @@ static int print_detail(struct findings *findings, FILE *out)
 	return err ?: counters_print_detail(findings, out);
 }
 
-static void print_cost(const struct job *job, FILE *out)
+static void print_cost(const struct findings *findings, FILE *out)
 {
+	const struct job *job = findings->job;
 	const char *probes = job_property(job, PROPERTY_PROBE_COST);
 	const char *recorder = trace_property(job->trace, PROPERTY_RECORDER_CPU);
 
@@ -321,6 +333,9 @@ static void print_cost(const struct job *job, FILE *out)
 			percent_words(strtod(probes, NULL)).text);
 	else
 		fprintf(out, "unknown for the job");
+	if (!isnan(findings->measured_slowdown))
+		fprintf(out, "; the bursts measured %s",
+			percent_words(MAX(findings->measured_slowdown, 0)).text);
 	if (recorder)
 		fprintf(out, "; the recorder used %s of a core",
 			percent_words(strtod(recorder, NULL)).text);
@@ -340,7 +355,7 @@ static int print_job(struct findings *findings, const struct report_options *opt
 	} else {
 		err = print_detail(findings, out);
 	}
-	print_cost(findings->job, out);
+	print_cost(findings, out);
 	findings_release(findings);
 	return err;
 }

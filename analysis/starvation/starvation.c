@@ -20,10 +20,8 @@ struct reading {
 	const struct job *job;
 	struct starvation *out;
 	struct interval extent;
-	/* Sends were not seen then, so the sweeps are all there is: for want of a probe; and at
-	 * all. */
-	interval_list unprobed, unseen;
-	size_t next_unprobed, next_unseen;
+	interval_list unseen; /* sends were not seen then, so the sweeps are all there is */
+	size_t next_unseen;
 	struct sweep previous;
 	uint64_t first_ns;
 	uint64_t hole_ns; /* the shortest */
@@ -208,22 +206,31 @@ static int read_tails(struct reading *reading, const struct sweep *sweep)
 	if (sweep->end_ns > reading->extent.start_ns && sweep->end_ns <= reading->extent.end_ns) {
 		out->facts.sweeps += !sweep->is_partial;
 		out->facts.graph_movements += sweep->graph_moved;
+		if (sweep->state == SWEEP_PENDING && reading->previous.end_ns)
+			*(sweep->head_unknown ? &out->facts.unknown_head_ns
+					      : &out->facts.known_head_ns) +=
+				MIN(sweep->end_ns - reading->previous.end_ns, SHORTEST_HOLE_NS);
 	}
-	if (!sweep->entries_seen ||
-	    !touches(&reading->unprobed, &reading->next_unprobed,
-		     (struct interval){ sweep->start_ns, sweep->end_ns + 1 }))
+	if (!sweep->entries_unseen)
 		return 0;
 	return VEC_PUSH(out->unseen_sends,
-			(struct unseen_sends){ sweep->end_ns, sweep->entries_seen });
+			(struct unseen_sends){ sweep->end_ns, sweep->entries_unseen,
+					       reading->previous.end_ns ?: sweep->start_ns });
 }
 
-/* Where sends went unseen, a sweep speaks only for its own moment. */
+/* Where sends went unseen, a sweep speaks only for the time that is nearest to it. */
 static int read_blind(struct reading *reading, const struct sweep *sweep, struct interval cell)
 {
-	bool still = reading->previous.state == sweep->state && !sweep->tail_moved;
+	const struct sweep *previous = &reading->previous;
+	bool still = previous->state == sweep->state && !sweep->tail_moved;
 
-	if (!sweep->tail_moved && intervals_add(&reading->out->quiet, cell))
-		return -ENOMEM;
+	if (previous->state != sweep->state && previous->end_ns == cell.start_ns) {
+		cell.start_ns += (cell.end_ns - cell.start_ns) / 2;
+		if (LAYER_ADD(reading->blind, (struct evidence){ previous->end_ns, cell.start_ns,
+								 previous->state == SWEEP_EMPTY,
+								 EVIDENCE_SAMPLED, false }))
+			return -ENOMEM;
+	}
 	return LAYER_ADD(reading->blind,
 			 (struct evidence){ cell.start_ns, cell.end_ns, sweep->state == SWEEP_EMPTY,
 					    still ? EVIDENCE_PROOF : EVIDENCE_SAMPLED, false });
@@ -381,8 +388,7 @@ static int paint(struct reading *reading)
 static int find_blind_time(struct reading *reading)
 {
 	const struct job *job = reading->job;
-	int err = coverage_gaps(job, SOURCE_SENDS, &reading->unprobed)
-			  ?: coverage_gaps(job, SOURCE_SENDS, &reading->unseen);
+	int err = coverage_gaps(job, SOURCE_SENDS, &reading->unseen);
 
 	/* A probe that saw nothing at all is not known to work. */
 	if (!err && !job->sent)
@@ -419,7 +425,6 @@ int starvation_measure(const struct job *job, struct interval extent, struct sta
 	borrow_odds(job, out);
 	if (out->odds_borrowed)
 		out->basis = BASIS_QUEUE;
-	VEC_FREE(reading.unprobed);
 	VEC_FREE(reading.unseen);
 	VEC_FREE(reading.guesses);
 	VEC_FREE(reading.busy);
@@ -433,6 +438,5 @@ void starvation_free(struct starvation *starvation)
 	VEC_FREE(starvation->evidence);
 	VEC_FREE(starvation->communication);
 	VEC_FREE(starvation->holes);
-	VEC_FREE(starvation->quiet);
 	VEC_FREE(starvation->unseen_sends);
 }

@@ -33,6 +33,7 @@ typedef VEC(struct evidence) evidence_list;
 /* What the sweeps of some stretch of time showed. */
 struct queue_facts {
 	size_t sweeps, graph_movements;
+	uint64_t known_head_ns, unknown_head_ns; /* with work pending */
 	enum {
 		END_UNKNOWN,
 		END_EMPTY,
@@ -42,6 +43,7 @@ struct queue_facts {
 
 struct unseen_sends {
 	uint64_t time_ns, entries;
+	uint64_t since_ns; /* they were sent after this */
 };
 
 struct starvation {
@@ -52,9 +54,7 @@ struct starvation {
 	size_t sweeps;
 	interval_list holes; /* stretches with no whole sweep, of which the odds cannot speak */
 	interval_list communication;
-	/* Where the send probe was off: when the tails stood still, and how far they moved. */
-	interval_list quiet;
-	VEC(struct unseen_sends) unseen_sends;
+	VEC(struct unseen_sends) unseen_sends; /* how far the tails moved without the send probe */
 	struct queue_facts facts;
 	/* With BASIS_COUNTERS, as shares of the coarse evidence: what counts, and how far it may
 	 * err. */

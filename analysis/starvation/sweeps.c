@@ -1,11 +1,14 @@
 #include "analysis/starvation/sweeps.h"
 
 #include "analysis/starvation/earlier_tasks.h"
+#include "analysis/trace/coverage.h"
 
 /* More than the deepest ring holds. */
 #define REMEMBERED_ENTRIES 8192
 /* No forwarder stays behind for this long: we counted a send that failed. */
 #define MAX_LAG_NS (2 * NS_PER_S)
+/* By then, the tails show all that was sent before the send probe came back. */
+#define SETTLED_NS (10 * NS_PER_MS)
 /* A schedule stores less than this on either side of its kept steps. */
 #define KEPT_MARGIN_NS (2 * NS_PER_MS)
 /* A queue that is sent to this early in a recording was probably in use before it. */
@@ -14,10 +17,13 @@
 struct queue_view {
 	size_t *senders; /* the submission behind each recent ring entry */
 	uint64_t sent; /* entries, during the recording */
+	uint64_t shown; /* of those, the ones that the tail had reached when it was last sampled */
+	uint64_t sampled_ns;
 	uint64_t drained_at; /* `sent` when it was last seen empty */
 	int64_t finished; /* entries of `sent` that the head has passed; below 0, it has yet to */
 	struct earlier_tasks earlier;
 	bool knows_earlier;
+	bool missed_sends; /* so the period of the earlier tasks may have slipped since */
 	bool has_collectives; /* among `senders`, ever */
 	const struct kept_step *resumed; /* `walk.resumed` when it was last sampled */
 	uint64_t sent_ns; /* its latest submission */
@@ -40,6 +46,7 @@ struct walk {
 	uint64_t unbroken_ns; /* no send is missing between a later one and now */
 	struct sweep sweep;
 	size_t calls; /* that have ended */
+	bool communicates; /* some head in this sweep is a collective */
 	bool computes; /* some head in this sweep is neither a collective nor a wait */
 };
 
@@ -49,6 +56,15 @@ static int doubt(struct walk *walk, uint16_t queue)
 		return 0;
 	walk->queues[queue].in_doubt = true;
 	return VEC_PUSH(walk->doubtful, queue);
+}
+
+static int add_entries(struct queue_view *queue, size_t submission, uint32_t entries)
+{
+	if (!queue->senders && !(queue->senders = calloc(REMEMBERED_ENTRIES, sizeof(size_t))))
+		return -ENOMEM;
+	for (unsigned i = 0; i < entries; i++)
+		queue->senders[queue->sent++ % REMEMBERED_ENTRIES] = submission;
+	return 0;
 }
 
 static int advance(struct walk *walk, uint64_t until_ns)
@@ -61,11 +77,8 @@ static int advance(struct walk *walk, uint64_t until_ns)
 
 		if (submission->time_ns > until_ns)
 			break;
-		if (!queue->senders &&
-		    !(queue->senders = calloc(REMEMBERED_ENTRIES, sizeof(size_t))))
+		if (add_entries(queue, walk->submitted, submission->entries))
 			return -ENOMEM;
-		for (unsigned i = 0; i < submission->entries; i++)
-			queue->senders[queue->sent++ % REMEMBERED_ENTRIES] = walk->submitted;
 		queue->has_collectives |= submission->class == TASK_COLLECTIVE;
 		queue->sent_ns = submission->time_ns;
 		if (doubt(walk, submission->queue))
@@ -93,8 +106,10 @@ static size_t task_at(const struct walk *walk, const struct queue_view *queue, u
 {
 	size_t task = sender(queue, back);
 
-	return is_recorded(walk, task)
-		       ? task
+	if (is_recorded(walk, task))
+		return task;
+	return queue->missed_sends
+		       ? NO_SUBMISSION
 		       : earlier_task_like(&queue->earlier, (int64_t)queue->sent - (int64_t)back);
 }
 
@@ -114,11 +129,6 @@ static uint32_t refused_entries(const struct job *job, const struct queue_view *
 	return next < streaks->count && streaks->items[next].start_ns <= sent->time_ns
 		       ? sent->entries
 		       : 0;
-}
-
-static uint32_t ring_distance(uint32_t from, uint32_t to, uint32_t depth)
-{
-	return (to + depth - from % depth) % depth;
 }
 
 /*
@@ -149,9 +159,28 @@ static bool runs_unfed(struct queue_view *queue, const struct queue_sample *samp
 	return !queue->was_graph || (queue->sampled && sample->head > queue->head);
 }
 
-static void note_pending(struct walk *walk, const struct queue_view *queue, uint32_t pending,
-			 uint32_t lag)
+static void note_head(struct walk *walk, size_t head, uint16_t flags)
 {
+	struct sweep *sweep = &walk->sweep;
+	uint8_t class =
+		head == NO_SUBMISSION ? TASK_KERNEL : walk->job->submissions.items[head].class;
+
+	if (head == NO_SUBMISSION && flags & QUEUE_AT_ANY) {
+		walk->communicates |= flags & QUEUE_AT_COLLECTIVE;
+		walk->computes |= flags & QUEUE_AT_WORK;
+		return;
+	}
+	sweep->head_unknown |= head == NO_SUBMISSION;
+	if (class == TASK_COLLECTIVE)
+		sweep->collective = MIN(sweep->collective, head);
+	walk->communicates |= class == TASK_COLLECTIVE;
+	walk->computes |= class != TASK_COLLECTIVE && class != TASK_WAIT;
+}
+
+static void note_pending(struct walk *walk, const struct queue_view *queue,
+			 const struct queue_sample *sample, uint32_t lag)
+{
+	uint32_t pending = queue_sample_pending(sample);
 	const struct submission *submissions = walk->job->submissions.items;
 	struct sweep *sweep = &walk->sweep;
 	size_t head = task_at(walk, queue, pending + lag), no_older = sender(queue, pending);
@@ -163,11 +192,7 @@ static void note_pending(struct walk *walk, const struct queue_view *queue, uint
 	since_ns = MAX(MAX(since_ns, queue->behind_ns), 1);
 	if (!sweep->busy_since_ns || since_ns < sweep->busy_since_ns)
 		sweep->busy_since_ns = since_ns;
-	sweep->head_unknown |= head == NO_SUBMISSION;
-	if (head != NO_SUBMISSION && submissions[head].class == TASK_COLLECTIVE)
-		sweep->collective = MIN(sweep->collective, head);
-	else if (head == NO_SUBMISSION || submissions[head].class != TASK_WAIT)
-		walk->computes = true;
+	note_head(walk, head, sample->flags);
 }
 
 static void note_finished(struct walk *walk, struct queue_view *queue, uint32_t unfinished)
@@ -188,6 +213,22 @@ static void note_finished(struct walk *walk, struct queue_view *queue, uint32_t 
 	}
 }
 
+/* While the send probe is off, a tail moves by more than the sends that were seen. */
+static int add_unseen_sends(struct walk *walk, const struct queue_sample *sample)
+{
+	struct queue_view *queue = &walk->queues[sample->queue];
+	uint64_t shown = queue->shown + ring_distance(queue->tail, sample->tail, sample->depth);
+	uint64_t since_ns = queue->sampled_ns - MIN(queue->sampled_ns, SETTLED_NS);
+
+	if (!queue->is_anchored || shown <= queue->sent ||
+	    !coverage_gap_in(walk->job, SOURCE_SENDS,
+			     (struct interval){ since_ns, sample->time_ns }))
+		return 0;
+	walk->sweep.entries_unseen += shown - queue->sent;
+	queue->missed_sends = true;
+	return add_entries(queue, NO_SUBMISSION, shown - queue->sent);
+}
+
 static void take_sample(struct walk *walk, const struct queue_sample *sample)
 {
 	struct queue_view *queue = &walk->queues[sample->queue];
@@ -203,6 +244,7 @@ static void take_sample(struct walk *walk, const struct queue_sample *sample)
 	}
 	note_finished(walk, queue, pending + lag);
 	sweep->is_partial |= sample->flags & QUEUE_SWEEP_PARTIAL;
+	sweep->head_inferred |= sample->flags & QUEUE_AT_ANY;
 	sweep->head_moved |= moved;
 	sweep->tail_moved |= grew;
 	if (!pending) {
@@ -215,7 +257,7 @@ static void take_sample(struct walk *walk, const struct queue_sample *sample)
 		}
 	} else if (walk->job->queues.items[sample->queue].fed || grew) {
 		sweep->state = SWEEP_PENDING;
-		note_pending(walk, queue, pending, lag);
+		note_pending(walk, queue, sample, lag);
 	} else if (runs_unfed(queue, sample)) {
 		sweep->state = SWEEP_PENDING;
 		/* Tasks that were sent before the recording only ever get fewer. */
@@ -225,6 +267,8 @@ static void take_sample(struct walk *walk, const struct queue_sample *sample)
 		walk->computes = true;
 	}
 	queue->sampled = queue->is_anchored = true;
+	queue->shown = queue->sent - MIN(lag, queue->sent);
+	queue->sampled_ns = sample->time_ns;
 	queue->head = sample->head;
 	queue->tail = sample->tail;
 	queue->sweep = walk->number;
@@ -285,8 +329,7 @@ static void end_sweep(struct walk *walk, uint64_t end_ns)
 	sweep->is_partial |= !covers_all(walk);
 	if (sweep->is_partial && sweep->state == SWEEP_EMPTY)
 		sweep->state = SWEEP_UNKNOWN;
-	sweep->only_communication =
-		sweep->collective != NO_SUBMISSION && !walk->computes && !sweep->is_partial;
+	sweep->only_communication = walk->communicates && !walk->computes && !sweep->is_partial;
 }
 
 /* A schedule drops the sends between its cycles, so our count of entries starts afresh. */
@@ -307,7 +350,7 @@ static void follow_schedule(struct walk *walk, struct queue_view *queue, uint64_
 	if (queue->resumed == walk->resumed)
 		return;
 	queue->resumed = walk->resumed;
-	queue->knows_earlier = queue->is_anchored = false;
+	queue->knows_earlier = queue->missed_sends = queue->is_anchored = false;
 }
 
 static int learn_earlier_tasks(struct walk *walk, const struct queue_sample *sample)
@@ -317,7 +360,7 @@ static int learn_earlier_tasks(struct walk *walk, const struct queue_sample *sam
 
 	follow_schedule(walk, queue, sample->time_ns);
 	if (queue->knows_earlier || !pending || !walk->job->queues.items[sample->queue].fed ||
-	    is_recorded(walk, sender(queue, pending)))
+	    queue->missed_sends || is_recorded(walk, sender(queue, pending)))
 		return 0;
 	queue->knows_earlier = true;
 	return earlier_tasks_learn(walk->job, sample->queue, walk->resumed, walk->submitted,
@@ -358,14 +401,14 @@ int sweeps_walk(const struct job *job, int (*visit)(void *context, const struct 
 
 		if (begins) {
 			walk.number++;
-			walk.computes = false;
+			walk.computes = walk.communicates = false;
 			walk.sweep = (struct sweep){ .start_ns = sample->time_ns - sample->read_ns,
 						     .state = SWEEP_EMPTY,
 						     .undelivered = NO_SUBMISSION,
 						     .collective = NO_SUBMISSION,
 						     .finished_collective = NO_SUBMISSION };
 		}
-		err = advance(&walk, sample->time_ns) ?: learn_earlier_tasks(&walk, sample);
+		err = advance(&walk, sample->time_ns) ?: add_unseen_sends(&walk, sample) ?: learn_earlier_tasks(&walk, sample);
 		if (err)
 			break;
 		if (sample->flags & QUEUE_FREED)

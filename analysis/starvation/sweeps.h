@@ -27,8 +27,10 @@ struct sweep {
 	size_t collective;
 	size_t finished_collective; /* the newest that a head has just passed, or NO_SUBMISSION */
 	bool head_unknown; /* some head is at a task that was not recorded, nor one like it */
+	bool head_inferred; /* some head's task is known only by its place in the step */
 	bool only_communication; /* every pending queue is at a collective or a wait for one */
 	uint32_t entries_seen; /* how far the tails moved */
+	uint32_t entries_unseen; /* of those, what was sent while the send probe was off */
 };
 
 /* Stops when `visit` returns non-0, and returns that. */

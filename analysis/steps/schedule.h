@@ -21,3 +21,10 @@ enum step_action {
 enum step_action schedule_action(const struct schedule *schedule, uint64_t step);
 /* Whether neither this step nor any later one is kept. */
 bool schedule_is_over(const struct schedule *schedule, uint64_t step);
+
+static inline bool schedule_keeps(const struct schedule *schedule, uint64_t step)
+{
+	enum step_action action = schedule_action(schedule, step);
+
+	return action == STEP_KEEP || action == STEP_KEEP_AND_SAVE;
+}

@@ -5,6 +5,7 @@
 
 #include "analysis/steps/finder.h"
 #include "analysis/support/text.h"
+#include "analysis/trace/coverage.h"
 
 /* Time for a collective's call to return and claim its tasks. */
 #define SETTLE_NS (5 * NS_PER_MS)
@@ -20,7 +21,14 @@ enum cutter {
 	BY_FEED,
 	BY_MARK,
 	BY_PROBE,
-	BY_OPERATOR
+	BY_OPERATOR,
+	BY_RECORDER /* which follows the steps itself once it rations its probes */
+};
+
+struct boundary {
+	uint64_t time_ns;
+	struct step_counts counts; /* of the step that it ends */
+	bool is_followed;
 };
 
 struct stepper {
@@ -29,9 +37,12 @@ struct stepper {
 	enum cutter cutter;
 	bool has_given; /* from then on the cutter is fixed */
 	struct step_finder *finder;
-	size_t next_submission, next_call, next_mark; /* counting forgotten ones */
+	size_t next_submission, next_call, next_mark, next_step; /* counting forgotten ones */
 	VEC(uint32_t) told_names; /* for each op, the name that the finder has */
-	VEC(uint64_t) boundaries;
+	VEC(struct boundary) boundaries;
+	struct step_counts counts; /* of the step last taken */
+	enum step_source followed_source;
+	unsigned needs; /* the sources of the steps that were not followed */
 	size_t taken;
 	uint64_t first_item_ns, item_ns;
 	uint64_t pending_ns; /* a boundary unless a later one takes its place */
@@ -81,9 +92,9 @@ static int cut(struct stepper *stepper, enum cutter cutter, uint64_t time_ns)
 	if (cutter != stepper->cutter)
 		return 0;
 	stepper->pending_ns = 0;
-	if (stepper->boundaries.count && VEC_BACK(stepper->boundaries) >= time_ns)
+	if (stepper->boundaries.count && VEC_BACK(stepper->boundaries).time_ns >= time_ns)
 		return 0;
-	return VEC_PUSH(stepper->boundaries, time_ns);
+	return VEC_PUSH(stepper->boundaries, (struct boundary){ .time_ns = time_ns });
 }
 
 /* torch_npu's "ProfilerStep#7" and "step 7", and a plain "step". */
@@ -254,7 +265,7 @@ static int tell_names(struct stepper *stepper)
 	((next) = MAX(next, forgotten),                                                            \
 	 (next) - (forgotten) < (vec).count ? &(vec).items[(next) - (forgotten)] : NULL)
 
-static int read_until(struct stepper *stepper, uint64_t until_ns)
+static int read_items(struct stepper *stepper, uint64_t until_ns)
 {
 	const struct job *job = stepper->job;
 	int err = tell_names(stepper);
@@ -295,6 +306,76 @@ static int collect_inferred(struct stepper *stepper)
 	return err;
 }
 
+static unsigned sources_needed(enum cutter cutter)
+{
+	/* The step probe is never rationed. */
+	static const unsigned needs[BY_RECORDER + 1] = { [BY_REPETITION] = SOURCE_SENDS,
+							 [BY_FEED] = SOURCE_CALLS,
+							 [BY_MARK] = SOURCE_MARKS,
+							 [BY_OPERATOR] = SOURCE_SENDS };
+
+	return needs[cutter];
+}
+
+/* Our own steps end where the recorder's first one begins, or near there. */
+static int hand_over(struct stepper *stepper, const struct followed_step *first)
+{
+	uint64_t half_ns = (first->end_ns - first->start_ns) / 2;
+	int err = read_items(stepper, first->end_ns);
+
+	if (!err && stepper->cutter == BY_REPETITION)
+		err = step_finder_finish(stepper->finder) ?: collect_inferred(stepper);
+	while (stepper->boundaries.count > stepper->taken + stepper->has_given &&
+	       VEC_BACK(stepper->boundaries).time_ns + half_ns > first->start_ns)
+		stepper->boundaries.count--;
+	stepper->needs = sources_needed(stepper->cutter);
+	stepper->cutter = BY_RECORDER;
+	stepper->pending_ns = 0;
+	return err;
+}
+
+static int take_followed(struct stepper *stepper, const struct followed_step *step)
+{
+	int err = stepper->cutter == BY_RECORDER ? 0 : hand_over(stepper, step);
+	const struct boundary *last = VEC_LAST(stepper->boundaries);
+	uint64_t half_ns = (step->end_ns - step->start_ns) / 2;
+	struct boundary end = { step->end_ns, .is_followed = true };
+
+	stepper->followed_source = MIN(MAX(step->source, STEPS_INFERRED), STEPS_OPERATOR);
+	if (err || (last && last->time_ns > step->start_ns + half_ns))
+		return err;
+	if (!last || last->time_ns + half_ns < step->start_ns)
+		err = cut(stepper, BY_RECORDER, step->start_ns);
+	if (!err && VEC_BACK(stepper->boundaries).time_ns == step->start_ns)
+		end.counts = step->counts;
+	return err ?: VEC_PUSH(stepper->boundaries, end);
+}
+
+static int read_until(struct stepper *stepper, uint64_t until_ns)
+{
+	const struct job *job = stepper->job;
+	const struct followed_step *step;
+	int err = 0;
+
+	while (!err &&
+	       (step = UNREAD(job->followed_steps, stepper->next_step, job->forgotten_steps))) {
+		stepper->next_step++;
+		/* `report --step-op` asks for other steps than the recorder's. */
+		if (!stepper->step_op || step->source == STEPS_OPERATOR)
+			err = take_followed(stepper, step);
+	}
+	return err || stepper->cutter == BY_RECORDER ? err : read_items(stepper, until_ns);
+}
+
+void stepper_skip_history(struct stepper *stepper)
+{
+	const struct job *job = stepper->job;
+
+	stepper->next_submission = job->forgotten_submissions + job->submissions.count;
+	stepper->next_call = job->forgotten_calls + job->calls.count;
+	stepper->next_mark = job->forgotten_marks + job->marks.count;
+}
+
 int stepper_poll(struct stepper *stepper, uint64_t now_ns)
 {
 	uint64_t until_ns = now_ns - MIN(now_ns, SETTLE_NS);
@@ -327,20 +408,22 @@ int stepper_finish(struct stepper *stepper)
  */
 static void skip_partial_steps(struct stepper *stepper)
 {
-	uint64_t *next;
+	struct boundary *next;
 
 	while (stepper->taken < stepper->boundaries.count &&
-	       stepper->boundaries.items[stepper->taken] < stepper->job->probed_ns)
+	       stepper->boundaries.items[stepper->taken].time_ns < stepper->job->probed_ns)
 		stepper->taken++;
-	if (stepper->cutter != BY_REPETITION || stepper->taken + 1 >= stepper->boundaries.count)
+	if (stepper->taken + 1 >= stepper->boundaries.count)
 		return;
 	next = &stepper->boundaries.items[stepper->taken];
-	if (next[0] >= stepper->first_item_ns)
+	if ((stepper->cutter != BY_REPETITION && stepper->cutter != BY_RECORDER) ||
+	    next[1].is_followed || next[0].time_ns >= stepper->first_item_ns)
 		return;
-	if ((stepper->first_item_ns - next[0]) * NEGLIGIBLE_PARTS > next[1] - next[0])
+	if ((stepper->first_item_ns - next[0].time_ns) * NEGLIGIBLE_PARTS >
+	    next[1].time_ns - next[0].time_ns)
 		stepper->taken++;
 	else
-		next[0] = stepper->first_item_ns - 1;
+		next[0].time_ns = stepper->first_item_ns - 1;
 }
 
 size_t stepper_ready(const struct stepper *stepper)
@@ -350,22 +433,34 @@ size_t stepper_ready(const struct stepper *stepper)
 
 bool stepper_take(struct stepper *stepper, struct interval *step)
 {
-	skip_partial_steps(stepper);
-	if (stepper->taken + 1 >= stepper->boundaries.count) {
-		VEC_DROP_FRONT(stepper->boundaries, stepper->taken);
-		stepper->taken = 0;
-		return false;
+	for (skip_partial_steps(stepper); stepper->taken + 1 < stepper->boundaries.count;) {
+		const struct boundary *end = &stepper->boundaries.items[++stepper->taken];
+
+		*step = (struct interval){ end[-1].time_ns, end->time_ns };
+		/* Any number of steps may have passed between two bursts. */
+		if (!end->is_followed &&
+		    coverage_is_rationed(stepper->job, stepper_needs(stepper), *step))
+			continue;
+		stepper->counts = end->counts;
+		stepper->has_given = true;
+		return true;
 	}
-	step->start_ns = stepper->boundaries.items[stepper->taken++];
-	step->end_ns = stepper->boundaries.items[stepper->taken];
-	stepper->has_given = true;
-	return true;
+	VEC_DROP_FRONT(stepper->boundaries, stepper->taken);
+	stepper->taken = 0;
+	return false;
+}
+
+struct step_counts stepper_counts(const struct stepper *stepper)
+{
+	return stepper->counts;
 }
 
 enum step_source stepper_source(const struct stepper *stepper)
 {
 	if (!stepper->has_given)
 		return STEPS_NONE;
+	if (stepper->cutter == BY_RECORDER)
+		return stepper->followed_source;
 	if (stepper->cutter == BY_REPETITION)
 		return STEPS_INFERRED;
 	return stepper->cutter == BY_OPERATOR ? STEPS_OPERATOR : STEPS_MARKER;
@@ -373,14 +468,7 @@ enum step_source stepper_source(const struct stepper *stepper)
 
 unsigned stepper_needs(const struct stepper *stepper)
 {
-	/* The step probe is never shed. */
-	static const unsigned needs[] = { [BY_REPETITION] = SOURCE_SENDS,
-					  [BY_FEED] = SOURCE_CALLS,
-					  [BY_MARK] = SOURCE_MARKS,
-					  [BY_PROBE] = 0,
-					  [BY_OPERATOR] = SOURCE_SENDS };
-
-	return needs[stepper->cutter];
+	return stepper->needs ?: sources_needed(stepper->cutter);
 }
 
 bool stepper_sees_no_period(const struct stepper *stepper)

@@ -19,6 +19,8 @@ struct stepper;
 struct stepper *stepper_new(const struct job *job, const char *step_op);
 void stepper_free(struct stepper *stepper); /* accepts NULL */
 
+/* Leaves out all that the job holds so far. */
+void stepper_skip_history(struct stepper *stepper);
 /* Live: reads what the job has gained, up to `now_ns`. */
 int stepper_poll(struct stepper *stepper, uint64_t now_ns);
 /* Offline: reads up to `until_ns`, so that this history may be forgotten. */
@@ -29,9 +31,11 @@ int stepper_finish(struct stepper *stepper);
 size_t stepper_ready(const struct stepper *stepper);
 /* Hands over the next whole step, which is (start, end], or returns false. */
 bool stepper_take(struct stepper *stepper, struct interval *step);
+/* Of that step, if the recorder followed it. */
+struct step_counts stepper_counts(const struct stepper *stepper);
 
 enum step_source stepper_source(const struct stepper *stepper);
-/* The sources without which it finds no further step, as a mask. */
+/* The sources without which it finds no step by itself, as a mask. */
 unsigned stepper_needs(const struct stepper *stepper);
 /* Whether waiting longer for a first step is likely to be in vain. */
 bool stepper_sees_no_period(const struct stepper *stepper);

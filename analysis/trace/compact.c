@@ -89,6 +89,7 @@ static void walk_thread_texts(struct thread *thread, const struct walk *walk)
 	visit(walk, &thread->process_name);
 	visit(walk, &thread->python_name);
 	VISIT(walk, thread->samples, function);
+	VISIT(walk, thread->samples, file);
 	VEC_FOR(absence, thread->absences) {
 		if (absence->class != SYSCALL_FUTEX)
 			visit(walk, &(uint32_t){ (uint32_t)absence->object });

@@ -2,10 +2,11 @@
 
 int coverage_gaps(const struct job *job, unsigned sources, interval_list *out)
 {
-	VEC_FOR(gap, job->coverage_gaps) {
-		if (gap->source & sources &&
-		    VEC_PUSH(*out, (struct interval){ gap->start_ns, gap->end_ns }))
-			return -ENOMEM;
+	for (; sources; sources &= sources - 1) {
+		VEC_FOR(gap, job->coverage_gaps[__builtin_ctz(sources)]) {
+			if (VEC_PUSH(*out, (struct interval){ gap->start_ns, gap->end_ns }))
+				return -ENOMEM;
+		}
 	}
 	intervals_merge(out);
 	return 0;
@@ -14,11 +15,30 @@ int coverage_gaps(const struct job *job, unsigned sources, interval_list *out)
 const struct coverage_gap *coverage_gap_in(const struct job *job, unsigned sources,
 					   struct interval range)
 {
-	VEC_FOR(gap, job->coverage_gaps) {
-		if (gap->source & sources && overlap_ns(gap->start_ns, gap->end_ns, range))
-			return gap;
+	for (; sources; sources &= sources - 1) {
+		const coverage_gap_list *gaps = &job->coverage_gaps[__builtin_ctz(sources)];
+		size_t next = VEC_COUNT_UNTIL(*gaps, end_ns, range.start_ns);
+
+		if (next < gaps->count && gaps->items[next].start_ns < range.end_ns)
+			return &gaps->items[next];
 	}
 	return NULL;
+}
+
+bool coverage_is_rationed(const struct job *job, unsigned sources, struct interval range)
+{
+	const struct coverage_gap *gap;
+
+	for (; sources; sources &= sources - 1) {
+		for (struct interval rest = range;
+		     rest.start_ns < rest.end_ns &&
+		     (gap = coverage_gap_in(job, sources & -sources, rest));
+		     rest.start_ns = gap->end_ns) {
+			if (gap->reason == COVERAGE_RATIONED)
+				return true;
+		}
+	}
+	return false;
 }
 
 enum event_source source_of_call(uint32_t id)
@@ -33,20 +53,20 @@ enum event_source source_of_call(uint32_t id)
 int coverage_change(struct job *job, unsigned sources, enum coverage_reason reason,
 		    uint64_t since_ns)
 {
-	unsigned off = 0;
+	for (sources &= (1U << EVENT_SOURCES) - 1; sources; sources &= sources - 1) {
+		coverage_gap_list *gaps = &job->coverage_gaps[__builtin_ctz(sources)];
+		struct coverage_gap *last = VEC_LAST(*gaps);
+		bool is_off = last && last->end_ns == UINT64_MAX;
 
-	VEC_FOR(gap, job->coverage_gaps) {
-		if (gap->end_ns != UINT64_MAX || !(gap->source & sources))
-			continue;
-		off |= gap->source;
-		if (reason == COVERAGE_OBSERVED)
-			gap->end_ns = MAX(gap->start_ns, since_ns);
-	}
-	for (sources &= reason == COVERAGE_OBSERVED ? 0 : ~off; sources; sources &= sources - 1) {
-		if (VEC_PUSH(job->coverage_gaps,
-			     (struct coverage_gap){ since_ns, UINT64_MAX, sources & -sources,
-						    reason }))
+		if (is_off && reason == COVERAGE_OBSERVED) {
+			last->end_ns = since_ns;
+			gaps->count -= since_ns <= last->start_ns;
+		} else if (!is_off && reason != COVERAGE_OBSERVED &&
+			   VEC_PUSH(*gaps,
+				    (struct coverage_gap){ MAX(since_ns, last ? last->end_ns : 0),
+							   UINT64_MAX, reason })) {
 			return -ENOMEM;
+		}
 	}
 	return 0;
 }
@@ -59,7 +79,7 @@ int coverage_take_options(struct job *job)
 	return coverage_change(job, off, COVERAGE_NOT_ASKED, 0);
 }
 
-/* Captures without EVENT_COVERAGE tell only of the send probe, which is the last to be shed. */
+/* Captures without EVENT_COVERAGE tell only of the send probe. */
 int coverage_take_property(struct job *job, const struct event *event)
 {
 	int64_t since_ns;
@@ -67,6 +87,6 @@ int coverage_take_property(struct job *job, const struct event *event)
 	if (strcmp(trace_text(job->trace, event->property.name), "no_send_probe") != 0)
 		return 0;
 	since_ns = property_number(trace_text(job->trace, event->property.text), 0);
-	return since_ns > 0 ? coverage_change(job, SOURCE_SENDS, COVERAGE_SHED, since_ns)
+	return since_ns > 0 ? coverage_change(job, SOURCE_SENDS, COVERAGE_RATIONED, since_ns)
 			    : coverage_change(job, SOURCE_SENDS, COVERAGE_UNAVAILABLE, 0);
 }

@@ -5,9 +5,11 @@
 
 /* Appends the time in which any of `sources` was off, and merges the list. Losses are apart. */
 int coverage_gaps(const struct job *job, unsigned sources, interval_list *out);
-/* The first stretch of `range` in which one of them was off, or NULL. */
+/* A stretch of `range` in which one of them was off, or NULL. */
 const struct coverage_gap *coverage_gap_in(const struct job *job, unsigned sources,
 					   struct interval range);
+/* Whether one of them was off for its cost, as between bursts. */
+bool coverage_is_rationed(const struct job *job, unsigned sources, struct interval range);
 /* The source that sees a library call. */
 enum event_source source_of_call(uint32_t id);
 

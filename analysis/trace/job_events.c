@@ -229,12 +229,10 @@ int add_mark(struct job *job, const struct thread *thread, const struct event *e
 /* Its exit may have passed unseen, so this end is another call's or the recording's. */
 static bool outlasts_its_probe(const struct job *job, uint32_t id, const struct span *call)
 {
-	VEC_FOR(gap, job->coverage_gaps) {
-		if (gap->source == source_of_call(id) && gap->start_ns > call->start_ns &&
-		    gap->start_ns < call->end_ns)
-			return true;
-	}
-	return false;
+	const coverage_gap_list *gaps = &job->coverage_gaps[__builtin_ctz(source_of_call(id))];
+	size_t next = VEC_COUNT_UNTIL(*gaps, start_ns, call->start_ns);
+
+	return next < gaps->count && gaps->items[next].start_ns < call->end_ns;
 }
 
 int add_call(struct job *job, struct thread *thread, const struct event *event)
@@ -285,6 +283,24 @@ static int add_kept_step(struct job *job, const struct event *event)
 					    event->step.index, event->step.source });
 }
 
+static int add_followed_step(struct job *job, const struct event *event)
+{
+	const struct followed_step *last = VEC_LAST(job->followed_steps);
+	struct followed_step step = {
+		event->followed_step.start_ns,
+		event->followed_step.end_ns,
+		{ event->followed_step.submissions, event->followed_step.launches,
+		  event->followed_step.copies },
+		event->followed_step.source,
+	};
+
+	/* One of `watch`'s captures may begin amid a step. */
+	if (step.end_ns <= step.start_ns || step.end_ns > event->time_ns ||
+	    step.start_ns < (last ? last->end_ns : job->attached_ns))
+		return 0;
+	return VEC_PUSH(job->followed_steps, step);
+}
+
 int take_job_event(struct job *job, const struct event *event)
 {
 	switch (event->kind) {
@@ -310,6 +326,8 @@ int take_job_event(struct job *job, const struct event *event)
 					   event->throttle.name });
 	case EVENT_STEP:
 		return add_kept_step(job, event);
+	case EVENT_FOLLOWED_STEP:
+		return add_followed_step(job, event);
 	case EVENT_IDLE_ODDS:
 		return VEC_PUSH(job->idle_odds, *event);
 	case EVENT_PYTHON_RUNTIME:

@@ -38,5 +38,6 @@
 #define PROPERTY_SEEN_NS "seen_ns"
 #define PROPERTY_SEEN_STARVED_NS "seen_starved_ns"
 #define PROPERTY_PROBE_COST "probe_cost_fraction" /* estimated, of its busiest thread's time */
+#define PROPERTY_SEND_COST "send_cost_ns" /* estimated; present only where it is notable */
 #define PROPERTY_QUOTA_UNKNOWN "quota_unknown" /* its cgroup could not be read */
 #define PROPERTY_SILENT "silent" /* it had stopped submitting when the recording ended */

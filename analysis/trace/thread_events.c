@@ -179,6 +179,7 @@ static int add_sample(struct trace *trace, struct thread *thread, const struct e
 {
 	struct sample sample = { .time_ns = event->time_ns,
 				 .function = event->sample.name,
+				 .file = event->sample.file,
 				 .cpu = event->cpu,
 				 .flags = event->sample.flags };
 

@@ -38,6 +38,7 @@ static void free_job_history(struct job *job)
 	VEC_FREE(job->calls);
 	VEC_FREE(job->marks);
 	VEC_FREE(job->throttles);
+	VEC_FREE(job->followed_steps);
 }
 
 static void free_job(struct job *job)
@@ -46,7 +47,8 @@ static void free_job(struct job *job)
 	VEC_FREE(job->properties);
 	VEC_FREE(job->notes);
 	VEC_FREE(job->host_devices);
-	VEC_FREE(job->coverage_gaps);
+	for (size_t i = 0; i < EVENT_SOURCES; i++)
+		VEC_FREE(job->coverage_gaps[i]);
 	VEC_FREE(job->ops);
 	VEC_FREE(job->queues);
 	VEC_FREE(job->kept_steps);
@@ -91,6 +93,8 @@ static void forget_job(struct job *job, uint64_t before_ns)
 	job->forgotten_submissions += VEC_COUNT_UNTIL(job->submissions, time_ns, before_ns);
 	job->forgotten_calls += VEC_COUNT_UNTIL(job->calls, end_ns, before_ns);
 	job->forgotten_marks += VEC_COUNT_UNTIL(job->marks, time_ns, before_ns);
+	job->forgotten_steps += VEC_COUNT_UNTIL(job->followed_steps, end_ns, before_ns);
+	FORGET(job->followed_steps, end_ns, before_ns);
 	FORGET(job->submissions, time_ns, before_ns);
 	FORGET(job->calls, end_ns, before_ns);
 	FORGET(job->marks, time_ns, before_ns);
@@ -130,6 +134,14 @@ void trace_forget(struct trace *trace, uint64_t before_ns)
 	}
 	FORGET(trace->device_events, event.time_ns, before_ns);
 	FORGET(trace->losses, end_ns, before_ns);
+	/* A long step may reach back into a gap that has ended. */
+	VEC_FOR(job, trace->jobs) {
+		for (size_t i = 0; i < EVENT_SOURCES; i++) {
+			size_t ended = VEC_COUNT_UNTIL((*job)->coverage_gaps[i], end_ns, before_ns);
+
+			VEC_DROP_FRONT((*job)->coverage_gaps[i], ended - MIN(ended, 1));
+		}
+	}
 	trace->first_ns = MIN(MAX(trace->first_ns, before_ns), trace->last_ns);
 }
 

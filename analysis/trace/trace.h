@@ -55,9 +55,14 @@ struct queue_sample {
 	uint16_t queue, head, tail, depth, flags;
 };
 
+static inline uint32_t ring_distance(uint32_t from, uint32_t to, uint32_t depth)
+{
+	return (to + depth - from % depth) % depth;
+}
+
 static inline uint16_t queue_sample_pending(const struct queue_sample *sample)
 {
-	return (sample->tail + sample->depth - sample->head) % sample->depth;
+	return ring_distance(sample->head, sample->tail, sample->depth);
 }
 
 /* A library call, ioctl, system call, interrupt or streak of retries or yields. */
@@ -98,6 +103,7 @@ struct absence {
 struct sample {
 	uint64_t time_ns;
 	uint32_t function, kernel_stack, python_stack;
+	uint32_t file; /* of a system call that no tracepoint saw */
 	uint16_t cpu;
 	uint8_t collecting, flags; /* as in struct event */
 };
@@ -140,11 +146,24 @@ struct kept_step {
 	uint32_t source; /* enum step_source */
 };
 
+/* The tasks of a step. All are 0 where they are not known. */
+struct step_counts {
+	uint32_t submissions, launches, copies;
+};
+
+struct followed_step {
+	uint64_t start_ns, end_ns;
+	struct step_counts counts;
+	uint32_t source; /* enum step_source */
+};
+
 /* One source was off. */
 struct coverage_gap {
 	uint64_t start_ns, end_ns; /* UINT64_MAX while it lasts */
-	uint32_t source, reason;
+	uint32_t reason;
 };
+
+typedef VEC(struct coverage_gap) coverage_gap_list;
 
 struct property {
 	uint32_t name, text;
@@ -163,7 +182,7 @@ struct job {
 	property_list properties;
 	VEC(uint32_t) notes;
 	VEC(uint16_t) host_devices;
-	VEC(struct coverage_gap) coverage_gaps;
+	coverage_gap_list coverage_gaps[EVENT_SOURCES]; /* by the source's bit */
 	/* These speak of the whole recording, forgotten history included. */
 	uint64_t sent, first_send_ns, last_send_ns;
 	struct interval activity; /* from its first send, call or moving queue to its last */
@@ -179,10 +198,11 @@ struct job {
 	VEC(struct mark) marks;
 	VEC(struct throttle) throttles;
 	VEC(struct kept_step) kept_steps;
+	VEC(struct followed_step) followed_steps;
 	VEC(struct event) idle_odds;
 	uint64_t python_runtime, python_runtime_size;
 	/* What trace_forget() dropped, so that a live reader can keep its place. */
-	size_t forgotten_submissions, forgotten_calls, forgotten_marks;
+	size_t forgotten_submissions, forgotten_calls, forgotten_marks, forgotten_steps;
 	struct map op_by_key, queue_by_key;
 };
 

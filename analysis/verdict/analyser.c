@@ -88,6 +88,11 @@ static int begin_pass(struct job_analysis *analysis)
 {
 	struct findings *findings = analysis->findings;
 
+	findings->send_cost_ns =
+		(double)MAX(property_number(job_property(findings->job, PROPERTY_SEND_COST), 0), 0);
+	findings->light_steps = 0;
+	SPOOL_FOR(step, findings->steps)
+		findings->light_steps += step->is_light;
 	progress_free(findings->progress);
 	sequence_free(findings->sequence);
 	findings->progress = progress_new(findings);

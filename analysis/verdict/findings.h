@@ -42,7 +42,9 @@ struct step {
 	uint64_t paused_ns; /* for lack of work, just before it */
 	uint64_t first_launch_ns; /* of a kernel or a collective; 0 if it has none */
 	uint32_t submissions, launches, syncs, copies, replays;
+	struct step_counts followed; /* as the recorder stored them */
 	bool slow;
+	bool is_light; /* between bursts, wholly or in part */
 	double starved_ns;
 	uint64_t communication_ns;
 	uint64_t host_ns[CAUSES]; /* sums to the step's length */
@@ -60,6 +62,7 @@ struct operator_total {
 	uint64_t count;
 	uint64_t host_ns; /* the launch path ran this long before its tasks */
 	double starved_ns; /* in the gaps that its tasks ended */
+	uint64_t seen; /* where this is less than `count`, the figures are scaled up from it */
 	bool shared; /* another operator runs one of its kernels, so the count may include those */
 };
 
@@ -102,6 +105,12 @@ struct memory_change {
 
 typedef VEC(struct memory_change) memory_changes;
 
+/* How the starved time of ordinary launching was split while syncs were probed. */
+struct refills {
+	double sync_ns, launching_ns;
+	struct slice sync; /* the latest */
+};
+
 /* Where a thread was when the recording ended. */
 struct thread_wait {
 	const struct thread *thread;
@@ -125,6 +134,8 @@ struct findings {
 	uint64_t startup_ns, shutdown_ns; /* of the job's life, before and after that */
 	uint64_t pause_ns; /* a longer wait is unlike those between steps; see pauses.h */
 	double usual_step_ns; /* pauses included; 0 without steps */
+	size_t light_steps;
+	double send_cost_ns; /* of the probes, for each submission; 0 unless it is notable */
 	struct counters counters; /* of the job's devices */
 	VEC(struct device_share) devices; /* empty unless it sends kernels to several */
 	const struct device_share *focus; /* the one of them that the figures are about */
@@ -154,6 +165,9 @@ struct findings {
 	memory_changes memory_changes; /* by time */
 	struct probe_total probes[USER_PROBES];
 	uint64_t submissions;
+	struct refills refills;
+	double own_ns; /* starved because of our probes; it is in no other figure */
+	double measured_slowdown; /* NAN unless steps in bursts and between them were compared */
 	uint64_t active_ns; /* covered, less no work */
 	uint64_t no_work_ns, communication_ns, graph_update_ns;
 	uint64_t starved_ns;

@@ -8,6 +8,7 @@
 /* Many times the deepest ring, as the lead over the device is lost at each end of a batch. */
 #define BATCH_ITEMS 32768UL
 #define REPLAYED_LINES 12
+#define UNLIKE_SHARE 0.3
 /* A sync that is back this soon, with the device still at work, was for work that had ended. */
 #define NO_WAIT_NS (30 * NS_PER_US)
 
@@ -91,7 +92,7 @@ static int describe(struct findings *findings, const struct moment *moment,
 		    const struct replay_item *last, struct replay_item *item)
 {
 	const struct slice *slice = &moment->path.slice;
-	double length_ns = (double)(slice->end_ns - slice->start_ns);
+	double length_ns = (double)(slice->end_ns - slice->start_ns) - moment->own_ns;
 	uint32_t stack = moment_place(findings, moment).stack;
 	bool is_idle = moment->starved_ns * 2 > length_ns;
 	int err = 0;
@@ -144,6 +145,7 @@ int gains_add(struct findings *findings, const struct moment *moment)
 	if (describe(findings, moment, VEC_LAST(gains->replay.items), &item))
 		return -ENOMEM;
 	gains->causes |= 1U << item.cause;
+	gains->starved_ns[starved_cause(slice->cause)] += moment->starved_ns;
 	gains->has_drained = !item.sends && (gains->has_drained ||
 					     (is_sync(slice) && slice->subject != CALL_EVENT_SYNC));
 	return VEC_PUSH(gains->replay.items, item);
@@ -164,6 +166,30 @@ void gains_free(struct gains *gains)
 	map_free(&gains->line_numbers);
 }
 
+/* Bursts are of whole steps, and so speak for the steps between them. */
+static bool was_replayed_enough(const struct findings *findings)
+{
+	double replayed_ns = findings->gains.replayed_ns;
+
+	return replayed_ns * 2 > (double)findings->active_ns ||
+	       (findings->light_steps && replayed_ns > 2 * findings->mean_step_ns);
+}
+
+/* Unless what starved the job was not in them. */
+static bool was_in_bursts(const struct findings *findings, enum cause cause)
+{
+	const struct gains *gains = &findings->gains;
+
+	VEC_FOR(total, findings->causes) {
+		double share = (double)total->ns / (double)findings->active_ns;
+		double replayed = gains->starved_ns[cause] / gains->replayed_ns;
+
+		if (total->cause == cause && findings->light_steps)
+			return fabs(replayed - share) <= share * UNLIKE_SHARE;
+	}
+	return true;
+}
+
 double findings_gain_share(const struct findings *findings, enum cause cause, uint32_t stack)
 {
 	const struct gains *gains = &findings->gains;
@@ -174,8 +200,8 @@ double findings_gain_share(const struct findings *findings, enum cause cause, ui
 	/* Coarser evidence does not tell when the device worked, and a job that has stopped has no
 	 * pace. */
 	if (findings->basis < BASIS_QUEUE || findings->state > PROGRESS_STALLED ||
-	    gains->replayed_ns * 2 <= (double)findings->active_ns || cause == CAUSE_UNKNOWN ||
-	    cause == CAUSE_PROFILER || cause == CAUSE_FORWARDER ||
+	    !was_replayed_enough(findings) || cause == CAUSE_UNKNOWN || cause == CAUSE_PROFILER ||
+	    cause == CAUSE_FORWARDER || !was_in_bursts(findings, cause) ||
 	    (stack && !(line && line->was_replayed)))
 		return NAN;
 	return MAX(line ? line->ns : gains->by_cause[cause], 0) / gains->replayed_ns;

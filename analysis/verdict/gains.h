@@ -14,6 +14,7 @@ struct line_gain {
 /* A zeroed one is empty. The moments are replayed in batches, so that memory stays bounded. */
 struct gains {
 	double replayed_ns;
+	double starved_ns[CAUSES]; /* in what was replayed */
 	double by_cause[CAUSES];
 	VEC(struct line_gain) by_line;
 	struct map line_numbers; /* by cause and line; each is 1 + its place in `by_line` */

@@ -9,6 +9,8 @@
 #define FEW_SAMPLES_IN_A_STEP 200
 /* Holes that widen the bounds by less than this share get no note. */
 #define NOTABLE_HOLES 0.05
+/* The heads that were known must not speak for more than this many times their own time. */
+#define UNKNOWN_TO_KNOWN 200
 
 const char *verdict_name(enum verdict verdict)
 {
@@ -133,7 +135,9 @@ static int doubt_busy_device(struct findings *findings)
 		findings->verdict = VERDICT_UNKNOWN;
 		return 0;
 	}
-	if (!findings->progress->calls || heads_were_seen(findings))
+	if (!findings->progress->calls ||
+	    (heads_were_seen(findings) &&
+	     findings->queues.known_head_ns * UNKNOWN_TO_KNOWN >= findings->queues.unknown_head_ns))
 		return 0;
 	findings->verdict = VERDICT_UNKNOWN;
 	return notes_add(&findings->notes,

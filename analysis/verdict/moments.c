@@ -1,5 +1,6 @@
 #include "analysis/verdict/moments.h"
 
+#include "analysis/trace/coverage.h"
 #include "analysis/verdict/pauses.h"
 
 /* No lead over the device is longer than its deepest ring. */
@@ -20,7 +21,9 @@ struct walk {
 	path_list path;
 	struct pauses pauses; /* of the gap at hand */
 	uint64_t host_code_ns; /* likewise */
-	size_t submission; /* that ends it */
+	size_t submission; /* that ends it; a move of the tails counts as one */
+	double own_ns; /* what is left of its probes' cost */
+	bool lacks_syncs;
 	size_t next_evidence, next_step;
 	uint64_t located_ns; /* the moment's evidence and step hold until then */
 	struct moment moment;
@@ -38,11 +41,10 @@ static bool drains(const struct slice *slice)
 }
 
 /* A kept stretch often starts just as the sync that ended the step before returns. */
-static void recall_drain(struct walk *walk, size_t submission, uint64_t start_ns)
+static void recall_drain(struct walk *walk, uint64_t sent_ns, uint64_t start_ns)
 {
 	const struct job *job = walk->findings->job;
 	size_t count = VEC_COUNT_UNTIL(job->calls, end_ns, start_ns);
-	uint64_t sent_ns = submission ? job->submissions.items[submission - 1].time_ns : 0;
 
 	for (; count && job->calls.items[count - 1].end_ns > sent_ns; count--) {
 		const struct span *call = &job->calls.items[count - 1];
@@ -53,7 +55,7 @@ static void recall_drain(struct walk *walk, size_t submission, uint64_t start_ns
 		walk->drain = (struct slice){ .subject = call->code,
 					      .subject_type = SUBJECT_CALL,
 					      .python_stack = call->python_stack };
-		walk->drained_before = submission;
+		walk->drained_before = walk->submission;
 	}
 }
 
@@ -110,6 +112,42 @@ static void refine(struct walk *walk, struct moment *moment)
 		walk->lead_ns -= moment->starved_ns;
 		blame_on_drain(walk, slice);
 	}
+}
+
+/* Where syncs are so many that they are probed only in bursts, the rest goes by those. */
+static void guess_refill(const struct walk *walk, struct moment *moment)
+{
+	const struct refills *refills = &walk->findings->refills;
+	struct slice *slice = &moment->path.slice;
+
+	if (slice->cause == CAUSE_HOST_CODE ? slice->flags & SLICE_OWN_WORK
+					    : slice->cause != CAUSE_UNKNOWN || slice->subject_type)
+		return;
+	if (refills->sync_ns > refills->launching_ns)
+		*slice = (struct slice){ slice->start_ns,
+					 slice->end_ns,
+					 refills->sync.subject,
+					 refills->sync.python_stack,
+					 .running_stack = slice->python_stack,
+					 .cause = moment->starved_ns > 0 ? CAUSE_SYNC
+									 : CAUSE_DEVICE_WAIT,
+					 .subject_type = refills->sync.subject_type };
+	else if (refills->launching_ns <= 0)
+		*slice = (struct slice){ slice->start_ns, slice->end_ns, FACT_UNOBSERVED,
+					 .cause = CAUSE_UNKNOWN, .subject_type = SUBJECT_FACT };
+}
+
+/* Without the probes, the submission would have come that much sooner. */
+static void take_out_own_cost(struct walk *walk, struct moment *moment)
+{
+	enum cause cause = moment->path.slice.cause;
+
+	if (moment->path.thread != moment->next->thread ||
+	    (cause != CAUSE_HOST_CODE && cause != CAUSE_SYNC))
+		return;
+	moment->own_ns = MIN(walk->own_ns, moment->starved_ns);
+	moment->starved_ns -= moment->own_ns;
+	walk->own_ns -= moment->own_ns;
 }
 
 /* Sets the moment's evidence and step, and returns when either changes. */
@@ -189,13 +227,19 @@ static int visit_step(struct walk *walk, const struct path_step *step)
 				(struct interval){ now_ns, slice->end_ns });
 		}
 		refine(walk, moment);
+		moment->own_ns = 0;
+		if (walk->own_ns > 0)
+			take_out_own_cost(walk, moment);
+		if (walk->lacks_syncs)
+			guess_refill(walk, moment);
 		if (now_ns >= walk->range.start_ns)
 			err = walk->visit(walk->context, moment);
 	}
 	return err;
 }
 
-static int visit_gap(struct walk *walk, uint32_t thread, struct interval gap)
+/* Up to `launching_ns` of it went to tasks that no probe saw. */
+static int visit_gap(struct walk *walk, uint32_t thread, struct interval gap, uint64_t launching_ns)
 {
 	int err;
 
@@ -206,6 +250,11 @@ static int visit_gap(struct walk *walk, uint32_t thread, struct interval gap)
 		if (step->slice.cause == CAUSE_HOST_CODE)
 			walk->host_code_ns += step->slice.end_ns - step->slice.start_ns;
 	}
+	walk->host_code_ns -= MIN(walk->host_code_ns, launching_ns);
+	walk->lacks_syncs =
+		launching_ns && coverage_is_rationed(walk->findings->job, SOURCE_SYNCS, gap);
+	walk->own_ns = walk->moment.next ? walk->findings->send_cost_ns : 0;
+	walk->moment.gap_end_ns = gap.end_ns;
 	if (walk->submission > walk->drained_before + LONGEST_LEAD)
 		walk->lead_ns = 0;
 	VEC_FOR(step, walk->path)
@@ -263,33 +312,61 @@ static struct interval stretch_around(const struct findings *findings, struct in
 				  MAX(stretch.end_ns, range.end_ns) };
 }
 
+/* Nothing says which thread sent what the tails show. */
+static uint32_t unseen_sender(const struct job_threads *threads)
+{
+	return threads->views[threads->dispatcher].consumer ? threads->dispatcher
+							    : threads->producer;
+}
+
+/* A gap ends with a submission or, while those are not seen, with a move of the tails. */
 static int walk_gaps(struct walk *walk)
 {
 	struct findings *findings = walk->findings;
+	const struct starvation *starvation = &findings->starvation;
 	const struct job *job = findings->job;
-	size_t next = sent_until(findings, MAX(last_drain_ns(walk), walk->stretch.start_ns));
-	uint64_t sent_ns = next ? job->submissions.items[next - 1].time_ns : walk->stretch.start_ns;
+	uint64_t from_ns = MAX(last_drain_ns(walk), walk->stretch.start_ns);
+	size_t next = sent_until(findings, from_ns);
+	size_t moves = VEC_COUNT_UNTIL(starvation->unseen_sends, time_ns, from_ns);
+	uint64_t sent_ns = MAX(next ? job->submissions.items[next - 1].time_ns : 0,
+			       moves ? starvation->unseen_sends.items[moves - 1].time_ns : 0);
 	struct interval gap = { 0, MAX(sent_ns, walk->stretch.start_ns) };
 	int err = 0;
 
-	walk->next_evidence = VEC_COUNT_UNTIL(findings->starvation.evidence, end_ns, gap.end_ns);
+	walk->next_evidence = VEC_COUNT_UNTIL(starvation->evidence, end_ns, gap.end_ns);
 	walk->next_step = VEC_COUNT_UNTIL(findings->steps, end_ns, gap.end_ns);
-	recall_drain(walk, next, gap.end_ns);
-	for (; !err && gap.end_ns < walk->range.end_ns; next++) {
+	walk->submission = next + moves;
+	recall_drain(walk, sent_ns, gap.end_ns);
+	for (sent_ns = sent_ns ?: gap.end_ns; !err && gap.end_ns < walk->range.end_ns;) {
 		const struct submission *ender =
 			next < job->submissions.count ? &job->submissions.items[next] : NULL;
+		const struct unseen_sends *move = moves < starvation->unseen_sends.count
+							  ? &starvation->unseen_sends.items[moves]
+							  : NULL;
 
-		if (!counts(findings, next))
+		if (!counts(findings, next)) {
+			next++;
 			continue;
+		}
 		/* A schedule may have cut away the submission that really ended the last gap. */
 		if (ender && ender->time_ns > walk->stretch.end_ns)
 			ender = NULL;
 		gap = (struct interval){ gap.end_ns,
 					 ender ? ender->time_ns : walk->stretch.end_ns };
 		walk->moment.sent_ns = sent_ns;
-		walk->moment.next = ender;
-		walk->submission = next;
-		err = visit_gap(walk, ender ? ender->thread : findings->threads.producer, gap);
+		walk->submission = next + moves;
+		if (move && move->time_ns < gap.end_ns) {
+			gap.end_ns = move->time_ns;
+			walk->moment.next = NULL;
+			err = visit_gap(walk, unseen_sender(&findings->threads), gap,
+					MAX(move->time_ns - move->since_ns, 1));
+			moves++;
+		} else {
+			walk->moment.next = ender;
+			err = visit_gap(walk, ender ? ender->thread : findings->threads.producer,
+					gap, 0);
+			next++;
+		}
 		sent_ns = gap.end_ns;
 	}
 	return err;

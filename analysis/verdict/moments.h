@@ -7,9 +7,11 @@
 struct moment {
 	struct path_step path; /* the slice's times are the moment's */
 	double starved_ns; /* expected */
+	double own_ns; /* starved too, but only because of our probes */
 	const struct evidence *evidence; /* NULL where only the odds speak */
 	uint64_t sent_ns; /* the last submission before it */
-	const struct submission *next; /* NULL at the end */
+	uint64_t gap_end_ns; /* the next one */
+	const struct submission *next; /* NULL at the end, and where no probe saw it */
 	struct step *step; /* NULL between steps */
 };
 

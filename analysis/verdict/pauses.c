@@ -124,9 +124,8 @@ static int find_pause(struct pauses *pauses, struct findings *findings, const pa
 int pauses_find(struct pauses *pauses, struct findings *findings, const path_list *path,
 		struct interval gap)
 {
-	const interval_list *quiet = &findings->starvation.quiet;
+	const struct starvation *starvation = &findings->starvation;
 	const struct coverage_gap *blind;
-	int err;
 
 	pauses->list.count = 0;
 	if (findings->threads.trains ||
@@ -134,16 +133,10 @@ int pauses_find(struct pauses *pauses, struct findings *findings, const path_lis
 		return 0;
 	/* Without the send probe, only tails that stand still show that nothing was sent. */
 	blind = coverage_gap_in(findings->job, SOURCE_SENDS, gap);
-	err = find_pause(pauses, findings, path,
-			 (struct interval){ gap.start_ns, blind ? MAX(blind->start_ns, gap.start_ns)
-								: gap.end_ns });
-	if (!blind)
-		return err;
-	gap.start_ns = MAX(gap.start_ns, blind->start_ns);
-	for (size_t i = VEC_COUNT_UNTIL(*quiet, end_ns, gap.start_ns);
-	     !err && i < quiet->count && quiet->items[i].start_ns < gap.end_ns; i++)
-		err = find_pause(pauses, findings, path, interval_within(quiet->items[i], gap));
-	return err;
+	if (blind && (!starvation->sweeps ||
+		      2 * intervals_cover(&starvation->holes, gap) > gap.end_ns - gap.start_ns))
+		gap.end_ns = MAX(blind->start_ns, gap.start_ns);
+	return find_pause(pauses, findings, path, gap);
 }
 
 void pauses_free(struct pauses *pauses)

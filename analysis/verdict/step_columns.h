@@ -17,6 +17,7 @@
 	FLAG("slow", step->slow)                                                                   \
 	COUNT("launches", step->launches)                                                          \
 	COUNT("copies", step->copies)                                                              \
-	COUNT("replays", step->replays)
+	COUNT("replays", step->replays)                                                            \
+	FLAG("light", step->is_light)
 
 #define NO_COLUMN(name, value)

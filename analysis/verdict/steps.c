@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "analysis/trace/coverage.h"
+
 #define PAUSE_STEPS 10
 #define DEFAULT_PAUSE_NS (100 * NS_PER_MS)
 #define WINDOWS 10
@@ -14,9 +16,12 @@ static int add_step(struct findings *findings, int64_t index, struct interval ex
 	if (findings->steps.count == findings->steps.capacity)
 		return -EOVERFLOW;
 	SPOOL_PASS(findings->steps, findings->steps.count);
-	findings->steps.items[findings->steps.count++] = (struct step){ .index = index,
-									.start_ns = extent.start_ns,
-									.end_ns = extent.end_ns };
+	findings->steps.items[findings->steps.count++] = (struct step){
+		.index = index,
+		.start_ns = extent.start_ns,
+		.end_ns = extent.end_ns,
+		.is_light = coverage_is_rationed(findings->job, SOURCE_SENDS, extent),
+	};
 	return 0;
 }
 
@@ -74,8 +79,11 @@ static int find_steps(struct findings *findings, struct stepper *stepper)
 			  ?: SPOOL_ALLOCATE(findings->steps, stepper_ready(stepper) + WINDOWS);
 	struct interval step;
 
-	while (!err && stepper_take(stepper, &step))
+	while (!err && stepper_take(stepper, &step)) {
 		err = add_step(findings, index++, step);
+		if (!err)
+			VEC_BACK(findings->steps).followed = stepper_counts(stepper);
+	}
 	if (!err)
 		findings->step_source = stepper_source(stepper);
 	if (!err && stepper_doubt(stepper) && findings->job->sent)

@@ -6,6 +6,7 @@
 #include "analysis/verdict/culprits.h"
 #include "analysis/verdict/device_figures.h"
 #include "analysis/verdict/devices.h"
+#include "analysis/verdict/light_figures.h"
 #include "analysis/verdict/moments.h"
 
 struct tally {
@@ -72,14 +73,13 @@ static int add_to_gap(struct tally *tally, const struct moment *moment,
 {
 	enum cause cause = step->slice.cause;
 
-	if (tally->gap_until_ns != (moment->next ? moment->next->time_ns : 0) ||
-	    !tally->gap_causes) {
+	if (tally->gap_until_ns != moment->gap_end_ns || !tally->gap_causes) {
 		if (close_gap(tally))
 			return -ENOMEM;
 		tally->gap.start_ns = step->slice.start_ns;
 		tally->gap.starved_ns = 0;
 		tally->gap.op = moment->next ? moment->next->op : NO_OP;
-		tally->gap_until_ns = moment->next ? moment->next->time_ns : 0;
+		tally->gap_until_ns = moment->gap_end_ns;
 		tally->gap_causes = 0;
 	}
 	if (!(tally->gap_causes >> cause & 1))
@@ -120,6 +120,7 @@ static int add_starved(struct tally *tally, const struct moment *moment)
 		moment->step->starved_ns += moment->starved_ns;
 		moment->step->starved_by_cause[slice->cause] += (float)moment->starved_ns;
 	}
+	findings_learn_refill(findings, slice, moment->starved_ns);
 	err = blame_add(&findings->culprits, culprit_key(findings->job, slice), &step,
 			moment->starved_ns);
 	err = err ?: add_place(findings, moment, step) ?: profile_add_starved(findings, moment);
@@ -138,11 +139,14 @@ static void add_to_step(struct step *step, const struct moment *moment)
 		*step = (struct step){ .index = step->index,
 				       .paused_ns =
 					       step->paused_ns + slice->end_ns - step->start_ns,
+				       .followed = step->followed,
+				       .is_light = step->is_light,
 				       .start_ns = slice->end_ns,
 				       .end_ns = step->end_ns };
 		return;
 	}
-	step->host_ns[slice->cause] += slice->end_ns - slice->start_ns;
+	step->host_ns[slice->cause] += slice->end_ns - slice->start_ns - (uint64_t)moment->own_ns;
+	step->host_ns[CAUSE_PROFILER] += (uint64_t)moment->own_ns;
 	if (slice->cause != CAUSE_HOST_CODE && slice->cause < CAUSE_DEVICE_WAIT &&
 	    slice->end_ns - slice->start_ns > longest->end_ns - longest->start_ns)
 		*longest = *slice;
@@ -170,10 +174,12 @@ static int add_moment(void *context, const struct moment *moment)
 	    intervals_add(&tally->active, (struct interval){ slice->start_ns, slice->end_ns }))
 		return -ENOMEM;
 	if (slice->cause == CAUSE_HOST_CODE || slice->cause == CAUSE_SYNC)
-		op->host_ns += length_ns;
+		op->host_ns += length_ns - (uint64_t)moment->own_ns;
+	findings->own_ns += moment->own_ns;
 	op->starved_ns += moment->starved_ns;
 	starved_sum_add(&tally->sum, moment->evidence, moment->sent_ns,
-			(struct interval){ slice->start_ns, slice->end_ns }, moment->starved_ns);
+			(struct interval){ slice->start_ns, slice->end_ns },
+			moment->starved_ns + moment->own_ns);
 	return moment->starved_ns > 0 ? add_starved(tally, moment) : 0;
 }
 
@@ -279,6 +285,7 @@ int tally_finish(struct tally *tally)
 	findings->starved_fraction = share.fraction;
 	findings->starved_low = share.low;
 	findings->starved_high = share.high;
+	findings_take_out_own_cost(findings);
 	findings->basis = findings->starvation.basis;
 	for (size_t basis = 0; basis < ARRAY_SIZE(tally->by_basis); basis++) {
 		if (tally->by_basis[basis] > tally->by_basis[findings->basis])
@@ -288,7 +295,7 @@ int tally_finish(struct tally *tally)
 	if (findings_list_lines(findings) || gains_finish(&findings->gains) ||
 	    profile_finish(&findings->profile, findings->job->trace))
 		return -ENOMEM;
-	return close_gap(tally) ?: findings_order_memory_changes(findings) ?: list_operators(findings, tally->by_op);
+	return close_gap(tally) ?: findings_order_memory_changes(findings) ?: list_operators(findings, tally->by_op) ?: findings_apply_bursts(findings);
 }
 
 void findings_clear_totals(struct findings *findings)
@@ -312,6 +319,8 @@ void findings_clear_totals(struct findings *findings)
 	SPOOL_FOR(step, findings->steps)
 		*step = (struct step){ .index = step->index,
 				       .paused_ns = step->paused_ns,
+				       .followed = step->followed,
+				       .is_light = step->is_light,
 				       .start_ns = step->start_ns,
 				       .end_ns = step->end_ns };
 }
@@ -388,6 +397,8 @@ int tally_add(struct tally *tally, struct interval window)
 	findings_add_calls(findings, window);
 	findings->queues.sweeps += starvation->facts.sweeps;
 	findings->queues.graph_movements += starvation->facts.graph_movements;
+	findings->queues.known_head_ns += starvation->facts.known_head_ns;
+	findings->queues.unknown_head_ns += starvation->facts.unknown_head_ns;
 	findings->queues.end_state = starvation->facts.end_state;
 	findings->odds_samples = odds_sample_count(&starvation->odds);
 	findings->odds_borrowed |= starvation->odds_borrowed;

@@ -34,7 +34,8 @@ static unsigned source_of(const struct event *event)
 static int tell_coverage(const struct cut *cut, const struct event *job)
 {
 	struct event off = { job->time_ns, job->pid, .kind = EVENT_COVERAGE,
-			     .coverage = { cut->stretch.start_ns, cut->source, COVERAGE_SHED } };
+			     .coverage = { cut->stretch.start_ns, cut->source,
+					   COVERAGE_RATIONED } };
 	struct event on = off;
 
 	on.coverage.since_ns = cut->stretch.end_ns;

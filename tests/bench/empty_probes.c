@@ -29,16 +29,11 @@ static void probe_send(pid_t pid, const char *hal, fd_list *fds)
 	elf_file_free(elf);
 }
 
-static void probe_host(fd_list *fds)
+static void probe_scheduler(fd_list *fds)
 {
-	static const char *const raw[] = { "sys_enter", "sys_exit" };
 	static const char *const classic[] = { "sched/sched_switch", "sched/sched_waking" };
 	int events = check(tracefs_open(), "read tracefs");
 
-	for (size_t i = 0; i < ARRAY_SIZE(raw); i++)
-		check(attach_raw_tracepoint(load_empty_program(BPF_PROG_TYPE_RAW_TRACEPOINT, 0),
-					    raw[i], fds),
-		      "attach");
 	for (size_t i = 0; i < ARRAY_SIZE(classic); i++)
 		check(attach_tracepoint(load_empty_program(BPF_PROG_TYPE_TRACEPOINT, 0),
 					tracefs_event_id(events, classic[i]), fds),
@@ -50,11 +45,11 @@ int main(int argc, char **argv)
 	fd_list fds = { 0 };
 
 	if (argc != 4)
-		errx(2, "usage: empty_probes send|host PID HAL_LIBRARY");
+		errx(2, "usage: empty_probes send|scheduler PID HAL_LIBRARY");
 	if (strcmp(argv[1], "send") == 0)
 		probe_send((pid_t)strtol(argv[2], NULL, 10), argv[3], &fds);
 	else
-		probe_host(&fds);
+		probe_scheduler(&fds);
 	puts("ready");
 	fflush(stdout);
 	while (getchar() != EOF)

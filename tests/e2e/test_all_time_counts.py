@@ -90,7 +90,7 @@ def test_a_started_jobs_start_up_is_set_apart(host):
     assert "start-up, before its first task" in result.stdout
 
 
-def test_sleeping_after_the_probes_were_shed_is_starvation_and_no_pause(host, flag):
+def test_sleeping_between_bursts_is_starvation_and_no_pause(host, flag):
     script = host.script(
         f"""
         import os
@@ -106,16 +106,14 @@ def test_sleeping_after_the_probes_were_shed_is_starvation_and_no_pause(host, fl
     )
     job = host.start(script, task_queue=0)
     recording = host.start_recording("-p", job.pid, "--max-overhead", 0.01)
-    wait_until(lambda: "for sends were shed" in recording.stderr, "the send probe to be shed")
+    recording.wait_for_light_depth()
     flag.touch()
     run_steps(job, 60)
     reported = recording.interrupt().job
     assert reported["no_work_ns"] == 0
     assert reported["causes"][0]["cause"] == "sleep"
     assert reported["causes"][0]["ns"] > 60 * 0.025e9
-    assert 0.3 < reported["coverage"]["sends"] < 0.8
-    # The tails count what the probe no longer sees.
-    assert reported["submissions"] > sum(each["count"] for each in reported["operators"]) + 500
+    assert reported["coverage"]["sends"] < 0.8
 
 
 def test_the_headline_says_when_the_kept_step_is_unlike_the_rest(host):

@@ -173,17 +173,6 @@ def test_two_recorders_on_one_job(host):
         assert recording.wait().job["submissions"] == truth.submissions
 
 
-def test_probes_are_shed_over_the_limit(host):
-    job = host.start("loop", task_queue=0)
-    recording = host.start_recording("-p", job.pid, "--max-overhead", 0.2)
-    wait_until(lambda: "for sends were shed" in recording.stderr, "the send probe to be shed")
-    job.wait_for_submissions(job.submissions + 10_000)
-    result = recording.interrupt()
-    assert result.job["verdict"] == "host_bound"
-    assert result.job["cost"]["estimated_slowdown"] > 0.002
-    assert any("--max-overhead" in note for note in result.report["notes"])
-
-
 def test_a_capture_of_format_version_1_still_reads():
     """Neither file may ever be made anew: released captures must open in every later build."""
     data = Path(__file__).parents[1] / "data"

@@ -1,8 +1,11 @@
 """What the recorder itself does to a host is told as its own, and hinders no other tool."""
 
 import os
+import statistics
 import subprocess
 import sys
+
+import pytest
 
 # Counts a tracepoint as `perf stat` does, while it forks and waits for a few children.
 COUNT_EVENTS = """
@@ -34,12 +37,20 @@ def test_other_tracers_still_see_the_scheduler(host):
     assert [int(count) > 0 for count in counts.split()] == [True] * len(events)
 
 
-def test_time_in_the_probes_is_not_the_jobs_code(make_host):
-    """A 310P's launch passes three probes, and this job does little else."""
+def test_time_in_the_probes_is_left_out_of_the_starved_share(make_host):
+    """A 310P's launch passes three probes, which take longer than this job's own work."""
     host = make_host("310P")
-    job = host.start("loop", "--rate", 200_000, "--device-us", 0, task_queue=0)
-    result = host.record("-p", job.pid, "--duration", 1, "--max-overhead", 100)
-    causes = {cause["cause"]: cause for cause in result.job["causes"]}
-    assert causes["profiler"]["ns"] > result.job["starved"]["ns"] / 4
-    assert "msprof-bpf's own probes" in causes["profiler"]["culprit"]
-    assert not causes["profiler"]["advice"]
+    job = host.start("loop", "--rate", 40_000, "--device-us", 12, task_queue=0)
+    job.wait_for_steps(100)
+    steps = job.truth().steps[50:]
+    alone = statistics.median(job.truth().starved_fraction(*step) for step in steps[:20])
+    result = host.record("-p", job.pid, "--active", 50)
+    reported, starved = result.job, result.job["starved"]
+    probed = job.truth().starved_fraction(reported["start_ns"], reported["end_ns"])
+    assert probed - alone > 0.1
+    assert abs(starved["fraction"] - alone) < abs(starved["fraction"] - probed)
+    assert starved["ns"] == sum(cause["ns"] for cause in reported["causes"])
+    assert sum(step["host_ns"]["profiler"] for step in reported["steps"]) == pytest.approx(
+        reported["cost"]["starved_ns"], rel=0.01
+    )
+    assert "starvation that our own probes caused" in result.stdout

@@ -25,6 +25,7 @@ def parse_options() -> argparse.Namespace:
     add("cases", nargs="*", default=["*"], help=f"names or patterns among: {', '.join(CASES)}")
     add("--queue", choices=QUEUE_MODES, action="append", help="only this mode of the task queue")
     add("--runs", type=int, default=1, help="of each case in each mode")
+    add("--max-overhead", type=float, metavar="PCT", help="also makes each run longer")
     add("--keep", type=Path, help="a folder for the captures; those in it are only scored again")
     options = parser.parse_args()
     for pattern in options.cases:
@@ -33,11 +34,11 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
-def run(name: str, queue: str, capture: Path) -> Score:
+def run(name: str, queue: str, capture: Path, budget: float | None) -> Score:
     planted = capture.with_suffix(".json")
     if not planted.exists():
         capture.unlink(missing_ok=True)
-        planted.write_text(json.dumps(plant(CASES[name], queue, capture)))
+        planted.write_text(json.dumps(plant(CASES[name], queue, capture, budget)))
     return score(CASES[name], json.loads(planted.read_text()), capture)
 
 
@@ -68,6 +69,7 @@ def print_summary(scores: list[Score]) -> bool:
     print(f"\nRight causes and culprits: {right} of {len(faulty)} runs")
     print(f"Planted time within {TOLERANCE:.0%}: {timed} of {len(faulty)} runs")
     print(f"False alarms: {alarms} of {len(healthy)} runs")
+    print(f"Time between bursts: {sum(each.light for each in scores) / max(len(scores), 1):.0%}")
     return bool(scores) and min(right, timed) >= GOAL * len(faulty) and not alarms
 
 
@@ -82,7 +84,8 @@ def main() -> int:
             range(options.runs), names, options.queue or QUEUE_MODES
         ):
             try:
-                scores.append(run(name, queue, folder / f"{name}-{queue}-{index}.msbpf"))
+                capture = folder / f"{name}-{queue}-{index}.msbpf"
+                scores.append(run(name, queue, capture, options.max_overhead))
                 outcome = "; ".join(scores[-1].complaints) or "ok"
             except Unavailable as reason:
                 outcome = f"skipped: {reason}"

@@ -23,6 +23,7 @@ PROGRAMS = Path(__file__).parent / "programs"
 QUEUE_MODES = {"off": 0, "on": 1, "spinning": 2}
 TOLERANCE = 0.15
 HEALTHY = "device_bound"
+BEYOND_THE_FIRST_BURST_SECONDS = 2.5
 
 
 def _start_neighbour(stack: contextlib.ExitStack, name: str, environment: dict[str, str]) -> None:
@@ -48,14 +49,18 @@ def _limits(stack: contextlib.ExitStack, case: Case) -> list[object]:
     return []
 
 
-def plant(case: Case, queue: str, capture: Path) -> dict[str, int]:
-    """Returns the job's pid and, for each cause, the nanoseconds that were planted."""
+def plant(case: Case, queue: str, capture: Path, budget: float | None = None) -> dict[str, int]:
+    """Returns the job's pid and, for each cause, the nanoseconds that were planted.
+
+    With a `budget` for --max-overhead, the job runs on for some time after the first burst.
+    """
     cpus = sorted(os.sched_getaffinity(0))[:2]
     if len(cpus) < 2:
         raise cgroups.Unavailable("the faults need two CPUs")
     with contextlib.ExitStack() as stack:
         disk = stack.enter_context(tempfile.TemporaryDirectory(dir=BUILD))
         environment = {"FAULT_CPUS": f"{cpus[0]},{cpus[1]}", "FAULT_DISK": disk}
+        environment["FAULT_EXTRA_SECONDS"] = str(BEYOND_THE_FIRST_BURST_SECONDS if budget else 0)
         limits = _limits(stack, case)
         if case.has_own_network:
             limits += ["unshare", "--net", "--mount"]
@@ -79,7 +84,10 @@ def plant(case: Case, queue: str, capture: Path) -> dict[str, int]:
         if case.peer:
             jobs.append(start(case.peer, 1, 0))
         pids = ",".join(str(job.pid) for job in jobs)
-        recording = host.start_recording("-p", pids, capture=capture, start_new_session=True)
+        options = ("--max-overhead", budget) if budget else ()
+        recording = host.start_recording(
+            "-p", pids, *options, capture=capture, start_new_session=True
+        )
         for pid in (host.driver.pid, recording.process.pid, *(job.process.pid for job in jobs)):
             favour(pid)
         if case.neighbour:
@@ -105,6 +113,7 @@ class Score:
     named: str
     wrong: list[str]  # verdicts, causes and culprits
     errors: dict[str, float]  # of each cause's time, as a fraction of what was planted
+    light: float  # the share of the time between bursts
 
     @property
     def complaints(self) -> list[str]:
@@ -130,7 +139,13 @@ def score(case: Case, planted: dict[str, int], capture: Path) -> Score:
     job = reported_job(capture, planted["pid"])
     causes = _causes(job)
     named = HEALTHY if job["verdict"] == HEALTHY else causes[0]["cause"]
-    result = Score(case.faults[0].cause if case.faults else HEALTHY, named, [], {})
+    result = Score(
+        case.faults[0].cause if case.faults else HEALTHY,
+        named,
+        [],
+        {},
+        1 - job["coverage"]["sends"],
+    )
     if (job["verdict"] == "host_bound") != (result.expected not in (HEALTHY, "graph_update")) or (
         (named == HEALTHY) != (result.expected == HEALTHY)
     ):
@@ -145,16 +160,17 @@ def score(case: Case, planted: dict[str, int], capture: Path) -> Score:
         found_ns = sum(each["ns"] for each in causes if each["cause"] == fault.cause)
         if fault.planted == "all":  # which includes what our own probes cost
             found_ns += sum(each["ns"] for each in causes if each["cause"] == "profiler")
+            found_ns += job["cost"]["starved_ns"]
         result.errors[fault.cause] = found_ns / max(planted[fault.cause], 1) - 1
     return result
 
 
-def check(case: Case, queue: str, folder: Path) -> None:
+def check(case: Case, queue: str, folder: Path, budget: float | None = None) -> None:
     """The answer must always be right. The time is promised for 19 runs in 20, so it gets three."""
     errors = []
     for attempt in range(3):
         capture = folder / f"{attempt}.msbpf"
-        result = score(case, plant(case, queue, capture), capture)
+        result = score(case, plant(case, queue, capture, budget), capture)
         assert not result.wrong, result.wrong
         if not result.complaints:
             return

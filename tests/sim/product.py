@@ -44,6 +44,12 @@ def operator_counts(job: Mapping[str, Any]) -> dict[str, int]:
     return {each["name"]: each["count"] for each in job["operators"]}
 
 
+def starved_as_probed(job: Mapping[str, Any]) -> float:
+    """The starved share with what the probes caused, which the truth holds too."""
+    own = job["cost"]["starved_ns"] / job["active_ns"]
+    return float(job["starved"]["fraction"] * (1 - own) + own)
+
+
 def _read(file: IO[bytes]) -> str:
     # A new open has its own offset, so the writer's is left alone.
     return Path(f"/proc/self/fd/{file.fileno()}").read_text(errors="replace")
@@ -86,6 +92,10 @@ class Run:
             f"a line that starts with {start!r}",
             timeout,
         )
+
+    def wait_for_light_depth(self) -> None:
+        """Until the first job has been found to be over --max-overhead, and its probes go."""
+        self.wait_for_line("Full probes would cost")
 
     def wait(self, timeout: float = TIMEOUT) -> Result:
         try:

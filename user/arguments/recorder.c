@@ -193,7 +193,9 @@ const struct argp probe_argp = {
 			{ "no-send-probe", OPTION_NO_SEND_PROBE, NULL, 0,
 			  "put no probe on the send path; use the queues' counters", 0 },
 			{ "max-overhead", OPTION_MAX_OVERHEAD, "PCT", 0,
-			  "shed probes that would slow a job by more than this (5)", 0 },
+			  "probe in bursts where a job would be slowed by more than this (record: "
+			  "5; top, watch --steps: 1)",
+			  0 },
 			{ "buffer-size", OPTION_BUFFER_SIZE, "SIZE", 0,
 			  "the most memory for all CPUs' event buffers (256MB)", 0 },
 			{ 0 },

@@ -148,8 +148,7 @@ static void show_progress(struct run *run, uint64_t now_ns)
 		progress("%s: waiting; no work for %s", elapsed.text,
 			 duration_words((double)(now_ns - status.activity_ns)).text);
 	else if (!run->recording.filter)
-		progress("%s: %" PRIu64 " submissions%s", elapsed.text, status.submissions,
-			 status.misses_submissions ? ", and more that are no longer counted" : "");
+		progress("%s: %" PRIu64 " submissions", elapsed.text, status.submissions);
 	else if (!kept.steps)
 		progress("%s: looking for steps in %" PRIu64 " submissions. %s", elapsed.text,
 			 status.submissions, kept.doubt ? kept.doubt : "");

@@ -163,7 +163,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		arguments->idle_timeout_ns = option_duration("--idle-timeout", text, NS_PER_S);
 		break;
 	case OPTION_STEP_OP:
-		arguments->filter.step_op = option_text("--step-op", text);
+		arguments->filter.step_op = arguments->recorder.step_op =
+			option_text("--step-op", text);
 		break;
 	case OPTION_FIRST_STEP:
 		arguments->filter.first_step =

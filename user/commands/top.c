@@ -72,13 +72,14 @@ static void parse(int argc, char **argv, struct top *top)
 		.options = option_table,
 		.parser = parse_option,
 		.children = children,
-		.doc = "Shows NPU jobs and devices live; q quits. Its probes stay on. Needs root.",
+		.doc = "Shows NPU jobs and devices live; q quits. Needs root.",
 	};
 
 	*top = (struct top){ .interval_ns = DEFAULT_INTERVAL_NS, .frames = -1 };
 	recorder_options_init(&top->options.recorder);
 	top->options.recorder.queue_hz = QUEUE_HZ;
 	top->options.recorder.skips_stacks = true;
+	top->options.recorder.most_overhead = STANDING_OVERHEAD;
 	top->options.hang_ns = HANG_NS;
 	parse_arguments(&argp, 0, argc, argv, top);
 	targets_default_to_all(&top->options.recorder.targets);

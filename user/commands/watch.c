@@ -65,6 +65,7 @@ static int start(struct watch *watch)
 			  options->recorder.driver_procfs, strerror(-err));
 	*wanted = (struct monitor_options){ options->recorder, options->history_ns,
 					    options->hang_ns, ASSESS_NS };
+	wanted->recorder.most_overhead = options->standing_overhead;
 	if (!options->keeps_probes) {
 		wanted->recorder.skips_probes = true;
 		wanted->recorder.plan = (struct probe_plan){ 0 };

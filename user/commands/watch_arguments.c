@@ -166,7 +166,10 @@ void watch_arguments_parse(int argc, char **argv, struct watch_options *options)
 		.limit_bytes = DEFAULT_LIMIT_BYTES,
 	};
 	recorder_options_init(&options->recorder);
+	options->recorder.most_overhead = 0;
 	parse_arguments(&argp, 0, argc, argv, options);
+	options->standing_overhead = options->recorder.most_overhead ?: STANDING_OVERHEAD;
+	options->recorder.most_overhead = options->recorder.most_overhead ?: DEFAULT_OVERHEAD;
 	check(options);
 	targets_default_to_all(&options->recorder.targets);
 	if (options->keeps_probes && !options->history_ns)

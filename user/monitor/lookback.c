@@ -18,6 +18,7 @@ struct lookback {
 	struct backlog *recent;
 	struct backlog *lasting; /* what `recent` has dropped, but still depends on */
 	struct map ended; /* the processes that ended before `recent` begins */
+	struct map covered; /* by job and sources: its last change of coverage before then */
 	struct directory needed; /* once `recent` begins after it */
 	uint64_t dropped_ns, sealed_ns, last_ns;
 	struct event_sink out;
@@ -51,6 +52,7 @@ void lookback_free(struct lookback *lookback)
 	backlog_free(lookback->recent);
 	backlog_free(lookback->lasting);
 	map_free(&lookback->ended);
+	map_free(&lookback->covered);
 	directory_free(&lookback->needed);
 	free(lookback);
 }
@@ -75,6 +77,10 @@ static int drop(void *context, const struct event *event, const void *data)
 	lookback->dropped_ns = event->time_ns;
 	if (event->kind == EVENT_TASK_EXIT && event->tid == event->pid &&
 	    map_set(&lookback->ended, event->pid, event->time_ns))
+		return -ENOMEM;
+	if (event->kind == EVENT_COVERAGE &&
+	    map_set(&lookback->covered, key_pair(event->pid, event->coverage.sources),
+		    event->time_ns))
 		return -ENOMEM;
 	if (!event_is_lasting(event) || event->kind == EVENT_DEVICE)
 		return 0;
@@ -107,7 +113,10 @@ static int keep_needed(void *context, const struct event *event, const void *dat
 {
 	struct lookback *lookback = context;
 
-	if (is_of_ended_process(lookback, event) || !is_needed(&lookback->needed, event))
+	if (is_of_ended_process(lookback, event) || !is_needed(&lookback->needed, event) ||
+	    (event->kind == EVENT_COVERAGE &&
+	     event->time_ns <
+		     map_get(&lookback->covered, key_pair(event->pid, event->coverage.sources))))
 		return 0;
 	return sink_take(backlog_sink(lookback->lasting), event, data);
 }
@@ -125,6 +134,7 @@ static int drop_unneeded(struct lookback *lookback)
 					 (struct event_sink){ keep_needed, lookback });
 	backlog_free(old);
 	map_free(&lookback->ended);
+	map_free(&lookback->covered);
 	directory_free(&lookback->needed);
 	return err;
 }

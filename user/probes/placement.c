@@ -528,21 +528,24 @@ void placement_remove(struct placement *placement, int group)
 }
 
 int placement_restore(struct placement *placement, const struct programs *programs,
-		      enum symbol_group group)
+		      const struct probe_plan *plan, unsigned groups)
 {
 	struct map files = placement->files;
-	struct probe_plan plan = { 0 };
+	struct probe_plan only = *plan;
 	struct maps maps;
 	int err = maps_read(placement->pid, &maps);
 
-	for (enum symbol_group other = 0; other < SYMBOL_GROUPS; other++)
-		plan.skips[other] = other != group;
-	placement->removed[group] = false;
+	for (int group = 0; group < PLACEMENT_GROUPS; group++) {
+		if (groups >> group & 1)
+			placement->removed[group] = false;
+		else if (group < SYMBOL_GROUPS)
+			only.skips[group] = true;
+	}
 	placement->is_stalled |= err == -ETIMEDOUT;
 	/* Go through the files again, without forgetting which are done for the other groups. */
 	placement->files = (struct map){ 0 };
 	if (!err) {
-		err = add_mapped(placement, programs, &plan, &maps);
+		err = add_mapped(placement, programs, &only, &maps);
 		maps_free(&maps);
 	}
 	map_free(&placement->files);

@@ -55,7 +55,7 @@ int placement_add_mapped(struct placement *placement, const struct programs *pro
 /* A call with an end that no probe or ioctl would show, or NULL. */
 const char *placement_untimed(const struct placement *placement);
 void placement_remove(struct placement *placement, int group);
-/* Brings back a group that was removed. */
+/* Brings back groups that were removed, a bit for each. */
 int placement_restore(struct placement *placement, const struct programs *programs,
-		      enum symbol_group group);
+		      const struct probe_plan *plan, unsigned groups);
 void placement_free(struct placement *placement);

@@ -26,7 +26,7 @@ struct programs {
 	struct probe_config config;
 	bool samples, has_disarmed;
 	unsigned sample_hz;
-	fd_list tracepoints, clocks, faults;
+	fd_list tracepoints, syscalls, clocks, faults;
 	cpu_set_t sampled[MAX_CPUS / CPU_SETSIZE];
 	uint64_t losses_seen;
 };
@@ -109,6 +109,14 @@ static int attach_classic(struct programs *programs, int events, const char *eve
 		   : 0;
 }
 
+static int attach_syscalls(struct programs *programs)
+{
+	return attach_raw_tracepoint(program_named(programs, "syscall_exit"), "sys_exit",
+				     &programs->syscalls)
+		       ?: attach_raw_tracepoint(program_named(programs, "syscall_enter"),
+						"sys_enter", &programs->syscalls);
+}
+
 static int attach_raw(struct programs *programs, bool scheduler)
 {
 	struct bpf_program *program = NULL;
@@ -123,7 +131,10 @@ static int attach_raw(struct programs *programs, bool scheduler)
 		name = section + strlen(RAW_TRACEPOINT);
 		if (!scheduler && (strstr(name, "irq") || strstr(name, "hrtimer")))
 			continue;
-		err = attach_raw_tracepoint(bpf_program__fd(program), name, &programs->tracepoints);
+		err = attach_raw_tracepoint(bpf_program__fd(program), name,
+					    text_starts_with(name, "sys_")
+						    ? &programs->syscalls
+						    : &programs->tracepoints);
 		if (err)
 			return fail("cannot attach to the tracepoint %s: %s; the kernel needs "
 				    "CONFIG_BPF_EVENTS and CONFIG_FTRACE_SYSCALLS",
@@ -132,8 +143,11 @@ static int attach_raw(struct programs *programs, bool scheduler)
 	return 0;
 }
 
-/* Watches this thread through one poll, whose descriptor the probes read from our memory. */
-static bool can_read_user_memory(struct programs *programs)
+/*
+ * Watches this thread through one poll. That shows where the kernel saves registers, and whether
+ * the probes can read the descriptor from our memory.
+ */
+static int try_on_own_thread(struct programs *programs)
 {
 	/* The kernel passes over a negative one. */
 	struct pollfd polled = { .fd = -getpid() - 1 };
@@ -146,15 +160,10 @@ static bool can_read_user_memory(struct programs *programs)
 	programs_unwatch(programs, tid);
 	/* Our own events had no buffer to go to. */
 	programs_take_losses(programs);
-	return state.polled_fd == (uint32_t)polled.fd;
-}
-
-static int choose_reads(struct programs *programs)
-{
-	if (programs->loaded.buffers.kind != BUFFERS_PERF)
-		return 0;
+	programs->config.registers_at = state.registers & KERNEL_STACK_MASK;
 	programs->config.copies_stacks =
-		!can_read_user_memory(programs) || programs->loaded.breaks_user_reads;
+		programs->loaded.buffers.kind == BUFFERS_PERF &&
+		(state.polled_fd != (uint32_t)polled.fd || programs->loaded.breaks_user_reads);
 	return store_config(programs);
 }
 
@@ -173,7 +182,7 @@ static int attach_tracepoints(struct programs *programs, const struct programs_o
 		err = attach_raw(programs, options->scheduler);
 	/* Before the scheduler's, which would go on to report the rivals of our own thread. */
 	if (!err)
-		err = choose_reads(programs);
+		err = try_on_own_thread(programs);
 	if (!err && options->scheduler)
 		err = attach_classic(programs, events, "sched/sched_waking");
 	if (!err && options->scheduler)
@@ -208,6 +217,7 @@ void programs_free(struct programs *programs)
 		return;
 	programs_stop_sampling(programs);
 	async_close(&programs->tracepoints);
+	async_close(&programs->syscalls);
 	bpf_object__close(programs->loaded.object);
 	free(programs);
 }
@@ -285,17 +295,24 @@ static struct disarmed disarmed_of(const struct programs *programs, pid_t pid)
 	return off;
 }
 
-bool programs_take_stacks(const struct programs *programs, pid_t pid)
+bool programs_take_stacks(const struct programs *programs)
 {
-	return programs->config.python_stacks && !disarmed_of(programs, pid).stacks;
+	return programs->config.python_stacks;
 }
 
-int programs_disarm(struct programs *programs, pid_t pid, struct disarmed more)
+int programs_trace_syscalls(struct programs *programs, bool on)
 {
-	struct disarmed off = disarmed_of(programs, pid);
+	int err = on ? attach_syscalls(programs) : 0;
 
-	off.calls |= more.calls;
-	off.stacks |= more.stacks;
+	programs->config.syscalls_since_ns = on && !err ? monotonic_ns() : SYSCALLS_OFF;
+	store_config(programs);
+	if (!on || err)
+		async_close(&programs->syscalls);
+	return err;
+}
+
+int programs_disarm(struct programs *programs, pid_t pid, struct disarmed off)
+{
 	programs->has_disarmed = true;
 	return bpf_map_update_elem(programs_map(programs, "disarmed"), &pid, &off, BPF_ANY);
 }
@@ -332,12 +349,13 @@ void programs_unwatch(struct programs *programs, pid_t tid)
 
 bool programs_thread_state(const struct programs *programs, pid_t tid, struct thread_state *out)
 {
-	uint64_t calls;
+	struct disarmed off;
 
 	if (bpf_map_lookup_elem(programs_map(programs, "threads"), &tid, out))
 		return false;
-	calls = out->calls[0].start_ns ? disarmed_of(programs, (pid_t)out->pid).calls : 0;
-	while (out->calls[0].start_ns && calls & call_bit(out->calls[0].id)) {
+	off = out->calls[0].start_ns ? disarmed_of(programs, (pid_t)out->pid)
+				     : (struct disarmed){ 0 };
+	while (is_disarmed(&off, &out->calls[0])) {
 		memmove(out->calls, out->calls + 1, sizeof(out->calls) - sizeof(out->calls[0]));
 		out->calls[OPEN_CALLS - 1].start_ns = 0;
 		out->polling = false;

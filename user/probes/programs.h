@@ -32,9 +32,11 @@ int programs_attach(const struct programs *programs, const char *role,
 int programs_sample_cpus_of(struct programs *programs, pid_t tid);
 void programs_sample_at(struct programs *programs, unsigned hz);
 void programs_stop_sampling(struct programs *programs);
-bool programs_take_stacks(const struct programs *programs, pid_t pid);
-/* Adds to what a process is no longer watched for. Returns 0 or -errno. */
-int programs_disarm(struct programs *programs, pid_t pid, struct disarmed more);
+bool programs_take_stacks(const struct programs *programs);
+/* They are on at first. Returns 0, or -errno if they stay off. */
+int programs_trace_syscalls(struct programs *programs, bool on);
+/* Replaces what was disarmed of a process. Returns 0 or -errno. */
+int programs_disarm(struct programs *programs, pid_t pid, struct disarmed off);
 /* For the next owner of the pid. */
 void programs_rearm(struct programs *programs, pid_t pid);
 

@@ -314,7 +314,7 @@ void python_process_poll(struct python_process *python)
 		return;
 	image->polled_ns = now_ns;
 	python_poll_collector(&image->polls, &python->memory, &image->interpreter, &image->threads);
-	if (now_ns < image->next_stacks_ns || !programs_take_stacks(python->programs, python->pid))
+	if (now_ns < image->next_stacks_ns || !programs_take_stacks(python->programs))
 		return;
 	cpu_ns = proxy_cpu_ns();
 	MAP_FOR(slot, image->threads)

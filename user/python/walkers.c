@@ -12,6 +12,7 @@ static const struct {
 	{ "walk_sample", "to_walk_sample" },
 	{ "walk_syscall", "to_walk_syscall" },
 	{ "walk_call", "to_walk_call" },
+	{ "walk_switch", "to_walk_switch" },
 };
 
 void python_walkers_choose(struct bpf_object *object, bool wanted)

@@ -90,6 +90,15 @@ void files_free(struct process *process)
 	map_free(&process->files);
 }
 
+/* The count falls again with time. */
+static bool may_look_up(struct recorder *recorder)
+{
+	bool may = recorder->peer_lookups < MAX_PEER_LOOKUPS;
+
+	recorder->peer_lookups += may;
+	return may;
+}
+
 static struct known_file look_up(struct recorder *recorder, struct process *process, uint32_t fd,
 				 bool wants_peer)
 {
@@ -103,7 +112,7 @@ static struct known_file look_up(struct recorder *recorder, struct process *proc
 		file.name = journal_text(&recorder->journal, opened_as);
 		return file;
 	}
-	if (file.type == FILE_SOCKET && wants_peer && recorder->peer_lookups++ < MAX_PEER_LOOKUPS) {
+	if (file.type == FILE_SOCKET && wants_peer && may_look_up(recorder)) {
 		struct socket_facts facts = socket_look_up(process->pid, name);
 
 		file.peer = facts.peer;
@@ -112,7 +121,7 @@ static struct known_file look_up(struct recorder *recorder, struct process *proc
 			journal_lasting_text(&recorder->journal, facts.name[0] ? facts.name : name);
 		return file;
 	}
-	if (file.type == FILE_EPOLL && wants_peer && recorder->peer_lookups++ < MAX_PEER_LOOKUPS) {
+	if (file.type == FILE_EPOLL && wants_peer && may_look_up(recorder)) {
 		file.role =
 			epoll_set_serves(process->pid, (int)fd) ? SOCKET_SERVER : SOCKET_UNKNOWN;
 		file.name = journal_lasting_text(&recorder->journal, EVENT_LOOP_NAME);

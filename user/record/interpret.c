@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "analysis/capture/event_kinds.h"
+#include "analysis/trace/coverage.h"
 #include "user/process/demangle.h"
 #include "user/python/process.h"
 #include "user/record/native_stacks.h"
@@ -43,6 +44,11 @@ static bool interpret_send(struct recorder *recorder, struct process *process, s
 		return false;
 	if (!process->is_job)
 		job_begin(recorder, process);
+	process->sends_by_ioctl =
+		event->send.route == ROUTE_IOCTL && !process->placement.symbols[GROUP_SENDS];
+	if (arming_rests(process, SOURCE_SENDS, event->time_ns) ||
+	    (event->send.route == ROUTE_IOCTL && bursts_lack_syscalls(recorder, event->time_ns)))
+		return false;
 	if (!programs_read_user_memory(recorder->programs) &&
 	    retries_fold(&process->last_sends, &recorder->journal, event))
 		return false;
@@ -75,13 +81,18 @@ static void interpret_absence(struct recorder *recorder, struct process *process
 	thread_introduce(recorder, (pid_t)event->off_cpu.rival, 0, false, NULL);
 	if (event->off_cpu.class == SYSCALL_FUTEX || fd == NO_FD)
 		return;
-	name = describe_file(recorder, process, fd, event->off_cpu.blocked_ns,
-			     &event->off_cpu.file_type);
-	event->off_cpu.flags |= file_peer_flag(process, fd);
-	event->off_cpu.object += (uint64_t)name - fd;
-	if (event->off_cpu.class != SYSCALL_IOCTL)
-		event->off_cpu.object =
-			key_pair(file_role(process, fd, event_reach(event).start_ns), name);
+	if (light_waits_doubt_fd(recorder, process, fd, event->time_ns)) {
+		event->off_cpu.object -= fd;
+	} else {
+		name = describe_file(recorder, process, fd, event->off_cpu.blocked_ns,
+				     &event->off_cpu.file_type);
+		event->off_cpu.flags |= file_peer_flag(process, fd);
+		event->off_cpu.object += (uint64_t)name - fd;
+		if (event->off_cpu.class != SYSCALL_IOCTL)
+			event->off_cpu.object =
+				key_pair(file_role(process, fd, event_reach(event).start_ns), name);
+	}
+	light_waits_name(recorder, process, event, fd);
 }
 
 static void interpret_spin(struct recorder *recorder, struct process *process, struct event *event)
@@ -152,7 +163,19 @@ static uint32_t name_kernel_stack(struct recorder *recorder, const uint64_t *fra
 	return stack;
 }
 
-static void interpret_sample(struct recorder *recorder, struct event *event, const void *data)
+static uint32_t name_sampled_file(struct recorder *recorder, struct process *process,
+				  const struct event *event)
+{
+	uint8_t class = event->sample.class, type;
+
+	if (class < SYSCALL_READ || class > SYSCALL_FILE ||
+	    light_waits_doubt_fd(recorder, process, event->sample.file, event->time_ns))
+		return 0;
+	return describe_file(recorder, process, event->sample.file, 0, &type);
+}
+
+static void interpret_sample(struct recorder *recorder, struct process *process,
+			     struct event *event, const void *data)
 {
 	const char *function, *library;
 	char text[512] = "", readable[DEMANGLED_SIZE];
@@ -162,15 +185,16 @@ static void interpret_sample(struct recorder *recorder, struct event *event, con
 	if (function || library)
 		snprintf(text, sizeof(text), function ? "%s" : "[%s]",
 			 function ? demangle(function, readable) : library);
-	event->sample.address = 0;
+	event->sample.file = name_sampled_file(recorder, process, event);
+	event->sample.address = event->sample.syscalls = event->sample.switches =
+		event->sample.class = 0;
 	event->sample.flags = library && is_above_runtime(library) ? SAMPLE_ABOVE_RUNTIME : 0;
 	event->sample.name = journal_text(&recorder->journal, text);
 	event->sample.kernel_stack =
 		name_kernel_stack(recorder, data, event->data_size / sizeof(uint64_t));
 }
 
-static void watch_queue(struct recorder *recorder, struct process *process,
-			const struct event *event)
+static void watch_queue(struct recorder *recorder, struct process *process, struct event *event)
 {
 	uint64_t *known = map_insert(&process->queue_positions, event->queue.queue);
 	uint64_t position = 1ULL << 32 | (uint32_t)event->queue.head << 16 | event->queue.tail;
@@ -178,6 +202,13 @@ static void watch_queue(struct recorder *recorder, struct process *process,
 	process->queue_samples++;
 	if (known && *known && *known != position)
 		saw_work(recorder, process);
+	if (known && *known && event->queue.depth &&
+	    arming_rests(process, SOURCE_SENDS, event->time_ns))
+		process->submissions +=
+			ring_distance((uint16_t)*known, event->queue.tail, event->queue.depth);
+	if (process->calls_collectives && process->budget.is_rationed && process->steps.job)
+		event->queue.flags |=
+			step_follower_head(&process->steps.follower, process->steps.job, event);
 	if (known)
 		*known = position;
 }
@@ -219,11 +250,14 @@ static bool interpret(struct recorder *recorder, struct process *process, struct
 		retries_end(&process->last_sends, &recorder->journal, event->tid);
 		if (event->call.id == CALL_FEED && !(event->call.flags & CALL_OPEN))
 			saw_work(recorder, process);
-		return process->is_job;
+		process->calls_collectives |= call_is_collective(event->call.id);
+		return process->is_job &&
+		       (event->call.id == CALL_STEP_PROBE ||
+			!arming_rests(process, source_of_call(event->call.id), event->time_ns));
 	case EVENT_MARK:
 		event->mark.text = journal_text(&recorder->journal,
 						job_text_of(recorder, process, event, data, text));
-		return process->is_job;
+		return process->is_job && !arming_rests(process, SOURCE_MARKS, event->time_ns);
 	case EVENT_INTERRUPT:
 		event->interrupt.name =
 			name_interrupt(recorder, event->interrupt.type, event->interrupt.number);
@@ -231,9 +265,11 @@ static bool interpret(struct recorder *recorder, struct process *process, struct
 	case EVENT_SAMPLE:
 		if (process->is_job)
 			recorder_affinity_saw_job_on(&recorder->affinity, event->cpu);
-		interpret_sample(recorder, event, data);
+		interpret_sample(recorder, process, event, data);
 		return true;
 	case EVENT_STACK:
+		if (event->stack.moment == PYTHON_BEFORE_WAIT)
+			return false;
 		native_stacks_join(recorder->native_stacks, event);
 		return true;
 	case EVENT_QUEUE:
@@ -268,11 +304,12 @@ static void add_stack(struct recorder *recorder, const struct process *process,
 {
 	struct event stack;
 
-	if (stored->kind == EVENT_SAMPLE && recorder->native_stacks &&
-	    !(process->arming.shed & SOURCE_STACKS))
+	if (stored->kind == EVENT_SAMPLE && recorder->native_stacks)
 		native_stacks_take_sample(
 			recorder->native_stacks, stored, data, size / sizeof(uint64_t),
 			process->python && python_process_has_stacks(process->python, stored->tid));
+	if (stored->kind == EVENT_OFF_CPU)
+		light_waits_add_stack(recorder, stored);
 	if (!process->python || !python_process_polled_stack(process->python, stored, &stack))
 		return;
 	native_stacks_join(recorder->native_stacks, &stack);
@@ -299,6 +336,7 @@ int interpret_event(void *context, const struct event *original, const void *dat
 		overhead_count(recorder, process, &event);
 		if (process->python)
 			python_process_interpret(process->python, &event, data);
+		light_waits_take(recorder, process, &event);
 		is_stored = interpret(recorder, process, &event, data);
 	}
 	if (event.kind != EVENT_IOCTL && event.kind != EVENT_DEVICE)

@@ -12,6 +12,8 @@
 #define URGENT_REST_FACTOR 5
 /* For a monitor, which must afford the long lists of a whole host. */
 #define THRIFTY_REST_FACTOR 250
+/* Between bursts, a queue that was used this lately is read all the time. */
+#define LIGHT_QUIET_NS (60 * NS_PER_S)
 #define FEW_QUEUES 4
 #define MAX_UNFED_ACTIVE 8
 #define MAX_MISSES 8
@@ -40,6 +42,7 @@ struct job_queues {
 	unsigned misses; /* discoveries in a row that left some */
 	uint64_t send_ns, discovery_ns, discovery_cost_ns;
 	int listed_device;
+	bool is_light;
 	bool lacks_files; /* so each sweep needs the list */
 	/* What the last discovery lacked: a device's list, or the state of some queue. */
 	bool lacks_list, has_unread;
@@ -130,6 +133,21 @@ void job_queues_saw_send(struct job_queues *job, uint16_t device, uint16_t id)
 	activate(job, queue);
 }
 
+void job_queues_set_light(struct job_queues *job, bool is_light)
+{
+	job->is_light = is_light;
+	VEC_FOR(queue, job->queues) {
+		if (is_light && queue->fed && queue->listed && !queue->active &&
+		    queue->moved_ns + LIGHT_QUIET_NS > monotonic_ns())
+			activate(job, queue);
+	}
+}
+
+bool job_queues_are_light(const struct job_queues *job)
+{
+	return job->is_light;
+}
+
 static bool has_moved(const struct queue_state *before, const struct queue_state *now)
 {
 	return before->head != now->head || before->tail != now->tail;
@@ -174,7 +192,7 @@ static int take_queue(void *context, const struct queue_state *state)
 			   (!queue_state_readable(state) && state->channel >= 0 && state->sent);
 	works = moved || (state->head != state->tail && !is_parked(job, queue));
 	if (works && queue_state_readable(state) &&
-	    (job->active.count < MAX_UNFED_ACTIVE || (moved && !job->send_ns)))
+	    (job->active.count < MAX_UNFED_ACTIVE || (moved && (!job->send_ns || job->is_light))))
 		activate(job, queue);
 	return 0;
 }
@@ -257,7 +275,8 @@ static bool needs_discovery(const struct job_queues *job, uint64_t now_ns, unsig
 		       MAX(URGENT_REST_NS, URGENT_REST_FACTOR * job->discovery_cost_ns);
 	return (misses_any || job->lacks_list || now_ns - job->send_ns > QUIET_NS) &&
 	       rested_ns >= MAX(DISCOVERY_REST_NS,
-				(slowness > 1 ? THRIFTY_REST_FACTOR : DISCOVERY_REST_FACTOR) *
+				(slowness > 1 || job->is_light ? THRIFTY_REST_FACTOR
+							       : DISCOVERY_REST_FACTOR) *
 					job->discovery_cost_ns);
 }
 
@@ -289,8 +308,9 @@ static void drop_quiet(struct job_queues *job, uint64_t now_ns)
 		/* Waking a queue again leaves a hole in the samples, so a few stay on. */
 		bool spare = queue->fed ? job->active.count > FEW_QUEUES
 					: job->send_ns > 0 || job->active.count > FEW_QUEUES;
+		uint64_t quiet_ns = job->is_light && queue->has_run ? LIGHT_QUIET_NS : QUIET_NS;
 
-		if (queue->listed && !(rests && spare && queue->moved_ns + QUIET_NS < now_ns))
+		if (queue->listed && !(rests && spare && queue->moved_ns + quiet_ns < now_ns))
 			continue;
 		queue->active = false;
 		job->active.items[i] = job->active.items[--job->active.count];

@@ -22,3 +22,5 @@ void job_queues_saw_send(struct job_queues *job, uint16_t device, uint16_t id);
 void job_queues_discover(struct job_queues *job, unsigned slowness);
 /* Reads and posts each active queue. */
 void job_queues_sweep(struct job_queues *job);
+void job_queues_set_light(struct job_queues *job, bool is_light);
+bool job_queues_are_light(const struct job_queues *job);

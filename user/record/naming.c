@@ -135,26 +135,7 @@ void naming_sent(struct recorder *recorder, struct process *process, struct even
 	}
 }
 
-void naming_update(struct recorder *recorder, struct process *process)
-{
-	struct naming *naming = &process->naming;
-	uint64_t quiet_ns = recorder->journal.now_ns - naming->news_ns;
-
-	if (!process->placement.symbols[GROUP_NAMES] || process->arming.shed & SOURCE_NAMES)
-		return;
-	if (naming->dropped && naming->wanted) {
-		naming->dropped = false;
-		journal_check(
-			&recorder->journal,
-			placement_restore(&process->placement, recorder->programs, GROUP_NAMES));
-	} else if (!naming->dropped && naming->news_ns &&
-		   quiet_ns > (naming->awaited ? PATIENCE_NS : SETTLE_NS) &&
-		   naming->sends_since_news * NS_PER_S > CHEAP_RATE * quiet_ns) {
-		naming_drop(process);
-	}
-}
-
-void naming_drop(struct process *process)
+static void drop(struct process *process)
 {
 	struct naming *naming = &process->naming;
 
@@ -164,6 +145,33 @@ void naming_drop(struct process *process)
 	naming->wanted = false;
 	naming->awaited = 0;
 	placement_remove(&process->placement, GROUP_NAMES);
+}
+
+void naming_update(struct recorder *recorder, struct process *process)
+{
+	struct naming *naming = &process->naming;
+	uint64_t quiet_ns = recorder->journal.now_ns - naming->news_ns;
+
+	if (!process->placement.symbols[GROUP_NAMES] || process->budget.is_light)
+		return;
+	if (naming->dropped && naming->wanted) {
+		naming->dropped = false;
+		journal_check(&recorder->journal,
+			      placement_restore(&process->placement, recorder->programs,
+						&recorder->options->plan, 1U << GROUP_NAMES));
+	} else if (!naming->dropped && naming->news_ns &&
+		   quiet_ns > (naming->awaited ? PATIENCE_NS : SETTLE_NS) &&
+		   naming->sends_since_news * NS_PER_S > CHEAP_RATE * quiet_ns) {
+		drop(process);
+	}
+}
+
+void naming_rest(struct process *process)
+{
+	bool is_wanted = process->naming.wanted || process->naming.tells_tasks_apart;
+
+	drop(process);
+	process->naming.wanted = is_wanted;
 }
 
 void naming_free(struct naming *naming)

@@ -27,5 +27,6 @@ void naming_called(struct recorder *recorder, struct process *process, const str
 		   const char *name);
 void naming_sent(struct recorder *recorder, struct process *process, struct event *send);
 void naming_update(struct recorder *recorder, struct process *process);
-void naming_drop(struct process *process);
+/* Removes the probes until the next burst, which brings them back if they are still `wanted`. */
+void naming_rest(struct process *process);
 void naming_free(struct naming *naming);

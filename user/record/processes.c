@@ -216,7 +216,6 @@ void processes_update(struct recorder *recorder)
 		map_free(&process->active_queues);
 		if (!process->gone_ns) {
 			naming_update(recorder, process);
-			overhead_update(recorder, process);
 			job_poll_quotas(recorder, process);
 			freezes_poll(&process->freezes);
 		}
@@ -232,7 +231,8 @@ static void retire(struct recorder *recorder, struct process *process)
 		process_store_end(recorder, process);
 		map_remove(&recorder->process_by_pid, process->pid);
 		symbolizer_forget(recorder->symbolizer, process->pid);
-		if (process->arming.shed)
+		light_steps_drop(recorder, process);
+		if (process->budget.is_rationed)
 			programs_rearm(recorder->programs, process->pid);
 	}
 	recorder->status.submissions += process->submissions;
@@ -253,6 +253,20 @@ static void check_probes(struct process *process)
 	process->needs_look |= placement->is_stalled || placement->is_orphaned;
 }
 
+/* Without the system call tracepoints, nothing tells of a library that is loaded. */
+static void check_code(struct process *process)
+{
+	char status[4096];
+	const char *line;
+	uint64_t code_kb;
+
+	read_text_file(status, sizeof(status), "/proc/%d/status", process->pid);
+	line = strstr(status, "\nVmLib:");
+	code_kb = line ? strtoull(line + strlen("\nVmLib:"), NULL, 10) : 0;
+	process->needs_look |= code_kb != process->code_kb;
+	process->code_kb = code_kb;
+}
+
 void processes_reap(struct recorder *recorder)
 {
 	size_t kept = 0;
@@ -262,6 +276,8 @@ void processes_reap(struct recorder *recorder)
 
 		check_alive(recorder, process);
 		check_probes(process);
+		if (!process->gone_ns && bursts_lack_syscalls(recorder, recorder->journal.now_ns))
+			check_code(process);
 		if (process->gone_ns && process->gone_ns < recorder->journal.now_ns)
 			retire(recorder, process);
 		else
@@ -273,6 +289,8 @@ void processes_reap(struct recorder *recorder)
 void process_free(struct process *process)
 {
 	placement_free(&process->placement);
+	light_steps_stop(&process->steps);
+	light_waits_free(&process->light_waits);
 	naming_free(&process->naming);
 	late_reads_free(&process->late_reads);
 	VEC_FREE(process->last_sends);

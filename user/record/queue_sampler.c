@@ -12,13 +12,16 @@
 #define MAX_INTERVAL_NS (100 * NS_PER_MS)
 /* Who samples less often than this wants a low cost, so discovery gets rarer too. */
 #define BRISK_INTERVAL_NS (4 * NS_PER_MS)
+#define LIGHT_INTERVAL_NS (2 * NS_PER_MS)
 #define STOP_PATIENCE_S 2
 
 struct request {
 	enum {
 		ADD_JOB,
 		REMOVE_JOB,
-		SAW_SEND
+		SAW_SEND,
+		GO_LIGHT,
+		GO_FULL
 	} kind;
 	pid_t pid;
 	uint16_t device, queue;
@@ -49,6 +52,8 @@ static void serve(struct queue_sampler *sampler, const struct request *request)
 			continue;
 		if (request->kind == SAW_SEND) {
 			job_queues_saw_send(*job, request->device, request->queue);
+		} else if (request->kind >= GO_LIGHT) {
+			job_queues_set_light(*job, request->kind == GO_LIGHT);
 		} else if (request->kind == REMOVE_JOB) {
 			job_queues_free(*job);
 			*job = sampler->jobs.items[--sampler->jobs.count];
@@ -79,9 +84,10 @@ static bool serve_requests(struct queue_sampler *sampler)
 }
 
 /* Jitter keeps the samples from falling in step with a periodic job. */
-static void rest(struct queue_sampler *sampler)
+static void rest(struct queue_sampler *sampler, bool is_light)
 {
-	double mean_ns = MIN(MAX((double)sampler->interval_ns, sampler->sweep_ns * REST_FACTOR),
+	uint64_t interval_ns = MAX(sampler->interval_ns, is_light ? LIGHT_INTERVAL_NS : 0);
+	double mean_ns = MIN(MAX((double)interval_ns, sampler->sweep_ns * REST_FACTOR),
 			     (double)MAX(MAX_INTERVAL_NS, sampler->interval_ns));
 	uint64_t ns = (uint64_t)(mean_ns * (0.5 + (double)rand_r(&sampler->seed) / RAND_MAX));
 
@@ -96,19 +102,22 @@ static void *sample(void *context)
 	/* With slack, our timer would fire along with those of a job that polls. */
 	prctl(PR_SET_TIMERSLACK, 1);
 	while (serve_requests(sampler)) {
+		bool is_light = true;
 		uint64_t start_ns;
 
 		VEC_FOR(job, sampler->jobs)
 			job_queues_discover(*job, MAX(1, sampler->interval_ns / BRISK_INTERVAL_NS));
 		start_ns = monotonic_ns();
-		VEC_FOR(job, sampler->jobs)
+		VEC_FOR(job, sampler->jobs) {
 			job_queues_sweep(*job);
+			is_light &= job_queues_are_light(*job);
+		}
 		/* One sweep that was preempted says little about the cost of reading. */
 		sampler->sweep_ns +=
 			(MIN((double)(monotonic_ns() - start_ns), 2 * sampler->sweep_ns + 1e5) -
 			 sampler->sweep_ns) /
 			16;
-		rest(sampler);
+		rest(sampler, is_light);
 	}
 	return NULL;
 }
@@ -189,4 +198,9 @@ int queue_sampler_saw_send(struct queue_sampler *sampler, pid_t pid, uint16_t de
 			   uint16_t queue)
 {
 	return ask(sampler, (struct request){ SAW_SEND, pid, device, queue });
+}
+
+int queue_sampler_set_light(struct queue_sampler *sampler, pid_t pid, bool is_light)
+{
+	return ask(sampler, (struct request){ .kind = is_light ? GO_LIGHT : GO_FULL, .pid = pid });
 }

@@ -22,3 +22,5 @@ int queue_sampler_remove(struct queue_sampler *sampler, pid_t pid);
 /* The job has sent to this queue lately. `device` is as the job numbers it. */
 int queue_sampler_saw_send(struct queue_sampler *sampler, pid_t pid, uint16_t device,
 			   uint16_t queue);
+/* Between bursts, no send tells of a queue's use. */
+int queue_sampler_set_light(struct queue_sampler *sampler, pid_t pid, bool is_light);

@@ -20,7 +20,6 @@
 #define CHORES_NS (200 * NS_PER_MS)
 #define BURST_NS (5 * NS_PER_MS)
 #define DEFAULT_QUEUE_HZ 1000
-#define DEFAULT_MOST_OVERHEAD 0.05
 #define THREADS_OF_A_FEW_JOBS 16384
 #define THREADS_OF_A_HOST 65536
 
@@ -32,7 +31,7 @@ void recorder_options_init(struct recorder_options *options)
 		.queue_hz = DEFAULT_QUEUE_HZ,
 		.counters = DEFAULT_COUNTER_OPTIONS,
 		.buffer_bytes = DEFAULT_BUFFER_BUDGET,
-		.most_overhead = DEFAULT_MOST_OVERHEAD,
+		.most_overhead = DEFAULT_OVERHEAD,
 	};
 }
 
@@ -218,10 +217,16 @@ int recorder_start(const struct recorder_options *options, struct event_sink sin
 		return -ENOMEM;
 	proxy_prepare();
 	recorder->options = options;
-	recorder->journal.sink = sink;
+	recorder->journal.sink = (struct event_sink){ light_steps_take, recorder };
+	recorder->step_trace.next = sink;
+	recorder->step_trace.trace = options->skips_probes ? NULL : trace_new();
+	recorder->sample_hz = SAMPLE_HZ;
 	recorder->merge = merge_new();
 	recorder->symbolizer = symbolizer_new();
-	err = recorder->merge && recorder->symbolizer ? start(recorder) : -ENOMEM;
+	err = recorder->merge && recorder->symbolizer &&
+			      (recorder->step_trace.trace || options->skips_probes)
+		      ? start(recorder)
+		      : -ENOMEM;
 	if (err) {
 		recorder_free(recorder);
 		return err;
@@ -239,6 +244,7 @@ static void do_chores(struct recorder *recorder)
 			job_refresh(recorder, recorder->processes.items[i]);
 	}
 	threads_prune(recorder);
+	recorder->peer_lookups -= recorder->peer_lookups > 0;
 }
 
 static int tick_ms(const struct recorder *recorder)
@@ -259,10 +265,11 @@ int recorder_tick(struct recorder *recorder)
 	now_ns = monotonic_ns();
 	pass_on(recorder, now_ns - LATENESS_NS, HELD_UP_NS);
 	if (recorder->programs) {
-		unsigned sample_hz = overhead_sample_hz(recorder);
-
-		programs_sample_at(recorder->programs, sample_hz);
-		recorder_affinity_update(&recorder->affinity, recorder->sampler, sample_hz, now_ns);
+		bursts_update(recorder);
+		recorder->sample_hz = overhead_sample_hz(recorder);
+		programs_sample_at(recorder->programs, recorder->sample_hz);
+		recorder_affinity_update(&recorder->affinity, recorder->sampler,
+					 recorder->sample_hz, now_ns);
 	}
 	if (now_ns >= recorder->next_chores_ns) {
 		recorder->next_chores_ns = now_ns + CHORES_NS;
@@ -286,6 +293,7 @@ int recorder_stop(struct recorder *recorder, enum end_reason why)
 	VEC_FOR(item, recorder->processes) {
 		struct process *process = *item;
 
+		light_steps_poll(recorder, process);
 		if (process->python && !process->gone_ns &&
 		    recorder_takes_stacks(recorder->options))
 			python_process_end(process->python);
@@ -318,6 +326,7 @@ void recorder_free(struct recorder *recorder)
 		merge_free(recorder->merge);
 	symbolizer_free(recorder->symbolizer);
 	threads_free(recorder);
+	trace_free(recorder->step_trace.trace);
 	journal_free(&recorder->journal);
 	VEC_FREE(recorder->processes);
 	map_free(&recorder->process_by_pid);
@@ -354,7 +363,6 @@ struct recorder_status recorder_status(const struct recorder *recorder)
 		status.has_targets |= process->is_job || process->is_head;
 		status.jobs += process->is_job;
 		status.started_jobs += !status.saw_work && has_used_queues(process);
-		status.misses_submissions |= process->placement.removed[GROUP_SENDS];
 		status.activity_ns = MAX(status.activity_ns, process->activity_ns);
 	}
 	return status;

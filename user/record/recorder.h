@@ -34,6 +34,7 @@ struct recorder_options {
 	uint64_t probe_threshold_ns;
 	bool skips_stacks; /* of Python */
 	bool with_stack; /* native frames too */
+	const char *step_op; /* or NULL */
 	double most_overhead; /* as a fraction; 0: no limit */
 };
 
@@ -41,6 +42,9 @@ static inline bool recorder_takes_stacks(const struct recorder_options *options)
 {
 	return !options->skips_probes && !options->skips_cpu && !options->skips_stacks;
 }
+
+#define DEFAULT_OVERHEAD 0.05
+#define STANDING_OVERHEAD 0.01 /* for commands that stay on */
 
 /* Sets the defaults. */
 void recorder_options_init(struct recorder_options *options);
@@ -70,6 +74,9 @@ int recorder_stop(struct recorder *recorder, enum end_reason why);
 /* Accepts NULL. The probes go on the side; async_close_wait() waits for that. */
 void recorder_free(struct recorder *recorder);
 
+/* While it holds, jobs are probed in full whatever that costs. */
+void recorder_hold_full_depth(struct recorder *recorder, bool holds);
+
 /* For properties and notes of the caller's. Its `now_ns` is how far the stream has come. */
 struct journal *recorder_journal(struct recorder *recorder);
 
@@ -81,7 +88,6 @@ struct recorder_status {
 	size_t jobs_ever;
 	bool has_targets; /* some process that is or may become a job still runs */
 	uint64_t submissions;
-	bool misses_submissions; /* a running job's send probes were shed */
 	uint64_t activity_ns; /* the last sign of work from any job, or when one was attached */
 	bool saw_work;
 	size_t started_jobs; /* until `saw_work`: those whose queues show earlier tasks */

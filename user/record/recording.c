@@ -82,6 +82,7 @@ static int tick(struct recording *recording, struct recording_hooks hooks)
 				       recorder_status(recording->recorder).settled_ns);
 	if (err)
 		return err;
+	recorder_hold_full_depth(recording->recorder, recording_steps(recording).needs_full_depth);
 	recording->end = reason_to_end(recording);
 	err = hooks.ticked(hooks.context);
 	if (err || monotonic_ns() < recording->flushed_ns + recording->options.flush_ns)

@@ -8,25 +8,19 @@
 #include "user/process/cgroups.h"
 #include "user/process/symbolizer.h"
 #include "user/record/arming.h"
+#include "user/record/bursts.h"
 #include "user/record/freezes.h"
 #include "user/record/identity.h"
 #include "user/record/late_reads.h"
+#include "user/record/light_steps.h"
+#include "user/record/light_waits.h"
 #include "user/record/naming.h"
+#include "user/record/overhead.h"
 #include "user/record/peers.h"
 #include "user/record/queue_sampler.h"
 #include "user/record/recorder.h"
 #include "user/record/recorder_affinity.h"
 #include "user/record/retries.h"
-
-#define OVERHEAD_KINDS 8
-
-/* The estimated time that the probes have taken from a job. */
-struct overhead {
-	double window_ns[OVERHEAD_KINDS], total_ns;
-	uint64_t window_start_ns, short_calls;
-	unsigned windows_over;
-	bool has_dear_sends;
-};
 
 struct quota_watch {
 	struct quota_group group;
@@ -76,7 +70,13 @@ struct process {
 	uint64_t attached_ns, activity_ns;
 	uint64_t submissions, queue_samples;
 	pid_t submitter;
+	bool sends_by_ioctl, calls_collectives;
+	uint64_t sampled_ns; /* on a CPU */
+	uint64_t code_kb; /* its VmLib, when last looked at */
 	struct overhead overhead;
+	struct budget budget;
+	struct light_steps steps;
+	struct light_waits light_waits;
 };
 
 struct known_thread {
@@ -86,6 +86,10 @@ struct known_thread {
 	/* Threads get their names a little after they start. */
 	uint64_t check_ns, check_interval_ns;
 	uint64_t mentioned_ns;
+	bool launches; /* it is on the launch path */
+	enum cost call_cost; /* of its last probed call */
+	uint64_t call_ns;
+	struct light_thread light;
 };
 
 struct recorder {
@@ -106,7 +110,9 @@ struct recorder {
 	struct map thread_by_tid; /* -> struct known_thread *, which it owns */
 	struct map interrupt_names;
 	struct map strangers; /* job_scan.c: pids that were seen to be no job */
-	unsigned peer_lookups;
+	struct bursts bursts;
+	struct step_trace step_trace;
+	unsigned sample_hz, peer_lookups;
 	uint64_t started_ns, started_cpu_ns, next_chores_ns;
 	uint64_t newest_job_ns; /* when it was attached */
 	struct recorder_status status; /* the totals of jobs that have gone */
@@ -176,14 +182,6 @@ uint8_t file_peer_flag(const struct process *process, uint32_t fd);
 enum socket_role file_role(const struct process *process, uint32_t fd, uint64_t since_ns);
 /* The name of the file that is mapped there, or 0. */
 uint32_t describe_mapped_file(struct recorder *recorder, struct process *process, uint64_t address);
-
-/* overhead.c */
-void overhead_count(const struct recorder *recorder, struct process *process,
-		    const struct event *event);
-void overhead_update(struct recorder *recorder, struct process *process);
-/* How often the CPUs can be sampled, beside what the jobs' probes cost already. */
-unsigned overhead_sample_hz(const struct recorder *recorder);
-void overhead_store(struct recorder *recorder, struct process *process);
 
 /* host_facts.c */
 uint64_t recorder_cpu_ns(void);

@@ -1,7 +1,5 @@
 #include "user/record/step_filter.h"
 
-#include <inttypes.h>
-
 #include "analysis/capture/backlog.h"
 #include "analysis/capture/event_kinds.h"
 #include "analysis/starvation/starvation.h"
@@ -10,11 +8,10 @@
 #include "analysis/trace/compact.h"
 #include "analysis/trace/coverage.h"
 #include "analysis/verdict/progress_state.h"
+#include "user/record/lead_in.h"
 #include "user/record/recorder.h"
 #include "user/record/seen_steps.h"
 
-/* Enough for the queue samples on either side of a step. */
-#define MARGIN_NS (1500 * NS_PER_US)
 #define SEAL_NS (200 * NS_PER_MS)
 /* How much of the past the odds are learnt from, and the least that they need. */
 #define MEMORY_NS (4 * NS_PER_S)
@@ -23,8 +20,8 @@
 #define NO_PERIOD_NS (15 * NS_PER_S)
 /* Finding a job's queues among thousands may take this long. */
 #define DISCOVERY_NS (1500 * NS_PER_MS)
-/* A host that never syncs sends its tasks a whole ring before they run. */
-#define MAX_LEAD_IN_NS MEMORY_NS
+/* Placing the probes may take this long. */
+#define ARMING_NS (500 * NS_PER_MS)
 #define MAX_BACKLOG_BYTES (256U << 20)
 /* Beyond MEMORY_NS, the trace holds this much for the sake of a long step: about 70 MB. */
 #define MAX_HELD_EVENTS 1000000
@@ -45,7 +42,7 @@ struct kept_job {
 	struct stepper *stepper;
 	VEC(struct window) windows;
 	uint64_t steps, kept;
-	uint64_t decided_ns;
+	uint64_t decided_ns, step_ns; /* the end of the last step, and its length */
 	struct seen_steps seen;
 	VEC(struct cycle_end) cycle_ends;
 	uint64_t cycles, cycles_closed, cycles_stored;
@@ -168,81 +165,6 @@ static int release(void *context, const struct event *event, const void *data)
 	return is_kept(filter, event) ? sink_take(filter->out, event, data) : 0;
 }
 
-static bool uses_collectives(const struct job *job)
-{
-	VEC_FOR(op, job->ops) {
-		if (text_starts_with(op->type, "Hccl"))
-			return true;
-	}
-	return false;
-}
-
-/* The tasks that were pending at some instant. */
-struct pending {
-	uint64_t since_ns; /* when the oldest was sent; 0 if that is not known */
-	/* A queue with no collective, whose tasks the analysis will not infer, had an unseen one.
-	 */
-	bool hides_a_wait;
-};
-
-static void add_pending(const struct job *job, const struct queue_sample *sample,
-			struct pending *pending)
-{
-	size_t sent = VEC_COUNT_UNTIL(job->submissions, time_ns, sample->time_ns);
-	uint32_t left = queue_sample_pending(sample);
-	bool has_collectives = false;
-
-	if (!left || !job->queues.items[sample->queue].fed)
-		return;
-	while (sent && left) {
-		const struct submission *submission = &job->submissions.items[--sent];
-
-		if (submission->queue != sample->queue)
-			continue;
-		left -= MIN(left, submission->entries);
-		has_collectives |= submission->class == TASK_COLLECTIVE;
-	}
-	pending->since_ns = left ? 0 : MIN(pending->since_ns, job->submissions.items[sent].time_ns);
-	pending->hides_a_wait |= left && !has_collectives;
-}
-
-static bool ends_sweep(const struct queue_sample *sample)
-{
-	return sample->flags & QUEUE_ENDS_SWEEP;
-}
-
-/* Each queue has its own lag: DDP's compute stream runs on while its first bucket waits. */
-static struct pending pending_at(const struct job *job, uint64_t time_ns)
-{
-	const struct queue_sample *samples = job->queue_samples.items;
-	size_t next = VEC_COUNT_UNTIL(job->queue_samples, time_ns, time_ns);
-	struct pending pending = { next ? time_ns : 0, false };
-
-	/*
-	 * The sweep before may be older than the tasks, and the one after may have missed them. The
-	 * instant may also fall within one, so this reads on to a second end in both directions.
-	 */
-	for (size_t at = next, ends = 0; at && (ends += ends_sweep(&samples[at - 1])) < 2; at--)
-		add_pending(job, &samples[at - 1], &pending);
-	for (size_t at = next, ends = 0; at < job->queue_samples.count && ends < 2; at++) {
-		add_pending(job, &samples[at], &pending);
-		ends += ends_sweep(&samples[at]);
-	}
-	return pending;
-}
-
-/* To tell a wait for a collective, the analysis must know the task at each queue's head. */
-static uint64_t lead_in_of(const struct job *job, uint64_t start_ns)
-{
-	uint64_t reach_ns;
-
-	if (!uses_collectives(job))
-		return start_ns;
-	/* The margin is for tasks that the hardware's tail did not show yet. */
-	reach_ns = start_ns - pending_at(job, start_ns).since_ns + MARGIN_NS;
-	return start_ns - MIN(MIN(reach_ns, MAX_LEAD_IN_NS), start_ns);
-}
-
 static int keep_step(struct step_filter *filter, struct kept_job *kept, struct interval step)
 {
 	struct event event = { .kind = EVENT_STEP, .pid = kept->job->pid };
@@ -302,8 +224,8 @@ static bool came_too_early(const struct step_filter *filter, const struct kept_j
 	if (step.start_ns + length_ns / 8 < ready_ns &&
 	    kept->first_send_ns < job->probed_ns + length_ns)
 		return true;
-	return step.start_ns < job->probed_ns + MAX_LEAD_IN_NS && uses_collectives(job) &&
-	       pending_at(job, step.start_ns).hides_a_wait;
+	return step.start_ns < job->probed_ns + MAX_LEAD_IN_NS &&
+	       lead_in_hides_a_wait(job, step.start_ns);
 }
 
 /* Whether it is too soon to tell which steps came too early. */
@@ -320,7 +242,7 @@ static int schedule_step(struct step_filter *filter, struct kept_job *kept, stru
 	enum step_action action = schedule_action(&filter->options->schedule, kept->steps);
 	int err = 0;
 
-	if (action == STEP_KEEP || action == STEP_KEEP_AND_SAVE)
+	if (schedule_keeps(&filter->options->schedule, kept->steps))
 		err = keep_step(filter, kept, step);
 	if (!err && action == STEP_KEEP_AND_SAVE && kept->odds_ns + MEMORY_NS < filter->now_ns)
 		err = store_odds(filter, kept);
@@ -330,12 +252,12 @@ static int schedule_step(struct step_filter *filter, struct kept_job *kept, stru
 	return err;
 }
 
-static bool was_shed(const struct job *job, unsigned sources, uint64_t time_ns)
+/* A step that the probes came back too late for gives its turn to the next. */
+static bool is_unfit_to_keep(const struct step_filter *filter, const struct kept_job *kept,
+			     struct interval step)
 {
-	const struct coverage_gap *gap =
-		coverage_gap_in(job, sources, (struct interval){ time_ns - 1, time_ns });
-
-	return gap && gap->reason == COVERAGE_SHED;
+	return schedule_keeps(&filter->options->schedule, kept->steps) &&
+	       coverage_is_rationed(kept->job, SOURCE_SENDS, step);
 }
 
 static int take_steps(struct step_filter *filter, struct kept_job *kept)
@@ -344,14 +266,14 @@ static int take_steps(struct step_filter *filter, struct kept_job *kept)
 	int err = 0;
 
 	while (!err && stepper_take(kept->stepper, &step)) {
-		if (came_too_early(filter, kept, step) ||
-		    was_shed(kept->job, stepper_needs(kept->stepper), step.end_ns))
+		if (came_too_early(filter, kept, step))
 			continue;
+		kept->step_ns = step.end_ns - step.start_ns;
 		err = seen_steps_add(&kept->seen,
 				     (struct kept_step){ step.start_ns, step.end_ns,
 							 (int64_t)kept->steps,
 							 stepper_source(kept->stepper) });
-		if (!err && !is_over(filter, kept))
+		if (!err && !is_over(filter, kept) && !is_unfit_to_keep(filter, kept, step))
 			err = schedule_step(filter, kept, step);
 	}
 	return err;
@@ -458,29 +380,16 @@ static bool has_waited_enough(const struct step_filter *filter, const struct kep
 		(waited_ns > NO_PERIOD_NS && stepper_sees_no_period(kept->stepper)));
 }
 
-static int give_up_steps(struct step_filter *filter, struct kept_job *kept, struct journal *journal)
-{
-	int err = finish_job(filter, kept);
-
-	if (!is_over(filter, kept) || kept->is_whole)
-		journal_warning(journal, kept->job->pid,
-				"Steps can no longer be found without the probes that were shed, "
-				"so the schedule ends early, with %" PRIu64
-				" kept. Raise --max-overhead, or give --step-probe.",
-				kept->kept);
-	return err;
-}
-
-static int poll_job(struct step_filter *filter, struct kept_job *kept, struct journal *journal)
+static int poll_job(struct step_filter *filter, struct kept_job *kept)
 {
 	const struct job *job = kept->job;
 	int err;
 
 	if (job->submissions.count)
 		kept->worked_ns = VEC_BACK(job->submissions).time_ns;
-	/* Sends that are not seen are no silence. */
-	if (was_shed(job, SOURCE_SENDS, filter->now_ns))
-		kept->worked_ns = filter->now_ns;
+	if (coverage_is_rationed(job, SOURCE_SENDS,
+				 (struct interval){ kept->worked_ns, filter->now_ns }))
+		kept->worked_ns = MAX(kept->worked_ns, job->moved_ns);
 	if (kept->is_finished)
 		return 0;
 	if (!kept->working_since_ns && (job->submissions.count || job->calls.count))
@@ -494,8 +403,6 @@ static int poll_job(struct step_filter *filter, struct kept_job *kept, struct jo
 		err = take_steps(filter, kept);
 	if (err || (is_over(filter, kept) && !has_ended(kept)))
 		return err;
-	if (!has_ended(kept) && was_shed(job, stepper_needs(kept->stepper), filter->now_ns))
-		return give_up_steps(filter, kept, journal);
 	return has_ended(kept) || has_waited_enough(filter, kept) ? finish_job(filter, kept) : 0;
 }
 
@@ -587,7 +494,7 @@ int step_filter_poll(struct step_filter *filter, struct journal *journal, uint64
 
 	filter->settled_ns = settled_ns;
 	VEC_FOR(kept, filter->jobs)
-		err = err ?: poll_job(filter, kept, journal);
+		err = err ?: poll_job(filter, kept);
 	err = err ?: store_seen_steps(filter, journal);
 	if (!err && now_ns >= filter->sealed_ns + SEAL_NS) {
 		filter->sealed_ns = now_ns;
@@ -631,6 +538,22 @@ int step_filter_finish(struct step_filter *filter, struct journal *journal)
 				     (struct event_sink){ release, filter });
 }
 
+/* Until a job's steps are known, any of them may be one to keep. */
+static bool needs_full_depth(const struct step_filter *filter, const struct kept_job *kept)
+{
+	uint64_t ahead = kept->step_ns ? 2 + ARMING_NS / kept->step_ns : 0;
+
+	if (kept->is_finished || is_over(filter, kept))
+		return false;
+	if (uses_collectives(kept->job) && kept->step_ns)
+		ahead += MAX_LEAD_IN_NS / kept->step_ns;
+	for (uint64_t step = kept->steps; step < kept->steps + ahead; step++) {
+		if (schedule_keeps(&filter->options->schedule, step))
+			return true;
+	}
+	return !ahead;
+}
+
 struct step_filter_status step_filter_status(const struct step_filter *filter)
 {
 	struct step_filter_status status = { .is_done = true,
@@ -642,6 +565,7 @@ struct step_filter_status step_filter_status(const struct step_filter *filter)
 			continue;
 		if (!kept->is_finished)
 			status.cycles = MIN(status.cycles, kept->cycles_stored);
+		status.needs_full_depth |= needs_full_depth(filter, kept);
 		status.is_done &= (kept->is_finished || is_over(filter, kept)) &&
 				  filter->now_ns > MAX(kept->working_since_ns + LEARNING_NS,
 						       kept->decided_ns + MARGIN_NS);

@@ -36,6 +36,7 @@ int step_filter_finish(struct step_filter *filter, struct journal *journal);
 
 struct step_filter_status {
 	bool is_done; /* every job that does any work has had its last step */
+	bool needs_full_depth; /* a step to keep is under way, or near */
 	uint64_t steps, kept; /* of the job that is furthest behind */
 	/* Cycles that every such job has ended and whose events have been passed on. */
 	uint64_t cycles;

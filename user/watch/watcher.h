@@ -5,6 +5,7 @@
 #include "user/watch/capture_task.h"
 
 struct watch_options {
+	double standing_overhead; /* the budget of --steps; `recorder` has that of captures */
 	struct recorder_options recorder; /* of a full capture */
 	bool keeps_probes; /* --steps */
 	const char *output, *config_folder, *metrics_path;

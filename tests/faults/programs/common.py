@@ -11,6 +11,7 @@ from pathlib import Path
 _LONGEST_CLOCK_READ_NS = 20_000
 
 HOME_CPU, OTHER_CPU = (int(cpu) for cpu in os.environ["FAULT_CPUS"].split(","))
+EXTRA_SECONDS = float(os.environ["FAULT_EXTRA_SECONDS"])
 
 
 def name_thread(name: str) -> None:

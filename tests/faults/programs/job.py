@@ -11,7 +11,7 @@ from pathlib import Path
 import npu
 import stalls
 import waits
-from common import HOME_CPU, OTHER_CPU, bind, compute
+from common import EXTRA_SECONDS, HOME_CPU, OTHER_CPU, bind, compute
 
 NAMES = ("Embedding", "LayerNorm", "Matmul", "Softmax", "Gelu", "Add", "Mul", "Cast", "Sum", "Adam")
 UPDATE_STREAM = 1
@@ -103,8 +103,8 @@ def main() -> None:
     if options.bind:
         bind_threads(options.bind)
     end = None
-    for _ in npu.steps(30 if options.all_reduce else None):
-        end = end or time.monotonic() + options.seconds
+    for _ in npu.steps(30 + int(40 * EXTRA_SECONDS) if options.all_reduce else None):
+        end = end or time.monotonic() + options.seconds + EXTRA_SECONDS
         trainer.step()
         if time.monotonic() > end and not options.all_reduce:
             break

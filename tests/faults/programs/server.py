@@ -20,7 +20,7 @@ import time
 from collections.abc import Callable
 
 import npu
-from common import compute, name_thread, start_process, start_stranger, start_thread
+from common import EXTRA_SECONDS, compute, name_thread, start_process, start_stranger, start_thread
 
 Wait = Callable[[], object]
 
@@ -211,7 +211,7 @@ def main() -> None:
     operators = [npu.Operator(f"aclnn{name}", 1000) for name in (*LAYERS, options.last)]
     end = None
     for step in npu.steps():
-        end = end or time.monotonic() + options.seconds
+        end = end or time.monotonic() + options.seconds + EXTRA_SECONDS
         if step % options.tokens == 0:
             if time.monotonic() > end:
                 break

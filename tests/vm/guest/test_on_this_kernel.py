@@ -112,3 +112,31 @@ def test_a_collection_is_found_with_its_line(host):
     result = host.record("-p", job.pid, "--with-stack", release=[job])
     assert result.job["causes"][0]["cause"] == "gc", result.stdout
     assert result.job["causes"][0]["where"].startswith("collect (")
+
+
+def test_waits_are_told_apart_with_no_system_call_tracepoint(host):
+    """Each step has a new thread, so only the scheduler's probe ever finds its registers."""
+    script = host.script(
+        """
+        import threading
+        npu.init()
+        operators = [npu.Operator(f"aclnn{name}") for name in ("Embedding", "Add", "ApplyAdamW")]
+        def step():
+            time.sleep(0.1)
+            for operator in operators:
+                operator()
+        for _ in npu.steps():
+            npu.mstx_mark("step")
+            thread = threading.Thread(target=step)
+            thread.start()
+            thread.join()
+        """
+    )
+    job = host.start(script, task_queue=0)
+    recording = host.start_recording("-p", job.pid, "--max-overhead", 0.01, "--no-stacks")
+    recording.wait_for_light_depth()
+    job.wait_for_steps(len(job.truth().steps) + 10)
+    reported = recording.interrupt().job
+    last = reported["steps"][-5:]
+    assert {step["depth"] for step in last} == {"light"}
+    assert min(step["host_ns"].get("sleep", 0) for step in last) > 0.08e9
