@@ -8,6 +8,8 @@
 /* A stack that was taken in vain is paid off in this time, and a few may be owed. */
 #define STACK_PRICE_NS (20 * MILLISECONDS)
 #define STACK_CREDIT_NS (4 * STACK_PRICE_NS)
+/* Longer than a turn of release_thread, and shorter than a read of the queues that matters. */
+#define BRIEF_PREEMPTION_NS (15 * MICROSECONDS)
 #define SUMMED_PREEMPTION_NS MILLISECONDS
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 

@@ -65,7 +65,7 @@ INLINE void emit_off_cpu(void *ctx, __u32 tid, struct thread_state *thread, __u6
 			return;
 		/* Between bursts, so are acl_thread's waits for its next task. */
 		if (settings->syscalls_since_ns == SYSCALLS_OFF) {
-			if (thread->preempted)
+			if (thread->preempted && now - out_ns < BRIEF_PREEMPTION_NS)
 				out_ns = ready_ns = sum_preemption(thread, now);
 			if (thread->preempted ? !out_ns : thread->syscall == SYSCALL_READ)
 				return;

@@ -30,11 +30,13 @@ ON_ONE_GENERATION = {
     "test_counters.py",
     "test_driver_text.py",
     "test_first_thread.py",
+    "test_harm.py",
     "test_own_cost.py",
     "test_seen_steps.py",
     "test_short_tasks.py",
     "test_start_up.py",
     "test_tail_calls.py",
+    "test_task_slots.py",
     "test_typed_options.py",
     "test_unreadable_memory.py",
 }

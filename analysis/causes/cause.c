@@ -83,10 +83,9 @@ void thread_describe(const struct job *job, uint32_t index, char out[CULPRIT_SIZ
 {
 	const struct trace *trace = job->trace;
 	const struct thread *thread = trace->threads.items[index];
-	/* Every Python program has a MainThread. */
-	const char *name = thread->tid == thread->pid && thread->pid != job->pid
-				   ? thread_name(trace, index)
-				   : thread_label(trace, index);
+	/* In another process, a Python name such as QueueFeederThread would hide who it is. */
+	const char *name =
+		thread->pid == job->pid ? thread_label(trace, index) : thread_name(trace, index);
 	const char *process = trace_text(trace, thread->process_name);
 	const struct job *other = trace_job(trace, thread->pid);
 	char role[48] = "";

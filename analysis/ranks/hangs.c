@@ -108,11 +108,12 @@ static void find_missing(struct hang *hang)
 	}
 }
 
+/* Ranks that were seen at work may well be waiting for one that writes a checkpoint. */
 static bool may_be_stuck(const struct findings *findings)
 {
 	return findings->verdict == VERDICT_STUCK ||
 	       (findings->state == PROGRESS_STALLED && findings->queues.end_state == END_PENDING &&
-		findings->still_ns >= SHORTEST_HANG_NS);
+		!findings->job->moved_ns && findings->still_ns >= SHORTEST_HANG_NS);
 }
 
 int ranks_find_hangs(struct ranks *ranks)

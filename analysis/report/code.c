@@ -156,7 +156,7 @@ struct sentence word_gain(const struct findings *findings, enum cause cause)
 		return sentence;
 	say(&sentence, "Predicted gain: ");
 	/* Nobody can do without all of their host code, so the line comes first. */
-	if (part > 0.1 * whole && part < 0.9 * whole) {
+	if (line && part > 0.1 * whole && part < 0.9 * whole) {
 		where_describe(findings->job, line->stack, where);
 		say_saving(&sentence, findings, part);
 		say(&sentence, " without %s, and ", where);

@@ -132,7 +132,7 @@ static int count_block(struct counting *counting, struct interval block)
 	return LAYER_ADD(counting->blocks,
 			 (struct evidence){ block.start_ns, block.end_ns,
 					    (float)fmin(1, fmax(0, idle_ns / MAX(open_ns, 1))),
-					    EVIDENCE_COARSE, false });
+					    .kind = EVIDENCE_COARSE });
 }
 
 static int count_range(struct counting *counting, struct interval range)

@@ -22,7 +22,9 @@ struct reading {
 	struct interval extent;
 	interval_list unseen; /* sends were not seen then, so the sweeps are all there is */
 	size_t next_unseen;
+	const struct thread *usual_sender;
 	struct sweep previous;
+	uint8_t doubt; /* of that one */
 	uint64_t first_ns;
 	uint64_t hole_ns; /* the shortest */
 	uint64_t seen_ns; /* the end of the last whole sweep */
@@ -113,7 +115,7 @@ static int read_empty(struct reading *reading, const struct sweep *sweep)
 	    previous->start_ns >
 		    sent_ns + LONG_AFTER_PAUSES * (sweep->end_ns - previous->start_ns) &&
 	    LAYER_ADD(reading->guesses, (struct evidence){ previous->start_ns, sweep->end_ns, 0.5F,
-							   EVIDENCE_SAMPLED, false }))
+							   .kind = EVIDENCE_SAMPLED }))
 		return -ENOMEM;
 	return extend(&reading->idle, proof);
 }
@@ -164,11 +166,8 @@ static int end_pause(struct reading *reading, uint64_t end_ns)
  * A read that took the sender's CPU saw the queue while the sender stood still, so this narrows
  * `read` to that time. Returns whether the sender is known to have been left alone.
  */
-static bool spares_sender(const struct job *job, const struct sweep *sweep, struct interval *read)
+static bool spares_sender(const struct job *job, const struct thread *sender, struct interval *read)
 {
-	uint32_t index = sweep->submitted ? job->submissions.items[sweep->submitted - 1].thread : 0;
-	const struct thread *sender = job->trace->threads.items[index];
-
 	for (size_t i = VEC_COUNT_UNTIL(sender->absences, end_ns, read->start_ns);
 	     i < sender->absences.count && sender->absences.items[i].start_ns < read->end_ns; i++) {
 		const struct absence *absence = &sender->absences.items[i];
@@ -179,13 +178,17 @@ static bool spares_sender(const struct job *job, const struct sweep *sweep, stru
 					*read);
 		return false;
 	}
-	return !coverage_gap_in(job, SOURCE_SCHEDULER, *read);
+	return !coverage_gap_in(job, SOURCE_SCHEDULER, *read) &&
+	       !intervals_cover(&job->trace->losses, *read);
 }
 
 static void count_sample(struct reading *reading, const struct sweep *sweep)
 {
 	struct interval read = { sweep->start_ns, sweep->end_ns };
-	bool is_fair = spares_sender(reading->job, sweep, &read);
+	const struct job *job = reading->job;
+	uint32_t sender =
+		sweep->submitted ? job->submissions.items[sweep->submitted - 1].thread : 0;
+	bool is_fair = spares_sender(job, job->trace->threads.items[sender], &read);
 	uint64_t middle_ns = read.start_ns + (read.end_ns - read.start_ns) / 2;
 	size_t count = sweep->submitted;
 	unsigned bin;
@@ -218,22 +221,35 @@ static int read_tails(struct reading *reading, const struct sweep *sweep)
 					       reading->previous.end_ns ?: sweep->start_ns });
 }
 
+/* Each task may have ended just because the read held its successor up. */
+static uint8_t doubt_of(const struct reading *reading, const struct sweep *sweep, uint64_t cell_ns)
+{
+	struct interval read = { sweep->start_ns, sweep->end_ns };
+
+	if (sweep->state != SWEEP_EMPTY || !sweep->entries_seen ||
+	    spares_sender(reading->job, reading->usual_sender, &read))
+		return 0;
+	return MIN(UINT8_MAX, UINT8_MAX * (read.end_ns - read.start_ns) * sweep->entries_seen /
+				      MAX(cell_ns, 1));
+}
+
 /* Where sends went unseen, a sweep speaks only for the time that is nearest to it. */
 static int read_blind(struct reading *reading, const struct sweep *sweep, struct interval cell)
 {
 	const struct sweep *previous = &reading->previous;
 	bool still = previous->state == sweep->state && !sweep->tail_moved;
+	struct evidence own = { cell.start_ns, cell.end_ns, sweep->state == SWEEP_EMPTY,
+				still ? EVIDENCE_PROOF : EVIDENCE_SAMPLED,
+				.doubt = doubt_of(reading, sweep, cell.end_ns - cell.start_ns) };
+	struct evidence before = { cell.start_ns, cell.start_ns + (cell.end_ns - cell.start_ns) / 2,
+				   previous->state == SWEEP_EMPTY, EVIDENCE_SAMPLED,
+				   .doubt = reading->doubt };
 
-	if (previous->state != sweep->state && previous->end_ns == cell.start_ns) {
-		cell.start_ns += (cell.end_ns - cell.start_ns) / 2;
-		if (LAYER_ADD(reading->blind, (struct evidence){ previous->end_ns, cell.start_ns,
-								 previous->state == SWEEP_EMPTY,
-								 EVIDENCE_SAMPLED, false }))
-			return -ENOMEM;
-	}
-	return LAYER_ADD(reading->blind,
-			 (struct evidence){ cell.start_ns, cell.end_ns, sweep->state == SWEEP_EMPTY,
-					    still ? EVIDENCE_PROOF : EVIDENCE_SAMPLED, false });
+	reading->doubt = own.doubt;
+	if (previous->state == sweep->state || previous->end_ns != cell.start_ns)
+		return LAYER_ADD(reading->blind, own);
+	own.start_ns = before.end_ns;
+	return LAYER_ADD(reading->blind, before) ?: LAYER_ADD(reading->blind, own);
 }
 
 static int read_sweep(void *context, const struct sweep *sweep)
@@ -349,7 +365,7 @@ static int paint_unknown(const interval_list *unknown, float brief_idle, evidenc
 
 		if (LAYER_ADD(*scratch, (struct evidence){ stretch->start_ns, stretch->end_ns,
 							   is_brief ? brief_idle : 0,
-							   EVIDENCE_COARSE, false }))
+							   .kind = EVIDENCE_COARSE }))
 			return -ENOMEM;
 	}
 	return LAYER_PAINT(*base, *scratch);
@@ -399,6 +415,18 @@ static int find_blind_time(struct reading *reading)
 	return err;
 }
 
+static const struct thread *find_usual_sender(const struct job *job)
+{
+	const struct trace *trace = job->trace;
+	const struct thread *found = trace->threads.items[map_get(&trace->thread_by_tid, job->pid)];
+
+	VEC_FOR(thread, trace->threads) {
+		if ((*thread)->pid == job->pid && (*thread)->submits > found->submits)
+			found = *thread;
+	}
+	return found;
+}
+
 int starvation_measure(const struct job *job, struct interval extent, struct starvation *out)
 {
 	struct interval held = trace_held(job->trace);
@@ -406,6 +434,7 @@ int starvation_measure(const struct job *job, struct interval extent, struct sta
 		.job = job,
 		.out = out,
 		.extent = extent,
+		.usual_sender = find_usual_sender(job),
 		.seen_ns = MAX(job->attached_ns, held.start_ns),
 	};
 	int err;

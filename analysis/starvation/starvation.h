@@ -26,6 +26,7 @@ struct evidence {
 	float idle; /* the share of it */
 	uint8_t kind;
 	bool one_undelivered; /* so the sender may just have been stopped inside the send */
+	uint8_t doubt; /* of the idle time, so many 255ths may be the reading's own doing */
 };
 
 typedef VEC(struct evidence) evidence_list;

@@ -163,11 +163,12 @@ static void add_peer(struct thread *thread, uint32_t pid)
 	thread->spin_peers[at] = pid;
 }
 
+/* The recorder may have come to ask only after the thread or its process had gone. */
 static void introduce(struct thread *thread, const struct event *event)
 {
-	thread->pid = event->pid;
-	thread->name = event->thread.name;
-	thread->process_name = event->thread.process_name;
+	thread->pid = event->pid ?: thread->pid;
+	thread->name = event->thread.name ?: thread->name;
+	thread->process_name = event->thread.process_name ?: thread->process_name;
 	thread->parent_pid = thread->parent_pid ?: event->thread.parent_pid;
 	thread->flags |= event->thread.flags;
 	if (!thread->watched)

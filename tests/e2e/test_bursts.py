@@ -1,6 +1,7 @@
 """Jobs that are over --max-overhead: what is known between bursts, and what brings one."""
 
 import itertools
+import os
 import shutil
 from pathlib import Path
 
@@ -26,7 +27,7 @@ OBEDIENT = """
     def compute():
         npu.host_work(300_000)
     def nap_in_a_new_thread():
-        thread = threading.Thread(target=lambda: (nap(), operators[1]()))
+        thread = threading.Thread(target=lambda: (npu.host_work(40_000), nap(), npu.synchronize(0)))
         thread.start()
         thread.join()
     def grow():
@@ -94,10 +95,18 @@ def test_steps_and_counts_are_exact_between_bursts(make_host, chip, sync, task_q
 
 
 def has_breakpoints(job):
-    """A uprobe gives its process a private copy of the page."""
-    text = Path(f"/proc/{job.pid}/smaps").read_text()
-    code = next(part for part in text.split("VmFlags") if "r-xp" in part and "_hal.so" in part)
-    return int(code.split("Anonymous:")[1].split()[0]) > 0
+    maps = Path(f"/proc/{job.pid}/maps").read_text().splitlines()
+    line = next(line for line in maps if "r-xp" in line and "_hal.so" in line)
+    addresses, _, offset, *_, path = line.split()
+    start, end = (int(address, 16) for address in addresses.split("-"))
+    with open(f"/proc/{job.pid}/mem", "rb", buffering=0) as memory:
+        code = os.pread(memory.fileno(), end - start, start)
+    return not Path(path).read_bytes()[int(offset, 16) :].startswith(code)
+
+
+def wait_for_depths(job, *depths):
+    for depth in depths:
+        wait_until(lambda full=depth == "full": has_breakpoints(job) == full, f"the {depth} depth", 20)
 
 
 def test_bursts_come_again_and_miss_no_submission(host):
@@ -105,8 +114,7 @@ def test_bursts_come_again_and_miss_no_submission(host):
     recording = host.start_recording("-p", job.pid, "--max-overhead", 1.5)
     job.release()
     recording.wait_for_light_depth()
-    for is_probed in (False, True, False):
-        wait_until(lambda: has_breakpoints(job) == is_probed, "a change of depth")  # noqa: B023
+    wait_for_depths(job, "light", "full", "light")
     run_steps(job, 50)
     truth = job.stop()
     reported = recording.wait().job
@@ -137,7 +145,8 @@ def test_one_stall_between_bursts_has_its_line(host, stall, cause, where, task_q
     first, slowest = reported["causes"][0], max(reported["steps"], key=lambda s: s["starved_ns"])
     assert (first["cause"], first["where"][: len(where)]) == (cause, where)
     assert slowest["depth"] == "light"
-    assert slowest["starved_ns"] == pytest.approx(0.3e9, rel=0.15)
+    assert slowest["host_ns"][cause] == pytest.approx(0.3e9, rel=0.1)
+    assert slowest["starved_ns"] > 0.27e9
     assert "slow" in slowest
 
 
@@ -146,10 +155,9 @@ def test_a_new_pattern_brings_a_burst_that_learns_it(host, ending):
     job = start_obedient(host, ending, task_queue=0)
     recording = host.start_recording("-p", job.pid, "--max-overhead", 1)
     recording.wait_for_light_depth()
-    wait_until(lambda: not has_breakpoints(job), "the probes to go")
+    wait_for_depths(job, "light")
     order(host, "grow")
-    for is_probed in (True, False):
-        wait_until(lambda: has_breakpoints(job) == is_probed, "a change of depth")  # noqa: B023
+    wait_for_depths(job, "full", "light")
     run_steps(job, 30)
     last = recording.interrupt().job["steps"][-20:]
     assert {(step["depth"], step["submissions"]) for step in last} == {("light", 62)}
@@ -204,7 +212,8 @@ def test_many_syncs_are_probed_only_in_bursts_and_stay_the_cause(host):
     script = host.script(
         """
         npu.init()
-        operators = [npu.Operator(f"aclnnOp{number}", 700) for number in range(8)]
+        names = ["Embedding", *["Matmul", "Add"] * 3, "ApplyAdamW"]
+        operators = [npu.Operator(f"aclnn{name}", 700) for name in names]
         for _ in npu.steps():
             for operator in operators:
                 npu.host_work(300)

@@ -37,11 +37,11 @@ def _wait(job: str, cause: str, culprit: str, where: str, advice: str = "") -> C
 
 
 def _held_server(way: str, culprit: str, advice: str) -> Case:
-    return Case(way, (Fault("input", culprit, "wait", "^wait_for ", advice),), program="server.py")
+    return Case(way, (Fault("input", culprit, "wait", "^wait_for ", advice),), program="serving.py")
 
 
 def _quiet_server(job: str) -> Case:
-    return Case(job, program="server.py")
+    return Case(job, program="serving.py")
 
 
 def _both(first: str, second: str, options: str = "") -> Case:

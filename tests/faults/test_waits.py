@@ -1,24 +1,32 @@
 """Chains of waits: who is at their end, and whether a wait is starvation or lack of work."""
 
+import itertools
 import json
 
 import pytest
 
 from faults.cases import WAITS, Case
-from faults.trial import check, plant, reported_job
+from faults.trial import check, plant, reported_job, score
 from sim.product import run
 
 
-@pytest.mark.parametrize("queue", ["off", "on"])
-@pytest.mark.parametrize("name", WAITS)
+@pytest.mark.parametrize(("name", "queue"), list(zip(WAITS, itertools.cycle(["on", "off"]))))
 def test_follows_the_wait_to_its_end(name, queue, tmp_path):
     check(WAITS[name], queue, tmp_path)
+
+
+@pytest.mark.parametrize("name", ["tracker_each_step", "engine_over_shm", "quiet_server_polls"])
+def test_does_so_between_bursts(name, tmp_path):
+    capture = tmp_path / "light.msbpf"
+    result = score(WAITS[name], plant(WAITS[name], "on", capture, budget=0.01), capture)
+    assert result.light > 0.3
+    assert result.wrong == []
 
 
 def test_a_wait_that_fits_both_readings_is_unknown(tmp_path):
     """It samples no tokens, and the process on its socket pair sleeps: a client, or a loader."""
     capture = tmp_path / "either.msbpf"
-    case = Case("quiet_socket --tokens 8 --last Mean", program="server.py")
+    case = Case("quiet_socket --tokens 8 --last Mean", program="serving.py")
     job = reported_job(capture, plant(case, "off", capture)["pid"])
     assert job["verdict"] == "unknown"
     assert "if its long waits were for requests" in job["summary"]

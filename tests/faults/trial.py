@@ -165,12 +165,12 @@ def score(case: Case, planted: dict[str, int], capture: Path) -> Score:
     return result
 
 
-def check(case: Case, queue: str, folder: Path, budget: float | None = None) -> None:
+def check(case: Case, queue: str, folder: Path) -> None:
     """The answer must always be right. The time is promised for 19 runs in 20, so it gets three."""
     errors = []
     for attempt in range(3):
         capture = folder / f"{attempt}.msbpf"
-        result = score(case, plant(case, queue, capture, budget), capture)
+        result = score(case, plant(case, queue, capture), capture)
         assert not result.wrong, result.wrong
         if not result.complaints:
             return

@@ -1,10 +1,13 @@
 """Records real interpreters of every known kind, and some that must be left out."""
 
+import os
 import shutil
 
 import pytest
 from observed import FAVOURED, JOBS, during, frame, observations, record
 from pythons import INCREMENTAL, KNOWN, ask
+
+from sim.system import threads_of
 
 STALLS = JOBS / "held_up.py"
 pytestmark = pytest.mark.timeout(func_only=True)
@@ -172,7 +175,8 @@ def check_left_out(host, python, words):
     result = record(host, start(host, python, 2, "compute", "finalizer", "gil"))
     (note,) = python_notes(result)
     assert words in note
-    assert observations(result.capture) == []
+    # The test itself is watched too, as the job waited for it at the gate.
+    assert {each.tid for each in observations(result.capture)} <= set(threads_of(os.getpid()))
     assert {"gc", "gil"}.isdisjoint(entry["cause"] for entry in result.job["causes"])
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from sim import torch_npu
 
-pytest.register_assert_rewrite("real_torch.training")
+pytest.register_assert_rewrite("real_torch.recordings", "real_torch.training")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -59,19 +59,24 @@ def test_healthy_ranks_have_no_slow_one(ddp, steps):
     assert verdicts(result) == ["device_bound"] * 2, result.stdout
 
 
-@pytest.mark.parametrize(
-    ("common", "fault", "cause", "steps"),
-    [
+# Pinned, the other rank sends its tasks a whole ring before they run.
+FAULTS = {
+    "8.5": [
         ((), ("--load-ms", 150), "input", 1),
-        ((), ("--collect",), "gc", 1),
         (("--item",), ("--host-ms", 100), "host_code", 4),
-        # The other rank then sends its tasks a whole ring before they run.
+        (("--pin",), ("--collect",), "gc", 1),
+    ],
+    "9.x": [
         (("--pin",), ("--load-ms", 150), "input", 1),
         (("--pin",), ("--host-ms", 100), "host_code", 4),
+        ((), ("--collect",), "gc", 1),
     ],
-    ids=["loader", "collection", "code", "loader_with_no_sync", "code_with_no_sync"],
-)
-def test_the_slow_rank_and_its_cause(ddp, common, fault, cause, steps):
+}
+
+
+@pytest.mark.parametrize("kind", range(3), ids=["loader", "code", "collection"])
+def test_the_slow_rank_and_its_cause(ddp, kind):
+    common, fault, cause, steps = FAULTS[ddp[0].cann_release][kind]
     result = record(ddp, [(*QUICK, *common), (*QUICK, *common, *fault)], "--active", steps)
     slow = result.report["slow_rank"]
     assert slow, result.stdout

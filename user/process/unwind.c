@@ -16,10 +16,12 @@
 #define MACHINE EM_X86_64
 static const unsigned dwarf_numbers[UNWIND_REGISTERS] = { 3, 6, 7, 16 };
 #define RETURN_ADDRESS UNWIND_PC
+#define HAS_LINK_REGISTER false
 #else
 #define MACHINE EM_AARCH64
 static const unsigned dwarf_numbers[UNWIND_REGISTERS] = { 29, 30, 31, 32 };
 #define RETURN_ADDRESS UNWIND_LINK
+#define HAS_LINK_REGISTER true
 #endif
 
 /* libdw would read the job's file by itself, so it gets one of our making, with just two sections.
@@ -202,7 +204,7 @@ static bool step(Dwarf_Frame *frame, struct native_stack *stack)
 	caller[UNWIND_PC] = caller[RETURN_ADDRESS];
 	if (!restore(stack, frame, dwarf_numbers[RETURN_ADDRESS], frame_address,
 		     &caller[UNWIND_PC]) &&
-	    (RETURN_ADDRESS == UNWIND_PC || frame_address != stack->start))
+	    (!HAS_LINK_REGISTER || frame_address != stack->start))
 		return false;
 	caller[UNWIND_PC] &= ADDRESS_BITS;
 	caller[UNWIND_SP] = frame_address;

@@ -22,6 +22,9 @@
 #define DISCOVERY_NS (1500 * NS_PER_MS)
 /* Placing the probes may take this long. */
 #define ARMING_NS (500 * NS_PER_MS)
+/* While our start held a job up, its loader got ahead, so its next steps wait for nothing. */
+#define CATCHING_UP_STEPS 3
+#define CATCHING_UP_NS NS_PER_S
 #define MAX_BACKLOG_BYTES (256U << 20)
 /* Beyond MEMORY_NS, the trace holds this much for the sake of a long step: about 70 MB. */
 #define MAX_HELD_EVENTS 1000000
@@ -41,7 +44,7 @@ struct kept_job {
 	struct job *job;
 	struct stepper *stepper;
 	VEC(struct window) windows;
-	uint64_t steps, kept;
+	uint64_t steps, kept, caught_up;
 	uint64_t decided_ns, step_ns; /* the end of the last step, and its length */
 	struct seen_steps seen;
 	VEC(struct cycle_end) cycle_ends;
@@ -212,7 +215,7 @@ static bool is_over(const struct step_filter *filter, const struct kept_job *kep
  * that our own start did not disturb, and in which a rank's device has got to the tasks that we saw
  * being sent.
  */
-static bool came_too_early(const struct step_filter *filter, const struct kept_job *kept,
+static bool came_too_early(const struct step_filter *filter, struct kept_job *kept,
 			   struct interval step)
 {
 	const struct job *job = kept->job;
@@ -223,6 +226,10 @@ static bool came_too_early(const struct step_filter *filter, const struct kept_j
 		return false;
 	if (step.start_ns + length_ns / 8 < ready_ns &&
 	    kept->first_send_ns < job->probed_ns + length_ns)
+		return true;
+	if (job->had_sent && filter->settled_ns > job->attached_ns &&
+	    step.start_ns < job->attached_ns + CATCHING_UP_NS &&
+	    kept->caught_up++ < CATCHING_UP_STEPS)
 		return true;
 	return step.start_ns < job->probed_ns + MAX_LEAD_IN_NS &&
 	       lead_in_hides_a_wait(job, step.start_ns);

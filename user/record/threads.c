@@ -25,6 +25,8 @@ static void store(struct recorder *recorder, pid_t tid, const struct known_threa
 		if (process)
 			process_complete_name(thread->pid, status.name);
 		name = status.name;
+	} else if (thread->pid && thread->pid != tid) {
+		name = "";
 	}
 	if (process && process->is_peer && thread->watched) {
 		event.thread.flags |= THREAD_OF_PEER;

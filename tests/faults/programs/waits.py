@@ -26,7 +26,7 @@ import zlib
 from pathlib import Path
 
 import npu
-from common import compute, name_thread, repeat_for, start_process, start_stranger, start_thread
+from common import compute, name_thread, start_process, start_stranger, start_thread
 from stalls import DISK, MB, Stall
 
 

@@ -125,6 +125,7 @@ def test_waits_are_told_apart_with_no_system_call_tracepoint(host):
             time.sleep(0.1)
             for operator in operators:
                 operator()
+            npu.synchronize(0)
         for _ in npu.steps():
             npu.mstx_mark("step")
             thread = threading.Thread(target=step)
