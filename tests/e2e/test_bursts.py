@@ -3,6 +3,7 @@
 import itertools
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -95,13 +96,16 @@ def test_steps_and_counts_are_exact_between_bursts(make_host, chip, sync, task_q
 
 
 def has_breakpoints(job):
+    """On the function that sends."""
     maps = Path(f"/proc/{job.pid}/maps").read_text().splitlines()
     line = next(line for line in maps if "r-xp" in line and "_hal.so" in line)
     addresses, _, offset, *_, path = line.split()
-    start, end = (int(address, 16) for address in addresses.split("-"))
+    symbols = subprocess.check_output(["nm", "--dynamic", "--print-size", path], text=True)
+    found = next(line for line in symbols.splitlines() if line.endswith(" halSqTaskSend"))
+    at, size = (int(number, 16) for number in found.split()[:2])
+    base = int(addresses.partition("-")[0], 16) - int(offset, 16)
     with open(f"/proc/{job.pid}/mem", "rb", buffering=0) as memory:
-        code = os.pread(memory.fileno(), end - start, start)
-    return not Path(path).read_bytes()[int(offset, 16) :].startswith(code)
+        return os.pread(memory.fileno(), size, base + at) != Path(path).read_bytes()[at : at + size]
 
 
 def wait_for_depths(job, *depths):

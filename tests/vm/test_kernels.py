@@ -9,7 +9,8 @@ import images
 import pytest
 from machines import CORE, MACHINES, Outcome, own_machine, run_tests
 
-KERNELS = ("6.1-x86_64", "5.10-aarch64")
+# The other tests run on x86-64.
+KERNELS = ("5.10-aarch64",)
 BOOTED = "guest kernel: 6.1.0-9-amd64 x86_64"
 GOOD_END = "guest status: 0, taint: 0"
 
