@@ -46,7 +46,7 @@ T_VALUES = (12.7, 4.3, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23, 2.2, 2.18
 
 @dataclasses.dataclass
 class Case:
-    """Each tracer has the seconds for which it is measured: a burst's whole cycle, if it has any."""
+    """Each tracer has the seconds for which it is measured: at least one cycle of its bursts."""
 
     tracers: Mapping[str, tuple[Tracer, float]]
     job: tuple[object, ...] = ("loop",)

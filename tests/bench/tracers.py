@@ -14,6 +14,7 @@ from sim.system import BUILD, spawn, wait_until
 
 BENCH = BUILD / "tests" / "bench"
 # The recorder drops its name probe after a third of a second.
+FIRST_BURST_SECONDS = 3
 SETTLE_SECONDS = 0.7
 FULL = 100
 
@@ -22,8 +23,10 @@ Tracer = Callable[[Host, Job, list[dict[str, Any]]], AbstractContextManager[obje
 
 
 def _settle(run: Run, has_bursts: bool) -> None:
+    """Until the first burst is over. A job that fits the budget has none."""
+    deadline = time.monotonic() + FIRST_BURST_SECONDS
     if has_bursts:
-        run.wait_for_light_depth()
+        wait_until(lambda: "in bursts" in run.stderr or time.monotonic() > deadline, "the burst")
     time.sleep(0.2 if has_bursts else SETTLE_SECONDS)
 
 

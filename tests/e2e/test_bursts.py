@@ -11,7 +11,8 @@ import pytest
 from sim import events
 from sim.system import favoured, wait_until
 
-# Too little for any burst but the first.
+# A hit costs 0.5 to 1.6 us, by the machine. Each budget here is too small for the cheapest.
+# This one is too little for any burst but the first.
 NO_ROOM = ["--max-overhead", 0.01]
 SENDS, SYNCS, MARKS, STACKS = 1, 2, 16, 128
 OBSERVED, NOT_ASKED, UNAVAILABLE, RATIONED = range(4)
@@ -110,12 +111,14 @@ def has_breakpoints(job):
 
 def wait_for_depths(job, *depths):
     for depth in depths:
-        wait_until(lambda full=depth == "full": has_breakpoints(job) == full, f"the {depth} depth", 20)
+        wait_until(
+            lambda full=depth == "full": has_breakpoints(job) == full, f"the {depth} depth", 20
+        )
 
 
 def test_bursts_come_again_and_miss_no_submission(host):
     job = host.start("loop", task_queue=0, gate=True, wrapper=favoured(-10))
-    recording = host.start_recording("-p", job.pid, "--max-overhead", 1.5)
+    recording = host.start_recording("-p", job.pid, "--max-overhead", 0.7)
     job.release()
     recording.wait_for_light_depth()
     wait_for_depths(job, "light", "full", "light")
@@ -157,7 +160,7 @@ def test_one_stall_between_bursts_has_its_line(host, stall, cause, where, task_q
 @pytest.mark.parametrize("ending", ["npu.synchronize(0)", "time.sleep(0.012)"])
 def test_a_new_pattern_brings_a_burst_that_learns_it(host, ending):
     job = start_obedient(host, ending, task_queue=0)
-    recording = host.start_recording("-p", job.pid, "--max-overhead", 1)
+    recording = host.start_recording("-p", job.pid, "--max-overhead", 0.2)
     recording.wait_for_light_depth()
     wait_for_depths(job, "light")
     order(host, "grow")
@@ -242,7 +245,7 @@ def test_only_the_job_over_the_limit_is_rationed(host):
     cheap = host.start(
         "train", "--layers", 1, "--host-us", 10, "--stall-ms", 100, device=1, task_queue=0
     )
-    recording = host.start_recording("-p", f"{dear.pid},{cheap.pid}", "--max-overhead", 1)
+    recording = host.start_recording("-p", f"{dear.pid},{cheap.pid}", "--max-overhead", 0.7)
     recording.wait_for_light_depth()
     run_steps(cheap, 10)
     result = recording.interrupt()

@@ -5,14 +5,12 @@ import shutil
 
 import pytest
 from observed import FAVOURED, JOBS, during, frame, observations, record
-from pythons import INCREMENTAL, KNOWN, WITH_HEADERS, ask
+from pythons import INCREMENTAL, KNOWN, ask
 
 from sim.system import threads_of
 
 STALLS = JOBS / "held_up.py"
 pytestmark = pytest.mark.timeout(func_only=True)
-# How an interpreter is linked bears only on finding it.
-every_version = pytest.mark.parametrize("python", WITH_HEADERS, indirect=True)
 every_python = pytest.mark.parametrize("python", KNOWN, indirect=True)
 
 

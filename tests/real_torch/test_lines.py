@@ -96,7 +96,7 @@ def test_the_phases_have_the_shares_of_the_jobs_own_timers(usual):
 def test_steps_and_counts_stay_exact_through_bursts(usual, pinned):
     host, job, _ = usual
     training.run([job], ("--device-us", 5, *pinned))
-    recording = training.start_recording(host, "-p", job.pid, "--max-overhead", 2)
+    recording = training.start_recording(host, "-p", job.pid, "--max-overhead", 1)
     recording.wait_for_light_depth()
     job.wait_for_steps(len(job.truth().steps) + 150)
     report = recording.interrupt().job
