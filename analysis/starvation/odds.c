@@ -40,19 +40,23 @@ static double borrowed_odds(const struct odds *odds, const bool *learnt, unsigne
 
 /*
  * A sampler that shares the job's CPU never looks just after a send, and the queue drains while it
- * looks. All that is known of those ages is that the device is no more idle than later. The bins'
- * errors go the same way, so their spreads are made to add up to that whole range.
+ * looks. All that is known of those ages is that the device is no more idle than later, unless a
+ * few fair samples found the task still on its way. The bins' errors go the same way, so their
+ * spreads are made to add up to that whole range.
  */
-static void bound_youngest(struct odds *odds, unsigned first_learnt)
+static void bound_youngest(const struct odds_data *data, struct odds *odds, unsigned first_learnt)
 {
 	double later = odds->idle[first_learnt];
 	double most = MIN(1, later + CONFIDENCE_SIGMAS * odds->spread[first_learnt]);
 
 	for (unsigned bin = 0; bin < first_learnt; bin++) {
+		struct sample_count fair = data->fair_samples[bin];
+		double highest = MAX(most, fair.idle / (fair.count + 1.0));
+
 		odds->idle[bin] =
 			later * ((double)age_bin_start(bin) + bin_width(bin) / 2) /
 			((double)age_bin_start(first_learnt) + bin_width(first_learnt) / 2);
-		odds->spread[bin] = MAX(odds->idle[bin], most - odds->idle[bin]) *
+		odds->spread[bin] = MAX(odds->idle[bin], highest - odds->idle[bin]) *
 				    sqrt(first_learnt) / CONFIDENCE_SIGMAS;
 	}
 }
@@ -101,7 +105,7 @@ void odds_learn(const struct odds_data *data, struct odds *odds)
 	while (first_learnt < AGE_BINS && !learnt[first_learnt])
 		first_learnt++;
 	if (first_learnt < AGE_BINS)
-		bound_youngest(odds, first_learnt);
+		bound_youngest(data, odds, first_learnt);
 	odds_integrate(odds);
 }
 

@@ -10,6 +10,7 @@
 /* Time for a collective's call to return and claim its tasks. */
 #define SETTLE_NS (5 * NS_PER_MS)
 #define NEGLIGIBLE_PARTS 16
+#define NEAR_PARTS 4
 /* The finder's ops below this stand for calls. */
 #define CALL_OPS CALL_USER
 #define READ_BACK_OP 0
@@ -317,6 +318,13 @@ static unsigned sources_needed(enum cutter cutter)
 	return needs[cutter];
 }
 
+/* The copies between two steps may count with either, so the recorder's cut may not be ours. */
+static bool begins_near(const struct followed_step *step, uint64_t time_ns)
+{
+	return MAX(time_ns, step->start_ns) - MIN(time_ns, step->start_ns) <=
+	       (step->end_ns - step->start_ns) / NEAR_PARTS;
+}
+
 /* Our own steps end where the recorder's first one begins, or near there. */
 static int hand_over(struct stepper *stepper, const struct followed_step *first)
 {
@@ -326,7 +334,8 @@ static int hand_over(struct stepper *stepper, const struct followed_step *first)
 	if (!err && stepper->cutter == BY_REPETITION)
 		err = step_finder_finish(stepper->finder) ?: collect_inferred(stepper);
 	while (stepper->boundaries.count > stepper->taken + stepper->has_given &&
-	       VEC_BACK(stepper->boundaries).time_ns + half_ns > first->start_ns)
+	       VEC_BACK(stepper->boundaries).time_ns + half_ns > first->start_ns &&
+	       !begins_near(first, VEC_BACK(stepper->boundaries).time_ns))
 		stepper->boundaries.count--;
 	stepper->needs = sources_needed(stepper->cutter);
 	stepper->cutter = BY_RECORDER;
@@ -336,7 +345,8 @@ static int hand_over(struct stepper *stepper, const struct followed_step *first)
 
 static int take_followed(struct stepper *stepper, const struct followed_step *step)
 {
-	int err = stepper->cutter == BY_RECORDER ? 0 : hand_over(stepper, step);
+	bool is_first = stepper->cutter != BY_RECORDER;
+	int err = is_first ? hand_over(stepper, step) : 0;
 	const struct boundary *last = VEC_LAST(stepper->boundaries);
 	uint64_t half_ns = (step->end_ns - step->start_ns) / 2;
 	struct boundary end = { step->end_ns, .is_followed = true };
@@ -346,7 +356,7 @@ static int take_followed(struct stepper *stepper, const struct followed_step *st
 		return err;
 	if (!last || last->time_ns + half_ns < step->start_ns)
 		err = cut(stepper, BY_RECORDER, step->start_ns);
-	if (!err && VEC_BACK(stepper->boundaries).time_ns == step->start_ns)
+	if (!err && (is_first || VEC_BACK(stepper->boundaries).time_ns == step->start_ns))
 		end.counts = step->counts;
 	return err ?: VEC_PUSH(stepper->boundaries, end);
 }

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sim.harness import Host
+from sim.product import starved_as_probed
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def measure(trial: Trial, task_queue: int) -> tuple[float, dict[str, Any]]:
         job.wait_for_steps(2)
         found = host.record("-p", job.pid, *trial.options, procfs=trial.has_procfs).job
         truth = job.stop().starved_fraction(found["start_ns"], found["end_ns"])
-        return truth, found["starved"]
+        return truth, found["starved"] | {"fraction": starved_as_probed(found)}
 
 
 def print_row(name: str, results: list[tuple[float, dict[str, Any]]]) -> None:

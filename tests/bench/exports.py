@@ -4,7 +4,7 @@
 
 The capture is an imagined job with a wake-up before every launch, which gives the most output for
 an event. `report --json` reads and analyses the same capture and writes next to nothing, so the
-ratio to it is what the export adds. The outputs need about 5 GB.
+ratio to it is what the export adds. The outputs need up to 350 bytes an event.
 """
 
 import argparse
@@ -55,6 +55,8 @@ def main() -> None:
         row = "{:8}{:7.1f} s{:7.1f} s on the CPU{:6.0f} MB".format
         baseline = measure("report", "--json", capture)
         print(row("report", *baseline), flush=True)
+        some = f"{steps // 2}-{steps // 2 + 9}"
+        print(row("10 steps", *measure("report", "--json", "--steps", some, capture)), flush=True)
         for name in options.formats:
             with tempfile.TemporaryDirectory(dir=scratch) as output:
                 figures = measure("export", capture, "--format", name, "-o", output)

@@ -22,7 +22,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from bench.tracers import (
+from tracers import (
     BENCH,
     FULL,
     Tracer,
@@ -34,6 +34,7 @@ from bench.tracers import (
     recorder,
     watch,
 )
+
 from sim.harness import Host, Job
 from sim.system import threads_of, wait_until
 
@@ -64,6 +65,11 @@ def usual(seconds: float) -> dict[str, tuple[Tracer, float]]:
 
 
 RIVALS = {"bpftrace": (bpftrace, 1), "perf": (perf, 1)}
+PY_SPY = {"py-spy": (py_spy, 1)}
+WATCH = {"watch --steps": (watch, 3)}
+STACKS = {
+    f"full {option}": (recorder(FULL, option), 1) for option in ("--no-stacks", "--with-stack")
+}
 TORCH = (Path(__file__).with_name("torch_loop.py"),)
 BESIDE = {
     "budget 1": (recorder(1), 2.5),
@@ -71,11 +77,11 @@ BESIDE = {
     "empty scheduler probes": (empty_probes("scheduler"), 0.5),
 }
 CASES = {
-    "loop": Case(usual(2.5) | {"watch --steps": (watch, 2.5), "no tracer": (nothing, 1)} | RIVALS),
+    "loop": Case(usual(2.5) | WATCH | {"no tracer": (nothing, 1)} | RIVALS),
     "loop with a task queue": Case(usual(3), task_queue=1),
     "310P": Case({"budget 1": (recorder(1), 10), "full": (recorder(FULL), 0.5)}, chip="310P"),
     "torch_npu 0": Case(usual(3), TORCH),
-    "torch_npu 1": Case(usual(3) | RIVALS | {"py-spy": (py_spy, 1)}, TORCH, task_queue=1),
+    "torch_npu 1": Case(usual(3) | WATCH | STACKS | RIVALS | PY_SPY, TORCH, task_queue=1),
     "torch_npu 2": Case(usual(3), TORCH, task_queue=2),
     "device-bound loop": Case({"full": (recorder(FULL), 1)}, ("loop", "--device-us", 200)),
     "bystander of system calls": Case(BESIDE, bystander="syscalls"),

@@ -14,6 +14,7 @@ from sim.product import PRODUCT, Run
 from sim.system import BUILD
 
 STEADY_SECONDS = 20
+RANKS = 16
 CPUS = sorted(os.sched_getaffinity(0))
 NO_LIMIT = ["--max-overhead", 100]
 
@@ -79,6 +80,32 @@ def steady(host: Host, task_queue: int, cpus: list[int]) -> None:
     )
 
 
+def many_ranks(host: Host, budget: float) -> None:
+    arguments = ("--step-ms", 5, "--stall-ms", 100, "--all-reduce-us", 200)
+    jobs = [
+        host.start("train", *arguments, rank=rank, world_size=RANKS, device=rank % 8, task_queue=1)
+        for rank in range(RANKS)
+    ]
+    jobs[0].wait_for_steps(3)
+    pids = ",".join(str(job.pid) for job in jobs)
+    recording = host.start_recording("-p", pids, "--max-overhead", budget)
+    pid = recording.process.pid
+    time.sleep(4)
+    before, start = cpu_seconds(pid), time.monotonic()
+    time.sleep(STEADY_SECONDS / 2)
+    cores = (cpu_seconds(pid) - before) / (time.monotonic() - start)
+    heap, resident = memory_mb(pid, "RssAnon"), memory_mb(pid, "VmHWM")
+    found = recording.interrupt().report["jobs"]
+    for job in jobs:
+        job.stop()
+    rate = sum(job["submissions"] / job["active_ns"] for job in found) * 1e9
+    print(
+        f"{RANKS} ranks at a budget of {budget}, {rate:,.0f} launches/s in all, probed in full for "
+        f"{statistics.mean(job['coverage']['sends'] for job in found):.0%} of the time: "
+        f"{cores:.1%} of a core, {heap:.0f} MB beside the buffers, {resident:.0f} MB resident"
+    )
+
+
 def report_seconds(capture: Path) -> float:
     start = time.monotonic()
     subprocess.run([PRODUCT, "report", capture], stdout=subprocess.DEVNULL, check=True)
@@ -131,6 +158,10 @@ def main() -> None:
             steady(host, task_queue, cpus)
         for steps, senders in ((10_000, 1), (100_000, 1), (100_000, 2)):
             flat_out(host, steps, senders)
+    # On a few cores, so many ranks launch too slowly to be over a budget of 1.
+    for budget in (1, 0.01):
+        with Host() as host:
+            many_ranks(host, budget)
 
 
 if __name__ == "__main__":

@@ -343,9 +343,10 @@ def test_the_task_log_makes_starvation_exact(make_host, chip, procfs, options):
     assert found["starved"]["source"] == "task_log"
     # The log does not say why a task came late, as when its sender was preempted in the send.
     errors = [
-        abs(step["starved_ns"] - truth.starved_ns(step["start_ns"], step["end_ns"]))
+        abs(step["starved_ns"] + own - truth.starved_ns(step["start_ns"], step["end_ns"]))
         / (step["end_ns"] - step["start_ns"])
         for step in found["steps"]
+        for own in [step["host_ns"].get("profiler", 0) if found["cost"]["starved_ns"] else 0]
     ]
     assert statistics.median(errors) < 0.01
     timed = {each["name"]: each for each in found["device_operators"]}

@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+from sim.product import starved_as_probed
+
 JOB_CPU, OTHER_CPU = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
 
 
@@ -29,4 +31,5 @@ def test_the_bounds_hold_the_truth(host, driver_cpu, recorder_cpu, task_us, rate
     # A 99% interval, widened to one that a test can rely on.
     assert found["starved"]["low"] - 0.02 <= true <= found["starved"]["high"] + 0.02
     if driver_cpu != JOB_CPU:
-        assert found["starved"]["high"] - found["starved"]["low"] < 0.15
+        # The lower bound also allows for the job as it would run with no probes.
+        assert found["starved"]["high"] - starved_as_probed(found) < 0.075

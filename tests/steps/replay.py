@@ -20,6 +20,7 @@ from generate import TRAITS, generate, to_csv
 from score import RECORDED, has_near
 
 from sim.harness import Host
+from sim.product import starved_as_probed
 from sim.truth import Truth
 
 # Streams that last under a second are played several times, to have enough queue samples.
@@ -35,7 +36,7 @@ class Score:
     f1: float  # a boundary is right if it lies within 2% of a step's tasks of a true one
     time_error: float  # of the mean step, as a share
     true_starved: float
-    starved: dict[str, Any]
+    starved: float
 
 
 def write_stream(host: Host, name: str, seed: int) -> Path:
@@ -73,7 +74,7 @@ def score(name: str, seed: int = 0) -> Score:
     spans = steps or job["windows"]
     true_starved = truth.starved_fraction(truth.tasks[0].sent_ns, spans[-1]["end_ns"])
     if not steps:
-        return Score(len(truth.steps), 0, 0, 1, true_starved, job["starved"])
+        return Score(len(truth.steps), 0, 0, 1, true_starved, starved_as_probed(job))
     # A boundary before the first task is not in the stream.
     true_ends = [time for time in truth.boundaries if time > truth.tasks[0].sent_ns]
     ends = [step["end_ns"] for step in steps]
@@ -85,7 +86,12 @@ def score(name: str, seed: int = 0) -> Score:
     mean, true_mean = ((e[-1] - e[0]) / max(len(e) - 1, 1) for e in (ends, true_ends))
     f1 = 2 * min(right, len(cuts)) / (len(cuts) + len(true_cuts))
     return Score(
-        len(true_ends), len(ends), f1, abs(mean / true_mean - 1), true_starved, job["starved"]
+        len(true_ends),
+        len(ends),
+        f1,
+        abs(mean / true_mean - 1),
+        true_starved,
+        starved_as_probed(job),
     )
 
 
@@ -122,7 +128,7 @@ def main() -> None:
     scores = []
     for name in arguments.streams:
         result = score(name, arguments.seed)
-        starved = f"{result.true_starved:.1%}, {result.starved['fraction']:.1%}"
+        starved = f"{result.true_starved:.1%}, {result.starved:.1%}"
         if name in profiles.LOOPS:
             starved += f" (its own timeline: {profiles.load(name).idle_fraction:.1%})"
         if "no_steps" in name:

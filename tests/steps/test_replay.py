@@ -18,13 +18,19 @@ needs_shared = pytest.mark.skipif(not RECORDED.exists(), reason="needs ../shared
         "generated:routing",
         "generated:evaluation",
         "generated:prefill",
+        # These have the shortest tasks.
+        "generated:accumulation_and_shapes",
+        "generated:batch_sizes",
+        "generated:kernels_only",
+        "generated:shapes",
+        "generated:streams",
     ],
 )
 def test_steps_and_starved_share(name):
     result = score(name)
     assert result.f1 >= 0.98
     assert result.time_error <= 0.01
-    assert result.starved["fraction"] == pytest.approx(result.true_starved, abs=0.05)
+    assert result.starved == pytest.approx(result.true_starved, abs=0.05)
 
 
 @needs_shared
@@ -43,4 +49,4 @@ def test_random_work_has_no_steps():
 def test_real_ascend_profiles(name):
     result = score(name)
     assert result.steps == profiles.load(name).steps * profiles.LOOPS[name]
-    assert result.starved["fraction"] == pytest.approx(result.true_starved, abs=0.03)
+    assert result.starved == pytest.approx(result.true_starved, abs=0.03)

@@ -164,6 +164,7 @@ static void check(const struct story *story)
 	assert_int_equal(notes_mention(&findings->notes, "waiting for a peer"),
 			 story->calls_collective);
 	session_free(&session);
+	findings_free(findings);
 	trace_free(trace);
 }
 

@@ -152,6 +152,18 @@ bool light_steps_are_learnt(const struct recorder *recorder, const struct proces
 	       process->overhead.total_ns > steps->cost_before_ns + DEAREST_SEEKING_NS;
 }
 
+static struct followed_step with_counts(const struct light_steps *steps, struct interval probed)
+{
+	struct followed_step step = { probed.start_ns, probed.end_ns, .counts = { 0 } };
+	const struct step_counts *usual = &steps->follower.pattern.counts;
+	size_t sent = VEC_COUNT_UNTIL(steps->job->submissions, time_ns, probed.end_ns) -
+		      VEC_COUNT_UNTIL(steps->job->submissions, time_ns, probed.start_ns);
+
+	if (sent == usual->submissions)
+		step.counts = *usual;
+	return step;
+}
+
 void light_steps_end_burst(struct recorder *recorder, struct process *process, unsigned resting)
 {
 	struct light_steps *steps = &process->steps;
@@ -165,8 +177,7 @@ void light_steps_end_burst(struct recorder *recorder, struct process *process, u
 								      &steps->probed, ~resting));
 		steps->stores |=
 			steps->needs & resting && step_follower_can_follow(&steps->follower);
-		store(recorder, process,
-		      (struct followed_step){ last->start_ns, last->end_ns, .counts = { 0 } });
+		store(recorder, process, with_counts(steps, *last));
 	} else if (steps->stepper) {
 		step_pattern_free(&steps->follower.pattern);
 	}

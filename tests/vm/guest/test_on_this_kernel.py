@@ -140,4 +140,4 @@ def test_waits_are_told_apart_with_no_system_call_tracepoint(host):
     reported = recording.interrupt().job
     last = reported["steps"][-5:]
     assert {step["depth"] for step in last} == {"light"}
-    assert min(step["host_ns"].get("sleep", 0) for step in last) > 0.08e9
+    assert min(step["host_ns"].get("sleep", 0) for step in last) > 0.08e9, last
