@@ -36,6 +36,15 @@ static int add_step(path_list *path, uint32_t thread, const struct slice *slice,
 	return 0;
 }
 
+static uint32_t producer_in(const struct job_threads *threads, struct interval range)
+{
+	const struct thread *usual = threads->job->trace->threads.items[threads->producer];
+	bool is_alive =
+		usual->born_ns < range.end_ns && (usual->exit_ns ?: UINT64_MAX) > range.start_ns;
+
+	return is_alive ? threads->producer : job_threads_stand_in(threads, range);
+}
+
 /* NOLINTBEGIN(misc-no-recursion): at most MAX_HOPS deep */
 static int follow(struct job_threads *threads, uint32_t thread, struct interval gap, int hops,
 		  path_list *path)
@@ -55,7 +64,9 @@ static int follow(struct job_threads *threads, uint32_t thread, struct interval 
 	for (size_t i = at;
 	     view->consumer && hops && i < view->slices.count && slices[i].start_ns < gap.end_ns;
 	     i++) {
-		if (slices[i].flags & SLICE_FOLLOW) {
+		/* The tails show a send late, when the wait for the next one may have begun. */
+		if (slices[i].flags & SLICE_FOLLOW &&
+		    (!handover || slices[i].end_ns <= gap.end_ns)) {
 			handover = &slices[i];
 			at = i + 1;
 		}
@@ -87,7 +98,7 @@ static int follow(struct job_threads *threads, uint32_t thread, struct interval 
 		if (slice->flags & SLICE_FOLLOW && hops)
 			err = follow(threads, slice->subject, part, hops - 1, path);
 		else if (may_spin && slice->cause == CAUSE_HOST_CODE)
-			err = follow(threads, threads->producer, part, hops - 1, path);
+			err = follow(threads, producer_in(threads, part), part, hops - 1, path);
 		else
 			err = add_step(path, thread, slice, part);
 	}

@@ -182,6 +182,27 @@ static void choose_producer(struct job_threads *threads)
 	threads->views[threads->producer].on_path = threads->producer != 0;
 }
 
+uint32_t job_threads_stand_in(const struct job_threads *threads, struct interval range)
+{
+	uint32_t found = threads->producer;
+	uint64_t most_ns = 0;
+
+	VEC_FOR(item, threads->job->trace->threads) {
+		const struct thread *thread = *item;
+		bool uses_device = thread->submits || thread->syncs || thread->calls;
+		uint64_t busy_ns = uses_device && thread->pid == threads->job->pid &&
+						   !threads->views[thread->index].consumer
+					   ? thread_busy_ns(thread, range)
+					   : 0;
+
+		if (busy_ns > most_ns) {
+			most_ns = busy_ns;
+			found = thread->index;
+		}
+	}
+	return found;
+}
+
 static void choose_dispatcher(struct job_threads *threads)
 {
 	uint64_t most = 0;

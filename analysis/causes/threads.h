@@ -49,6 +49,8 @@ struct job_threads {
 int job_threads_learn(struct job_threads *threads, struct interval extent);
 /* After all of it: gives each thread its part. */
 int job_threads_cast(struct job_threads *threads);
+/* Where threads take turns: the one that drove the job in `range`, while the producer did not. */
+uint32_t job_threads_stand_in(const struct job_threads *threads, struct interval range);
 /* Once the trace holds other history. */
 int job_threads_repaint(struct job_threads *threads);
 void job_threads_unpaint(struct job_threads *threads);

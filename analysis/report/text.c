@@ -180,12 +180,15 @@ static void print_gaps(const struct findings *findings, FILE *out)
 		fprintf(out, "\nLongest gaps\n  %9s %10s  %-24s  %s\n", "starved", "at", "before",
 			"mostly");
 	VEC_FOR(gap, findings->longest_gaps) {
+		const char *nameless = gap->end_ns < VEC_BACK(findings->covered).end_ns
+					       ? "(not seen)"
+					       : "(the end)";
 		char culprit[CULPRIT_SIZE], buffer[OP_NAME_SIZE];
 
 		culprit_describe(job, &gap->main.slice, culprit);
 		fprintf(out, "  %9s %10s  %-24s  %s%s%s\n", TIME(gap->starved_ns),
 			TIME(gap->start_ns - findings->covered.items[0].start_ns),
-			gap->op == NO_OP ? "(the end)" : op_name(job, gap->op, buffer),
+			gap->op == NO_OP ? nameless : op_name(job, gap->op, buffer),
 			cause_name(gap->main.slice.cause), culprit[0] ? ": " : "", culprit);
 	}
 }

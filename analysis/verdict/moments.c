@@ -312,11 +312,16 @@ static struct interval stretch_around(const struct findings *findings, struct in
 				  MAX(stretch.end_ns, range.end_ns) };
 }
 
-/* Nothing says which thread sent what the tails show. */
-static uint32_t unseen_sender(const struct job_threads *threads)
+/* Nothing says which thread sent what the tails show, but it ran meanwhile. */
+static uint32_t unseen_sender(const struct job_threads *threads, const struct unseen_sends *move)
 {
-	return threads->views[threads->dispatcher].consumer ? threads->dispatcher
-							    : threads->producer;
+	struct interval range = { move->since_ns, move->time_ns };
+
+	if (threads->views[threads->dispatcher].consumer)
+		return threads->dispatcher;
+	return thread_busy_ns(threads->job->trace->threads.items[threads->producer], range)
+		       ? threads->producer
+		       : job_threads_stand_in(threads, range);
 }
 
 /* A gap ends with a submission or, while those are not seen, with a move of the tails. */
@@ -358,7 +363,7 @@ static int walk_gaps(struct walk *walk)
 		if (move && move->time_ns < gap.end_ns) {
 			gap.end_ns = move->time_ns;
 			walk->moment.next = NULL;
-			err = visit_gap(walk, unseen_sender(&findings->threads), gap,
+			err = visit_gap(walk, unseen_sender(&findings->threads, move), gap,
 					MAX(move->time_ns - move->since_ns, 1));
 			moves++;
 		} else {

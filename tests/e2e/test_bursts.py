@@ -3,6 +3,7 @@
 import itertools
 import os
 import shutil
+import statistics
 import subprocess
 from pathlib import Path
 
@@ -155,6 +156,33 @@ def test_one_stall_between_bursts_has_its_line(host, stall, cause, where, task_q
     assert slowest["host_ns"][cause] == pytest.approx(0.3e9, rel=0.1)
     assert slowest["starved_ns"] > 0.27e9
     assert "slow" in slowest
+
+
+@pytest.mark.parametrize("task_queue", [0, 1])
+def test_a_job_with_a_thread_for_each_step_keeps_its_cause(host, task_queue):
+    script = host.script(
+        """
+        import threading
+        npu.init()
+        operators = [npu.Operator(f"aclnn{name}") for name in ("Embedding", "Add", "ApplyAdamW")]
+        def step():
+            time.sleep(0.05)
+            for operator in operators:
+                operator()
+            npu.synchronize(0)
+        for _ in npu.steps():
+            npu.mstx_mark("step")
+            thread = threading.Thread(target=step)
+            thread.start()
+            thread.join()
+        """
+    )
+    job = host.start(script, task_queue=task_queue, wrapper=favoured(-10))
+    recording = host.start_recording("-p", job.pid, *NO_ROOM)
+    recording.wait_for_light_depth()
+    run_steps(job, 15)
+    light = [step for step in recording.interrupt().job["steps"] if step["depth"] == "light"]
+    assert statistics.median(step["host_ns"].get("sleep", 0) for step in light) > 0.04e9
 
 
 @pytest.mark.parametrize("ending", ["npu.synchronize(0)", "time.sleep(0.012)"])
