@@ -4,8 +4,8 @@
 
 The job's launch path has the last CPU to itself. The tracer, the simulated driver and the job's
 other threads share the first. Each round measures the job with no tracer, under one, and with none
-again. The CPU's own speed may drift by more than a tracer costs, so the job also times fixed work,
-which corrects for that. Rivals that are not on the PATH are left out.
+again. The CPU's own speed may drift by more than a tracer costs, so the C loop also times fixed work,
+and the real torch_npu takes turns with a twin that is not traced. Rivals that are not on the PATH are left out.
 """
 
 import argparse
@@ -40,7 +40,7 @@ from sim.system import threads_of, wait_until
 
 CPUS = os.sched_getaffinity(0)
 PINNED = ["taskset", "-c", max(CPUS)]
-ALONE_SECONDS = 0.6
+ALONE_SECONDS = 1.2
 # Of Student's t, for a 95% interval, by the degrees of freedom.
 T_VALUES = (12.7, 4.3, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23, 2.2, 2.18, 2.16, 2.14, 2.1)
 
@@ -50,15 +50,16 @@ class Case:
     """Each tracer has the seconds for which it is measured: at least one cycle of its bursts."""
 
     tracers: Mapping[str, tuple[Tracer, float]]
-    job: tuple[object, ...] = ("loop",)
+    job: tuple[Any, ...] = ("loop",)  # none: the real torch_npu, and its twin
     chip: str = "910B"
     task_queue: int = 0
     bystander: str | None = None
 
 
-def usual(seconds: float) -> dict[str, tuple[Tracer, float]]:
+def usual(seconds: float, budget: float = 1) -> dict[str, tuple[Tracer, float]]:
     return {
-        "budget 1": (recorder(1), seconds),
+        "budget 1": (recorder(budget), seconds),
+        "no bursts": (recorder(0.01), 3),
         "full": (recorder(FULL), 1),
         "empty send probe": (empty_probes("send"), 1),
     }
@@ -66,11 +67,14 @@ def usual(seconds: float) -> dict[str, tuple[Tracer, float]]:
 
 RIVALS = {"bpftrace": (bpftrace, 1), "perf": (perf, 1)}
 PY_SPY = {"py-spy": (py_spy, 1)}
-WATCH = {"watch --steps": (watch, 3)}
+# A job that takes turns runs for half of the time, so this is 1% of its own.
+HALF = 0.5
+WATCH = {"watch --steps": (watch(), 2.5)}
 STACKS = {
     f"full {option}": (recorder(FULL, option), 1) for option in ("--no-stacks", "--with-stack")
 }
-TORCH = (Path(__file__).with_name("torch_loop.py"),)
+TORCH = Path(__file__).with_name("torch_loop.py")
+TWINS = usual(3, HALF) | {"no tracer": (nothing, 1)}
 BESIDE = {
     "budget 1": (recorder(1), 2.5),
     "full": (recorder(FULL), 0.5),
@@ -80,9 +84,13 @@ CASES = {
     "loop": Case(usual(2.5) | WATCH | {"no tracer": (nothing, 1)} | RIVALS),
     "loop with a task queue": Case(usual(3), task_queue=1),
     "310P": Case({"budget 1": (recorder(1), 10), "full": (recorder(FULL), 0.5)}, chip="310P"),
-    "torch_npu 0": Case(usual(3), TORCH),
-    "torch_npu 1": Case(usual(3) | WATCH | STACKS | RIVALS | PY_SPY, TORCH, task_queue=1),
-    "torch_npu 2": Case(usual(3), TORCH, task_queue=2),
+    "torch_npu 0": Case(TWINS, ()),
+    "torch_npu 1": Case(
+        TWINS | {"watch --steps": (watch("--max-overhead", HALF), 3)} | STACKS | RIVALS | PY_SPY,
+        (),
+        task_queue=1,
+    ),
+    "torch_npu 2": Case(TWINS, (), task_queue=2),
     "device-bound loop": Case({"full": (recorder(FULL), 1)}, ("loop", "--device-us", 200)),
     "bystander of system calls": Case(BESIDE, bystander="syscalls"),
     "bystander of switches": Case(BESIDE, bystander="switches"),
@@ -108,19 +116,22 @@ def speed(case: Case, job: Job, seconds: float) -> float:
 
 
 def start(host: Host, case: Case) -> Job:
-    program, *arguments = case.job
-    job = host.start(
-        program if isinstance(program, Path) else str(program),
-        *arguments,
-        wrapper=() if case.bystander else PINNED,
-        task_queue=case.task_queue,
-        real_torch=case.job == TORCH,
-    )
-    job.wait_for_steps(20)
-    for tid in threads_of(job.pid):
-        if Path(f"/proc/{tid}/comm").read_text().startswith(("acl_thread", "release_", "RT_")):
-            os.sched_setaffinity(tid, {min(CPUS)})
-    return job
+    settings: dict[str, Any] = {"task_queue": case.task_queue, "wrapper": PINNED}
+    if case.job:
+        jobs = [host.start(*case.job, **settings | ({"wrapper": ()} if case.bystander else {}))]
+    else:
+        for turn in range(2):
+            os.mkfifo(host.folder / f"turn{turn}")
+        jobs = [
+            host.start(TORCH, host.folder, turn, real_torch=True, device=turn, **settings)
+            for turn in range(2)
+        ]
+    for job in jobs:
+        job.wait_for_steps(20)
+        for tid in threads_of(job.pid):
+            if Path(f"/proc/{tid}/comm").read_text().startswith(("acl_thread", "release_", "RT_")):
+                os.sched_setaffinity(tid, {min(CPUS)})
+    return jobs[0]
 
 
 def interval(slowdowns: list[float]) -> str:

@@ -1,46 +1,44 @@
-"""Trains on the real torch_npu, and times fixed work beside each step, as npu-loop does.
+"""Trains on the real torch_npu, in turns with a twin on the same CPU.
 
-SIGUSR1 prints the step rate since the last one, and the share of that time which the fixed work
-would have taken undisturbed.
+    torch_loop.py FOLDER TURN
+
+Nothing but the same code follows the machine's changes of speed closely enough. SIGUSR1 prints the
+step rate since the last one, and the twin's step time over its own, in the form of npu-loop.
 """
 
 # mypy: disable-error-code="import-not-found"
 
+import os
 import signal
+import sys
 import time
 
 import torch_train
 import torch_truth
 
-PIECES, ROUNDS = 10, 3000
-
-
-def quickest_piece_ns() -> int:
-    """Tells how fast the CPU is just now, free of interruptions."""
-    times = []
-    for _ in range(PIECES):
-        start = time.monotonic_ns()
-        sum(len(str(number)) for number in range(ROUNDS))
-        times.append(time.monotonic_ns() - start)
-    return min(times)
+TOKEN_BYTES = 8
 
 
 def main() -> None:
+    folder, turn = sys.argv[1], int(sys.argv[2])
     requests: list[int] = []
     signal.signal(signal.SIGUSR1, lambda number, _frame: requests.append(number))
     trainer = torch_train.Trainer(torch_train.parse_options(["--workers", "0", "--device-us", "5"]))
-    since_ns, steps, work_ns = time.monotonic_ns(), 0, 0
+    own, other = (os.open(f"{folder}/turn{each}", os.O_RDWR) for each in (turn, 1 - turn))
+    if turn:
+        os.write(own, bytes(TOKEN_BYTES))
+    steps = own_ns = twin_ns = 0
     for _ in torch_truth.steps():
+        twin_ns += int.from_bytes(os.read(own, TOKEN_BYTES), "little")
+        start_ns = time.monotonic_ns()
         trainer.train_step()
-        steps, work_ns = steps + 1, work_ns + PIECES * quickest_piece_ns()
+        step_ns = time.monotonic_ns() - start_ns
+        steps, own_ns = steps + 1, own_ns + step_ns
         if requests:
-            length_ns = time.monotonic_ns() - since_ns
-            print(
-                f"{steps * 1e9 / length_ns:.2f} steps/s, {work_ns / length_ns:.5f} at work",
-                flush=True,
-            )
-            since_ns, steps, work_ns = time.monotonic_ns(), 0, 0
+            print(f"{steps * 1e9 / own_ns:.2f} steps/s, {twin_ns / own_ns:.5f} at work", flush=True)
+            steps = own_ns = twin_ns = 0
             requests.clear()
+        os.write(other, step_ns.to_bytes(TOKEN_BYTES, "little"))
 
 
 if __name__ == "__main__":

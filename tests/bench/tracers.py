@@ -44,12 +44,16 @@ def recorder(budget: float, *options: object) -> Tracer:
     return trace
 
 
-@contextlib.contextmanager
-def watch(host: Host, job: Job, _costs: object) -> Iterator[None]:
-    run = Run("watch", "--steps", "-p", job.pid, "-o", host.folder, *host.driver_options)
-    _settle(run, has_bursts=True)
-    yield
-    run.interrupt()
+def watch(*options: object) -> Tracer:
+    @contextlib.contextmanager
+    def trace(host: Host, job: Job, _costs: object) -> Iterator[None]:
+        where = ("-p", job.pid, "-o", host.folder, *host.driver_options)
+        run = Run("watch", "--steps", *where, *options)
+        _settle(run, has_bursts=True)
+        yield
+        run.interrupt()
+
+    return trace
 
 
 def nothing(*_arguments: object) -> AbstractContextManager[object]:

@@ -2,8 +2,8 @@
 #include "user/cli/messages.h"
 #include "user/record/state.h"
 
-/* The cost is only an estimate, so this share of the budget is aimed at. */
-#define AIM 0.7
+/* This share of the budget is aimed at: with cold caches, a hit costs twice its estimate. */
+#define AIM 0.4
 /* Bursts get this share of it, even if the light depth takes all. */
 #define LEAST_FOR_BURSTS 0.1
 /* A job is fully probed for a second for each percent of the budget, up to the second. */
