@@ -215,7 +215,7 @@ static void print_thread(const struct findings *findings, uint32_t index, double
 	const struct thread *thread = trace->threads.items[index];
 	const struct function_total *function = next_function(findings, index, NULL);
 
-	if (!function)
+	if (!function || merit(findings, function) < NOTABLE_FUNCTION * covered_ns)
 		return;
 	fprintf(out, "  %s (thread %u", thread_label(trace, index), thread->tid);
 	if (thread->pid != findings->job->pid)

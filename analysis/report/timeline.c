@@ -141,7 +141,10 @@ int report_timeline(struct findings *findings, const struct step *step, FILE *ou
 	int err;
 
 	for (size_t i = 1; i < trace->threads.count && lanes.thread_count < MAX_THREAD_LANES; i++) {
-		if (findings->threads.views[i].on_path)
+		const struct thread *thread = trace->threads.items[i];
+
+		if (findings->threads.views[i].on_path && thread->born_ns < step->end_ns &&
+		    (thread->exit_ns ?: UINT64_MAX) > step->start_ns)
 			lanes.threads[lanes.thread_count++] = i;
 	}
 	if (lanes.thread_count == 1)

@@ -52,18 +52,31 @@ static int by_function_time(const void *a, const void *b)
 		       ?: COMPARE(second->ns, first->ns) ?: COMPARE(first->stack, second->stack);
 }
 
+/* A job may start a thread for each step or request. They count as one, or no line would stand out.
+ */
+static uint32_t thread_for(const struct findings *findings, uint32_t index)
+{
+	const struct job *job = findings->job;
+	const struct thread *thread = job->trace->threads.items[index];
+	const struct thread *producer = job->trace->threads.items[findings->threads.producer];
+	bool takes_turns = thread->pid == job->pid && thread->born_ns && thread->syncs &&
+			   producer->tid != job->pid && (producer->exit_ns || producer->born_ns);
+
+	return takes_turns ? producer->index : index;
+}
+
 static int add_place(struct findings *findings, struct map *positions, const struct blame *place)
 {
 	uint64_t line = stack_line_key(&findings->job->trace->stacks, place->slice.python_stack);
+	uint32_t thread = thread_for(findings, place->thread);
 	uint64_t *position;
 
 	if (!line)
 		return 0;
-	position =
-		map_insert(positions, hash_mix(hash_mix(place->slice.cause, place->thread), line));
+	position = map_insert(positions, hash_mix(hash_mix(place->slice.cause, thread), line));
 	if (!position ||
 	    (!*position &&
-	     VEC_PUSH(findings->lines, (struct line_total){ place->slice.cause, place->thread,
+	     VEC_PUSH(findings->lines, (struct line_total){ place->slice.cause, thread,
 							    .stack = place->slice.python_stack })))
 		return -ENOMEM;
 	*position = *position ?: findings->lines.count;

@@ -181,7 +181,9 @@ def test_a_job_with_a_thread_for_each_step_keeps_its_cause(host, task_queue):
     recording = host.start_recording("-p", job.pid, *NO_ROOM)
     recording.wait_for_light_depth()
     run_steps(job, 15)
-    light = [step for step in recording.interrupt().job["steps"] if step["depth"] == "light"]
+    reported = recording.interrupt().job
+    assert [line["where"][:6] for line in reported["causes"][0]["lines"]] == ["step ("]
+    light = [step for step in reported["steps"] if step["depth"] == "light"]
     assert statistics.median(step["host_ns"].get("sleep", 0) for step in light) > 0.04e9
 
 

@@ -20,7 +20,7 @@ GOAL = 0.95
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="python3 -m faults", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m faults", description=__doc__)
     add = parser.add_argument
     add("cases", nargs="*", default=["*"], help=f"names or patterns among: {', '.join(CASES)}")
     add("--queue", choices=QUEUE_MODES, action="append", help="only this mode of the task queue")

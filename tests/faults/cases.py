@@ -159,7 +159,7 @@ WAITS = {
     "kernel_compiler": _wait(
         "kernel_compiler:60", "compile", "^bishengir-compi", "compile_for_new_shape", "Warm up"
     ),
-    "progress_bar": _wait("progress_bar:20", "io", r"^/dev/pts/\d+", "show_progress"),
+    "progress_bar": _wait("progress_bar:40", "io", r"^/dev/pts/\d+", "show_progress"),
     "greenlets": _wait("greenlets:20", "host_code", ".", "augment", _OWN_WORK),
     "openmp_barrier": _wait(
         "openmp_barrier:20", "host_code", r"^omp_worker \(own thread", "parallel_sort"
@@ -219,5 +219,5 @@ CASES |= WAITS | {
     "daemon+sleep": _both("daemon", "sleep", "--bind main"),
     "sleep+daemon": _both("sleep", "daemon", "--bind main"),
     "lock+page_faults": _both("python_lock", "page_faults"),
-    "copy+gc": _both("copy", "gc"),
+    "gc+copy": _both("gc", "copy"),
 }

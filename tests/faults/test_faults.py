@@ -1,4 +1,4 @@
-"""One planted fault for each cause. `python3 -m faults` runs them all, and measures their time."""
+"""One planted fault for each cause. `python -m faults` runs them all, and measures their time."""
 
 import os
 
