@@ -300,6 +300,7 @@ int job_threads_cast(struct job_threads *threads)
 		if (thread->pid != job->pid)
 			continue;
 		view->consumer = is_consumer(threads, thread);
+		view->runs_backward = is_backward_thread(thread_name(trace, thread->index));
 		view->on_path |= view->consumer || thread->submits || thread->syncs;
 		if (view->consumer) {
 			view->spins = spins(job, &threads->habits.items[thread->index]);

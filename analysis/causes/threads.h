@@ -18,6 +18,7 @@ struct thread_view {
 	bool on_path; /* it submits, syncs or feeds a thread that does */
 	bool consumer; /* it submits what another thread queued, as acl_thread does */
 	bool spins; /* a consumer that polls its empty queue for a while before it blocks */
+	bool runs_backward; /* it is one of autograd's */
 	bool painted;
 	slice_list slices; /* a layer; time that it leaves open is CAUSE_HOST_CODE */
 	size_t cursor;

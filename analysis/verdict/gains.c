@@ -24,7 +24,7 @@ static int weigh_line(struct findings *findings, enum cause cause, uint32_t stac
 	uint64_t *number;
 
 	*out = 0;
-	if (!stack_line(&findings->job->trace->stacks, stack))
+	if (!stack || !stack_line(&findings->job->trace->stacks, stack))
 		return 0;
 	number = map_insert(&gains->line_numbers, line_key(findings, cause, stack));
 	if (!number || (!*number && VEC_PUSH(gains->by_line, (struct line_gain){ 0 })))

@@ -1,7 +1,6 @@
 #include "analysis/verdict/lines.h"
 
 #include "analysis/verdict/moments.h"
-#include "hal/abi/symbols.h"
 
 struct thread_stack backward_caller(const struct job_threads *threads, const struct path_step *step)
 {
@@ -11,8 +10,7 @@ struct thread_stack backward_caller(const struct job_threads *threads, const str
 	const struct absence *wait;
 	size_t next;
 
-	if (step->thread == threads->producer ||
-	    !is_backward_thread(thread_name(trace, step->thread)))
+	if (step->thread == threads->producer || !threads->views[step->thread].runs_backward)
 		return (struct thread_stack){ 0 };
 	next = VEC_COUNT_UNTIL(caller->absences, end_ns, middle_ns);
 	wait = next < caller->absences.count ? &caller->absences.items[next] : NULL;
@@ -26,7 +24,7 @@ struct thread_stack moment_place(const struct findings *findings, const struct m
 {
 	const struct stacks *stacks = &findings->job->trace->stacks;
 	struct thread_stack own = { moment->path.thread, moment->path.slice.python_stack };
-	uint32_t line = stack_line(stacks, own.stack);
+	uint32_t line = own.stack ? stack_line(stacks, own.stack) : 0;
 	struct thread_stack caller;
 
 	/* A consumer runs no Python, but it refills the queue that its producer's sync drained. */

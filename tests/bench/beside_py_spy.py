@@ -45,6 +45,7 @@ def read_folded(path: Path, pid: int) -> Shares:
         thread, *frames = stack.split(";")
         if f"({pid})" in thread and frames:
             name, _, place = frames[-1].partition(" (")
+            name = name.rpartition(".")[2]  # newer versions qualify it
             counts[name, os.path.basename(place.rstrip(")").partition(":")[0])] += int(count)
     return {key: count / counts.total() for key, count in counts.items()}
 
