@@ -272,16 +272,23 @@ static int paint_if_long(void *threads, size_t thread)
 										       : -ENOMEM;
 }
 
+unsigned job_threads_long_to_paint(const struct job_threads *threads)
+{
+	unsigned long_ones = 0;
+
+	for (size_t thread = 0; thread < threads->habits.count; thread++)
+		long_ones += is_long_to_paint(threads, thread);
+	return long_ones;
+}
+
 /* The launch path's timelines will be needed, and none depends on another. */
 int job_threads_repaint(struct job_threads *threads)
 {
-	size_t count = threads->habits.count;
-	unsigned long_ones = 0;
+	unsigned long_ones = job_threads_long_to_paint(threads);
 
 	job_threads_unpaint(threads);
-	for (size_t thread = 0; thread < count; thread++)
-		long_ones += is_long_to_paint(threads, thread);
-	return long_ones > 1 ? parallel_for(count, long_ones, paint_if_long, threads) : 0;
+	return long_ones ? parallel_for(threads->habits.count, long_ones, paint_if_long, threads)
+			 : 0;
 }
 
 int job_threads_cast(struct job_threads *threads)

@@ -52,6 +52,8 @@ int job_threads_learn(struct job_threads *threads, struct interval extent);
 int job_threads_cast(struct job_threads *threads);
 /* Where threads take turns: the one that drove the job in `range`, while the producer did not. */
 uint32_t job_threads_stand_in(const struct job_threads *threads, struct interval range);
+/* How many timelines are worth a thread of their own. */
+unsigned job_threads_long_to_paint(const struct job_threads *threads);
 /* Once the trace holds other history. */
 int job_threads_repaint(struct job_threads *threads);
 void job_threads_unpaint(struct job_threads *threads);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/starvation/device_evidence.h"
+#include "analysis/support/parallel.h"
 #include "analysis/trace/coverage.h"
 
 static void drop_evidence(struct findings *findings)
@@ -13,25 +14,46 @@ static void drop_evidence(struct findings *findings)
 	findings->window = (struct interval){ 0, 0 };
 }
 
-static int gather_evidence(struct findings *findings, struct interval window)
+struct gathering {
+	struct findings *findings;
+	struct interval window;
+};
+
+static int measure_device(struct findings *findings, struct interval window)
 {
 	const struct job *job = findings->job;
 	struct job view;
 	int err;
 
+	if (!findings->focus)
+		return starvation_measure(job, window, &findings->starvation)
+			       ?: task_times_join(job, &findings->counters, &findings->task_times)
+			       ?: starvation_ask_device(job, &findings->counters, &findings->task_times,
+							&findings->starvation);
+	err = starvation_measure_device(job, findings->focus->device, window, &view,
+					&findings->starvation);
+	starvation_view_free(&view);
+	return err;
+}
+
+/* The device's side and the host's only read the trace, and need nothing of each other. */
+static int gather_side(void *context, size_t is_host)
+{
+	const struct gathering *gathering = context;
+
+	return is_host ? job_threads_repaint(&gathering->findings->threads)
+		       : measure_device(gathering->findings, gathering->window);
+}
+
+static int gather_evidence(struct findings *findings, struct interval window)
+{
+	struct gathering gathering = { findings, window };
+	int err;
+
 	drop_evidence(findings);
 	SPOOL_TRIM(findings->steps);
-	if (findings->focus) {
-		err = starvation_measure_device(job, findings->focus->device, window, &view,
-						&findings->starvation);
-		starvation_view_free(&view);
-	} else {
-		err = starvation_measure(job, window, &findings->starvation)
-			      ?: task_times_join(job, &findings->counters, &findings->task_times)
-			      ?: starvation_ask_device(job, &findings->counters, &findings->task_times,
-						       &findings->starvation);
-	}
-	err = err ?: job_threads_repaint(&findings->threads);
+	err = parallel_for(2, job_threads_long_to_paint(&findings->threads) ? 2 : 1, gather_side,
+			   &gathering);
 	if (!err)
 		findings->window = window;
 	return err;

@@ -1,6 +1,7 @@
 #include "analysis/verdict/gains.h"
 
 #include <math.h>
+#include <pthread.h>
 
 #include "analysis/trace/coverage.h"
 #include "analysis/verdict/moments.h"
@@ -11,6 +12,16 @@
 #define UNLIKE_SHARE 0.3
 /* A sync that is back this soon, with the device still at work, was for work that had ended. */
 #define NO_WAIT_NS (30 * NS_PER_US)
+
+struct gains_batch {
+	struct replay replay;
+	uint32_t causes; /* a bit for each */
+	uint32_t lines[REPLAYED_LINES]; /* their numbers, then 0 */
+	double by_cause[CAUSES], by_line[REPLAYED_LINES];
+	int err;
+	pthread_t thread;
+	bool has_thread;
+};
 
 static uint64_t line_key(const struct findings *findings, enum cause cause, uint32_t stack)
 {
@@ -34,7 +45,7 @@ static int weigh_line(struct findings *findings, enum cause cause, uint32_t stac
 	return 0;
 }
 
-static void replay_heaviest_lines(struct gains *gains, double whole_ns)
+static void choose_heaviest_lines(struct gains *gains, uint32_t lines[REPLAYED_LINES])
 {
 	for (int i = 0; i < REPLAYED_LINES; i++) {
 		struct line_gain *heaviest = NULL;
@@ -45,32 +56,74 @@ static void replay_heaviest_lines(struct gains *gains, double whole_ns)
 		}
 		if (!heaviest)
 			return;
-		heaviest->ns += whole_ns - replay_run(&gains->replay, REPLAY_ALL,
-						      1 + (heaviest - gains->by_line.items));
+		lines[i] = 1 + (heaviest - gains->by_line.items);
 		heaviest->was_replayed = true;
 		heaviest->weight_ns = 0;
 	}
+	VEC_FOR(line, gains->by_line)
+		line->weight_ns = 0;
 }
 
+static void *run_batch(void *context)
+{
+	struct gains_batch *batch = context;
+	double whole_ns;
+
+	batch->err = replay_prepare(&batch->replay);
+	if (batch->err)
+		return NULL;
+	/* Against the replay of all of it, so that what the model gets wrong cancels out. */
+	whole_ns = replay_run(&batch->replay, REPLAY_ALL, 0);
+	for (int cause = 0; cause < CAUSE_DEVICE_WAIT; cause++) {
+		if (batch->causes >> cause & 1)
+			batch->by_cause[cause] = whole_ns - replay_run(&batch->replay, cause, 0);
+	}
+	for (int i = 0; i < REPLAYED_LINES && batch->lines[i]; i++)
+		batch->by_line[i] =
+			whole_ns - replay_run(&batch->replay, REPLAY_ALL, batch->lines[i]);
+	return NULL;
+}
+
+static int collect_batch(struct gains *gains)
+{
+	struct gains_batch *batch = gains->earlier;
+	int err;
+
+	if (!batch)
+		return 0;
+	if (batch->has_thread)
+		pthread_join(batch->thread, NULL);
+	for (int cause = 0; cause < CAUSES; cause++)
+		gains->by_cause[cause] += batch->by_cause[cause];
+	for (int i = 0; i < REPLAYED_LINES && batch->lines[i]; i++)
+		gains->by_line.items[batch->lines[i] - 1].ns += batch->by_line[i];
+	err = batch->err;
+	*batch = (struct gains_batch){ .replay = batch->replay };
+	return err;
+}
+
+/* A batch is replayed up to 30 times, so a long one gets a thread while the next is gathered. */
 static int replay_batch(struct gains *gains)
 {
-	double whole_ns;
+	struct gains_batch *batch;
+	struct replay spare;
 
 	if (!gains->replay.items.count)
 		return 0;
-	if (replay_prepare(&gains->replay))
+	if (collect_batch(gains) || !(gains->earlier = gains->earlier ?: calloc(1, sizeof(*batch))))
 		return -ENOMEM;
-	/* Against the replay of all of it, so that what the model gets wrong cancels out. */
-	whole_ns = replay_run(&gains->replay, REPLAY_ALL, 0);
-	for (int cause = 0; cause < CAUSE_DEVICE_WAIT; cause++) {
-		if (gains->causes >> cause & 1)
-			gains->by_cause[cause] += whole_ns - replay_run(&gains->replay, cause, 0);
-	}
-	replay_heaviest_lines(gains, whole_ns);
-	VEC_FOR(line, gains->by_line)
-		line->weight_ns = 0;
+	batch = gains->earlier;
+	spare = batch->replay;
+	batch->replay = gains->replay;
+	batch->causes = gains->causes;
+	choose_heaviest_lines(gains, batch->lines);
+	gains->replay = spare;
 	gains->replayed_ns += (double)(gains->extent.end_ns - gains->extent.start_ns);
 	gains->replay.items.count = gains->causes = 0;
+	batch->has_thread = batch->replay.items.count >= BATCH_ITEMS &&
+			    pthread_create(&batch->thread, NULL, run_batch, batch) == 0;
+	if (!batch->has_thread)
+		run_batch(batch);
 	return 0;
 }
 
@@ -151,17 +204,26 @@ int gains_add(struct findings *findings, const struct moment *moment)
 	return VEC_PUSH(gains->replay.items, item);
 }
 
-int gains_finish(struct gains *gains)
+static int free_batches(struct gains *gains)
 {
-	int err = replay_batch(gains);
+	int err = collect_batch(gains);
 
+	if (gains->earlier)
+		replay_free(&gains->earlier->replay);
+	free(gains->earlier);
+	gains->earlier = NULL;
 	replay_free(&gains->replay);
 	return err;
 }
 
+int gains_finish(struct gains *gains)
+{
+	return replay_batch(gains) ?: free_batches(gains);
+}
+
 void gains_free(struct gains *gains)
 {
-	replay_free(&gains->replay);
+	free_batches(gains);
 	VEC_FREE(gains->by_line);
 	map_free(&gains->line_numbers);
 }

@@ -23,6 +23,7 @@ struct gains {
 	struct interval extent;
 	uint32_t causes; /* a bit for each */
 	bool has_drained; /* since the last send */
+	struct gains_batch *earlier; /* which another thread may be replaying */
 };
 
 struct findings;
