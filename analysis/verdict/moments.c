@@ -143,7 +143,7 @@ static void take_out_own_cost(struct walk *walk, struct moment *moment)
 	enum cause cause = moment->path.slice.cause;
 
 	if (moment->path.thread != moment->next->thread ||
-	    (cause != CAUSE_HOST_CODE && cause != CAUSE_SYNC))
+	    (cause != CAUSE_HOST_CODE && cause != CAUSE_SYNC && cause != CAUSE_UNKNOWN))
 		return;
 	moment->own_ns = MIN(walk->own_ns, moment->starved_ns);
 	moment->starved_ns -= moment->own_ns;
