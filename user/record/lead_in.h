@@ -6,7 +6,7 @@
 /* Enough for the queue samples on either side of a step. */
 #define MARGIN_NS (1500 * NS_PER_US)
 /* A host that never syncs sends its tasks a whole ring before they run. */
-#define MAX_LEAD_IN_NS (4 * NS_PER_S)
+#define MAX_LEAD_IN_NS (8 * NS_PER_S)
 
 bool uses_collectives(const struct job *job);
 /* When the oldest task was sent that is still pending at `start_ns`. */
