@@ -4,8 +4,9 @@
 
 The job's launch path has the last CPU to itself. The tracer, the simulated driver and the job's
 other threads share the first. Each round measures the job with no tracer, under one, and with none
-again. The CPU's own speed may drift by more than a tracer costs, so the C loop also times fixed work,
-and the real torch_npu takes turns with a twin that is not traced. Rivals that are not on the PATH are left out.
+again. The CPU's own speed may drift by more than a tracer costs, so the C loop also times fixed
+work, and the real torch_npu takes turns with a twin that is not traced. Rivals that are not on the
+PATH are left out.
 """
 
 import argparse
@@ -41,6 +42,7 @@ from sim.system import threads_of, wait_until
 CPUS = os.sched_getaffinity(0)
 PINNED = ["taskset", "-c", max(CPUS)]
 ALONE_SECONDS = 1.2
+CYCLE_SECONDS = 8
 # Of Student's t, for a 95% interval, by the degrees of freedom.
 T_VALUES = (12.7, 4.3, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23, 2.2, 2.18, 2.16, 2.14, 2.1)
 
@@ -56,9 +58,9 @@ class Case:
     bystander: str | None = None
 
 
-def usual(seconds: float, budget: float = 1) -> dict[str, tuple[Tracer, float]]:
+def usual(budget: float = 1) -> dict[str, tuple[Tracer, float]]:
     return {
-        "budget 1": (recorder(budget), seconds),
+        "budget 1": (recorder(budget), CYCLE_SECONDS),
         "no bursts": (recorder(0.01), 3),
         "full": (recorder(FULL), 1),
         "empty send probe": (empty_probes("send"), 1),
@@ -69,24 +71,28 @@ RIVALS = {"bpftrace": (bpftrace, 1), "perf": (perf, 1)}
 PY_SPY = {"py-spy": (py_spy, 1)}
 # A job that takes turns runs for half of the time, so this is 1% of its own.
 HALF = 0.5
-WATCH = {"watch --steps": (watch(), 2.5)}
+WATCH = {"watch --steps": (watch(), CYCLE_SECONDS)}
 STACKS = {
     f"full {option}": (recorder(FULL, option), 1) for option in ("--no-stacks", "--with-stack")
 }
 TORCH = Path(__file__).with_name("torch_loop.py")
-TWINS = usual(3, HALF) | {"no tracer": (nothing, 1)}
+TWINS = usual(HALF) | {"no tracer": (nothing, 1)}
 BESIDE = {
     "budget 1": (recorder(1), 2.5),
     "full": (recorder(FULL), 0.5),
     "empty scheduler probes": (empty_probes("scheduler"), 0.5),
 }
 CASES = {
-    "loop": Case(usual(2.5) | WATCH | {"no tracer": (nothing, 1)} | RIVALS),
-    "loop with a task queue": Case(usual(3), task_queue=1),
+    "loop": Case(usual() | WATCH | {"no tracer": (nothing, 1)} | RIVALS),
+    "loop with a task queue": Case(usual(), task_queue=1),
     "310P": Case({"budget 1": (recorder(1), 10), "full": (recorder(FULL), 0.5)}, chip="310P"),
     "torch_npu 0": Case(TWINS, ()),
     "torch_npu 1": Case(
-        TWINS | {"watch --steps": (watch("--max-overhead", HALF), 3)} | STACKS | RIVALS | PY_SPY,
+        TWINS
+        | {"watch --steps": (watch("--max-overhead", HALF), CYCLE_SECONDS)}
+        | STACKS
+        | RIVALS
+        | PY_SPY,
         (),
         task_queue=1,
     ),
@@ -118,7 +124,8 @@ def speed(case: Case, job: Job, seconds: float) -> float:
 def start(host: Host, case: Case) -> Job:
     settings: dict[str, Any] = {"task_queue": case.task_queue, "wrapper": PINNED}
     if case.job:
-        jobs = [host.start(*case.job, **settings | ({"wrapper": ()} if case.bystander else {}))]
+        settings["wrapper"] = () if case.bystander else PINNED
+        jobs = [host.start(*case.job, **settings)]
     else:
         for turn in range(2):
             os.mkfifo(host.folder / f"turn{turn}")

@@ -34,7 +34,8 @@ def as_nobody(host, *arguments):
 
 @pytest.mark.parametrize("form", ["words", "application"])
 def test_a_started_job_is_seen_from_its_first_task(host, form):
-    job = host.prepare("train", "--steps", 6, "--step-ms", 10, python="/usr/bin/python3")
+    # Without marks, the first step is left out if the others open with a wait, as on a busy host.
+    job = host.prepare("train", "--steps", 6, "--step-ms", 10, "--mstx", python="/usr/bin/python3")
     command = (
         ["--", *job.command] if form == "words" else ["--application", shlex.join(job.command)]
     )

@@ -334,10 +334,12 @@ def test_blocked_helpers_make_way_and_die_with_the_recorder(host):
 def test_the_task_log_makes_starvation_exact(make_host, chip, procfs, options):
     host = make_host(chip)
     host.counters.set(clock_drift_ppm=300)
-    job = host.start(
-        "train", "--steps", 12, "--device-us", 250, *options, gate=True, first_task_id=65000
-    )
-    result = record_job(host, job, "--task-time", channels=1, procfs=procfs)
+    # So a step's time under "profiler" is only what its probes cost.
+    jobs_cpu, own_cpu = host.split_cpus()
+    arguments = "--steps", 12, "--device-us", 250, *options
+    settings = {"first_task_id": 65000, "task_queue": 0, "wrapper": jobs_cpu}
+    job = host.start("train", *arguments, gate=True, **settings)
+    result = record_job(host, job, "--task-time", channels=1, procfs=procfs, wrapper=own_cpu)
     truth, found = job.wait(), result.job
     assert device_of(result)["task_log"] == "working"
     assert found["starved"]["source"] == "task_log"

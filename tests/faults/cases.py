@@ -102,8 +102,9 @@ CASES = {
     "loader_preempted": _stall("loader_preempted", "input", f"{_LOADER}.*preempted: logshipper"),
     "loader_in_pool": _stall("loader_in_pool", "input", _LOADER),
     "subcommand": _stall("subcommand", "input", r"\(pid \d+\).*sleep"),
-    "gil_under_taskset": Case("python_thread --bind all", _GIL),
-    "gil": Case("python_thread", _GIL),
+    # The long gaps hold the step's own work too, so that is kept small.
+    "gil_under_taskset": Case("python_thread --bind all --host-us 30", _GIL),
+    "gil": Case("python_thread --host-us 30", _GIL),
     "python_lock": _stall("python_lock", "lock", _HOLDER),
     "pthread_mutex": _stall("pthread_mutex", "lock", _HOLDER),
     "condition": _stall("condition", "host_code", _HOLDER),

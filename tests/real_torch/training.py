@@ -101,9 +101,17 @@ def check_steps(report: Mapping[str, Any], truth: Truth) -> None:
     # The copies and events between two steps' kernels may count with either.
     first = [at for at, true in enumerate(true_cuts) if kernels[true] in kernels[cut : cut + 2]]
     assert first, "the first step starts amid a true one"
-    true_counts = [end - start for start, end in itertools.pairwise(true_cuts[first[-1] :])]
+    true_steps = list(itertools.pairwise(true_cuts[first[-1] :]))[: len(report["steps"])]
     counts = [step["submissions"] for step in report["steps"]]
-    assert counts == true_counts[: len(counts)]
+    true_counts = [end - start for start, end in true_steps]
+    # The recorder's steps take over with the first burst's last, and may give them to the other.
+    depths = [step["depth"] for step in report["steps"]]
+    if "light" in depths:
+        for at in range(max(depths.index("light") - 2, 0), depths.index("light")):
+            start, end = true_steps[at]
+            counts[at] = report["steps"][at]["launches"]
+            true_counts[at] = kernels[end] - kernels[start]
+    assert counts == true_counts
 
 
 def check_counts(report: Mapping[str, Any], before: Truth, after: Truth, steps: int) -> None:

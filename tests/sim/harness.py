@@ -28,7 +28,7 @@ from typing import Any
 from sim import torch_npu
 from sim.counters import Counters
 from sim.product import Result, Run
-from sim.system import BUILD, TIMEOUT, mount_tmpfs, spawn, unmount, wait_until
+from sim.system import BUILD, TIMEOUT, mount_tmpfs, spawn, threads_of, unmount, wait_until
 from sim.truth import Truth, read_header, request_stop
 
 _USUAL_MODE_AND_DEPTH = {"910B": ("uio_t", 2048), "950": ("uio_d", 2049), "310P": ("uio_d", 2048)}
@@ -273,6 +273,13 @@ class Host:
 
     def close(self) -> None:
         self._cleanup.close()
+
+    def split_cpus(self) -> tuple[list[object], list[object]]:
+        """Wrappers for a job and for the recorder, which then never holds the job up."""
+        first, *_, last = sorted(os.sched_getaffinity(0))
+        for tid in threads_of(self.driver.pid):
+            os.sched_setaffinity(tid, [first])
+        return ["taskset", "--cpu-list", last], ["taskset", "--cpu-list", first]
 
     def script(self, body: str) -> Path:
         """Writes a Python job for start(). It may be indented, and has `npu` and `time`."""

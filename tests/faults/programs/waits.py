@@ -26,7 +26,16 @@ import zlib
 from pathlib import Path
 
 import npu
-from common import compute, name_thread, start_process, start_stranger, start_thread
+from common import (
+    HOME_CPU,
+    OTHER_CPU,
+    bind,
+    compute,
+    name_thread,
+    start_process,
+    start_stranger,
+    start_thread,
+)
 from stalls import DISK, MB, Stall
 
 
@@ -315,7 +324,10 @@ def smaps_monitor(_ms: float) -> Stall:
         while reading[0]:
             mmap.mmap(-1, len(weights) // 1024, flags=mmap.MAP_PRIVATE).close()
 
+    # On one CPU, the loop above would spin while the reader cannot run.
+    bind(OTHER_CPU)
     start_stranger("proc_exporter", read_memory_use)
+    bind(HOME_CPU)
     return scratch_buffer
 
 
