@@ -98,7 +98,10 @@ vendor_variant(sim_ascend_hal_hidden ascend_hal ${DRIVER_DIR} variants/hidden
 vendor_library(runtime ${CANN_DIR} SOURCES libs/runtime.c libs/stream.c libs/sqe.c
   LINK sim_ascend_hal sim_session ${CMAKE_DL_LIBS})
 vendor_library(runtime_v200 ${CANN_DIR} SOURCES libs/runtime_v200.c)
-foreach(name acl_rt nnopbase hccl acl_op_compiler acl_tdt_channel ms_tools_ext)
+set(NNOPBASE nnopbase tensors executors cache lowering capture)
+list(TRANSFORM NNOPBASE REPLACE ".+" "libs/\\0.c")
+vendor_library(nnopbase ${CANN_DIR} SOURCES ${NNOPBASE} LINK sim_runtime sim_session)
+foreach(name acl_rt hccl acl_op_compiler acl_tdt_channel ms_tools_ext)
   vendor_library(${name} ${CANN_DIR} SOURCES libs/${name}.c LINK sim_runtime sim_session)
 endforeach()
 vendor_library(cust_opapi ${CUSTOM_DIR} SOURCES libs/cust_opapi.c LINK sim_nnopbase)
@@ -107,11 +110,12 @@ vendor_library(ascendcl ${CANN_DIR} SOURCES libs/ascendcl.c DEFINE CANN_VERSION=
 
 cann_8_5_library(ascendcl SOURCES libs/ascendcl.c libs/acl_rt.c DEFINE CANN_VERSION="8.5.0"
   LINK sim_runtime sim_session)
+cann_8_5_library(nnopbase SOURCES ${NNOPBASE} LINK sim_runtime sim_session DEFINE CANN_8_5)
 cann_8_5_library(hcomm SOURCES libs/hccl.c LINK sim_runtime sim_session DEFINE INNER_NAMES)
 cann_8_5_library(hccl SOURCES libs/hccl_jumps.c LINK sim_hcomm_8_5)
 
 # It does not name libacl_rt.so, so that it runs on both releases.
-sim_library(sim_torch torch_npu lib . SOURCES torch/npu.c torch/task_queue.c
+sim_library(sim_torch torch_npu lib . SOURCES torch/npu.c torch/operators.c torch/task_queue.c
   LINK sim_ascendcl sim_nnopbase sim_hccl sim_acl_op_compiler sim_acl_tdt_channel
        sim_ms_tools_ext sim_runtime sim_session ${CMAKE_DL_LIBS})
 target_link_options(sim_torch PRIVATE LINKER:--no-as-needed)

@@ -34,6 +34,8 @@ from sim.truth import Truth, read_header, request_stop
 _USUAL_MODE_AND_DEPTH = {"910B": ("uio_t", 2048), "950": ("uio_d", 2049), "310P": ("uio_d", 2048)}
 # The releases of the driver and of CANN that go together.
 GENERATIONS = {"8.5": ("8.5", "8.5"), "9.x": ("9.0", "9.x")}
+# For the setting `executors`.
+OPAQUE, BUILT, CACHED = range(3)
 
 
 def _setting(variable: str) -> Any:
@@ -53,6 +55,7 @@ class Settings:
     forwarder_us: int | None = _setting("NPU_SIM_FORWARDER_US")
     blocking_sync: bool | None = _setting("NPU_SIM_BLOCKING_SYNC")
     fast_launch: bool | None = _setting("NPU_SIM_FAST_LAUNCH")
+    executors: int | None = _setting("NPU_SIM_EXECUTORS")
     rank: int | None = _setting("RANK")
     world_size: int | None = _setting("WORLD_SIZE")
     group: int | None = _setting("NPU_SIM_GROUP")

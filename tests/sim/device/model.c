@@ -202,12 +202,19 @@ static uint32_t graph_head(struct model *model, const struct queue *queue, uint3
 {
 	struct task_ref running = { queue->timeline, model_head(model, queue->timeline, now) };
 	const struct work *work = &model_slot(model, running)->work;
-	uint64_t end;
+	uint64_t end, elapsed;
+	uint32_t head = 0;
 
 	if (!model_end(model, running, &end) || work->graph != sq_id || end <= now ||
 	    end - now > work->duration_ns)
 		return 0;
-	return queue->graph_tasks * (work->duration_ns - (end - now)) / work->duration_ns;
+	elapsed = work->duration_ns - (end - now);
+	if (!queue->first_graph_end)
+		return queue->graph_tasks * elapsed / work->duration_ns;
+	while (head + 1 < queue->graph_tasks &&
+	       model->graph_ends[queue->first_graph_end + head] <= elapsed)
+		head++;
+	return head;
 }
 
 struct registers model_registers(struct model *model, uint32_t device, uint32_t sq_id)

@@ -17,6 +17,7 @@
 #define MAX_GROUPS 8
 #define MAX_RANKS 16
 #define MAX_DEPTH 4096
+#define MAX_GRAPH_ENDS 16384
 #define HISTORY                                                                                    \
 	8192U /* more than a ring holds, so that a finished task can still be waited for           \
 	       */
@@ -88,6 +89,7 @@ struct queue {
 	uint32_t timeline; /* for a graph's queue, the one that last replayed it */
 	bool is_graph;
 	uint32_t graph_tasks;
+	uint32_t first_graph_end; /* 0 if its tasks all take equally long */
 	uint64_t forward_delay_ns;
 	uint64_t full_count;
 };
@@ -113,6 +115,8 @@ struct model {
 	_Atomic uint32_t last_timeline;
 	struct process processes[MAX_PROCESSES + 1];
 	struct queue queues[MAX_DEVICES][MAX_QUEUES];
+	_Atomic uint32_t used_graph_ends;
+	uint32_t graph_ends[MAX_GRAPH_ENDS]; /* in nanoseconds from a replay's start */
 	struct group groups[MAX_GROUPS + 1];
 	struct timeline timelines[MAX_TIMELINES + 1];
 };

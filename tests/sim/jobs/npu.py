@@ -20,10 +20,10 @@ import itertools
 import math
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from ctypes import c_bool, c_char_p, c_int, c_uint32, c_uint64, c_void_p
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 HANG = math.inf
 """A device time: the task never ends."""
@@ -33,11 +33,19 @@ _KINDS = ("cube", "vector", "ffts_plus")
 _ROUTES = ("aclnn", "generated", "aclop", "aclop_v2", "direct")
 _COLLECTIVES = ("all_reduce", "reduce_scatter", "all_gather", "broadcast")
 _DIRECTIONS = ("h2h", "h2d", "d2h", "d2d")
+_CORES = {"AI_CORE": 0, "AI_CPU": 1, "AI_VECTOR_CORE": 2, "MIX_AIC": 4, "MIX_AIV": 5}
+_TYPES = {"FLOAT": 0, "FLOAT16": 1, "INT8": 2, "INT32": 3, "UINT8": 4, "INT64": 9, "DOUBLE": 11}
+_TYPES |= {"BOOL": 12, "DT_BF16": 27, "DT_UNDEFINED": 28}
+_FORMATS = {"NCHW": 0, "ND": 2, "NC1HWC0": 3, "FRACTAL_NZ": 29, "NCL": 47, "NULL": 0}
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "npu_init": (None, c_uint32),
     "npu_operator": (c_void_p, c_char_p, c_char_p, c_int, c_uint32),
     "npu_set_kernels": (None, c_void_p, c_uint32),
     "npu_route": (None, c_void_p, c_int),
+    "npu_describe": (None, c_void_p, c_char_p, c_char_p, c_uint32, c_uint32, c_uint32),
+    "npu_add_tensor": (None, c_void_p, c_bool, c_uint32, c_uint32, c_void_p, c_uint32),
+    "npu_add_attribute": (None, c_void_p, c_char_p, c_void_p),
+    "npu_capture": (None, c_void_p, c_void_p, c_uint32, c_uint32),
     "npu_graph": (c_void_p, c_uint32),
     "npu_launch": (None, c_void_p, c_uint32, c_uint64),
     "npu_compile": (None, c_void_p, c_uint64, c_bool),
@@ -105,6 +113,14 @@ def set_kernel_time(device_us: float) -> None:
     _lib.plan_set_kernel_time(_ns(device_us))
 
 
+class Tensor(NamedTuple):
+    """With the vendor's spellings. The format "NULL" is an optional one that is left out."""
+
+    dims: Sequence[int]
+    type: str = "FLOAT16"
+    format: str = "ND"
+
+
 class Operator:
     """Calling it launches it. Operators with the same `kernel` share a start address.
 
@@ -134,6 +150,32 @@ class Operator:
         device_ns = self._device_ns if device_us is None else _ns(device_us)
         _lib.npu_launch(self._handle, stream, device_ns)
 
+    def describe(
+        self,
+        kernel_type: str,
+        inputs: Sequence[Tensor],
+        outputs: Sequence[Tensor],
+        *,
+        function: str | None = None,
+        core: str = "AI_VECTOR_CORE",
+        blocks: int = 24,
+        mix_ratio: int = 0,
+        attributes: Sequence[int | str] = (),
+    ) -> Operator:
+        """What the operator library then knows of its kernel, given the setting `executors`."""
+        texts = kernel_type.encode(), (kernel_type if function is None else function).encode()
+        _lib.npu_describe(self._handle, *texts, _CORES[core], blocks, mix_ratio)
+        for is_output, tensors in enumerate((inputs, outputs)):
+            for each in tensors:
+                rank = len(each.dims)
+                dims = None if each.format == "NULL" else (ctypes.c_int64 * (rank + 1))(*each.dims)
+                numbers = _TYPES[each.type], _FORMATS[each.format]
+                _lib.npu_add_tensor(self._handle, is_output, *numbers, dims, rank)
+        for value in attributes:
+            text, number = (value.encode(), 0) if isinstance(value, str) else (None, value)
+            _lib.npu_add_attribute(self._handle, text, number)
+        return self
+
     def compile(self, host_us: float, execute: bool = False) -> None:
         """Spends the time in aclopCompile or aclopCompileAndExecute, on the launching thread."""
         _lib.npu_compile(self._handle, _ns(host_us), execute)
@@ -147,6 +189,20 @@ class Graph:
 
     def replay(self, device_us: float = 0, stream: int = 0) -> None:
         _lib.npu_replay(self.handle, stream, _ns(device_us))
+
+
+class CapturedGraph(Graph):
+    """One whose kernels take their own times. Those that are described leave a record."""
+
+    def __init__(self, operators: Sequence[Operator]) -> None:
+        super().__init__(len(operators))
+        self._ns = 0
+        for task, operator in enumerate(operators):
+            self._ns += operator._device_ns
+            _lib.npu_capture(self.handle, operator._handle, task, self._ns)
+
+    def __call__(self, stream: int = 0) -> None:
+        _lib.npu_replay(self.handle, stream, self._ns)
 
 
 class DataChannel:

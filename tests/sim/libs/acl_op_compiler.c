@@ -28,7 +28,7 @@ int aclGetCompileopt(int option, char *value, size_t size)
 
 static struct plan compile(const char *type)
 {
-	struct plan plan = plan_take(type);
+	struct plan plan = plan_take(type, 1);
 	uint64_t start = now_ns();
 
 	session_spin(plan.compile_ns);
@@ -41,7 +41,7 @@ static int compile_and_execute(const char *type, struct stream *stream)
 {
 	struct plan plan = compile(type);
 
-	return rtsLaunchKernelWithHostArgs(plan.kernel, KERNEL_BLOCKS, stream, NULL,
+	return rtsLaunchKernelWithHostArgs(plan.kernel, plan.kernel->blocks, stream, NULL,
 					   &plan.device_ns);
 }
 

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "tests/sim/libs/acl.h"
+#include "tests/sim/libs/cann.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
@@ -52,8 +52,8 @@ int aclGetCannAttribute(int attribute, int32_t *value)
 	return 0;
 }
 
-#define OPAQUE(create, destroy)                                                                    \
-	handle create(void)                                                                        \
+#define OPAQUE(create, destroy, ...)                                                               \
+	handle create(__VA_ARGS__)                                                                 \
 	{                                                                                          \
 		return session_alloc(1);                                                           \
 	}                                                                                          \
@@ -63,6 +63,7 @@ int aclGetCannAttribute(int attribute, int32_t *value)
 		return 0;                                                                          \
 	}
 
-OPAQUE(aclCreateTensorDesc, aclDestroyTensorDesc)
-OPAQUE(aclCreateDataBuffer, aclDestroyDataBuffer)
-OPAQUE(aclopCreateAttr, aclopDestroyAttr)
+OPAQUE(aclCreateTensorDesc, aclDestroyTensorDesc, uint32_t type, int rank, const int64_t *dims,
+       uint32_t format)
+OPAQUE(aclCreateDataBuffer, aclDestroyDataBuffer, void)
+OPAQUE(aclopCreateAttr, aclopDestroyAttr, void)

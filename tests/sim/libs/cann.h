@@ -1,14 +1,9 @@
 /* The libraries above the runtime. */
 #pragma once
 
-#include "tests/sim/libs/acl.h"
+#include "tests/sim/libs/executors.h"
 
 /* libnnopbase.so */
-struct op_executor {
-	uint32_t name_hash;
-	const char *type;
-};
-
 void InitL2Phase2Context(const char *name, struct op_executor *executor) __asm__(
 	"_Z19InitL2Phase2ContextPKcP13aclOpExecutor");
 
@@ -23,6 +18,10 @@ int NnopbaseRunWithWorkspace(struct op_executor *executor, struct stream *stream
 /* The second call of an aclnn operator, in libopapi.so or libcust_opapi.so. */
 typedef int aclnn_operator(void *workspace, uint64_t workspace_bytes, struct op_executor *executor,
 			   struct stream *stream);
+
+/* libascendcl.so */
+handle aclCreateTensorDesc(uint32_t type, int rank, const int64_t *dims, uint32_t format);
+int aclDestroyTensorDesc(handle object);
 
 /* libacl_op_compiler.so */
 #define ACLOP_PARAMETERS                                                                           \

@@ -19,3 +19,11 @@
 GENERATED(aclnnAddCustom)
 GENERATED(aclnnRotaryCustom)
 GENERATED(aclnnSwiGluCustom)
+
+/* Built-in ones that are made the same way. */
+GENERATED(aclnnRmsNorm)
+GENERATED(aclnnRmsNormGrad)
+GENERATED(aclnnRotaryPositionEmbedding)
+GENERATED(aclnnRotaryPositionEmbeddingGrad)
+GENERATED(aclnnSwiGlu)
+GENERATED(aclnnSwiGluGrad)

@@ -1,17 +1,25 @@
-#include <stdlib.h>
-
+/* The second phase of an operator, and the first of a generated one. */
 #include "tests/sim/libs/cann.h"
 #include "tests/sim/libs/plan.h"
 
-static _Thread_local struct op_executor *current_executor;
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+#define GENERATED_MAGIC 0x19A312F588ULL
+
+static _Thread_local struct {
+	const char *name;
+	uint32_t name_hash;
+	const struct op_executor *executor;
+} current;
 
 /* Like the vendor's, this notes in thread-local state which operator is being launched. */
 void InitL2Phase2Context(const char *name, struct op_executor *executor)
 {
-	executor->name_hash = strlen(name);
-	current_executor = executor;
+	current.name = name;
+	current.executor = executor;
+	current.name_hash = strlen(name);
 	while (*name)
-		current_executor->name_hash = current_executor->name_hash * 31 + (uint8_t)*name++;
+		current.name_hash = current.name_hash * 31 + (uint8_t)*name++;
 }
 
 static int run(struct op_executor *executor, struct stream *stream, const void *workspace,
@@ -22,9 +30,9 @@ static int run(struct op_executor *executor, struct stream *stream, const void *
 
 	if (!executor || (workspace_bytes && !workspace))
 		return ACL_ERROR_INVALID_PARAM;
-	plan = plan_take(executor->type);
+	plan = plan_take(current.name, executor_unwrap(executor)->launcher_count ?: 1);
 	for (uint32_t i = 0; !result && i < plan.launches; i++)
-		result = rtsLaunchKernelWithHostArgs(plan.kernel, KERNEL_BLOCKS, stream, NULL,
+		result = rtsLaunchKernelWithHostArgs(plan.kernel, plan.kernel->blocks, stream, NULL,
 						     &plan.device_ns);
 	return acl_result(result);
 }
@@ -41,39 +49,20 @@ int NnopbaseRunWithWorkspace(struct op_executor *executor, struct stream *stream
 	return run(executor, stream, workspace, workspace_bytes);
 }
 
-/* An operator's arguments. A probe sees what the caller passes, but the model has no use for it. */
-#define ARGUMENT(kind)                                                                             \
-	handle aclCreate##kind(void)                                                               \
-	{                                                                                          \
-		return session_alloc(1);                                                           \
-	}                                                                                          \
-	int aclDestroy##kind(handle object)                                                        \
-	{                                                                                          \
-		free(object);                                                                      \
-		return 0;                                                                          \
-	}
+struct op_executor *NnopbaseGetExecutor(void *space, const char *type)
+{
+	static _Thread_local struct op_executor pooled = { .wrapper_magic = GENERATED_MAGIC };
 
-ARGUMENT(Tensor)
-ARGUMENT(Scalar)
-ARGUMENT(IntArray)
-ARGUMENT(FloatArray)
-ARGUMENT(BoolArray)
+	pooled.api = type;
+	return &pooled;
+}
 
-/* A list owns its members. */
-#define ARGUMENT_LIST(kind)                                                                        \
-	handle aclCreate##kind##List(const handle *members, uint64_t count)                        \
-	{                                                                                          \
-		void **list = session_alloc((count + 1) * sizeof(*list));                          \
-                                                                                                   \
-		return memcpy(list, members, count * sizeof(*list));                               \
-	}                                                                                          \
-	int aclDestroy##kind##List(void **list)                                                    \
-	{                                                                                          \
-		for (void **member = list; member && *member; member++)                            \
-			free(*member);                                                             \
-		free(list);                                                                        \
-		return 0;                                                                          \
-	}
+int NnopbaseAddInput(struct op_executor *executor, const struct acl_tensor *tensor, uint32_t index)
+{
+	return executor->api ? 0 : ACL_ERROR_INVALID_PARAM;
+}
 
-ARGUMENT_LIST(Tensor)
-ARGUMENT_LIST(Scalar)
+int NnopbaseAddOutput(struct op_executor *executor, const struct acl_tensor *tensor, uint32_t index)
+{
+	return executor->api && tensor ? 0 : ACL_ERROR_INVALID_PARAM;
+}

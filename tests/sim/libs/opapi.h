@@ -6,17 +6,34 @@
 
 #include "tests/sim/libs/cann.h"
 
-/*
- * The first call's last arguments are two outputs, at a place that differs by operator. The caller
- * has zeroed both, so no workspace and no executor is an answer that needs no arguments.
- */
+#define FOUR(prefix, name) prefix name##0, prefix name##1, prefix name##2, prefix name##3
+/* More than any operator has. Those that it lacks are stale registers and the caller's stack. */
+#define WORDS(prefix)                                                                              \
+	FOUR(prefix, a), FOUR(prefix, b), FOUR(prefix, c), FOUR(prefix, d), FOUR(prefix, e),       \
+		FOUR(prefix, f), FOUR(prefix, g), FOUR(prefix, h), FOUR(prefix, i),                \
+		FOUR(prefix, j)
+
+static __attribute__((noinline)) int launch(const char *name, void *workspace, uint64_t bytes,
+					    struct op_executor *planned, struct stream *stream)
+{
+	static struct op_executor opaque;
+	int result;
+
+	InitL2Phase2Context(name, planned ?: &opaque);
+	result = CommonOpExecutorRun(workspace, bytes, planned ?: &opaque, stream);
+	executor_free(planned);
+	return result;
+}
+
 #define OPERATOR(name)                                                                             \
-	ACCEPTED(name##GetWorkspaceSize)                                                           \
-	int name(void *workspace, uint64_t bytes, struct op_executor *unused,                      \
+	int name##GetWorkspaceSize(WORDS(uint64_t))                                                \
+	{                                                                                          \
+		uint64_t words[] = { WORDS() };                                                    \
+                                                                                                   \
+		return operator_plan(#name, words, sizeof(words) / sizeof(*words));                \
+	}                                                                                          \
+	int name(void *workspace, uint64_t bytes, struct op_executor *executor,                    \
 		 struct stream *stream)                                                            \
 	{                                                                                          \
-		struct op_executor executor = { .type = #name };                                   \
-                                                                                                   \
-		InitL2Phase2Context(#name, &executor);                                             \
-		return CommonOpExecutorRun(workspace, bytes, &executor, stream);                   \
+		return launch(#name, workspace, bytes, executor, stream);                          \
 	}

@@ -20,7 +20,8 @@ static uint64_t kernel_address(const char *identity)
 struct kernel plan_kernel(const char *name, const char *identity, enum task_kind kind,
 			  uint32_t sqe_count)
 {
-	return (struct kernel){ kind, sqe_count, truth_name(name), kernel_address(identity) };
+	return (struct kernel){ kind, sqe_count, truth_name(name), kernel_address(identity),
+				KERNEL_BLOCKS };
 }
 
 void plan_next(struct plan plan)
@@ -39,7 +40,7 @@ static bool runs_on_cube(const char *name)
 	       strstr(name, "Attention");
 }
 
-struct plan plan_take(const char *name)
+struct plan plan_take(const char *name, uint32_t launches)
 {
 	static _Thread_local struct kernel kernel;
 	struct plan plan = next;
@@ -49,5 +50,5 @@ struct plan plan_take(const char *name)
 		return plan;
 	session_spin(session_dispatch_ns());
 	kernel = plan_kernel(name, name, runs_on_cube(name) ? TASK_CUBE : TASK_VECTOR, 1);
-	return (struct plan){ &kernel, usual_ns, 0, 1 };
+	return (struct plan){ &kernel, usual_ns, 0, launches };
 }

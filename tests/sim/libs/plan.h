@@ -22,4 +22,4 @@ void plan_next(struct plan plan);
 /* How long the kernels run that nobody has planned, which is all of the real torch_npu's. */
 void plan_set_kernel_time(uint64_t ns);
 /* What plan_next() decided. Without that, it spends the dispatch time and takes a usual kernel. */
-struct plan plan_take(const char *name);
+struct plan plan_take(const char *name, uint32_t launches);

@@ -16,9 +16,11 @@ int rtStreamCreateWithFlags(struct stream **stream, int32_t priority, uint32_t f
 
 int rtModelCreate(struct graph **graph, uint32_t tasks)
 {
+	static _Atomic uint32_t models;
 	uint32_t most = session_model()->depth - 1;
 
 	*graph = session_alloc(sizeof(**graph));
+	(*graph)->model = models++;
 	(*graph)->sq_id = (*graph)->work.graph = streams_allocate_queue(SQ_FLAG_GRAPH);
 	session_queue((*graph)->sq_id)->graph_tasks = tasks < most ? tasks : most;
 	return HAL_OK;

@@ -32,9 +32,12 @@ struct kernel {
 	enum task_kind kind;
 	uint32_t sqe_count, name;
 	uint64_t address;
+	uint32_t blocks;
 };
 
 struct graph {
+	void *vtable;
+	uint32_t model; /* where the vendor has it */
 	uint32_t sq_id;
 	struct work work; /* of the notify wait that holds the launching stream */
 	/* For a data-sunk graph, its channel: see acl_tdt_channel.c. */

@@ -1,22 +1,10 @@
 #include "tests/sim/torch/npu.h"
 
-#include <dlfcn.h>
 #include <err.h>
 
 #include "tests/sim/libs/cann.h"
-#include "tests/sim/libs/plan.h"
 #include "tests/sim/libs/truth.h"
-#include "tests/sim/torch/task_queue.h"
-
-#define CHECK(call) check(call, #call)
-
-struct npu_operator {
-	struct kernel kernel;
-	enum npu_route route;
-	uint32_t kernels;
-	aclnn_operator *generated;
-	char name[];
-};
+#include "tests/sim/torch/operators.h"
 
 static struct {
 	uint32_t stream_count;
@@ -24,12 +12,6 @@ static struct {
 	struct event events[MAX_STREAMS];
 	struct hccl_comm *comm;
 } npu;
-
-static void check(int result, const char *call)
-{
-	if (result)
-		errx(1, "%s failed with %d", call, result);
-}
 
 static struct stream *stream_at(uint32_t index)
 {
@@ -56,39 +38,6 @@ void npu_init(uint32_t streams)
 	task_queue_start();
 }
 
-struct npu_operator *npu_operator(const char *name, const char *kernel, enum task_kind kind,
-				  uint32_t sqe_count)
-{
-	size_t name_size = strlen(name) + 1;
-	struct npu_operator *op = session_alloc(sizeof(*op) + name_size);
-
-	if (!sqe_count || sqe_count > MAX_SQES_PER_TASK)
-		errx(1, "a task has 1 to %d entries, not %u", MAX_SQES_PER_TASK, sqe_count);
-	op->kernel = plan_kernel(name, kernel, kind, sqe_count);
-	op->kernels = 1;
-	op->route = name[0] ? NPU_ACLNN : NPU_DIRECT;
-	memcpy(op->name, name, name_size);
-	return op;
-}
-
-void npu_set_kernels(struct npu_operator *op, uint32_t count)
-{
-	op->kernels = count;
-}
-
-void npu_route(struct npu_operator *op, enum npu_route route)
-{
-	void *library;
-
-	op->route = route;
-	if (route != NPU_GENERATED)
-		return;
-	library = dlopen("libcust_opapi.so", RTLD_NOW);
-	op->generated = library ? (aclnn_operator *)dlsym(library, op->name) : NULL;
-	if (!op->generated)
-		errx(1, "%s", dlerror());
-}
-
 struct graph *npu_graph(uint32_t tasks)
 {
 	struct graph *graph;
@@ -97,58 +46,15 @@ struct graph *npu_graph(uint32_t tasks)
 	return graph;
 }
 
-static void execute_aclop(const struct npu_operator *op, struct stream *stream)
-{
-	__typeof__(aclopCompileAndExecute) *execute =
-		op->route == NPU_ACLOP_V2 ? aclopCompileAndExecuteV2 : aclopCompileAndExecute;
-
-	CHECK(execute(op->name, 0, NULL, NULL, 0, NULL, NULL, NULL, 0, 0, NULL, stream));
-}
-
-static void run_launch(const struct queued_call *call)
-{
-	static _Thread_local struct op_executor executor;
-	const struct npu_operator *op = call->object;
-
-	if (op->route == NPU_ACLNN)
-		InitL2Phase2Context(op->name, &executor);
-	session_spin(session_dispatch_ns());
-	if (op->route == NPU_DIRECT) {
-		CHECK(aclrtLaunchKernelWithHostArgs(&op->kernel, KERNEL_BLOCKS, call->stream, NULL,
-						    &call->amount));
-		return;
-	}
-	plan_next((struct plan){ &op->kernel, call->amount, 0, op->kernels });
-	if (op->route == NPU_ACLNN) {
-		CHECK(CommonOpExecutorRun(NULL, 0, &executor, call->stream));
-	} else if (op->route == NPU_GENERATED) {
-		executor.type = op->name + strlen("aclnn");
-		CHECK(op->generated(NULL, 0, &executor, call->stream));
-	} else {
-		execute_aclop(op, call->stream);
-	}
-}
-
 void npu_launch(struct npu_operator *op, uint32_t stream, uint64_t device_ns)
 {
-	task_queue_push((struct queued_call){ run_launch, op, stream_at(stream), device_ns });
-}
-
-static void run_compile(const struct queued_call *call)
-{
-	const struct npu_operator *op = call->object;
-
-	plan_next((struct plan){ &op->kernel, US, call->amount, 1 });
-	if (call->stream)
-		execute_aclop(op, call->stream);
-	else
-		CHECK(aclopCompile(op->name, 0, NULL, 0, NULL, NULL, 0, 0, NULL));
+	task_queue_push((struct queued_call){ operator_launch, op, stream_at(stream), device_ns });
 }
 
 void npu_compile(struct npu_operator *op, uint64_t cost_ns, bool execute)
 {
-	task_queue_push(
-		(struct queued_call){ run_compile, op, execute ? stream_at(0) : NULL, cost_ns });
+	task_queue_push((struct queued_call){ operator_compile, op, execute ? stream_at(0) : NULL,
+					      cost_ns });
 }
 
 static void run_replay(const struct queued_call *call)

@@ -35,7 +35,19 @@ struct npu_operator *npu_operator(const char *name, const char *kernel, enum tas
 /* How many kernels each call of an aclnn or generated operator launches. It may be none. */
 void npu_set_kernels(struct npu_operator *op, uint32_t count);
 void npu_route(struct npu_operator *op, enum npu_route route);
+/* Gives its one kernel the vendor's details. `function` is the level-0 one's name. */
+void npu_describe(struct npu_operator *op, const char *type, const char *function, uint32_t core,
+		  uint32_t blocks, uint32_t mix_ratio);
+/* Without `dims`, it is an optional one that is left out. */
+void npu_add_tensor(struct npu_operator *op, bool is_output, uint32_t type, uint32_t format,
+		    const int64_t *dims, uint32_t rank);
+/* A text, or else a number. */
+void npu_add_attribute(struct npu_operator *op, const char *text, const void *number);
+
 struct graph *npu_graph(uint32_t tasks);
+/* For each of a graph's tasks in turn, with the time into a replay at which it ends. */
+void npu_capture(struct graph *graph, const struct npu_operator *op, uint32_t task,
+		 uint32_t end_ns);
 
 /* These pass through the task queue. A device time of NEVER hangs the stream. */
 void npu_launch(struct npu_operator *op, uint32_t stream, uint64_t device_ns);
