@@ -126,12 +126,11 @@ static void learn_spin(struct recorder *recorder, struct process *process,
 
 	if (spin->streak.kinds & SPIN_POLLS)
 		thread->spin_fd = spin->streak.file + 1;
-	/* The last sample stands for all those of this piece. */
-	if (thread->sample_ns <= end_ns && thread->sample_ns + spin->streak.duration_ns >= end_ns)
-		count_spins(recorder, process, thread->sample_stack, 0,
-			    MAX(1, MIN(spin->streak.duration_ns, NS_PER_S) * recorder->sample_hz /
-					   NS_PER_S),
-			    spin->streak.kinds);
+	for (size_t i = 0; i < RECENT_SAMPLES; i++) {
+		if (end_ns - thread->recent[i].time_ns < spin->streak.duration_ns)
+			count_spins(recorder, process, thread->recent[i].stack, 0, 1,
+				    spin->streak.kinds);
+	}
 }
 
 static void count_nap(struct recorder *recorder, struct light_thread *thread,
@@ -186,7 +185,10 @@ static void take_stack(struct recorder *recorder, struct process *process,
 		       struct light_thread *thread, const struct event *stack)
 {
 	if (stack->stack.moment == PYTHON_AT_SAMPLE) {
-		thread->sample_stack = stack->stack.frame;
+		size_t slot = thread->recent_count++ % RECENT_SAMPLES;
+
+		thread->recent[slot].time_ns = stack->time_ns;
+		thread->recent[slot].stack = thread->sample_stack = stack->stack.frame;
 	} else if (stack->stack.moment == PYTHON_BEFORE_WAIT) {
 		thread->wait_ns = stack->time_ns;
 		thread->wait_stack = stack->stack.frame;

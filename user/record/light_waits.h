@@ -15,8 +15,16 @@ struct wait_file {
 	bool is_known;
 };
 
+/* More than one piece of a spin holds. */
+#define RECENT_SAMPLES 8
+
 /* Zeroed ones are new. */
 struct light_thread {
+	struct {
+		uint64_t time_ns;
+		uint32_t stack;
+	} recent[RECENT_SAMPLES]; /* the samples that have a stack, in a ring */
+	uint32_t recent_count;
 	uint64_t sample_ns, spun_ns; /* its last sample; when the last sampled spin ended */
 	uint32_t sample_stack;
 	uint32_t spin_fd; /* 1 + what it last polled in a spin */

@@ -11,6 +11,7 @@ import functools
 import gc
 import itertools
 import mmap
+import multiprocessing
 import os
 import queue
 import select
@@ -27,6 +28,8 @@ Wait = Callable[[], object]
 LAYERS = ("Embedding", *("LayerNorm", "Matmul", "Softmax", "Add") * 2)
 # Longer than a request and ten more steps, so that no user's request is waiting.
 THINKING_S = 0.25
+# A client that counted from before the gate would make the first pause of any length.
+SERVING = multiprocessing.Event()
 
 
 def _shared_turns(prepare: Wait, spin: Wait) -> Wait:
@@ -130,6 +133,7 @@ def _quiet_socket() -> socket.socket:
     front, back = socket.socketpair()
 
     def ask() -> None:
+        SERVING.wait()
         _think()
         front.send(b"r")
 
@@ -212,6 +216,8 @@ def main() -> None:
     end = None
     for step in npu.steps():
         end = end or time.monotonic() + options.seconds + EXTRA_SECONDS
+        if not step:
+            SERVING.set()
         if step % options.tokens == 0:
             if time.monotonic() > end:
                 break
