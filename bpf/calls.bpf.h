@@ -175,6 +175,15 @@ INLINE int emit_mark(struct registers *ctx, enum mark_type type, __u64 argument)
 	return 0;
 }
 
+/* In both of its forms, a C++ string begins with a pointer to its text. */
+SEC("uprobe")
+int record_function(struct registers *ctx)
+{
+	__u64 text = read_word(ARGUMENT(ctx, FIRST_BESIDE_OBJECT));
+
+	return text ? emit_mark(ctx, MARK_FRAMEWORK, text) : 0;
+}
+
 /* What a row of PROBE_POINTS means here. */
 #define ARG64(n) ARGUMENT(ctx, n)
 #define ARG32(n) ((__u32)ARGUMENT(ctx, n))

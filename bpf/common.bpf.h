@@ -26,6 +26,8 @@ struct registers {
 		    : (regs)->r9)
 #define RESULT(regs) ((regs)->ax)
 #define LINK(regs) 0
+/* The first argument of a function that returns a C++ object. */
+#define FIRST_BESIDE_OBJECT 1
 #elif defined(__TARGET_ARCH_arm64)
 struct registers {
 	__u64 x[31], sp, ip;
@@ -34,6 +36,7 @@ struct registers {
 #define RESULT(regs) ((regs)->x[0])
 /* A call moves no stack pointer here, so the return address tells a callee from its caller. */
 #define LINK(regs) ((__u32)(regs)->x[30])
+#define FIRST_BESIDE_OBJECT 0
 #else
 #error "Ascend hosts are x86-64 or aarch64"
 #endif

@@ -57,6 +57,13 @@ enum event_kind {
 	EVENT_FAULT = 41, /* a major fault is over */
 	EVENT_SOCKET = 42, /* for the recorder alone. Data: the sockaddr that it was connected to */
 	EVENT_FOLLOWED_STEP = 43, /* one that the recorder followed between and through bursts */
+	EVENT_EXECUTOR = 44, /* for the recorder alone. Data: a name */
+	EVENT_ARGUMENT = 45, /* likewise. Data: a tensor's dimensions, a text or a list */
+	EVENT_KERNEL = 46, /* data: its tensors; see hal/abi/kernels.h */
+	EVENT_LAUNCH = 47, /* the next kernel of the steps that were probed deeply */
+	EVENT_GRAPH_KERNEL = 48,
+	EVENT_GRAPH = 49,
+	EVENT_DEVICE_TIME = 50,
 	EVENT_KINDS,
 };
 
@@ -159,7 +166,33 @@ enum send_route {
 enum mark_type {
 	MARK_POINT = 0,
 	MARK_RANGE_START = 1,
-	MARK_RANGE_END = 2
+	MARK_RANGE_END = 2,
+	MARK_FRAMEWORK = 3 /* the start of a record_function */
+};
+enum executor_moment {
+	EXECUTOR_CACHED, /* an aclnn call. `address`: its entry; `words`: that one's hash and key */
+	EXECUTOR_BUILT, /* an aclnn call with `number` launchers, which follow */
+	EXECUTOR_UNKNOWN, /* an aclnn call with neither */
+	EXECUTOR_LAUNCHER, /* `address`: its vtable; `words[0]`: its name; `number`: its type */
+	EXECUTOR_WALKED, /* no launcher or argument was left out */
+	EXECUTOR_TYPED, /* the arguments of a generated operator follow */
+	EXECUTOR_GENERATED, /* that one, at `address`, now runs */
+	EXECUTOR_DESCRIBED, /* the last argument is from now on the description at `address` */
+	EXECUTOR_SINGLE, /* an aclop call with `number` descriptions, which follow */
+	EXECUTOR_ENQUEUED, /* the framework has been asked for an operator; a stack follows */
+};
+enum launch_phase {
+	PHASE_UNKNOWN = 0,
+	PHASE_FORWARD = 1,
+	PHASE_BACKWARD = 2,
+	PHASE_OPTIMIZER = 3,
+	PHASE_OTHER = 4,
+	PHASES
+};
+enum device_time_kind {
+	TIME_OF_TASKS = 0, /* `subject`: a hash of their kind */
+	TIME_IN_GRAPH = 1, /* `subject`: the graph; `detail`: its queue, then the head */
+	TIME_OF_STATE = 2, /* `subject`: the enum device_state */
 };
 enum operator_moment {
 	OPERATOR_NAMED = 0, /* an aclnn call, which goes on to run its executor */
@@ -177,12 +210,14 @@ enum interrupt_type {
 enum frame_kind {
 	FRAME_PYTHON = 0,
 	FRAME_NATIVE = 1,
-	FRAME_KERNEL = 2
+	FRAME_KERNEL = 2,
+	FRAME_MODULE = 3 /* "Linear_3"; in place of a file, its name in its parent */
 };
 enum python_moment {
 	PYTHON_AT_SAMPLE = 0,
 	PYTHON_AT_WAIT = 1,
-	PYTHON_BEFORE_WAIT = 2 /* not stored */
+	PYTHON_BEFORE_WAIT = 2, /* not stored */
+	PYTHON_AT_LAUNCH = 3 /* likewise */
 };
 
 #define OFF_CPU_UNPAIRED 0x1 /* the kernel skipped a switch or the wake-up */
@@ -219,6 +254,8 @@ enum python_moment {
 #define FAULT_DELAY_NS 1000000 /* EVENT_FAULT follows its wait within this time */
 #define EVENT_COMM_SIZE 16
 #define EVENT_IOCTL_BYTES 48
+#define EVENT_ARGUMENT_SIZE 64
+#define QUEUED_UNKNOWN 0xffffffffU
 #define EVENT_KERNEL_FRAMES 32
 #define EVENT_MAX_DATA 65536
 #define SAMPLE_HZ 199
@@ -394,6 +431,45 @@ struct event {
 			__u64 since_ns; /* 0: all along */
 			__u32 sources, reason;
 		} coverage;
+		struct {
+			__u64 address, words[2];
+			__u32 moment, number;
+		} executor;
+		/* See hal/abi/executors.h. For a list, `rank` is its length. */
+		struct {
+			__u64 owner; /* a generated operator's executor; else 0 */
+			__u64 value;
+			__u32 type, format, rank;
+			__u8 list, kind;
+		} argument;
+		/* A job's ids count from 1. */
+		struct {
+			__u32 id, name, type, attributes, blocks;
+			__u8 core, mix_ratio, is_hf32;
+		} kernel;
+		struct {
+			__u64 address;
+			__u32 name; /* of the operator */
+			__u32 kernel, stack, module;
+			__u32 queued_us; /* in the framework's task queue */
+			__u8 phase, step; /* from 1; 0 if no step was found */
+		} launch;
+		struct {
+			__u32 model, stream, task, kernel;
+			__u32 name; /* of the operator */
+		} graph_kernel;
+		struct {
+			__u64 handle;
+			__u32 model;
+		} graph;
+		/* What the steps around the kept ones taught; see analysis/device/kinds.h. */
+		struct {
+			__u64 subject;
+			__u32 sampled_us, all_us, cell_ns;
+			__u32 detail, passes;
+			__u16 tail;
+			__u8 kind;
+		} device_time;
 		__u32 words[8];
 	};
 };

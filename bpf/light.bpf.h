@@ -25,7 +25,7 @@ INLINE void take_stack_before_wait(void *ctx, struct thread_state *thread, __u64
 	if (thread->brief_sites & site && thread->stacks_paid_ns > now + STACK_CREDIT_NS)
 		return;
 	thread->site = site;
-	observe(ctx, WALKER_SWITCH, &to_walk_switch, now, now);
+	observe(ctx, WALKER_SWITCH, PYTHON_BEFORE_WAIT, &to_walk_switch, now, now);
 }
 
 INLINE void settle_stack(struct thread_state *thread, __u64 now)

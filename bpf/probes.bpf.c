@@ -6,6 +6,7 @@
 #include "bpf/samples.bpf.h"
 #include "bpf/scheduler.bpf.h"
 #include "bpf/sends.bpf.h"
+#include "bpf/shapes.bpf.h"
 #include "bpf/syscalls.bpf.h"
 
 /* The kernel offers its tracing helpers only to programs under a GPL-compatible licence. */

@@ -30,6 +30,9 @@ INLINE __u64 copy_frame(const struct python_offsets *offsets, __u64 frame, __u8 
 
 	read_memory(copy, offsets->frame_size, frame);
 	caller = python_frame_take(offsets, copy, out);
+	/* Only the deep probes need it, and a size of 0 reads nothing. */
+	read_memory(&out->first_argument, offsets->argument_size & sizeof(__u64),
+		    frame + offsets->frame_locals);
 	read_memory(copy, PYTHON_CODE_HEAD, out->code);
 	out->fingerprint = python_fingerprint(
 		offsets, copy, read_word(python_word(copy, offsets->code_name) + PYTHON_TEXT_HASH));
@@ -94,7 +97,8 @@ INLINE __u64 innermost_frame(const struct python_offsets *offsets, __u64 state)
 	return offsets->has_cframe ? read_word(frame + offsets->cframe_frame) : frame;
 }
 
-INLINE void observe(void *ctx, __u32 walker, void *walker_program, __u64 since_ns, __u64 now)
+INLINE void observe(void *ctx, __u32 walker, enum python_moment moment, void *walker_program,
+		    __u64 since_ns, __u64 now)
 {
 	__u32 tid = current_tid(), collecting;
 	struct python_thread *thread = bpf_map_lookup_elem(&python_threads, &tid);
@@ -118,9 +122,7 @@ INLINE void observe(void *ctx, __u32 walker, void *walker_program, __u64 since_n
 		return;
 	event_begin(&walk->event, EVENT_STACK, now);
 	walk->event.stack.duration_ns = now - since_ns;
-	walk->event.stack.moment = walker == WALKER_SAMPLE   ? PYTHON_AT_SAMPLE
-				   : walker == WALKER_SWITCH ? PYTHON_BEFORE_WAIT
-							     : PYTHON_AT_WAIT;
+	walk->event.stack.moment = moment;
 	walk->event.stack.collecting = collecting;
 	walk->frame = wants_frames ? innermost_frame(&python->offsets, state) : 0;
 	if (walk->frame)
@@ -135,7 +137,7 @@ INLINE void observe(void *ctx, __u32 walker, void *walker_program, __u64 since_n
  */
 #define python_observe(ctx, moment, since_ns, now)                                                 \
 	((moment) == PYTHON_AT_SAMPLE                                                              \
-		 ? observe(ctx, WALKER_SAMPLE, &to_walk_sample, since_ns, now)                     \
+		 ? observe(ctx, WALKER_SAMPLE, moment, &to_walk_sample, since_ns, now)             \
 	 : __builtin_types_compatible_p(__typeof__(ctx), struct registers *)                       \
-		 ? observe(ctx, WALKER_CALL, &to_walk_call, since_ns, now)                         \
-		 : observe(ctx, WALKER_SYSCALL, &to_walk_syscall, since_ns, now))
+		 ? observe(ctx, WALKER_CALL, moment, &to_walk_call, since_ns, now)                 \
+		 : observe(ctx, WALKER_SYSCALL, moment, &to_walk_syscall, since_ns, now))

@@ -28,6 +28,8 @@ struct python_offsets {
 	__u8 has_cframe, cframe_frame; /* `thread_frame` may lead to the frame by way of this */
 	__u8 frame_size, frame_previous, frame_code, frame_instruction;
 	__u8 code_first_line, code_file, code_name, code_lines;
+	__u8 argument_size; /* 0 unless the first local is wanted */
+	__u16 frame_locals;
 };
 
 /* The start of struct _gil_runtime_state. */
@@ -119,6 +121,7 @@ struct python_frame {
 	__u64 code;
 	__u32 instruction; /* an index, or the low half of an address */
 	__u32 fingerprint;
+	__u64 first_argument;
 };
 
 /* Each type of program has its own walk, as one may interrupt another. */

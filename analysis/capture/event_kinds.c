@@ -56,6 +56,10 @@ static const struct {
 	[EVENT_JOB_DEVICE] = { .is_lasting = true },
 	[EVENT_PEER] = { .is_lasting = true },
 	[EVENT_COVERAGE] = { .is_lasting = true },
+	[EVENT_KERNEL] = { .is_lasting = true },
+	[EVENT_LAUNCH] = { .is_lasting = true },
+	[EVENT_GRAPH_KERNEL] = { .is_lasting = true },
+	[EVENT_GRAPH] = { .is_lasting = true },
 };
 
 bool event_is_lasting(const struct event *event)

@@ -123,8 +123,7 @@ static bool awaits_exit(const struct trace *trace, const struct thread *child, s
 
 	if (!child->exit_ns || child->exit_ns > wait.end_ns)
 		return false;
-	VEC_FOR_WITHIN(sample, child->samples, time_ns, wait)
-	{
+	VEC_FOR_WITHIN(sample, child->samples, time_ns, wait) {
 		samples++;
 		exiting += stack_has_function(&trace->stacks, sample->kernel_stack, "do_exit");
 	}

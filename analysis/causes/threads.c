@@ -72,8 +72,7 @@ static int learn_launches(struct job_threads *threads, struct interval extent)
 		if (VEC_PUSH(threads->launches, 0))
 			return -ENOMEM;
 	}
-	VEC_FOR_WITHIN(sent, job->submissions, time_ns, extent)
-	{
+	VEC_FOR_WITHIN(sent, job->submissions, time_ns, extent) {
 		threads->launches.items[sent->op]++;
 		if (threads->sent_ns)
 			threads->gaps[63 -

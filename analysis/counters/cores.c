@@ -13,13 +13,13 @@ struct core_totals {
 
 struct cores {
 	struct channel_reading *channel;
-	const struct pmu_program *programs[CORE_TYPES];
+	const struct pmu_program *programs[PMU_CORES];
 	struct sample_round round;
-	struct core_totals totals[CORE_TYPES];
+	struct core_totals totals[PMU_CORES];
 	double hz, busiest;
 };
 
-static void add_metrics(struct cores *cores, enum core_type type, struct interval extent)
+static void add_metrics(struct cores *cores, enum pmu_core type, struct interval extent)
 {
 	const struct pmu_metric *metrics = cores->programs[type]->metrics;
 
@@ -38,12 +38,12 @@ static void end_round(struct cores *cores)
 	struct channel_reading *channel = cores->channel;
 	struct interval extent = round_end(&cores->round);
 
-	for (int type = 0; type < CORE_TYPES; type++) {
+	for (int type = 0; type < PMU_CORES; type++) {
 		const struct core_totals *totals = &cores->totals[type];
 
 		if (!totals->cores)
 			continue;
-		channel_add(channel, type == CORE_CUBE ? COUNTER_AICORE : COUNTER_VECTOR,
+		channel_add(channel, type == PMU_CORE_CUBE ? COUNTER_AICORE : COUNTER_VECTOR,
 			    WHOLE_DEVICE, extent, 100 * totals->busy / (double)totals->cores);
 		add_metrics(cores, type, extent);
 	}
@@ -72,9 +72,10 @@ static void count_events(struct cores *cores, const struct core_sample *sample)
 		const struct pmu_metric *metric = &program->metrics[i];
 		struct pmu_share share =
 			pmu_evaluate(program, metric, sample->counts, sample->cycles, cores->hz);
-		bool is_shared = strcmp(metric->names[CORE_CUBE], metric->names[CORE_VECTOR]) == 0;
+		bool is_shared =
+			strcmp(metric->names[PMU_CORE_CUBE], metric->names[PMU_CORE_VECTOR]) == 0;
 		struct pmu_share *total =
-			&cores->totals[is_shared ? CORE_CUBE : sample->type].shares[i];
+			&cores->totals[is_shared ? PMU_CORE_CUBE : sample->type].shares[i];
 
 		total->amount += share.amount;
 		total->base += share.base;
@@ -121,7 +122,7 @@ void read_core_channel(struct channel_reading *channel)
 {
 	struct cores cores = { .channel = channel };
 
-	for (int type = 0; type < CORE_TYPES; type++) {
+	for (int type = 0; type < PMU_CORES; type++) {
 		cores.programs[type] = pmu_program(channel->chip, channel->setup.variant, type);
 		if (!cores.programs[type])
 			return;

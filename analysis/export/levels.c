@@ -19,26 +19,6 @@ const struct level *call_level(uint32_t call_id)
 									  : LEVEL_RUNTIME];
 }
 
-const char *submission_core(const struct job *job, const struct submission *submission)
-{
-	static const struct {
-		const char *type, *core;
-	} cores[] = {
-		{ "cube_kernel", "AI_CORE" },
-		{ "vector_kernel", "AI_VECTOR_CORE" },
-		{ "ai_cpu", "AI_CPU" },
-		{ "dsa", "DSA_SQE" },
-	};
-
-	if (submission->class == TASK_COLLECTIVE)
-		return "COMMUNICATION";
-	for (size_t i = 0; i < ARRAY_SIZE(cores); i++) {
-		if (strcmp(job->ops.items[submission->op].type, cores[i].type) == 0)
-			return cores[i].core;
-	}
-	return "N/A";
-}
-
 uint32_t submission_stream(const struct job *job, const struct submission *submission)
 {
 	const struct queue *queue = &job->queues.items[submission->queue];

@@ -29,7 +29,5 @@ static inline bool submission_is_launch(const struct submission *submission)
 	return submission->class == TASK_KERNEL || submission->class == TASK_COLLECTIVE;
 }
 
-/* "AI_CORE" and so on, or "N/A" where the task's header does not tell. */
-const char *submission_core(const struct job *job, const struct submission *submission);
 /* Where headers name no stream, its queue stands for it. */
 uint32_t submission_stream(const struct job *job, const struct submission *submission);

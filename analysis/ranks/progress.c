@@ -167,8 +167,7 @@ int progress_add(struct progress *progress, struct interval window)
 		window.end_ns == UINT64_MAX && findings->starvation.facts.end_state == END_PENDING;
 	int err;
 
-	VEC_FOR_WITHIN(call, findings->job->calls, end_ns, window)
-	{
+	VEC_FOR_WITHIN(call, findings->job->calls, end_ns, window) {
 		if (!call_is_collective(call->code))
 			continue;
 		progress->calls++;
@@ -177,7 +176,7 @@ int progress_add(struct progress *progress, struct interval window)
 	}
 	if (!progress->calls && !may_hang)
 		return 0;
-	err = measure_hole(&reading) ?: sweeps_walk(findings->job, read_sweep, &reading);
+	err = measure_hole(&reading) ?: sweeps_walk(findings->job, NULL, read_sweep, &reading);
 	progress->covered_ns = intervals_cover(&findings->covered,
 					       (struct interval){ reading.from_ns, UINT64_MAX });
 	progress->blur_ns = progress->squares / (double)MAX(progress->seen_ns, 1);

@@ -36,10 +36,10 @@ static uint64_t hash_part(const struct job *job, const uint64_t *hashes, struct 
 	uint64_t sum = 0;
 
 	VEC_FOR_WITHIN(sent, job->submissions, time_ns, part)
-	sum += is_work(sent) ? hashes[sent->op] : 0;
+		sum += is_work(sent) ? hashes[sent->op] : 0;
 	/* A collective goes by its call: the tasks in it depend on the rank's place in the ring. */
 	VEC_FOR_WITHIN(call, job->calls, end_ns, part)
-	sum += call_is_collective(call->code) ? hash_mix(0, call->code) : 0;
+		sum += call_is_collective(call->code) ? hash_mix(0, call->code) : 0;
 	return sum;
 }
 
@@ -75,8 +75,7 @@ static int gather_vocabulary(struct sequence *sequence, struct interval window)
 {
 	const struct job *job = sequence->findings->job;
 
-	VEC_FOR_WITHIN(sent, job->submissions, time_ns, window)
-	{
+	VEC_FOR_WITHIN(sent, job->submissions, time_ns, window) {
 		/* A task that came before its name would set this rank apart. */
 		bool is_named = is_work(sent) && job->ops.items[sent->op].name;
 		uint64_t hash = sequence->hashes[sent->op];

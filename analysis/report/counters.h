@@ -14,11 +14,11 @@ void session_counters_free(session_counters *counters);
 void counters_write_devices(const struct session *session, const session_counters *counters,
 			    struct json_out *json);
 /* These add keys to an open object. */
-int counters_write_job(const struct findings *findings, struct json_out *json);
+void counters_write_job(const struct findings *findings, struct json_out *json);
 void counters_write_step(const struct findings *findings, const struct step *step,
 			 struct json_out *json);
 
 /* Those that a job used, or all where there is no job. */
 void counters_print_devices(const struct session *session, const session_counters *counters,
 			    FILE *out);
-int counters_print_detail(const struct findings *findings, FILE *out);
+void counters_print_detail(const struct findings *findings, FILE *out);

@@ -97,25 +97,6 @@ void counters_write_step(const struct findings *findings, const struct step *ste
 	write_device_time(json, task_times_within(&findings->task_times, range));
 }
 
-static int write_operator_times(struct json_out *json, const struct findings *findings)
-{
-	operator_times times;
-	int err = operator_times_list(findings, &times);
-
-	json_open(json, "device_operators", '[');
-	VEC_FOR(time, times) {
-		json_open(json, NULL, '{');
-		json_text(json, "name", time->name);
-		json_integer(json, "count", (int64_t)time->count);
-		json_integer(json, "device_ns", (int64_t)time->total_ns);
-		json_integer(json, "longest_ns", (int64_t)time->longest_ns);
-		json_close(json, '}');
-	}
-	json_close(json, ']');
-	VEC_FREE(times);
-	return err;
-}
-
 static void write_memory_changes(struct json_out *json, const struct findings *findings)
 {
 	const memory_changes changes = findings->memory_changes;
@@ -132,10 +113,9 @@ static void write_memory_changes(struct json_out *json, const struct findings *f
 	json_close(json, ']');
 }
 
-int counters_write_job(const struct findings *findings, struct json_out *json)
+void counters_write_job(const struct findings *findings, struct json_out *json)
 {
 	struct device_limit limit = device_limit_find(findings);
-	int err = 0;
 
 	write_means(json, findings, &findings->covered);
 	if (limit.name) {
@@ -143,9 +123,6 @@ int counters_write_job(const struct findings *findings, struct json_out *json)
 		json_text(json, "limit_reason", limit.reason.text);
 	}
 	write_device_time(json, job_device_time(findings));
-	if (findings->task_times.tasks.count)
-		err = write_operator_times(json, findings);
-	if (!err && trace_property(findings->job->trace, PROPERTY_PROFILE_MEMORY))
+	if (trace_property(findings->job->trace, PROPERTY_PROFILE_MEMORY))
 		write_memory_changes(json, findings);
-	return err;
 }

@@ -8,7 +8,6 @@
 #define SHOWN_DEVICES 4 /* in full; more get a line each */
 #define SHOWN_STEPS 12
 #define SHOWN_COLUMNS 8
-#define SHOWN_OPERATORS 10
 #define SHOWN_CHANGES 12
 
 /* What a table with little room shows, as far as it is there. */
@@ -146,33 +145,6 @@ static void print_steps(const struct findings *findings, FILE *out)
 	}
 }
 
-static int print_device_times(const struct findings *findings, FILE *out)
-{
-	struct device_time time = job_device_time(findings);
-	operator_times times;
-	int err = operator_times_list(findings, &times);
-
-	if (times.count)
-		fprintf(out,
-			"\nDevice time: Computing %s, Communication %s (%s not overlapped), "
-			"Free %s\n  %9s %10s %9s %9s  %s\n",
-			duration_words((double)time.computing_ns).text,
-			duration_words((double)time.communication_ns).text,
-			duration_words((double)time.not_overlapped_ns).text,
-			duration_words((double)time.free_ns).text, "tasks", "in all", "each",
-			"longest", "name");
-	for (size_t i = 0; i < MIN(times.count, SHOWN_OPERATORS); i++) {
-		const struct operator_time *each = &times.items[i];
-
-		fprintf(out, "  %9" PRIu64 " %10s %9s %9s  %s\n", each->count,
-			duration_words((double)each->total_ns).text,
-			duration_words((double)each->total_ns / (double)each->count).text,
-			duration_words((double)each->longest_ns).text, each->name);
-	}
-	VEC_FREE(times);
-	return err;
-}
-
 static void print_memory_changes(const struct findings *findings, FILE *out)
 {
 	const memory_changes changes = findings->memory_changes;
@@ -193,13 +165,9 @@ static void print_memory_changes(const struct findings *findings, FILE *out)
 		fprintf(out, "  --json lists all\n");
 }
 
-int counters_print_detail(const struct findings *findings, FILE *out)
+void counters_print_detail(const struct findings *findings, FILE *out)
 {
-	int err;
-
 	print_steps(findings, out);
-	err = print_device_times(findings, out);
-	if (!err && trace_property(findings->job->trace, PROPERTY_PROFILE_MEMORY))
+	if (trace_property(findings->job->trace, PROPERTY_PROFILE_MEMORY))
 		print_memory_changes(findings, out);
-	return err;
 }

@@ -2,6 +2,7 @@
 
 #include "analysis/report/code.h"
 #include "analysis/report/counters.h"
+#include "analysis/report/device.h"
 #include "analysis/report/placement.h"
 #include "analysis/report/ranks.h"
 #include "analysis/report/report.h"
@@ -67,8 +68,11 @@ static void write_operators(struct json_out *json, const struct findings *findin
 		json_integer(json, "count", (int64_t)total->count);
 		write_ns(json, "host_ns", total->host_ns);
 		json_integer(json, "starved_ns", llround(total->starved_ns));
+		json_if_known(json, "device_ns",
+			      isnan(total->device_ns) ? -1 : llround(total->device_ns));
 		json_integer(json, "seen", (int64_t)total->seen);
 		json_bool(json, "shared", total->shared);
+		device_write_callers(findings, total->name, json);
 		json_close(json, '}');
 	}
 	json_close(json, ']');
@@ -252,6 +256,7 @@ static int write_job(struct json_out *json, const struct findings *findings, con
 		write_ns(json, "end_ns", VEC_BACK(findings->covered).end_ns);
 	}
 	write_ns(json, "startup_ns", findings->startup_ns);
+	write_ns(json, "deep_ns", findings->deep_ns);
 	write_ns(json, "shutdown_ns", findings->shutdown_ns);
 	write_ns(json, "active_ns", findings->active_ns);
 	write_ns(json, "no_work_ns", findings->no_work_ns);
@@ -271,11 +276,12 @@ static int write_job(struct json_out *json, const struct findings *findings, con
 	functions_write_json(findings, json);
 	write_gaps(json, findings);
 	write_operators(json, findings, op);
+	device_write_json(findings, op, json);
 	write_probes(json, findings);
 	placement_write_json(findings, json);
 	if (findings->is_silent)
 		waits_write_json(findings, json);
-	err = counters_write_job(findings, json) ?: err;
+	counters_write_job(findings, json);
 	write_steps(json, findings);
 	json_close(json, '}');
 	return err;

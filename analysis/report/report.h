@@ -5,6 +5,7 @@
 
 struct report_options {
 	const char *op; /* look at this operator alone */
+	bool by_module;
 };
 
 /* Both return 0 or -errno. */

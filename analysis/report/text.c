@@ -3,11 +3,13 @@
 
 #include "analysis/report/code.h"
 #include "analysis/report/counters.h"
+#include "analysis/report/device.h"
 #include "analysis/report/placement.h"
 #include "analysis/report/ranks.h"
 #include "analysis/report/report.h"
 #include "analysis/report/waits.h"
 #include "analysis/report/wording.h"
+#include "analysis/report/wrap.h"
 #include "analysis/support/text.h"
 #include "analysis/verdict/device_limit.h"
 #include "analysis/verdict/light_figures.h"
@@ -20,7 +22,6 @@
 #define DETAILED_JOBS 4
 #define ADVICE_SHARE 0.15
 #define NOTABLE_SHARE 0.02
-#define LINE_WIDTH 100
 
 static const char *time_words(uint64_t ns, struct words *words)
 {
@@ -29,21 +30,6 @@ static const char *time_words(uint64_t ns, struct words *words)
 }
 
 #define TIME(ns) time_words((uint64_t)(ns), &(struct words){ 0 })
-
-static void print_wrapped(FILE *out, const char *first, int indent, const char *text)
-{
-	int column = fprintf(out, "%-*s", indent, first);
-
-	while (*text) {
-		int length = (int)strcspn(text, " ");
-
-		if (column > indent && column + 1 + length > LINE_WIDTH)
-			column = fprintf(out, "\n%*s", indent, "") - 1;
-		column += fprintf(out, "%s%.*s", column > indent ? " " : "", length, text);
-		text += length + strspn(text + length, " ");
-	}
-	fputc('\n', out);
-}
 
 static void print_other_shares(const struct findings *findings, FILE *out)
 {
@@ -64,8 +50,9 @@ static void print_other_shares(const struct findings *findings, FILE *out)
 static void print_set_apart(const struct findings *findings, const char *what, uint64_t ns,
 			    FILE *out)
 {
-	double share = (double)ns / (double)(findings->active_ns + findings->no_work_ns +
-					     findings->startup_ns + findings->shutdown_ns);
+	double share = (double)ns /
+		       (double)(findings->active_ns + findings->no_work_ns + findings->startup_ns +
+				findings->deep_ns + findings->shutdown_ns);
 
 	if (share >= NOTABLE_SHARE)
 		fprintf(out, "  %s: %s (%s of the time), left out of all figures\n", what, TIME(ns),
@@ -104,6 +91,7 @@ static void print_summary(const struct findings *findings, FILE *out)
 			percent_words(findings_coverage(findings, SOURCE_SENDS)).text);
 	if (limit.name)
 		print_wrapped(out, "  limited by", 13, limit.reason.text);
+	device_print_flops(findings, out);
 	if (findings->communication_ns)
 		fprintf(out, "  communication wait %s\n", TIME(findings->communication_ns));
 	if (findings->graph_update_ns)
@@ -118,6 +106,7 @@ static void print_summary(const struct findings *findings, FILE *out)
 				      (double)(findings->active_ns + findings->no_work_ns))
 				.text);
 	print_set_apart(findings, "start-up, before its first task", findings->startup_ns, out);
+	print_set_apart(findings, "reading shapes or callers", findings->deep_ns, out);
 	print_set_apart(findings, "shut-down, after its last task", findings->shutdown_ns, out);
 }
 
@@ -235,10 +224,11 @@ static void print_operators(const struct findings *findings, const char *only, F
 		if (only ? strcmp(total->name, only) != 0 : shown == SHOWN_OPERATORS)
 			continue;
 		if (!shown++)
-			fprintf(out, "\nOperators%s\n  %9s %10s %9s %9s  %s\n",
+			fprintf(out, "\nOperators%s\n  %9s %9s %11s %9s %9s  %s\n",
 				total->seen < total->count ? ", estimated from the bursts" : "",
-				"tasks", "host time", "each", "starved", "name");
-		fprintf(out, "  %9" PRIu64 " %10s %9s %9s  %s%s\n", total->count,
+				"tasks", "device", "gap before", "each", "starved", "name");
+		fprintf(out, "  %9" PRIu64 " %9s %11s %9s %9s  %s%s\n", total->count,
+			isnan(total->device_ns) ? "?" : TIME(total->device_ns),
 			TIME(total->host_ns), TIME(total->host_ns / total->count),
 			TIME(total->starved_ns), total->name,
 			total->shared ? " (shares a kernel with another operator)" : "");
@@ -259,8 +249,7 @@ static int search_operator(void *context, struct interval part)
 	struct operator_search *search = context;
 	char buffer[OP_NAME_SIZE];
 
-	VEC_FOR_WITHIN(sent, search->job->submissions, time_ns, part)
-	{
+	VEC_FOR_WITHIN(sent, search->job->submissions, time_ns, part) {
 		if (strcmp(op_name(search->job, sent->op, buffer), search->name) != 0)
 			continue;
 		search->last_ns = sent->time_ns;
@@ -300,8 +289,17 @@ static void print_probes(const struct findings *findings, FILE *out)
 			TIME(totals[i].total_ns), TIME(totals[i].longest_ns));
 }
 
+static void print_device(const struct findings *findings, FILE *out)
+{
+	device_print_operators(findings, NULL, out);
+	device_print_advice(findings, out);
+}
+
 static int print_detail(struct findings *findings, FILE *out)
 {
+	bool opens_with_device = findings->verdict == VERDICT_DEVICE_BOUND ||
+				 findings->verdict == VERDICT_COMMUNICATION ||
+				 findings->verdict == VERDICT_WAITING_FOR_PEER;
 	const struct step *step = typical_step(findings);
 	int err = 0;
 
@@ -309,6 +307,8 @@ static int print_detail(struct findings *findings, FILE *out)
 		waits_print(findings, out);
 	if (!findings->active_ns)
 		return 0;
+	if (opens_with_device)
+		print_device(findings, out);
 	print_causes(findings, out);
 	if (step) {
 		fprintf(out, "\nTimeline of %s %" PRId64 "\n", step_word(findings), step->index);
@@ -318,10 +318,18 @@ static int print_detail(struct findings *findings, FILE *out)
 	print_steps(findings, out);
 	print_slow_steps(findings, out);
 	print_gaps(findings, out);
-	print_operators(findings, NULL, out);
+	if (!opens_with_device &&
+	    (findings->job->kernels.count || findings->task_times.tasks.count))
+		device_print_operators(findings, NULL, out);
+	/* The gaps before the operators of a busy device cost nothing. */
+	if (!opens_with_device || !findings->device.operators.count)
+		print_operators(findings, NULL, out);
+	if (!opens_with_device)
+		device_print_advice(findings, out);
 	print_probes(findings, out);
 	placement_print(findings, out);
-	return err ?: counters_print_detail(findings, out);
+	counters_print_detail(findings, out);
+	return err;
 }
 
 static void print_cost(const struct findings *findings, FILE *out)
@@ -354,7 +362,11 @@ static int print_job(struct findings *findings, const struct report_options *opt
 		print_summary(findings, out);
 	if (options->op) {
 		print_operators(findings, options->op, out);
+		device_print_operators(findings, options->op, out);
+		device_print_callers(findings, options->op, out);
 		err = print_operator_steps(findings, options->op, out);
+	} else if (options->by_module) {
+		device_print_modules(findings, out);
 	} else {
 		err = print_detail(findings, out);
 	}
@@ -396,7 +408,7 @@ int report_text(struct session *session, const struct report_options *options, F
 	}
 	VEC_FOR(findings, session->jobs) {
 		if (err || detailed == DETAILED_JOBS ||
-		    !gets_detail(session, findings - session->jobs.items))
+		    !(options->by_module || gets_detail(session, findings - session->jobs.items)))
 			continue;
 		detailed++;
 		if (session->jobs.count > 1)

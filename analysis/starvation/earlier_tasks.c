@@ -59,7 +59,8 @@ int earlier_tasks_learn(const struct job *job, uint16_t queue, const struct kept
 {
 	size_t first = kept ? VEC_COUNT_UNTIL(job->submissions, time_ns, kept->start_ns) : 0;
 	size_t end = VEC_COUNT_UNTIL(job->submissions, time_ns, kept ? kept->end_ns : UINT64_MAX);
-	size_t collective = find_collective(job, queue, first, end);
+	size_t collective =
+		job_calls_collectives(job) ? find_collective(job, queue, first, end) : first;
 
 	out->period.count = 0;
 	if (collective == end)

@@ -13,8 +13,8 @@ struct earlier_tasks {
 };
 
 /*
- * The period is `kept` or, if that is NULL, is searched for; only a queue with collectives gets
- * one. The job's first `submitted` submissions put `entries` on the queue.
+ * The period is `kept` or, if that is NULL, is searched for; in a job with collectives, only
+ * their queues get one. The job's first `submitted` submissions put `entries` on the queue.
  */
 int earlier_tasks_learn(const struct job *job, uint16_t queue, const struct kept_step *kept,
 			size_t submitted, uint64_t entries, struct earlier_tasks *out);

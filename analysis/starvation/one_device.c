@@ -37,7 +37,7 @@ int starvation_measure_device(const struct job *job, uint16_t device, struct int
 		if (!err && job->queues.items[sent->queue].device == device)
 			err = VEC_PUSH(view->submissions, *sent);
 	}
-	return err ?: starvation_measure(view, extent, out);
+	return err ?: starvation_measure(view, extent, NULL, out);
 }
 
 void starvation_view_free(struct job *view)

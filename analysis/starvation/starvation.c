@@ -209,6 +209,7 @@ static int read_tails(struct reading *reading, const struct sweep *sweep)
 	if (sweep->end_ns > reading->extent.start_ns && sweep->end_ns <= reading->extent.end_ns) {
 		out->facts.sweeps += !sweep->is_partial;
 		out->facts.graph_movements += sweep->graph_moved;
+		out->facts.graph_laps += sweep->graph_lapped;
 		if (sweep->state == SWEEP_PENDING && reading->previous.end_ns)
 			*(sweep->head_unknown ? &out->facts.unknown_head_ns
 					      : &out->facts.known_head_ns) +=
@@ -427,7 +428,8 @@ static const struct thread *find_usual_sender(const struct job *job)
 	return found;
 }
 
-int starvation_measure(const struct job *job, struct interval extent, struct starvation *out)
+int starvation_measure(const struct job *job, struct interval extent, struct heads *heads,
+		       struct starvation *out)
 {
 	struct interval held = trace_held(job->trace);
 	struct reading reading = {
@@ -440,7 +442,7 @@ int starvation_measure(const struct job *job, struct interval extent, struct sta
 	int err;
 
 	*out = (struct starvation){ .basis = BASIS_SYNCS };
-	err = find_blind_time(&reading) ?: measure_hole(&reading) ?: sweeps_walk(job, read_sweep, &reading);
+	err = find_blind_time(&reading) ?: measure_hole(&reading) ?: sweeps_walk(job, heads, read_sweep, &reading);
 	if (!err && (out->sweeps || job->idle_odds.count))
 		err = end_pause(&reading, held.end_ns);
 	if (!err)

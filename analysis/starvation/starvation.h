@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/counters/task_times.h"
+#include "analysis/device/heads.h"
 #include "analysis/starvation/odds.h"
-#include "analysis/trace/trace.h"
 
 enum basis {
 	BASIS_SYNCS,
@@ -33,7 +33,7 @@ typedef VEC(struct evidence) evidence_list;
 
 /* What the sweeps of some stretch of time showed. */
 struct queue_facts {
-	size_t sweeps, graph_movements;
+	size_t sweeps, graph_movements, graph_laps;
 	uint64_t known_head_ns, unknown_head_ns; /* with work pending */
 	enum {
 		END_UNKNOWN,
@@ -64,8 +64,9 @@ struct starvation {
 	} counted;
 };
 
-/* From the history that the trace holds. `facts` are those of `extent`. */
-int starvation_measure(const struct job *job, struct interval extent, struct starvation *out);
+/* From the history that the trace holds. `facts` are those of `extent`. `heads` may be NULL. */
+int starvation_measure(const struct job *job, struct interval extent, struct heads *heads,
+		       struct starvation *out);
 /* The same for one of its devices, as the job numbers them. `view` gets that device's history. */
 int starvation_measure_device(const struct job *job, uint16_t device, struct interval extent,
 			      struct job *view, struct starvation *out);

@@ -38,6 +38,7 @@ struct queue_view {
 
 struct walk {
 	const struct job *job;
+	struct heads *heads;
 	struct queue_view *queues;
 	VEC(uint16_t) doubtful; /* queues that were sent to since they were last seen empty */
 	size_t submitted, number;
@@ -178,7 +179,7 @@ static void note_head(struct walk *walk, size_t head, uint16_t flags)
 }
 
 static void note_pending(struct walk *walk, const struct queue_view *queue,
-			 const struct queue_sample *sample, uint32_t lag)
+			 const struct queue_sample *sample, uint32_t lag, uint64_t cell_ns)
 {
 	uint32_t pending = queue_sample_pending(sample);
 	const struct submission *submissions = walk->job->submissions.items;
@@ -193,23 +194,29 @@ static void note_pending(struct walk *walk, const struct queue_view *queue,
 	if (!sweep->busy_since_ns || since_ns < sweep->busy_since_ns)
 		sweep->busy_since_ns = since_ns;
 	note_head(walk, head, sample->flags);
+	if (walk->heads)
+		heads_add_sample(walk->heads, head, cell_ns);
 }
 
-static void note_finished(struct walk *walk, struct queue_view *queue, uint32_t unfinished)
+static void note_finished(struct walk *walk, struct queue_view *queue,
+			  const struct queue_sample *sample, uint32_t unfinished, uint64_t cell_ns)
 {
 	size_t *newest = &walk->sweep.finished_collective;
 
 	if (!queue->is_anchored)
 		queue->finished = (int64_t)queue->sent - unfinished;
-	if (!queue->has_collectives && !queue->earlier.period.count)
+	if (!queue->has_collectives && !queue->earlier.period.count && !walk->heads)
 		queue->finished = MAX(queue->finished, (int64_t)queue->sent - unfinished);
 	for (; queue->finished + unfinished < (int64_t)queue->sent; queue->finished++) {
 		size_t passed = task_at(walk, queue, queue->sent - queue->finished);
 
-		if (passed != NO_SUBMISSION &&
-		    walk->job->submissions.items[passed].class == TASK_COLLECTIVE &&
+		if (passed == NO_SUBMISSION)
+			continue;
+		if (walk->job->submissions.items[passed].class == TASK_COLLECTIVE &&
 		    (*newest == NO_SUBMISSION || passed > *newest))
 			*newest = passed;
+		if (walk->heads)
+			heads_add_pass(walk->heads, passed, sample, cell_ns);
 	}
 }
 
@@ -236,16 +243,19 @@ static void take_sample(struct walk *walk, const struct queue_sample *sample)
 	uint32_t lag = lag_of(walk->job, queue, sample);
 	bool moved = queue->sampled && sample->head != queue->head;
 	bool grew = queue->sampled && sample->tail != queue->tail;
+	uint64_t cell_ns = queue->is_anchored ? sample->time_ns - queue->sampled_ns : UINT64_MAX;
 	struct sweep *sweep = &walk->sweep;
 
 	if (grew) {
 		sweep->entries_seen += ring_distance(queue->tail, sample->tail, sample->depth);
 		queue->was_graph = false;
 	}
-	note_finished(walk, queue, pending + lag);
+	note_finished(walk, queue, sample, pending + lag, cell_ns);
 	sweep->is_partial |= sample->flags & QUEUE_SWEEP_PARTIAL;
 	sweep->head_inferred |= sample->flags & QUEUE_AT_ANY;
 	sweep->head_moved |= moved;
+	sweep->graph_lapped |=
+		(queue->was_graph || queue->loops) && moved && sample->head < queue->head;
 	sweep->tail_moved |= grew;
 	if (!pending) {
 		queue->was_empty = true;
@@ -257,7 +267,7 @@ static void take_sample(struct walk *walk, const struct queue_sample *sample)
 		}
 	} else if (walk->job->queues.items[sample->queue].fed || grew) {
 		sweep->state = SWEEP_PENDING;
-		note_pending(walk, queue, sample, lag);
+		note_pending(walk, queue, sample, lag, cell_ns);
 	} else if (runs_unfed(queue, sample)) {
 		sweep->state = SWEEP_PENDING;
 		/* Tasks that were sent before the recording only ever get fewer. */
@@ -385,10 +395,10 @@ static int doubt_unsampled(struct walk *walk)
 	return err;
 }
 
-int sweeps_walk(const struct job *job, int (*visit)(void *context, const struct sweep *sweep),
-		void *context)
+int sweeps_walk(const struct job *job, struct heads *heads,
+		int (*visit)(void *context, const struct sweep *sweep), void *context)
 {
-	struct walk walk = { .job = job };
+	struct walk walk = { job, .heads = heads };
 	bool begins = true;
 	int err = 0;
 
@@ -418,7 +428,8 @@ int sweeps_walk(const struct job *job, int (*visit)(void *context, const struct 
 		begins = sample->flags & QUEUE_ENDS_SWEEP;
 		if (begins) {
 			end_sweep(&walk, sample->time_ns);
-			err = visit(context, &walk.sweep);
+			err = heads ? heads_end_sweep(heads, sample) : 0;
+			err = err ?: visit(context, &walk.sweep);
 		}
 	}
 	for (size_t i = 0; i < job->queues.count; i++) {

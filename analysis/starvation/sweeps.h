@@ -1,9 +1,7 @@
 /* Joins samples of a job's queues with its submissions. A sweep is one round of all of them. */
 #pragma once
 
-#include "analysis/trace/trace.h"
-
-#define NO_SUBMISSION SIZE_MAX
+#include "analysis/device/heads.h"
 
 enum sweep_state {
 	SWEEP_UNKNOWN, /* a partial one that found no work */
@@ -17,6 +15,7 @@ struct sweep {
 	bool is_partial; /* a queue that may hold work was not read */
 	bool head_moved, tail_moved; /* since the sweep before */
 	bool graph_moved; /* on a queue that the host does not feed */
+	bool graph_lapped; /* such a head went back */
 	size_t submitted; /* by `end_ns` */
 	/* If pending: since when one unfinished task has been there; 0 if that is not known. */
 	uint64_t busy_since_ns;
@@ -33,6 +32,6 @@ struct sweep {
 	uint32_t entries_unseen; /* of those, what was sent while the send probe was off */
 };
 
-/* Stops when `visit` returns non-0, and returns that. */
-int sweeps_walk(const struct job *job, int (*visit)(void *context, const struct sweep *sweep),
-		void *context);
+/* Fills in `heads`, unless that is NULL. Stops when `visit` returns non-0, and returns that. */
+int sweeps_walk(const struct job *job, struct heads *heads,
+		int (*visit)(void *context, const struct sweep *sweep), void *context);

@@ -7,6 +7,7 @@
 #include "analysis/steps/repetition/clues.h"
 #include "analysis/steps/repetition/nesting.h"
 #include "analysis/steps/repetition/patience.h"
+#include "analysis/steps/repetition/told.h"
 #include "analysis/steps/repetition/tracker.h"
 
 #define MAX_HISTORY ((size_t)1 << 21) /* three steps must fit in it */
@@ -40,7 +41,7 @@ static const char stopped[] = "The job's tasks stopped repeating, so its last pa
 struct step_finder {
 	struct history history;
 	struct tracker tracker;
-	bool tracking;
+	bool tracking, is_told;
 	size_t unclaimed; /* the first position after the last boundary */
 
 	/* These count items from the stream's start. */
@@ -58,7 +59,7 @@ struct lesson {
 	struct seam seam;
 	size_t from; /* where its first step begins */
 	size_t laps;
-	bool is_pass;
+	bool is_pass, is_told;
 	const char *doubt;
 };
 
@@ -178,7 +179,11 @@ static int draw_lesson(const struct loop *step, struct lesson *lesson)
 	lesson->from -= MIN(room, rhythm->length + rhythm->length / 3);
 	lesson->laps = rhythm->even_laps;
 	lesson->is_pass = loop_is_pass(step);
-	lesson->doubt = clue_lacks_update(step) ? no_update : lesson->is_pass ? NULL : featureless;
+	lesson->is_told = step->is_told;
+	lesson->doubt = step->is_told		  ? NULL
+			: clue_lacks_update(step) ? no_update
+			: lesson->is_pass	  ? NULL
+						  : featureless;
 	if (seam_place(step, &lesson->seam))
 		return -ENOMEM;
 	lesson->from = first_step_start(&lesson->seam, step->index, lesson->from);
@@ -220,6 +225,7 @@ static void adopt(struct step_finder *finder, const struct lesson *lesson)
 	finder->doubt = finder->published ? changed : lesson->doubt;
 	finder->tracker = (struct tracker){ .seam = lesson->seam, .next = from, .cut = from };
 	finder->tracking = true;
+	finder->is_told = lesson->is_told;
 	finder->learn_at = 0;
 	finder->review_at = items_seen(finder) + finder->history.past.count / 2;
 }
@@ -364,6 +370,25 @@ int step_finder_add(struct step_finder *finder, const struct step_item *item)
 	if (err || items_seen(finder) < finder->look_at)
 		return err;
 	return advance(finder, PACE_BATCH, HORIZON_BUSY);
+}
+
+int step_finder_cue(struct step_finder *finder, uint32_t source)
+{
+	const struct cue *last = VEC_LAST(finder->history.cues);
+
+	/* One optimizer may wrap another. */
+	if (last && last->source == source && last->item == items_seen(finder))
+		return 0;
+	/* The seam may have been learnt before the third cue came. */
+	if (finder->tracking && last && source == CUE_OF_OPTIMIZER && last->source == source)
+		finder->is_told |=
+			told_is_like(items_seen(finder) - last->item, finder->tracker.seam.length);
+	return VEC_PUSH(finder->history.cues, (struct cue){ items_seen(finder), source });
+}
+
+bool step_finder_is_told(const struct step_finder *finder)
+{
+	return finder->is_told;
 }
 
 int step_finder_poll(struct step_finder *finder, uint64_t now_ns)

@@ -31,6 +31,13 @@ int step_finder_name(struct step_finder *finder, uint32_t op, const char *name);
 /* Items come in time order. Returns 0 or -ENOMEM. */
 int step_finder_add(struct step_finder *finder, const struct step_item *item);
 
+#define CUE_OF_OPTIMIZER 0
+
+/* The framework has done what it does once a step: run its optimizer or, by `source`, sync. */
+int step_finder_cue(struct step_finder *finder, uint32_t source);
+/* Whether such cues chose the steps. */
+bool step_finder_is_told(const struct step_finder *finder);
+
 /*
  * Live use: every item up to `now_ns` has been added. Publishes the boundaries that are now sure,
  * back to the first item, and never takes one back. Cheap enough to call every 20 ms, and keeps

@@ -6,11 +6,13 @@
 #include "analysis/steps/finder.h"
 #include "analysis/support/text.h"
 #include "analysis/trace/coverage.h"
+#include "hal/abi/symbols.h"
 
 /* Time for a collective's call to return and claim its tasks. */
 #define SETTLE_NS (5 * NS_PER_MS)
 #define NEGLIGIBLE_PARTS 16
 #define NEAR_PARTS 4
+#define MOST_SYNC_LINES 4096
 /* The finder's ops below this stand for calls. */
 #define CALL_OPS CALL_USER
 #define READ_BACK_OP 0
@@ -49,11 +51,14 @@ struct stepper {
 	uint64_t pending_ns; /* a boundary unless a later one takes its place */
 	size_t submissions_since; /* the last --step-op match */
 	size_t longest_since;
+	uint32_t optimizer; /* the hash of the first one's name, as a step may run several */
+	struct map engine_syncs; /* by line: whether it is within an engine's step */
 };
 
 const char *step_source_name(enum step_source source)
 {
-	static const char *const names[] = { "none", "inferred", "marker", "operator" };
+	static const char *const names[] = { "none", "inferred", "marker", "operator",
+					     "framework" };
 
 	return source < ARRAY_SIZE(names) ? names[source] : names[STEPS_NONE];
 }
@@ -80,6 +85,7 @@ void stepper_free(struct stepper *stepper)
 		return;
 	step_finder_free(stepper->finder);
 	VEC_FREE(stepper->told_names);
+	map_free(&stepper->engine_syncs);
 	VEC_FREE(stepper->boundaries);
 	free(stepper);
 }
@@ -111,8 +117,20 @@ static bool names_a_step(const char *text)
 	return !text[strspn(text, "0123456789")];
 }
 
+static int take_optimizer(struct stepper *stepper, const char *name)
+{
+	uint32_t hash = (uint32_t)hash_bytes(name, strlen(name));
+
+	stepper->optimizer = stepper->optimizer ?: hash;
+	return stepper->cutter == BY_REPETITION && hash == stepper->optimizer
+		       ? step_finder_cue(stepper->finder, CUE_OF_OPTIMIZER)
+		       : 0;
+}
+
 static int take_mark(struct stepper *stepper, const struct mark *mark)
 {
+	if (mark->type == MARK_FRAMEWORK)
+		return take_optimizer(stepper, trace_text(stepper->job->trace, mark->text));
 	if (!names_a_step(trace_text(stepper->job->trace, mark->text)))
 		return 0;
 	if (mark->type != MARK_RANGE_END)
@@ -207,6 +225,27 @@ static int take_submissions(struct stepper *stepper, const struct submission *ne
 	return err;
 }
 
+/* A live trace renumbers its stacks, so a sync goes by its function's name and its line. */
+static int take_engine_sync(struct stepper *stepper, uint32_t stack)
+{
+	const struct stacks *stacks = &stepper->job->trace->stacks;
+	const char *name = stack_function(stacks, stack)->name;
+	uint32_t source = (uint32_t)hash_mix(hash_bytes(name, strlen(name)),
+					     key_pair(stack_frame(stacks, stack)->depth,
+						      stack_frame(stacks, stack)->line)) |
+			  1;
+	uint64_t *known = map_find(&stepper->engine_syncs, source);
+	bool is_engines = known && *known;
+
+	for (; !known && stack && !is_engines; stack = stack_frame(stacks, stack)->caller)
+		is_engines = is_engine_step(stack_function(stacks, stack)->name,
+					    stack_function(stacks, stack)->file);
+	if (!known && stepper->engine_syncs.count < MOST_SYNC_LINES &&
+	    map_set(&stepper->engine_syncs, source, is_engines))
+		return -ENOMEM;
+	return is_engines ? step_finder_cue(stepper->finder, source) : 0;
+}
+
 static int take_call(struct stepper *stepper, const struct span *call)
 {
 	struct step_item item = { call->end_ns,
@@ -237,6 +276,9 @@ static int take_call(struct stepper *stepper, const struct span *call)
 	if (stepper->cutter == BY_OPERATOR && item.kind == STEP_ITEM_SYNC && stepper->pending_ns &&
 	    !stepper->submissions_since)
 		stepper->pending_ns = call->end_ns;
+	if (stepper->cutter == BY_REPETITION && item.kind == STEP_ITEM_SYNC && call->python_stack &&
+	    take_engine_sync(stepper, call->python_stack))
+		return -ENOMEM;
 	return add_item(stepper, item);
 }
 
@@ -351,7 +393,7 @@ static int take_followed(struct stepper *stepper, const struct followed_step *st
 	uint64_t half_ns = (step->end_ns - step->start_ns) / 2;
 	struct boundary end = { step->end_ns, .is_followed = true };
 
-	stepper->followed_source = MIN(MAX(step->source, STEPS_INFERRED), STEPS_OPERATOR);
+	stepper->followed_source = MIN(MAX(step->source, STEPS_INFERRED), STEP_SOURCES - 1);
 	if (err || (last && last->time_ns > step->start_ns + half_ns))
 		return err;
 	if (!last || last->time_ns + half_ns < step->start_ns)
@@ -472,7 +514,7 @@ enum step_source stepper_source(const struct stepper *stepper)
 	if (stepper->cutter == BY_RECORDER)
 		return stepper->followed_source;
 	if (stepper->cutter == BY_REPETITION)
-		return STEPS_INFERRED;
+		return step_finder_is_told(stepper->finder) ? STEPS_FRAMEWORK : STEPS_INFERRED;
 	return stepper->cutter == BY_OPERATOR ? STEPS_OPERATOR : STEPS_MARKER;
 }
 

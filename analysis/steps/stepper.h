@@ -9,6 +9,8 @@ enum step_source {
 	STEPS_INFERRED = 1,
 	STEPS_MARKER = 2,
 	STEPS_OPERATOR = 3,
+	STEPS_FRAMEWORK = 4,
+	STEP_SOURCES
 };
 
 const char *step_source_name(enum step_source source);

@@ -98,7 +98,8 @@ static int take_event(void *context, const struct event *event, const void *data
 		break;
 	}
 	if (job)
-		return take_job_event(job, event);
+		return event->kind >= EVENT_KERNEL ? take_kernel_event(job, event, data)
+						   : take_job_event(job, event);
 	if (event->kind == EVENT_NOTE)
 		return VEC_PUSH(trace->notes, event->note.text);
 	return event->kind == EVENT_PROPERTY && !event->pid

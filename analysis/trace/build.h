@@ -41,3 +41,6 @@ void add_stack(struct trace *trace, struct job *job, struct thread *thread,
 	       const struct event *event);
 int add_joined_stack(struct trace *trace, struct job *job, struct thread *thread,
 		     const struct event *event);
+
+/* In kernel_events.c. */
+int take_kernel_event(struct job *job, const struct event *event, const void *data);

@@ -77,6 +77,11 @@ static void walk_job_texts(struct job *job, const struct walk *walk)
 	VISIT(walk, job->properties, text);
 	VISIT(walk, job->ops, name);
 	VISIT(walk, job->ops, other_name);
+	VISIT(walk, job->kernels, name);
+	VISIT(walk, job->kernels, type);
+	VISIT(walk, job->kernels, attributes);
+	VISIT(walk, job->launches, name);
+	VISIT(walk, job->graph_kernels, name);
 	VISIT(walk, job->marks, text);
 	VISIT(walk, job->throttles, cgroup);
 	VEC_FOR(note, job->notes)
@@ -100,8 +105,11 @@ static void walk_thread_texts(struct thread *thread, const struct walk *walk)
 
 static void walk_stacks(struct trace *trace, const struct walk *walk)
 {
-	VEC_FOR(job, trace->jobs)
+	VEC_FOR(job, trace->jobs) {
 		VISIT(walk, (*job)->calls, python_stack);
+		VISIT(walk, (*job)->launches, stack);
+		VISIT(walk, (*job)->launches, module);
+	}
 	VEC_FOR(thread, trace->threads) {
 		VISIT(walk, (*thread)->samples, kernel_stack);
 		VISIT(walk, (*thread)->samples, python_stack);

@@ -22,6 +22,8 @@ int set_property(const struct trace *trace, property_list *properties, const str
 /* These return an index, or -ENOMEM. */
 static int64_t add_op(struct job *job, uint64_t key, struct op op)
 {
+	op.key = key;
+	op.core = CORE_UNKNOWN;
 	if (VEC_PUSH(job->ops, op) || map_set(&job->op_by_key, key, job->ops.count - 1))
 		return -ENOMEM;
 	return (int64_t)job->ops.count - 1;
@@ -94,6 +96,16 @@ static void count_send(struct job *job, struct thread *thread, struct queue *que
 	thread->submits++;
 }
 
+static void describe_op(struct op *op, const struct event *event, const struct task *task)
+{
+	uint16_t blocks = task_blocks(event->send.chip, event->send.header);
+
+	if (!op->was_sent)
+		op->core = task_core(event->send.chip, task, event->send.subtype);
+	op->blocks = !op->was_sent || op->blocks == blocks ? blocks : 0;
+	op->was_sent = true;
+}
+
 int add_submission(struct job *job, struct thread *thread, const struct event *event)
 {
 	struct task task = task_decode(event->send.chip, event->send.header, event->send.subtype,
@@ -103,8 +115,10 @@ int add_submission(struct job *job, struct thread *thread, const struct event *e
 
 	if (op < 0 || queue < 0)
 		return -ENOMEM;
-	if (!job->trace->refilled.end_ns)
+	if (!job->trace->refilled.end_ns) {
 		count_send(job, thread, &job->queues.items[queue], event, &task);
+		describe_op(&job->ops.items[op], event, &task);
+	}
 	return VEC_PUSH(job->submissions, (struct submission){
 						  .time_ns = event->time_ns,
 						  .op = op,

@@ -15,6 +15,8 @@
 #define PROPERTY_FIRST_STEP "first_step"
 #define PROPERTY_AFTER_HANG "after_hang" /* it was begun because its jobs had reached --on-hang */
 #define PROPERTY_WITH_STACK "with_stack"
+#define PROPERTY_RECORD_SHAPES "record_shapes"
+#define PROPERTY_WITH_MODULES "with_modules"
 #define PROPERTY_NO_SCHEDULER "no_scheduler" /* threads were not observed */
 #define PROPERTY_NO_NPU "no_npu" /* queues and counters were not asked for */
 #define PROPERTY_RECORDER_CPU "recorder_cpu_fraction" /* of one core */
@@ -39,5 +41,6 @@
 #define PROPERTY_SEEN_STARVED_NS "seen_starved_ns"
 #define PROPERTY_PROBE_COST "probe_cost_fraction" /* estimated, of its busiest thread's time */
 #define PROPERTY_SEND_COST "send_cost_ns" /* estimated; present only where it is notable */
+#define PROPERTY_DEEP_UNTIL "deep_until_ns" /* it was probed deeply up to then */
 #define PROPERTY_QUOTA_UNKNOWN "quota_unknown" /* its cgroup could not be read */
 #define PROPERTY_SILENT "silent" /* it had stopped submitting when the recording ended */

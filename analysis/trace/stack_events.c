@@ -19,7 +19,7 @@ int add_frame(struct trace *trace, const struct event *event, const char *data)
 	if (function && file)
 		stack = stacks_add(stacks, map_get(&stacks->frame_by_id, event->frame.caller),
 				   &(struct frame_name){ function, file, event->frame.line,
-							 MIN(event->frame.kind, FRAME_KERNEL) });
+							 MIN(event->frame.kind, FRAME_MODULE) });
 	free(function);
 	free(file);
 	return stack ? map_set(&stacks->frame_by_id, event->frame.id, stack) : -ENOMEM;

@@ -53,6 +53,14 @@ static void free_job(struct job *job)
 	VEC_FREE(job->queues);
 	VEC_FREE(job->kept_steps);
 	VEC_FREE(job->idle_odds);
+	VEC_FREE(job->device_times);
+	VEC_FOR(kernel, job->kernels)
+		free(kernel->tensors.items);
+	VEC_FREE(job->kernels);
+	VEC_FREE(job->launches);
+	VEC_FREE(job->graph_kernels);
+	map_free(&job->model_by_graph);
+	map_free(&job->device_time_by_key);
 	map_free(&job->op_by_key);
 	map_free(&job->queue_by_key);
 	free(job);

@@ -33,10 +33,38 @@ struct submission {
 
 /* A kind of task: one kernel, or all tasks of a type that has no address. */
 struct op {
+	uint64_t key; /* the same in every trace of one recording */
 	uint64_t address;
 	const char *type; /* always there */
 	uint32_t name;
 	uint32_t other_name; /* set if several operators run this kernel */
+	uint16_t blocks; /* 0 if they vary or are not known */
+	uint8_t core; /* enum core_type */
+	bool was_sent;
+};
+
+/* A kernel with the tensors that it was launched on. */
+struct kernel {
+	uint32_t name, type, attributes;
+	uint32_t blocks; /* 0: unknown */
+	uint8_t core, mix_ratio;
+	bool is_hf32;
+	struct tensors tensors;
+};
+
+/* A kernel's launch in a step that was probed deeply. */
+struct deep_launch {
+	uint64_t address;
+	uint32_t name; /* of its operator */
+	uint32_t kernel; /* for job_kernel() */
+	uint32_t stack, module;
+	uint32_t queued_us;
+	uint8_t phase, step;
+};
+
+struct graph_kernel {
+	uint32_t model, stream, task, kernel;
+	uint32_t name; /* of its operator */
 };
 
 struct queue {
@@ -200,10 +228,15 @@ struct job {
 	VEC(struct kept_step) kept_steps;
 	VEC(struct followed_step) followed_steps;
 	VEC(struct event) idle_odds;
+	VEC(struct event) device_times;
+	VEC(struct kernel) kernels;
+	VEC(struct deep_launch) launches;
+	VEC(struct graph_kernel) graph_kernels;
+	struct map model_by_graph;
 	uint64_t python_runtime, python_runtime_size;
 	/* What trace_forget() dropped, so that a live reader can keep its place. */
 	size_t forgotten_submissions, forgotten_calls, forgotten_marks, forgotten_steps;
-	struct map op_by_key, queue_by_key;
+	struct map op_by_key, queue_by_key, device_time_by_key;
 };
 
 struct cpu_run {
@@ -272,6 +305,12 @@ const char *thread_label(const struct trace *trace, uint32_t thread);
 /* It is observed, and belongs to the job, to a process under it, or to one that was waited for. */
 bool thread_works_for(const struct thread *thread, const struct job *job);
 
+/* NULL for 0 or an unknown id. */
+static inline const struct kernel *job_kernel(const struct job *job, uint32_t id)
+{
+	return id && id <= job->kernels.count ? &job->kernels.items[id - 1] : NULL;
+}
+
 #define OP_NAME_SIZE 48
 /* The operator's name or, using `buffer`, the task's type and address. */
 const char *op_name(const struct job *job, uint32_t op, char buffer[OP_NAME_SIZE]);
@@ -291,4 +330,9 @@ static inline bool call_is_sync(uint32_t id)
 static inline bool call_is_collective(uint32_t id)
 {
 	return id >= CALL_ALL_REDUCE && id <= CALL_SEND_RECEIVE;
+}
+
+static inline bool job_calls_collectives(const struct job *job)
+{
+	return job->call_ids & ((2ULL << CALL_SEND_RECEIVE) - (1ULL << CALL_ALL_REDUCE));
 }

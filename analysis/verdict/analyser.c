@@ -68,7 +68,7 @@ static int make_model(struct job_analysis *analysis, const struct findings_optio
 	step_survey_free(&analysis->steps);
 	err = err ?: job_threads_cast(&findings->threads)
 		  ?: counters_read_job(findings->job, &findings->counters)
-		  ?: findings_list_devices(findings);
+		  ?: findings_list_devices(findings) ?: kinds_begin(&findings->device.kinds, findings->job);
 	if (err != -ERANGE)
 		return err;
 	free_analysis(analysis);
@@ -104,8 +104,10 @@ static int begin_pass(struct job_analysis *analysis)
 static int conclude(struct job_analysis *analysis)
 {
 	struct findings *findings = analysis->findings;
+	int err = tally_finish(analysis->tally) ?: findings_compare_steps(findings);
 
-	return tally_finish(analysis->tally) ?: findings_compare_steps(findings) ?: findings_judge(findings);
+	device_profile_rate(findings);
+	return err ?: findings_judge(findings);
 }
 
 /* A job that did nothing is judged by the end of the recording. */
@@ -213,6 +215,8 @@ void findings_free(struct findings *findings)
 	findings_clear_totals(findings);
 	job_threads_free(&findings->threads);
 	starvation_free(&findings->starvation);
+	heads_free(&findings->heads);
+	device_profile_free(&findings->device);
 	task_times_free(&findings->task_times);
 	counters_free(&findings->counters);
 	progress_free(findings->progress);

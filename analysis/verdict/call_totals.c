@@ -17,8 +17,7 @@ static void add_replay(struct findings *findings, const struct span *call)
 	const struct submission *first = NULL;
 	uint64_t last_ns = 0;
 
-	VEC_FOR_WITHIN(sent, job->submissions, time_ns, after)
-	{
+	VEC_FOR_WITHIN(sent, job->submissions, time_ns, after) {
 		first = first ?: sent;
 		if (sent->class == TASK_SIGNAL && sent->queue != first->queue)
 			last_ns = sent->time_ns;
@@ -58,8 +57,7 @@ void findings_add_calls(struct findings *findings, struct interval window)
 		snprintf(property, sizeof(property), PROPERTY_PROBE_PREFIX "%d", i);
 		findings->probes[i].name = trace_property(findings->job->trace, property);
 	}
-	VEC_FOR_WITHIN(call, findings->job->calls, end_ns, window)
-	{
+	VEC_FOR_WITHIN(call, findings->job->calls, end_ns, window) {
 		if (call->code == CALL_REPLAY)
 			add_replay(findings, call);
 		else if (call->code == CALL_FEED)

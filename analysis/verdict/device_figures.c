@@ -1,9 +1,7 @@
 #include "analysis/verdict/device_figures.h"
 
 #include <math.h>
-#include <stdio.h>
 
-#include "analysis/support/text.h"
 #include "hal/abi/ioctls.h"
 
 double job_counter(const struct findings *findings, const char *name, const interval_list *ranges)
@@ -21,53 +19,6 @@ double job_counter(const struct findings *findings, const char *name, const inte
 		count += !isnan(mean);
 	}
 	return count > 0 ? sum / count : NAN;
-}
-
-static int by_total(const void *a, const void *b)
-{
-	return COMPARE(((const struct operator_time *)b)->total_ns,
-		       ((const struct operator_time *)a)->total_ns);
-}
-
-static int add_task(operator_times *times, struct map *by_name, const char *name, uint64_t ns)
-{
-	uint64_t *position = map_insert(by_name, hash_bytes(name, strlen(name)));
-	struct operator_time *time;
-
-	if (!position || (!*position && VEC_PUSH(*times, (struct operator_time){ 0 })))
-		return -ENOMEM;
-	if (!*position)
-		*position = times->count;
-	time = &times->items[*position - 1];
-	if (!time->count++) {
-		snprintf(time->name, sizeof(time->name), "%s", name);
-		text_trim_partial(time->name);
-	}
-	time->total_ns += ns;
-	time->longest_ns = MAX(time->longest_ns, ns);
-	return 0;
-}
-
-int operator_times_list(const struct findings *findings, operator_times *out)
-{
-	const struct job *job = findings->job;
-	struct map by_name = { 0 };
-	char buffer[OP_NAME_SIZE];
-	int err = 0;
-
-	*out = (operator_times){ 0 };
-	VEC_FOR(task, findings->task_times.tasks) {
-		const struct submission *sent = &job->submissions.items[task->submission];
-
-		if (!err &&
-		    intervals_cover(&findings->covered,
-				    (struct interval){ sent->time_ns - 1, sent->time_ns + 1 }))
-			err = add_task(out, &by_name, op_name(job, sent->op, buffer),
-				       task->end_ns - task->start_ns);
-	}
-	map_free(&by_name);
-	VEC_SORT(*out, by_total);
-	return err;
 }
 
 struct device_time job_device_time(const struct findings *findings)
@@ -135,7 +86,7 @@ int findings_add_memory_changes(struct findings *findings, struct interval windo
 		if ((*thread)->pid != job->pid)
 			continue;
 		VEC_FOR_WITHIN(ioctl, (*thread)->spans[SPAN_IOCTL], end_ns, window)
-		err = err ?: add_change(&findings->memory_changes, findings, ioctl);
+			err = err ?: add_change(&findings->memory_changes, findings, ioctl);
 	}
 	return err;
 }

@@ -65,6 +65,40 @@ static double pipe_share(const struct findings *findings, const char *cores, con
 	return mean(findings, cores) / 100 * mean(findings, ratio);
 }
 
+/* The share of the time that one type of core had kernels for; NAN if many have no known type. */
+static double sampled_share(const struct findings *findings, enum core_type core,
+			    enum core_type mixed)
+{
+	double own_ns = 0, typed_ns = 0, all_ns = 0;
+
+	VEC_FOR(kind, findings->device.kinds.list) {
+		enum core_type type = kind_core(findings->job, kind);
+		double ns = kind->class <= CLASS_GRAPH ? fmax(kind->mean_ns * kind->count, 0) : 0;
+
+		own_ns += type == core || type == mixed ? ns : 0;
+		typed_ns += type == CORE_UNKNOWN || type == CORE_MIX ? 0 : ns;
+		all_ns += ns;
+	}
+	return typed_ns > SATURATED * all_ns ? fmin(own_ns / (double)findings->active_ns, 1) : NAN;
+}
+
+/* A polled "AI Core" may count both types of core, so the kernels' own types come first. */
+static const char *check_kernels(const struct findings *findings, struct sentence *reason)
+{
+	double cube = sampled_share(findings, CORE_CUBE, CORE_MIX_CUBE);
+	double vector = sampled_share(findings, CORE_VECTOR, CORE_MIX_VECTOR);
+	double busy = fmax(mean(findings, COUNTER_AICORE), mean(findings, COUNTER_VECTOR)) / 100;
+
+	/* A kernel may hold its queue and yet leave the cores idle. */
+	if (!(fmax(cube, vector) >= DOMINANT || cube + vector >= SATURATED) || busy < DOMINANT / 2)
+		return NULL;
+	say(reason,
+	    "the %s cores, whose kernels take an estimated %s of the time. "
+	    "--aic-metrics PipeUtilization shows whether they compute or load",
+	    cube > vector ? "cube" : "vector", percent_words(fmax(cube, vector)).text);
+	return cube > vector ? "cube" : "vector";
+}
+
 static const char *check_cores(const struct findings *findings, struct sentence *reason)
 {
 	double cube = pipe_share(findings, COUNTER_AICORE, "aic_mac_ratio");
@@ -74,6 +108,8 @@ static const char *check_cores(const struct findings *findings, struct sentence 
 			      pipe_share(findings, COUNTER_VECTOR, "aiv_mte2_ratio"));
 	bool has_pipes = !isnan(cube) || !isnan(vector), is_cube;
 
+	if (!has_pipes && !isnan(sampled_share(findings, CORE_CUBE, CORE_MIX_CUBE)))
+		return check_kernels(findings, reason);
 	if (!has_pipes) {
 		vector = mean(findings, COUNTER_VECTOR) / 100;
 		cube = mean(findings, COUNTER_CUBE) / 100;

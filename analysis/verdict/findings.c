@@ -9,6 +9,7 @@
 static void drop_evidence(struct findings *findings)
 {
 	starvation_free(&findings->starvation);
+	heads_free(&findings->heads);
 	task_times_free(&findings->task_times);
 	findings->task_times = (struct task_times){ 0 };
 	findings->window = (struct interval){ 0, 0 };
@@ -19,14 +20,28 @@ struct gathering {
 	struct interval window;
 };
 
+static uint64_t probed_step_start(const struct findings *findings, struct interval window)
+{
+	size_t next = VEC_COUNT_UNTIL(findings->steps, start_ns, window.start_ns);
+
+	while (next < findings->steps.count &&
+	       findings->steps.items[next].start_ns < window.end_ns &&
+	       findings->steps.items[next].is_light)
+		next++;
+	return next < findings->steps.count ? findings->steps.items[next].start_ns : 0;
+}
+
 static int measure_device(struct findings *findings, struct interval window)
 {
 	const struct job *job = findings->job;
 	struct job view;
-	int err;
+	int err = heads_prepare(&findings->heads, job, &findings->covered, window,
+				job->launches.count ? probed_step_start(findings, window) : 0);
 
+	if (err)
+		return err;
 	if (!findings->focus)
-		return starvation_measure(job, window, &findings->starvation)
+		return starvation_measure(job, window, &findings->heads, &findings->starvation)
 			       ?: task_times_join(job, &findings->counters, &findings->task_times)
 			       ?: starvation_ask_device(job, &findings->counters, &findings->task_times,
 							&findings->starvation);

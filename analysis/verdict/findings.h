@@ -7,6 +7,7 @@
 #include "analysis/support/spool.h"
 #include "analysis/trace/windows.h"
 #include "analysis/verdict/blame.h"
+#include "analysis/verdict/device_profile.h"
 #include "analysis/verdict/gains.h"
 #include "analysis/verdict/lines.h"
 #include "analysis/verdict/profile.h"
@@ -62,6 +63,7 @@ struct operator_total {
 	uint64_t count;
 	uint64_t host_ns; /* the launch path ran this long before its tasks */
 	double starved_ns; /* in the gaps that its tasks ended */
+	double device_ns; /* NAN: unknown */
 	uint64_t seen; /* where this is less than `count`, the figures are scaled up from it */
 	bool shared; /* another operator runs one of its kernels, so the count may include those */
 };
@@ -132,6 +134,7 @@ struct findings {
 	bool is_selection; /* of some steps, by --steps */
 	note_list step_notes;
 	uint64_t startup_ns, shutdown_ns; /* of the job's life, before and after that */
+	uint64_t deep_ns; /* before that too, under the probes for shapes and callers */
 	uint64_t pause_ns; /* a longer wait is unlike those between steps; see pauses.h */
 	double usual_step_ns; /* pauses included; 0 without steps */
 	size_t light_steps;
@@ -144,7 +147,10 @@ struct findings {
 	struct windows *windows;
 	struct interval window;
 	struct starvation starvation;
+	struct heads heads;
 	struct task_times task_times; /* a capture that has them is one window */
+
+	struct device_profile device; /* of all its devices, whichever the focus is */
 
 	/* The totals, and what follows from them. */
 	enum verdict verdict;
@@ -182,7 +188,7 @@ struct findings {
 	line_list lines; /* by cause */
 	struct profile profile;
 	struct gains gains;
-	VEC(struct operator_total) operators; /* most frequent first */
+	VEC(struct operator_total) operators; /* by device and starved time */
 	VEC(struct gap) longest_gaps;
 	double median_step_ns, p99_step_ns, mean_step_ns;
 	uint64_t typical_host_ns[CAUSES]; /* the median of each over the steps */

@@ -107,12 +107,16 @@ static int note_evidence(struct findings *findings)
 	return 0;
 }
 
+/* A graph that is only long moves its head often too, but goes round once for each replay. */
 static bool sinks_data(const struct findings *findings)
 {
+	uint64_t launches = findings->submissions + findings->replays;
+
 	if (findings->feeds.count)
 		return findings->feeds.count > findings->submissions;
 	return (findings->is_silent && may_be_sinking(findings)) ||
-	       findings->queues.graph_movements > 10 * (findings->submissions + findings->replays);
+	       (findings->queues.graph_movements > 10 * launches &&
+		findings->queues.graph_laps >= 3 * launches);
 }
 
 /* Whether its silence says more about the job than the figures of its work do. */
@@ -212,11 +216,23 @@ static int note_counters(struct findings *findings)
 	return err;
 }
 
+static int note_flops(struct findings *findings)
+{
+	if (!findings->device.uncounted_kernels ||
+	    !trace_property(findings->job->trace, PROPERTY_RECORD_SHAPES))
+		return 0;
+	return notes_add(
+		&findings->notes,
+		"The FLOPs leave out %zu kernels a step, whose shapes are unknown or do not "
+		"give them, as with packed or paged attention.",
+		findings->device.uncounted_kernels);
+}
+
 int findings_judge(struct findings *findings)
 {
 	int err = 0;
 
 	VEC_FOR(note, findings->step_notes)
 		err = err ?: notes_add(&findings->notes, "%s", *note);
-	return err ?: give_verdict(findings) ?: note_counters(findings);
+	return err ?: give_verdict(findings) ?: note_counters(findings) ?: note_flops(findings);
 }

@@ -145,8 +145,7 @@ static int add_thread(struct profile *profile, const struct thread *thread,
 			err = add_wait(profile, thread, stack, ns);
 	}
 	rest->cpu_ns += cpu_ns;
-	VEC_FOR_WITHIN(sample, thread->samples, time_ns, part)
-	{
+	VEC_FOR_WITHIN(sample, thread->samples, time_ns, part) {
 		struct stack_total *total =
 			total_of(profile, thread->index, sample->python_stack, sample->function);
 

@@ -135,14 +135,13 @@ static uint32_t last_stack(const struct trace *trace, const struct thread_wait *
 	if (stack)
 		return stack;
 	VEC_FOR_WITHIN(sample, thread->samples, time_ns,
-		       ((struct interval){ since_ns, UINT64_MAX }))
-	{
+		       ((struct interval){ since_ns, UINT64_MAX })) {
 		stack = sample->python_stack ?: stack;
 		since_ns = sample->python_stack ? sample->time_ns : since_ns;
 	}
 	VEC_FOR_WITHIN(absence, thread->absences, end_ns,
 		       ((struct interval){ since_ns, UINT64_MAX }))
-	stack = absence->python_stack ?: stack;
+		stack = absence->python_stack ?: stack;
 	return stack;
 }
 

@@ -7,6 +7,7 @@
 #define PAUSE_STEPS 10
 #define DEFAULT_PAUSE_NS (100 * NS_PER_MS)
 #define WINDOWS 10
+#define SHORTEST_REST_NS (200 * NS_PER_MS)
 #define SLOW_FACTOR 1.3
 #define SLOW_DEVIATIONS 6
 #define MOST_BEATS 65536
@@ -116,13 +117,38 @@ static struct interval whole_run(struct findings *findings)
 	return run;
 }
 
+/* The deep probes slow a job too much for its times to count, unless it has no others. */
+static int leave_out_deep_time(struct findings *findings, struct interval *run)
+{
+	uint64_t until_ns =
+		MAX(property_number(job_property(findings->job, PROPERTY_DEEP_UNTIL), 0), 0);
+	size_t deep = VEC_COUNT_UNTIL(findings->steps, start_ns, until_ns), kept = 0;
+
+	if (until_ns <= run->start_ns)
+		return 0;
+	if (findings->steps.count ? deep == findings->steps.count
+				  : until_ns + SHORTEST_REST_NS > run->end_ns)
+		return notes_add(&findings->step_notes,
+				 "Shapes or callers were being recorded all along, which slows the "
+				 "host, so it "
+				 "may seem more starved than it is. Record a few more steps.");
+	SPOOL_FOR(step, findings->steps) {
+		if (step->start_ns > until_ns)
+			findings->steps.items[kept++] = *step;
+	}
+	findings->steps.count = kept;
+	until_ns = kept ? findings->steps.items[0].start_ns : until_ns;
+	findings->deep_ns = until_ns - run->start_ns;
+	run->start_ns = until_ns;
+	return 0;
+}
+
 static int cover_run(struct findings *findings)
 {
 	struct interval run = whole_run(findings);
+	int err = leave_out_deep_time(findings, &run) ?: intervals_add(&findings->recorded, run);
 	uint64_t length_ns;
-	int err;
 
-	err = intervals_add(&findings->recorded, run);
 	length_ns = (run.end_ns - run.start_ns) / WINDOWS + 1;
 	for (int i = 0; !err && findings->step_source == STEPS_NONE && i < WINDOWS; i++) {
 		uint64_t start_ns = run.start_ns + i * length_ns;
@@ -177,9 +203,8 @@ static int take_kept_steps(struct findings *findings, const struct findings_opti
 				"--step-op is not applied, as a schedule cut this capture's steps "
 				"while recording. Give it to `record`.");
 	VEC_FOR(kept, findings->job->kept_steps) {
-		findings->step_source = kept->source <= STEPS_OPERATOR && kept->source
-						? kept->source
-						: STEPS_INFERRED;
+		findings->step_source =
+			kept->source < STEP_SOURCES && kept->source ? kept->source : STEPS_INFERRED;
 		err = err
 			      ?: add_step(findings, kept->index,
 					  (struct interval){ kept->start_ns, kept->end_ns });
@@ -216,7 +241,7 @@ int findings_cut_steps(struct findings *findings, struct step_survey *survey,
 		return err;
 	}
 	findings->is_selection = true;
-	findings->startup_ns = findings->shutdown_ns = 0;
+	findings->startup_ns = findings->shutdown_ns = findings->deep_ns = 0;
 	select_steps(findings, options);
 	return err ?: findings->steps.count ? cover_steps(findings, &findings->covered) : -ERANGE;
 }

@@ -8,6 +8,7 @@
 #include "analysis/verdict/devices.h"
 #include "analysis/verdict/light_figures.h"
 #include "analysis/verdict/moments.h"
+#include "analysis/verdict/operator_totals.h"
 
 struct tally {
 	struct findings *findings;
@@ -152,13 +153,25 @@ static void add_to_step(struct step *step, const struct moment *moment)
 		*longest = *slice;
 }
 
+static void add_to_launch(struct findings *findings, const struct moment *moment, uint64_t gap_ns)
+{
+	const struct deep_launch *launch = heads_launch(&findings->heads, moment->next);
+	struct launch_total *total;
+
+	if (!launch || findings->focus)
+		return;
+	total = &findings->device.kinds.launches.items[launch - findings->job->launches.items];
+	total->gap_ns += (double)gap_ns;
+	total->starved_ns += moment->starved_ns;
+}
+
 static int add_moment(void *context, const struct moment *moment)
 {
 	struct tally *tally = context;
 	struct findings *findings = tally->findings;
 	const struct job *job = findings->job;
 	const struct slice *slice = &moment->path.slice;
-	uint64_t length_ns = slice->end_ns - slice->start_ns;
+	uint64_t length_ns = slice->end_ns - slice->start_ns, gap_ns = 0;
 	struct operator_total *op = &tally->by_op[moment->next ? moment->next->op : job->ops.count];
 
 	if (moment->step)
@@ -174,7 +187,10 @@ static int add_moment(void *context, const struct moment *moment)
 	    intervals_add(&tally->active, (struct interval){ slice->start_ns, slice->end_ns }))
 		return -ENOMEM;
 	if (slice->cause == CAUSE_HOST_CODE || slice->cause == CAUSE_SYNC)
-		op->host_ns += length_ns - (uint64_t)moment->own_ns;
+		gap_ns = length_ns - (uint64_t)moment->own_ns;
+	op->host_ns += gap_ns;
+	if (job->launches.count && moment->next)
+		add_to_launch(findings, moment, gap_ns);
 	findings->own_ns += moment->own_ns;
 	op->starved_ns += moment->starved_ns;
 	starved_sum_add(&tally->sum, moment->evidence, moment->sent_ns,
@@ -188,8 +204,7 @@ static void count_step(const struct findings *findings, struct step *step, struc
 	const struct job *job = findings->job;
 	uint32_t submissions = 0, launches = 0, copies = 0;
 
-	VEC_FOR_WITHIN(submission, job->submissions, time_ns, part)
-	{
+	VEC_FOR_WITHIN(submission, job->submissions, time_ns, part) {
 		if (!step->first_launch_ns &&
 		    (submission->class == TASK_KERNEL || submission->class == TASK_COLLECTIVE))
 			step->first_launch_ns = submission->time_ns;
@@ -201,64 +216,13 @@ static void count_step(const struct findings *findings, struct step *step, struc
 	step->launches += launches;
 	step->copies += copies;
 	VEC_FOR_WITHIN(unseen, findings->starvation.unseen_sends, time_ns, part)
-	step->submissions += unseen->entries;
-	VEC_FOR_WITHIN(call, job->calls, end_ns, part)
-	{
+		step->submissions += unseen->entries;
+	VEC_FOR_WITHIN(call, job->calls, end_ns, part) {
 		step->syncs += call_is_sync(call->code);
 		step->copies += call->code == CALL_COPY;
 		step->replays += call->code == CALL_REPLAY;
 	}
 	step->communication_ns += intervals_cover(&findings->starvation.communication, part);
-}
-
-static int by_name(const void *a, const void *b)
-{
-	return strcmp(((const struct operator_total *)a)->name,
-		      ((const struct operator_total *)b)->name);
-}
-
-static int by_count(const void *a, const void *b)
-{
-	int order = COMPARE(((const struct operator_total *)b)->count,
-			    ((const struct operator_total *)a)->count);
-
-	return order ? order : by_name(a, b);
-}
-
-static int list_operators(struct findings *findings, struct operator_total *by_op)
-{
-	const struct job *job = findings->job;
-	char buffer[OP_NAME_SIZE];
-	size_t kept = 0;
-
-	if (VEC_RESERVE(findings->operators, job->ops.count))
-		return -ENOMEM;
-	for (size_t op = 0; op < job->ops.count; op++) {
-		if (!by_op[op].count)
-			continue;
-		by_op[op].shared = job->ops.items[op].other_name;
-		by_op[op].name = strdup(op_name(job, op, buffer));
-		if (!by_op[op].name)
-			return -ENOMEM;
-		findings->operators.items[findings->operators.count++] = by_op[op];
-	}
-	VEC_SORT(findings->operators, by_name);
-	VEC_FOR(total, findings->operators) {
-		struct operator_total *first = kept ? &findings->operators.items[kept - 1] : NULL;
-
-		if (!first || by_name(first, total) != 0) {
-			findings->operators.items[kept++] = *total;
-			continue;
-		}
-		first->count += total->count;
-		first->host_ns += total->host_ns;
-		first->starved_ns += total->starved_ns;
-		first->shared |= total->shared;
-		free(total->name);
-	}
-	findings->operators.count = kept;
-	VEC_SORT(findings->operators, by_count);
-	return 0;
 }
 
 static int by_cause_time(const void *a, const void *b)
@@ -295,7 +259,7 @@ int tally_finish(struct tally *tally)
 	if (findings_list_lines(findings) || gains_finish(&findings->gains) ||
 	    profile_finish(&findings->profile, findings->job->trace))
 		return -ENOMEM;
-	return close_gap(tally) ?: findings_order_memory_changes(findings) ?: list_operators(findings, tally->by_op) ?: findings_apply_bursts(findings);
+	return close_gap(tally) ?: findings_order_memory_changes(findings) ?: (findings->focus ? 0 : device_profile_finish(findings)) ?: findings_list_operators(findings, tally->by_op) ?: findings_apply_bursts(findings);
 }
 
 void findings_clear_totals(struct findings *findings)
@@ -362,13 +326,12 @@ static int add_part(struct tally *tally, struct interval part)
 	findings->unsampled_ns +=
 		starvation->sweeps ? intervals_cover(&starvation->holes, part) : length_ns;
 	findings->communication_ns += intervals_cover(&starvation->communication, part);
-	VEC_FOR_WITHIN(submission, findings->job->submissions, time_ns, part)
-	{
+	VEC_FOR_WITHIN(submission, findings->job->submissions, time_ns, part) {
 		tally->by_op[submission->op].count++;
 		findings->submissions++;
 	}
 	VEC_FOR_WITHIN(unseen, starvation->unseen_sends, time_ns, part)
-	findings->submissions += unseen->entries;
+		findings->submissions += unseen->entries;
 	for (size_t i = VEC_COUNT_UNTIL(findings->steps, end_ns, part.start_ns);
 	     i < findings->steps.count && findings->steps.items[i].start_ns < part.end_ns; i++) {
 		struct step *step = &findings->steps.items[i];
@@ -378,7 +341,7 @@ static int add_part(struct tally *tally, struct interval part)
 			interval_within((struct interval){ step->start_ns, step->end_ns }, part));
 	}
 	cpu_times_add(&tally->cpu_times, &findings->threads, part);
-	return err;
+	return err || findings->focus ? err : device_profile_add(findings, part);
 }
 
 int tally_add(struct tally *tally, struct interval window)
@@ -397,10 +360,14 @@ int tally_add(struct tally *tally, struct interval window)
 	findings_add_calls(findings, window);
 	findings->queues.sweeps += starvation->facts.sweeps;
 	findings->queues.graph_movements += starvation->facts.graph_movements;
+	findings->queues.graph_laps += starvation->facts.graph_laps;
 	findings->queues.known_head_ns += starvation->facts.known_head_ns;
 	findings->queues.unknown_head_ns += starvation->facts.unknown_head_ns;
 	findings->queues.end_state = starvation->facts.end_state;
 	findings->odds_samples = odds_sample_count(&starvation->odds);
 	findings->odds_borrowed |= starvation->odds_borrowed;
+	if (!err && !findings->focus)
+		err = kinds_add_window(&findings->device.kinds, &findings->heads,
+				       &findings->task_times);
 	return err ?: findings_add_memory_changes(findings, window) ?: findings_add_to_devices(findings, &tally->active);
 }

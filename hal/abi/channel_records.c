@@ -95,8 +95,8 @@ bool core_sample_decode(const struct chip *chip, enum channel_id id, const uint8
 				     .time = field(rest, 8, 8),
 				     .core = rest[17] };
 	memcpy(out->counts, record + 8, size);
-	out->type = id == CHANNEL_VECTOR_CORE || out->core > chip->last_cube_core ? CORE_VECTOR
-										  : CORE_CUBE;
+	out->type = id == CHANNEL_VECTOR_CORE || out->core > chip->last_cube_core ? PMU_CORE_VECTOR
+										  : PMU_CORE_CUBE;
 	return record[0];
 }
 

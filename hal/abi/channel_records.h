@@ -70,7 +70,7 @@ struct core_sample {
 	uint64_t time; /* in ns; on a 950 in ticks of syscnt */
 	uint64_t cycles, counts[PMU_EVENTS];
 	uint8_t core;
-	enum core_type type;
+	enum pmu_core type;
 };
 
 /* False for the record that says that there is no more data. */

@@ -63,7 +63,7 @@ static uint32_t event_count(const struct pmu_program *program)
 static bool configure_cores(const struct chip *chip, int32_t cores, struct channel_setup setup,
 			    struct channel_config *out)
 {
-	const struct pmu_program *program = pmu_program(chip, setup.variant, CORE_CUBE);
+	const struct pmu_program *program = pmu_program(chip, setup.variant, PMU_CORE_CUBE);
 
 	if (!program || chip_has_stars(chip))
 		return false;
@@ -88,7 +88,7 @@ static bool configure_split_cores(const struct chip *chip, const struct device_i
 	*out = (struct channel_config){
 		TYPE_SCHEDULER, is_950 ? setup.period_ms : 0, { BOTH_CORE_TYPES }, is_950 ? 88 : 72
 	};
-	for (int core = 0; core < CORE_TYPES; core++) {
+	for (int core = 0; core < PMU_CORES; core++) {
 		const struct pmu_program *program = pmu_program(chip, setup.variant, core);
 		uint32_t *block = &out->words[1 + core * (4 + slots / 2)];
 
@@ -96,7 +96,8 @@ static bool configure_split_cores(const struct chip *chip, const struct device_i
 			return false;
 		block[0] = SAMPLES_OF_SUBTASKS;
 		block[1] = setup.period_ms;
-		block[2] = core_mask(core == CORE_CUBE ? device->cube_cores : device->vector_cores);
+		block[2] = core_mask(core == PMU_CORE_CUBE ? device->cube_cores
+							   : device->vector_cores);
 		block[3] = event_count(program);
 		memcpy(&block[4], program->events, slots * sizeof(*program->events));
 	}

@@ -153,15 +153,15 @@ const char *pmu_group_name(enum pmu_group group)
 }
 
 const struct pmu_program *pmu_program(const struct chip *chip, enum pmu_group group,
-				      enum core_type core)
+				      enum pmu_core core)
 {
 	if ((unsigned)group >= PMU_GROUPS)
 		return NULL;
 	if (chip->model == MODEL_950)
 		return programs_950[group].metrics ? &programs_950[group] : NULL;
 	if (chip->model == MODEL_910B)
-		return group == PMU_PIPE && core == CORE_CUBE ? &cube_pipe_910b
-							      : groups[group].program;
+		return group == PMU_PIPE && core == PMU_CORE_CUBE ? &cube_pipe_910b
+								  : groups[group].program;
 	if (chip->model == MODEL_310P && group == PMU_ARITHMETIC)
 		return &arithmetic_310p;
 	return group == PMU_L2_CACHE || group == PMU_MEMORY_ACCESS ? NULL : groups[group].program;

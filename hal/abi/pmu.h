@@ -23,10 +23,10 @@ enum pmu_group {
 /* The vendor's name, such as "PipeUtilization". */
 const char *pmu_group_name(enum pmu_group group);
 
-enum core_type {
-	CORE_CUBE, /* or a core that has both units */
-	CORE_VECTOR,
-	CORE_TYPES
+enum pmu_core {
+	PMU_CORE_CUBE, /* or a core that has both units */
+	PMU_CORE_VECTOR,
+	PMU_CORES
 };
 
 /* What a weighted sum of events is divided by. */
@@ -43,7 +43,7 @@ struct pmu_term {
 };
 
 struct pmu_metric {
-	const char *names[CORE_TYPES];
+	const char *names[PMU_CORES];
 	enum pmu_basis basis;
 	struct pmu_term terms[6], divisor[7];
 };
@@ -55,7 +55,7 @@ struct pmu_program {
 
 /* NULL where the chip lacks the group. */
 const struct pmu_program *pmu_program(const struct chip *chip, enum pmu_group group,
-				      enum core_type core);
+				      enum pmu_core core);
 
 /* A metric's value over any samples is the sum of their amounts over the sum of their bases. */
 struct pmu_share {

@@ -31,22 +31,73 @@ const char *const vendor_libraries[] = {
 #define FOURTH(a, b, c, chosen, ...) chosen
 #define SYMBOLS(program, group, shape, id, first, second, ...)                                     \
 	FOURTH(__VA_ARGS__, THREE, TWO, ONE, 0)                                                    \
-	(__VA_ARGS__, group, (first) | (second), #program, shape##_EXIT)
+	(__VA_ARGS__, group, (first) | (second), #program, shape##_EXIT, NULL)
 
-/* Sends and operator names have programs of their own, which follow pointers. */
+#define PHASE_2 "_Z19InitL2Phase2ContextPKcP13aclOpExecutor"
+#define ACLOP_ARGUMENTS (ARG(0) | ARG(1) | ARG(2) | ARG(4) | ARG(5))
+#define AT_ENTRY(name, group, arguments, role)                                                     \
+	{                                                                                          \
+		name, group, arguments, role, NULL, NULL                                           \
+	}
+/* A function whose first parameter is a string, as each of libstdc++'s two ABIs spells it. */
+#define STRING_ABI_1 "RKSs"
+#define STRING_ABI_2 "RKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
+#define OP_COMMAND(function, rest, arguments, role)                                                \
+	{ "_ZN6at_npu6native9OpCommand" function "E" STRING_ABI_1 rest,                            \
+	  GROUP_CALLERS,                                                                           \
+	  arguments,                                                                               \
+	  role,                                                                                    \
+	  NULL,                                                                                    \
+	  "libtorch_npu.so" },                                                                     \
+	{                                                                                          \
+		"_ZN6at_npu6native9OpCommand" function "E" STRING_ABI_2 rest, GROUP_CALLERS,       \
+			arguments, role, NULL, "libtorch_npu.so"                                   \
+	}
+/* It returns an object, whose place takes the first register on x86-64 alone. */
+#define RECORD_FUNCTION(parameters)                                                                \
+	{                                                                                          \
+		"_ZN5torch8autograd8profiler25record_function_enter_newE" parameters, GROUP_MARKS, \
+			ARG(0) | ARG(1), "record_function", NULL, "libtorch_cpu.so"                \
+	}
+
+/* Sends and operators have programs of their own, which follow pointers. */
 const struct vendor_symbol vendor_symbols[] = {
-	{ "halSqTaskSend", GROUP_SENDS, ARG(0) | ARG(1), "task_send", NULL },
-	{ "halSqMsgSend", GROUP_SENDS, ARG(0) | ARG(1), "message_send", NULL },
-	{ "halSqMemGet", GROUP_SENDS, ARG(2), "slot_enter", "slot_exit" },
-	{ "_Z19InitL2Phase2ContextPKcP13aclOpExecutor", GROUP_NAMES, ARG(0), "operator_name",
+	AT_ENTRY("halSqTaskSend", GROUP_SENDS, ARG(0) | ARG(1), "task_send"),
+	AT_ENTRY("halSqMsgSend", GROUP_SENDS, ARG(0) | ARG(1), "message_send"),
+	{ "halSqMemGet", GROUP_SENDS, ARG(2), "slot_enter", "slot_exit", NULL },
+	AT_ENTRY(PHASE_2, GROUP_NAMES, ARG(0), "operator_name"),
+	{ "_Z19CommonOpExecutorRunPvmP13aclOpExecutorS_", GROUP_NAMES, 0, NULL, "executor_exit",
 	  NULL },
-	{ "_Z19CommonOpExecutorRunPvmP13aclOpExecutorS_", GROUP_NAMES, 0, NULL, "executor_exit" },
 	{ "NnopbaseRunWithWorkspace", GROUP_NAMES, RETURN_ADDRESS, "operator_generated",
-	  "operator_exit" },
-	{ "aclopCompileAndExecute", GROUP_NAMES, ARG(0), "operator_single", "operator_exit" },
-	{ "aclopCompileAndExecuteV2", GROUP_NAMES, ARG(0), "operator_single", "operator_exit" },
+	  "operator_exit", NULL },
+	{ "aclopCompileAndExecute", GROUP_NAMES, ARG(0), "operator_single", "operator_exit", NULL },
+	{ "aclopCompileAndExecuteV2", GROUP_NAMES, ARG(0), "operator_single", "operator_exit",
+	  NULL },
+	RECORD_FUNCTION(STRING_ABI_1 "RKSt8optionalISsE"),
+	RECORD_FUNCTION(STRING_ABI_1 "RKN3c108optionalISsEE"),
+	RECORD_FUNCTION(STRING_ABI_2 "RKSt8optionalIS7_E"),
+	RECORD_FUNCTION(STRING_ABI_2 "RKN3c108optionalIS7_EE"),
+	AT_ENTRY(PHASE_2, GROUP_SHAPES, ARG(0) | ARG(1), "deep_executor"),
+	AT_ENTRY("NnopbaseGetExecutor", GROUP_SHAPES, ARG(1), "deep_type"),
+	AT_ENTRY("NnopbaseAddInput", GROUP_SHAPES, ARG(0) | ARG(1), "deep_input"),
+	AT_ENTRY("NnopbaseAddIgnoreContinuesInput", GROUP_SHAPES, ARG(0) | ARG(1), "deep_input"),
+	AT_ENTRY("NnopbaseAddDynamicInput", GROUP_SHAPES, ARG(0) | ARG(1), "deep_inputs"),
+	AT_ENTRY("NnopbaseAddOutput", GROUP_SHAPES, ARG(0) | ARG(1), "deep_output"),
+	AT_ENTRY("NnopbaseAddDynamicOutput", GROUP_SHAPES, ARG(0) | ARG(1), "deep_outputs"),
+	AT_ENTRY("NnopbaseRunWithWorkspace", GROUP_SHAPES, ARG(0), "deep_generated"),
+	{ "aclCreateTensorDesc", GROUP_SHAPES, ARG(0) | ARG(1) | ARG(2) | ARG(3), "deep_describe",
+	  "deep_described", NULL },
+	AT_ENTRY("aclopCompileAndExecute", GROUP_SHAPES, ACLOP_ARGUMENTS, "deep_single"),
+	AT_ENTRY("aclopCompileAndExecuteV2", GROUP_SHAPES, ACLOP_ARGUMENTS, "deep_single"),
+	OP_COMMAND("10RunOpApiV2", "RKSt8functionIFivEEb", ARG(0), "deep_enqueue"),
+	OP_COMMAND("8RunOpApi", "St8functionIFivEEb", ARG(0), "deep_enqueue"),
+	OP_COMMAND("4Name", "", ARG(1), "deep_command"),
+	AT_ENTRY(PHASE_2, GROUP_CALLERS, 0, "deep_caller"),
+	AT_ENTRY("NnopbaseRunWithWorkspace", GROUP_CALLERS, 0, "deep_caller"),
+	AT_ENTRY("aclopCompileAndExecute", GROUP_CALLERS, 0, "deep_caller"),
+	AT_ENTRY("aclopCompileAndExecuteV2", GROUP_CALLERS, 0, "deep_caller"),
 	PROBE_POINTS(SYMBOLS) /* and the end: */
-	{ NULL, 0, 0, NULL, NULL },
+	{ 0 },
 };
 
 const char *const vendor_variables[] = {
@@ -113,6 +164,24 @@ bool is_above_runtime(const char *library)
 			return true;
 	}
 	return false;
+}
+
+bool is_optimizer_step(const char *name)
+{
+	return starts_with(name, "Optimizer.step#");
+}
+
+bool is_engine_step(const char *function, const char *file)
+{
+	/* Those of vLLM's and SGLang's workers, and of the engines themselves. */
+	static const char *const functions[] = { "execute_model", "sample_tokens", "run_batch",
+						 "process_batch_result" };
+
+	for (size_t i = 0; i < sizeof(functions) / sizeof(functions[0]); i++) {
+		if (strcmp(function, functions[i]) == 0)
+			return true;
+	}
+	return strcmp(function, "step") == 0 && strstr(file, "engine");
 }
 
 bool is_consumer_thread(const char *name)

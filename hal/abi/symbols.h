@@ -13,6 +13,9 @@ enum symbol_group {
 	GROUP_NAMES,
 	GROUP_CALLS,
 	GROUP_MARKS,
+	/* The deep ones. */
+	GROUP_SHAPES,
+	GROUP_CALLERS,
 	SYMBOL_GROUPS,
 };
 
@@ -21,6 +24,7 @@ struct vendor_symbol {
 	enum symbol_group group;
 	unsigned arguments; /* bit N: its probe reads argument N */
 	const char *entry_role, *exit_role; /* what is learnt there; either may be NULL */
+	const char *library; /* a framework's; NULL: any of `vendor_libraries` */
 };
 
 /* Each list ends with a NULL name. Releases move symbols, so look for each in every library. */
@@ -37,6 +41,11 @@ bool is_generated_operator(const char *function);
 /* Whether a file is Python's, a framework's or an operator library, which the runtime never calls.
  */
 bool is_above_runtime(const char *library);
+
+/* Takes the name of a record_function. */
+bool is_optimizer_step(const char *name);
+/* Whether a Python function is one that a serving engine runs once for each step. */
+bool is_engine_step(const char *function, const char *file);
 
 /* Takes tasks from a queue that another thread fills. */
 bool is_consumer_thread(const char *name);

@@ -1,12 +1,13 @@
 #include "hal/abi/tasks.h"
 
-#include <stddef.h>
+#include <string.h>
 
 #include "bpf/events.h"
 
 #define STARS_TYPE_MASK 0x3f
 #define FFTS_TYPE_MASK 0x7
 #define FFTS_PLUS 4
+#define FFTS_MIXED 5
 #define TYPES 67
 #define SLOTS_310P 1024
 
@@ -89,6 +90,37 @@ struct task task_decode(enum chip_family chip, uint64_t header, uint8_t subtype,
 	type = type_of(chip, task.type);
 	task.class = type ? type->class : TASK_CONTROL;
 	return task;
+}
+
+enum core_type task_core(enum chip_family chip, const struct task *task, uint8_t subtype)
+{
+	static const struct {
+		const char *type;
+		enum core_type core;
+	} cores[] = {
+		{ "cube_kernel", CORE_CUBE },
+		{ "vector_kernel", CORE_VECTOR },
+		{ "ai_cpu", CORE_AI_CPU },
+		{ "dsa", CORE_DSA },
+	};
+	const char *type = task_type_name(chip, task->type);
+
+	if (chip == CHIP_910B && !task->type) {
+		subtype &= FFTS_TYPE_MASK;
+		return subtype <= 1	       ? (subtype ? CORE_VECTOR : CORE_CUBE)
+		       : subtype == FFTS_MIXED ? CORE_MIX
+					       : CORE_UNKNOWN;
+	}
+	for (size_t i = 0; type && i < sizeof(cores) / sizeof(cores[0]); i++) {
+		if (strcmp(type, cores[i].type) == 0)
+			return cores[i].core;
+	}
+	return CORE_UNKNOWN;
+}
+
+uint16_t task_blocks(enum chip_family chip, uint64_t header)
+{
+	return chip == CHIP_310P || header == TASK_HEADER_UNREAD ? 0 : (uint16_t)(header >> 16);
 }
 
 unsigned task_slots(enum chip_family chip, unsigned depth)

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "hal/abi/kernels.h"
+
 /* Stored in captures. */
 enum chip_family {
 	CHIP_910B = 0, /* and A3 */
@@ -31,6 +33,10 @@ struct task {
 /* `header` is bytes 0 to 7 of the task, `subtype` byte 8, and `address` bytes 32 to 43. */
 struct task task_decode(enum chip_family chip, uint64_t header, uint8_t subtype,
 			const uint32_t address[3]);
+/* Where a kernel runs, as far as the header says. */
+enum core_type task_core(enum chip_family chip, const struct task *task, uint8_t subtype);
+/* On how many cores; 0 where the header does not say. */
+uint16_t task_blocks(enum chip_family chip, uint64_t header);
 /* How many unfinished tasks the runtime allows a stream whose ring has this depth. */
 unsigned task_slots(enum chip_family chip, unsigned depth);
 /* NULL for a number that the vendor's sources do not explain. */

@@ -384,7 +384,7 @@ def test_says_what_the_task_log_met(host, settings, state, note):
     assert device_of(result)["task_log"] == state
     assert note in notes(result)
     assert result.job["starved"]["source"] == "queue"
-    assert "device_operators" not in result.job
+    assert {each["source"] for each in result.job["device_operators"]} == {"queue"}
 
 
 @pytest.mark.parametrize(
@@ -400,7 +400,15 @@ def test_says_what_the_task_log_met(host, settings, state, note):
 )
 def test_names_what_limits_a_device_bound_job(host, limit, settings, options):
     host.counters.set(**settings)
-    job = host.start("train", *DEVICE_BOUND, "--steps", 1, "--device-us", 6000, gate=True)
+    kind = "cube" if limit == "cube" else "vector"
+    script = f"""
+        npu.init()
+        operator = npu.Operator("aclnnOp", 6000, kind="{kind}")
+        for _ in npu.steps(1):
+            for _ in range(100):
+                operator()
+    """
+    job = host.start(host.script(script), gate=True)
     result = record_job(host, job, *options, channels=len(options) > 0)
     assert (result.job["verdict"], result.job["limit"]) == ("device_bound", limit)
     assert "limited by" in result.stdout

@@ -44,7 +44,8 @@ def test_the_main_job(host, shape, verdict, headline):
     assert starved["low"] - 0.01 <= true_fraction(truth, result.job) <= starved["high"] + 0.01
     assert result.job["verdict"] == verdict
     assert result.stdout.startswith(headline)
-    for section in ("Timeline of step 0", "Operators", "aclnnMatmul"):
+    table = "Operators" if verdict == "host_bound" else "Device time"
+    for section in ("Timeline of step 0", table, "aclnnMatmul"):
         assert section in result.stdout
 
 

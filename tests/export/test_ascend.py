@@ -34,11 +34,13 @@ def test_folder_has_the_vendors_layout(rank):
         "profiler_info_3.json",
         "profiler_metadata.json",
     }
-    # No device times were measured, so there is no table of kernels.
     assert {path.name for path in rank.output.iterdir()} == {
         "trace_view.json",
         "step_trace_time.csv",
         "api_statistic.csv",
+        "kernel_details.csv",
+        "op_statistic.csv",
+        "operator_details.csv",
         "npu_mem.csv",
         "device_counters.csv",
         "analyse.done",

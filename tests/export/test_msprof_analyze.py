@@ -10,6 +10,8 @@ import pytest
 from exported import make_capture, ns, ranks_in, read_csv, report_jobs, succeed
 from pytest import approx
 
+from sim.harness import CACHED
+
 ANALYZE = Path(sys.executable).with_name("msprof-analyze")
 
 
@@ -75,3 +77,39 @@ def test_compare_reads_the_measured_kernels(recorded, tmp_path):
     longest = report["jobs"][0]["device_operators"][0]
     assert longest["name"] in workbook(tmp_path, "sharedStrings")
     assert approx(longest["device_ns"] / 1e3, abs=0.1) in cells
+
+
+SLOWED = """
+    import sys
+    from npu import Tensor
+
+    npu.init()
+    tensors = [Tensor([512, 512])]
+    times = {"Embedding": 500, "Gelu": float(sys.argv[1]), "Softmax": 1000, "Add": 500}
+    first, *layer = (
+        npu.Operator(f"aclnn{name}", device_us).describe(name, tensors, tensors)
+        for name, device_us in times.items()
+    )
+    for _ in npu.steps():
+        for operator in [first, *layer * 4]:
+            operator()
+        npu.item()
+"""
+
+
+def test_compare_finds_the_operator_that_was_made_slower(host, tmp_path):
+    for device_us in 1000, 3000:
+        job = host.start(host.script(SLOWED), device_us, executors=CACHED)
+        capture = host.record("-p", job.pid, "--active", 10, "--record-shapes").capture
+        job.stop()
+        succeed("export", capture, "-o", tmp_path / str(device_us))
+    base, other = (ranks_in(tmp_path / name)[0].folder for name in ("1000", "3000"))
+    analyze(tmp_path, "compare", "-bp", base, "-d", other, "--enable_kernel_compare")
+    texts = re.findall("<t[^>]*>(.*?)</t>", workbook(tmp_path, "sharedStrings"))
+    ratios = {}
+    for row in re.findall("<row.*?</row>", workbook(tmp_path, "worksheets/sheet1")):
+        cells = re.findall(r'<c [^>]*?( t="s")?><v>(.*?)</v>', row)
+        names = {texts[int(value)] for is_text, value in cells if is_text}
+        for name in names & {"Gelu", "Softmax"}:
+            ratios[name] = float(cells[-1][1])
+    assert ratios == approx({"Gelu": 3, "Softmax": 1}, rel=0.25)

@@ -1,32 +1,10 @@
 /* The input's first byte picks a version of CPython, and the rest is the job's memory. */
-#include <errno.h>
-
-#include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/image.h"
 #include "user/python/frames.h"
 #include "user/python/interpreter.h"
+#include "user/python/modules.h"
 #include "user/python/stacks.h"
 #include "user/python/thread_names.h"
-
-struct image {
-	const uint8_t *bytes;
-	size_t size;
-};
-
-/* The image repeats through half of the address space, so that random pointers lead on. */
-static int read_image(void *context, uint64_t address, void *out, size_t size)
-{
-	const struct image *image = context;
-
-	if ((int64_t)address <= 0)
-		return -EFAULT;
-	for (size_t done = 0, part; done < size; done += part) {
-		size_t at = (address + done) % image->size;
-
-		part = MIN(size - done, image->size - at);
-		memcpy((uint8_t *)out + done, image->bytes + at, part);
-	}
-	return 0;
-}
 
 static void check_stack(struct python_stacks *stacks, const struct python_frame *frames,
 			size_t count, uint64_t now_ns)
@@ -60,6 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	python_interpreter_find(&memory, &build, &interpreter);
 	python_state_slot_find(&memory, &build, 1);
 	python_thread_names_read(&memory, &build, names);
+	python_module_read(&memory, build.layout, 8, 16, &(struct python_module){ 0 });
 	/* The second time, what was remembered is too old and is read again. */
 	check_stack(&stacks, frames, count, 0);
 	check_stack(&stacks, frames, count, 9 * NS_PER_S);

@@ -1,6 +1,7 @@
 """Fuzzes each parser briefly, from a fixed seed. MSPROF_FUZZ_SECONDS=600 searches for real."""
 
 import os
+import struct
 import subprocess
 from pathlib import Path
 
@@ -10,6 +11,7 @@ HERE = Path(__file__).parent
 CAPTURE = HERE.parent / "data" / "version1.msbpf"
 TARGETS = sorted(path.stem.removeprefix("fuzz_") for path in HERE.glob("fuzz_*.c"))
 RUNS = {
+    "cann_memory": 10_000,
     "elf": 3000,
     "events": 100,
     "instructions": 3000,
@@ -36,6 +38,20 @@ def start_of(path, size):
         return file.read(size)
 
 
+def cann_seeds():
+    """A sound cache entry and a sound graph record, each of a kernel with three matrices."""
+    entry = bytearray(720)
+    vectors = {104: (8, 24), 256: (400, 408), 280: (408, 412), 320: (416, 440), 344: (440, 464)}
+    words = {8: (320,), 168: (304,), 400: (368,), 368: (464, 488), 464: (488, 520, 552)}
+    tensors = {488: (584, 2, 1, 0), 520: (584, 2, 1, 0), 552: (584, 2, 1, 1), 584: (64, 64)}
+    for at, values in (vectors | words | tensors).items():
+        struct.pack_into(f"{len(values)}Q", entry, at, *values)
+    entry[304:311] = b"aclnnMm"
+    yield entry
+    matrices = b"".join(struct.pack("5I24x", side, 2, 1, 64, 64) for side in (0, 0, 1))
+    yield struct.pack("20xI52xI", 48 + len(matrices), 3) + matrices
+
+
 def made_seeds(target, build):
     """Real input, which is not kept in seeds/."""
     if target == "capture":
@@ -45,6 +61,8 @@ def made_seeds(target, build):
         yield subprocess.check_output([dump], input=CAPTURE.read_bytes())[:60_000]
     elif target == "elf":
         yield from map(Path.read_bytes, sorted((build / "tests" / "fixtures").glob("*.so")))
+    elif target == "cann_memory":
+        yield from cann_seeds()
     elif target == "procfs":
         for reader, name in PROCFS_FILES.items():
             yield reader + start_of(Path("/proc", name), 1000)

@@ -116,3 +116,21 @@ def test_a_change_of_pattern_is_reported():
 
 def test_a_seed_fixes_the_stream():
     assert generate("routing", 5, 3) == generate("routing", 5, 3) != generate("routing", 6, 3)
+
+
+@pytest.mark.parametrize("kernels", [4, 12])
+@pytest.mark.parametrize("ending", [[], ["Update"]])
+def test_unnamed_layers_that_open_with_a_pause_are_no_steps(kernels, ending):
+    job = Job(1)
+    job.mark()
+    for _ in range(12):
+        for _ in range(8 * 4):
+            job.pause(20 * job.gap_ns)
+            for kernel in range(kernels):
+                job.launch(f"Kernel{kernel}")
+        for name in ending:
+            job.launch(name)
+        job.sync()
+        job.mark()
+    score = Stream(to_csv(job.rows)).score()
+    assert score.f1 >= 0.95, score

@@ -385,7 +385,7 @@ static void check_core(void *context, const uint8_t *record)
 		unit = strstr(table->cells[3], "(GB/s)") ? 1024 * MIB
 		       : strstr(table->cells[3], "(KB)") ? 1024
 							 : 1;
-		assert_string_equal(table->cells[1], sample.type == CORE_CUBE ? "aic" : "aiv");
+		assert_string_equal(table->cells[1], sample.type == PMU_CORE_CUBE ? "aic" : "aiv");
 		assert_int_equal(whole(table, 2), sample.core);
 		expect(table, share.amount / (metric->basis == PER_SECOND ? 1 : share.base) / unit,
 		       number(table, 4), 0);
@@ -418,9 +418,10 @@ static void test_core_metrics(void **state)
 	FOR_EACH_READ_SIZE(size)
 	{
 		for (int group = PMU_PIPE; group < PMU_GROUPS; group++)
-			check_group(pmu_group_name(group), pmu_program(chip, group, CORE_VECTOR),
-				    *size);
-		check_group("PipeUtilizationExct", pmu_program(chip, PMU_PIPE, CORE_CUBE), *size);
+			check_group(pmu_group_name(group),
+				    pmu_program(chip, group, PMU_CORE_VECTOR), *size);
+		check_group("PipeUtilizationExct", pmu_program(chip, PMU_PIPE, PMU_CORE_CUBE),
+			    *size);
 	}
 }
 

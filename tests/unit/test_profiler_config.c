@@ -80,7 +80,7 @@ static void test_values(void **state)
 		{ EXPERIMENTAL("\"export_type\": \"csv\""), DEFAULTS, "give text or db" },
 		{ EXPERIMENTAL("\"aic_metrics\": \"Memory\""), DEFAULTS, "needs profiler_level" },
 		{ EXPERIMENTAL("\"profiler_level\": \"Level2\", \"aic_metrics\": \"MemoryUB\""),
-		  DEFAULTS " MemoryUB", "each operator is impossible" },
+		  DEFAULTS " MemoryUB", "each operator are impossible" },
 		{ EXPERIMENTAL("\"profiler_level\": \"Level1\", \"aic_metrics\": 7"),
 		  DEFAULTS " PipeUtilization", "aic_metrics: 7 is not valid" },
 		{ EXPERIMENTAL("\"l2_cache\": true, \"host_sys\": [\"cpu\"]"), DEFAULTS " L2Cache",

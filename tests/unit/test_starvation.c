@@ -61,8 +61,8 @@ static void test_a_read_that_spans_a_loss_proves_nothing(void **state)
 		add(trace, 2 * NS_PER_S,
 		    (struct event){ .kind = EVENT_LOST, .lost = { 1900 * NS_PER_MS, 0, 5000 } });
 		read_queue(trace, 2003 * NS_PER_MS, 2 * NS_PER_S, head);
-		assert_int_equal(starvation_measure(trace_job(trace, PID), ALL_TIME, &starvation),
-				 0);
+		assert_int_equal(
+			starvation_measure(trace_job(trace, PID), ALL_TIME, NULL, &starvation), 0);
 		at = VEC_COUNT_UNTIL(starvation.evidence, end_ns, ORIGIN_NS + NS_PER_S);
 		assert_in_range(at, 0, starvation.evidence.count - 1);
 		assert_int_equal(starvation.evidence.items[at].kind, EVIDENCE_COARSE);

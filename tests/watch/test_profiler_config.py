@@ -70,7 +70,7 @@ def test_keys_choose_ranks_and_the_export(host, start_watch):
     folder = watch.folder / "runs" / "a"
     (capture,) = folder.glob("*.msbpf")
     assert [job["pid"] for job in report_of(capture)["jobs"]] == [ranks[1].pid]
-    assert "record_shapes: true is impossible from outside" in watch.stderr
+    assert "failed the check of their layout" in str(report_of(capture))
     assert list(folder.rglob("trace_view.json"))
     assert list(folder.rglob("*.db"))
     assert json.loads(next(folder.rglob("profiler_metadata.json")).read_text())["run"] == {

@@ -16,6 +16,10 @@ enum {
 	OPTION_ACTIVITIES,
 	OPTION_WITH_STACK,
 	OPTION_NO_STACKS,
+	OPTION_RECORD_SHAPES,
+	OPTION_OP_ATTR,
+	OPTION_WITH_FLOPS,
+	OPTION_WITH_MODULES,
 	OPTION_PROBE,
 	OPTION_PROBE_THRESHOLD,
 	OPTION_STEP_PROBE,
@@ -109,6 +113,15 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_NO_STACKS:
 		options->skips_stacks = true;
 		break;
+	case OPTION_RECORD_SHAPES:
+	case OPTION_OP_ATTR:
+	case OPTION_WITH_FLOPS:
+		options->plan.skips[GROUP_SHAPES] = false;
+		options->with_attributes |= key == OPTION_OP_ATTR;
+		break;
+	case OPTION_WITH_MODULES:
+		options->plan.skips[GROUP_CALLERS] = false;
+		break;
 	case OPTION_PROBE:
 		if (options->plan.timed_count == USER_PROBES)
 			usage_error("--probe: give at most %d functions", USER_PROBES);
@@ -135,6 +148,18 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	return 0;
 }
 
+static void check_deep_options(const struct recorder_options *options)
+{
+	const bool *skips = options->plan.skips;
+
+	if (!skips[GROUP_CALLERS] && !recorder_takes_stacks(options))
+		usage_error("--with-modules needs Python stacks; drop --no-stacks, and keep cpu in "
+			    "--activities");
+	if (skips[GROUP_SENDS] && !(skips[GROUP_SHAPES] && skips[GROUP_CALLERS]))
+		usage_error("shapes, FLOPs and modules belong to single launches; drop "
+			    "--no-send-probe");
+}
+
 static error_t parse_probe_option(int key, char *text, struct argp_state *state)
 {
 	struct recorder_options *options = state->input;
@@ -145,6 +170,8 @@ static error_t parse_probe_option(int key, char *text, struct argp_state *state)
 		usage_error("--with-stack needs the cpu activity; add it to --activities");
 	if (key == ARGP_KEY_END && options->with_stack && options->skips_stacks)
 		usage_error("give only one of --with-stack and --no-stacks");
+	if (key == ARGP_KEY_END)
+		check_deep_options(options);
 	return parse_option(key, text, state);
 }
 
@@ -184,6 +211,17 @@ const struct argp probe_argp = {
 			{ "with-stack", OPTION_WITH_STACK, NULL, 0,
 			  "add native frames to the Python stacks of CPU samples", 0 },
 			{ "no-stacks", OPTION_NO_STACKS, NULL, 0, "take no Python stacks", 0 },
+			{ "record-shapes", OPTION_RECORD_SHAPES, NULL, 0,
+			  "read each kernel's shapes, types, formats and cores", 0 },
+			{ "op-attr", OPTION_OP_ATTR, NULL, 0,
+			  "the same, with its attributes where they can be read", 0 },
+			{ "record-op-args", 0, NULL, OPTION_ALIAS, NULL, 0 },
+			{ "with-flops", OPTION_WITH_FLOPS, NULL, 0,
+			  "read the shapes, which give the FLOPs of matmuls, convolutions and "
+			  "attention",
+			  0 },
+			{ "with-modules", OPTION_WITH_MODULES, NULL, 0,
+			  "find the line and the module that launch each operator", 0 },
 			{ "probe", OPTION_PROBE, "LIB:SYMBOL", 0,
 			  "time a native function; may be repeated", 0 },
 			{ "probe-threshold", OPTION_PROBE_THRESHOLD, "MS", 0,

@@ -1,5 +1,7 @@
 #include "analysis/report/report.h"
 
+#include <strings.h>
+
 #include "user/arguments/captures.h"
 #include "user/arguments/values.h"
 #include "user/cli/captures.h"
@@ -15,12 +17,14 @@ struct arguments {
 
 enum {
 	OPTION_JSON = 256,
-	OPTION_OP
+	OPTION_OP,
+	OPTION_BY
 };
 
 static const struct argp_option options[] = {
 	{ "json", OPTION_JSON, NULL, 0, "print JSON", 0 },
 	{ "op", OPTION_OP, "NAME", 0, "look at one operator", 0 },
+	{ "by", OPTION_BY, "module", 0, "print the tree of the model's modules", 0 },
 	{ 0 },
 };
 
@@ -38,6 +42,15 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_OP:
 		arguments->report.op = text;
 		return 0;
+	case OPTION_BY:
+		if (strcasecmp(text, "module") != 0 && strcasecmp(text, "modules") != 0)
+			usage_error("--by: '%s' is not valid; give module", text);
+		arguments->report.by_module = true;
+		return 0;
+	case ARGP_KEY_END:
+		if (arguments->report.op && arguments->report.by_module)
+			usage_error("give only one of --op and --by");
+		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
@@ -50,6 +63,19 @@ static bool has_operator(const struct session *session, const char *name)
 			if (strcmp(total->name, name) == 0)
 				return true;
 		}
+		VEC_FOR(each, (*findings)->device.operators) {
+			if (strcmp(each->name, name) == 0)
+				return true;
+		}
+	}
+	return false;
+}
+
+static bool has_modules(const struct session *session)
+{
+	VEC_FOR(findings, session->jobs) {
+		if ((*findings)->device.modules.count)
+			return true;
 	}
 	return false;
 }
@@ -73,6 +99,9 @@ int command_report(int argc, char **argv)
 	if (!err && arguments.report.op && !has_operator(&session, arguments.report.op))
 		err = fail("no operator is called '%s'; `report --json` lists all names",
 			   arguments.report.op);
+	if (!err && arguments.report.by_module && !has_modules(&session))
+		err = fail("no operator's module is known; record a Python job with "
+			   "--with-modules, and see the report's notes");
 	if (!err)
 		err = (arguments.json ? report_json : report_text)(&session, &arguments.report,
 								   stdout);

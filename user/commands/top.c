@@ -77,6 +77,7 @@ static void parse(int argc, char **argv, struct top *top)
 
 	*top = (struct top){ .interval_ns = DEFAULT_INTERVAL_NS, .frames = -1 };
 	recorder_options_init(&top->options.recorder);
+	recorder_options_stand(&top->options.recorder);
 	top->options.recorder.queue_hz = QUEUE_HZ;
 	top->options.recorder.skips_stacks = true;
 	top->options.recorder.most_overhead = STANDING_OVERHEAD;

@@ -76,6 +76,7 @@ static int start(struct watch *watch)
 			.devices = options->recorder.counters.devices,
 		};
 	}
+	recorder_options_stand(&wanted->recorder);
 	/* The driver's installer skips its hot reset while any process has a device open. */
 	wanted->recorder.counters.starts_released = true;
 	err = monitor_start(&watcher->monitor, wanted);

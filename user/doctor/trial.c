@@ -103,7 +103,7 @@ static void write_job(const struct job *job, struct tally *tally, struct json_ou
 
 	tally->job = job;
 	tally->sweeps = tally->first_submitted = tally->last_submitted = 0;
-	sweeps_walk(job, take_sweep, tally);
+	sweeps_walk(job, NULL, take_sweep, tally);
 	count_tasks(job, tally);
 	VEC_FOR(thread, job->trace->threads)
 		consumers += (*thread)->pid == job->pid &&

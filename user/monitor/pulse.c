@@ -68,7 +68,7 @@ int pulse_take(const struct job *job, uint64_t since_ns, struct pulse *out)
 	int err;
 
 	*out = (struct pulse){ .entries_per_s = NAN };
-	err = sweeps_walk(job, read_sweep, &reading);
+	err = sweeps_walk(job, NULL, read_sweep, &reading);
 	/* A tail that nearly goes round its ring between two samples may have done so unseen. */
 	if (reading.first_ns && out->sampled_ns > reading.first_ns &&
 	    reading.most_entries < job->queue_samples.items[0].depth * 7U / 8)

@@ -1,9 +1,11 @@
 #include "user/probes/loader.h"
 
+#include <bpf/bpf.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "analysis/support/text.h"
 #include "user/cli/messages.h"
 #include "user/python/walkers.h"
 
@@ -59,6 +61,8 @@ static void prepare(const struct loaded *loaded, const struct programs_options *
 	bpf_object__for_each_program(program, loaded->object) {
 		if (loaded->uprobe_links && bpf_program__type(program) == BPF_PROG_TYPE_KPROBE)
 			bpf_program__set_expected_attach_type(program, UPROBE_LINK_TYPE);
+		if (text_starts_with(bpf_program__name(program), "deep_"))
+			bpf_program__set_autoload(program, options->is_deep);
 		if (loaded->breaks_user_reads)
 			break_user_reads(program);
 	}
@@ -73,6 +77,14 @@ static void prepare(const struct loaded *loaded, const struct programs_options *
 		       i < buffers->count ? buffers->bytes_each : (size_t)sysconf(_SC_PAGESIZE));
 	}
 	python_walkers_choose(loaded->object, options->python_stacks);
+}
+
+static int connect_deep_walk(const struct bpf_object *object)
+{
+	int program = bpf_program__fd(bpf_object__find_program_by_name(object, "deep_walk"));
+
+	return bpf_map_update_elem(bpf_object__find_map_fd_by_name(object, "to_deep_walk"),
+				   &(uint32_t){ 0 }, &program, BPF_ANY);
 }
 
 static int load(enum buffer_kind kind, const struct programs_options *options, struct loaded *out)
@@ -91,6 +103,8 @@ static int load(enum buffer_kind kind, const struct programs_options *options, s
 	err = bpf_object__load(out->object);
 	if (!err && options->python_stacks)
 		err = python_walkers_connect(out->object);
+	if (!err && options->is_deep)
+		err = connect_deep_walk(out->object);
 	if (err) {
 		bpf_object__close(out->object);
 		out->object = NULL;

@@ -17,7 +17,7 @@ struct source {
 	uint64_t device;
 	uint64_t key; /* in `placement.files` */
 	struct elf_file *elf; /* stays open for a file with probed functions */
-	bool is_probed; /* it is a vendor's library, or one that the user named */
+	bool is_probed; /* it is a vendor's or a framework's library, or one that the user named */
 	bool is_due; /* its exits are placed, and its entries are next */
 	bool is_unreadable, has_dependencies_listed;
 };
@@ -120,7 +120,7 @@ static bool is_wanted(const struct work *work, int group)
 /* Ioctls time the runtime's copies and allocations well enough, and names are not timed. */
 static bool needs_exits(const struct vendor_symbol *symbol)
 {
-	if (symbol->group == GROUP_NAMES)
+	if (symbol->group == GROUP_NAMES || symbol->group == GROUP_SHAPES)
 		return false;
 	return symbol->group != GROUP_CALLS || !text_starts_with(symbol->name, "rt");
 }
@@ -168,6 +168,21 @@ static bool is_vendor_library(const char *name)
 	return *library;
 }
 
+static bool may_be_in(const struct vendor_symbol *symbol, const char *name)
+{
+	return symbol->library ? is_named(name, symbol->library) : is_vendor_library(name);
+}
+
+/* A framework's symbols take long to read, so they are left alone unless one is wanted. */
+static bool has_wanted_symbols(const struct work *work, const char *name)
+{
+	for (const struct vendor_symbol *symbol = vendor_symbols; symbol->name; symbol++) {
+		if (symbol->library && is_wanted(work, symbol->group) && may_be_in(symbol, name))
+			return true;
+	}
+	return is_vendor_library(name);
+}
+
 /* A bit for each of the user's probes that is in this file, as in `user_probes_placed`. */
 static uint32_t user_probes_in(const struct probe_plan *plan, const char *name)
 {
@@ -194,7 +209,7 @@ static void add_source(struct work *work, const char *name, const char *path, ui
 		.path = strdup(path),
 		.device = device,
 		.key = key,
-		.is_probed = is_vendor_library(name) || user_probes_in(work->plan, name),
+		.is_probed = has_wanted_symbols(work, name) || user_probes_in(work->plan, name),
 	};
 	if (!source->name || !source->path)
 		work->err = -ENOMEM;
@@ -282,6 +297,15 @@ static int place_user_probe(struct batch *batch, size_t number, enum pass pass, 
 	return MIN(found, 0) ?: err;
 }
 
+/* A framework's full table of symbols may run to 100 MB. */
+static bool is_sought_in(const struct vendor_symbol *symbol, const struct source *source)
+{
+	struct elf_symbol found;
+
+	return may_be_in(symbol, source->name) &&
+	       (!symbol->library || elf_file_exports(source->elf, symbol->name, &found, 1));
+}
+
 static int place_functions(struct work *work, struct source *source, enum pass pass,
 			   bool *is_waiting)
 {
@@ -289,9 +313,11 @@ static int place_functions(struct work *work, struct source *source, enum pass p
 	struct batch batch = { .work = work, .source = source };
 	int found = 0, err;
 
-	for (const struct vendor_symbol *symbol = vendor_symbols;
-	     found >= 0 && symbol->name && is_vendor_library(source->name); symbol++)
-		found = place_function(&batch, symbol, pass, is_waiting);
+	for (const struct vendor_symbol *symbol = vendor_symbols; found >= 0 && symbol->name;
+	     symbol++)
+		found = is_sought_in(symbol, source)
+				? place_function(&batch, symbol, pass, is_waiting)
+				: 0;
 	for (size_t number = 0; found >= 0 && number <= USER_PROBES; number++) {
 		if (user_probes >> number & 1)
 			found = place_user_probe(&batch, number, pass, is_waiting);

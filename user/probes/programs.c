@@ -24,7 +24,7 @@
 struct programs {
 	struct loaded loaded;
 	struct probe_config config;
-	bool samples, has_disarmed;
+	bool samples, has_disarmed, is_deep;
 	unsigned sample_hz;
 	fd_list tracepoints, syscalls, clocks, faults;
 	cpu_set_t sampled[MAX_CPUS / CPU_SETSIZE];
@@ -200,6 +200,7 @@ int programs_start(const struct programs_options *options, struct programs **out
 		return -ENOMEM;
 	programs->samples = options->scheduler;
 	programs->sample_hz = SAMPLE_HZ;
+	programs->is_deep = options->is_deep;
 	err = loader_load(options, &programs->loaded);
 	if (!err)
 		err = attach_tracepoints(programs, options);
@@ -298,6 +299,11 @@ static struct disarmed disarmed_of(const struct programs *programs, pid_t pid)
 bool programs_take_stacks(const struct programs *programs)
 {
 	return programs->config.python_stacks;
+}
+
+bool programs_go_deep(const struct programs *programs)
+{
+	return programs->is_deep;
 }
 
 int programs_trace_syscalls(struct programs *programs, bool on)

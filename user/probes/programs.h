@@ -8,6 +8,7 @@
 struct programs_options {
 	bool scheduler; /* also switches, wake-ups and interrupts */
 	bool python_stacks;
+	bool is_deep; /* it loads the programs for shapes and callers */
 	uint64_t user_threshold_ns;
 	uint64_t buffer_bytes; /* the budget for all buffers */
 	unsigned most_threads;
@@ -33,6 +34,7 @@ int programs_sample_cpus_of(struct programs *programs, pid_t tid);
 void programs_sample_at(struct programs *programs, unsigned hz);
 void programs_stop_sampling(struct programs *programs);
 bool programs_take_stacks(const struct programs *programs);
+bool programs_go_deep(const struct programs *programs);
 /* They are on at first. Returns 0, or -errno if they stay off. */
 int programs_trace_syscalls(struct programs *programs, bool on);
 /* Replaces what was disarmed of a process. Returns 0 or -errno. */

@@ -5,8 +5,8 @@
 
 #include "analysis/support/text.h"
 #include "user/process/elf_file.h"
+#include "user/process/memory.h"
 #include "user/process/proc_files.h"
-#include "user/python/memory.h"
 
 /* Kubernetes sets several variables for each service of a namespace. */
 #define MAX_VARIABLES 16384

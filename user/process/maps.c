@@ -45,6 +45,7 @@ static bool parse_line(char *line, enum maps_kind kind, struct mapping *out)
 	out->end = take_number(&line, 16);
 	if (strnlen(line, permissions_size) < permissions_size ||
 	    (kind == MAPS_CODE && line[2] != 'x') ||
+	    (kind == MAPS_HEAP && (line[1] != 'w' || line[3] != 'p')) ||
 	    (kind == MAPS_SHARED_MEMORY && (line[1] != 'w' || line[3] != 's')))
 		return false;
 	line += permissions_size;
@@ -55,6 +56,8 @@ static bool parse_line(char *line, enum maps_kind kind, struct mapping *out)
 	out->path = line + strspn(line, " ");
 	cut_suffix(out->path, "\n");
 	cut_suffix(out->path, " (deleted)");
+	if (kind == MAPS_HEAP)
+		return !*out->path || strcmp(out->path, "[heap]") == 0;
 	return kind == MAPS_SHARED_MEMORY ? is_shared_memory(out->path) : out->path[0] == '/';
 }
 

@@ -21,6 +21,7 @@ enum maps_kind {
 	MAPS_CODE,
 	MAPS_FILES, /* all of them */
 	MAPS_SHARED_MEMORY, /* that it can write to */
+	MAPS_HEAP, /* private, and of no file */
 };
 
 /* Both return 0, -ESRCH, -ETIMEDOUT or another -errno. The first reads its code. */

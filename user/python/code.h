@@ -1,9 +1,9 @@
 /* Copies what a stack needs out of a code object. */
 #pragma once
 
+#include "user/process/memory.h"
 #include "user/python/build.h"
 #include "user/python/lines.h"
-#include "user/python/memory.h"
 
 struct python_code {
 	char *name,

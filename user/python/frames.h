@@ -4,7 +4,7 @@
 #include <sys/types.h>
 
 #include "bpf/python_state.h"
-#include "user/python/memory.h"
+#include "user/process/memory.h"
 
 /* The fingerprint of the object at `code`, as it is now. Its start is left in `head`. */
 int python_code_fingerprint(const struct memory *memory, const struct python_offsets *offsets,

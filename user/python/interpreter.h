@@ -1,8 +1,8 @@
 /* Checks a known layout against a live interpreter, and finds the parts that the probes read. */
 #pragma once
 
+#include "user/process/memory.h"
 #include "user/python/build.h"
-#include "user/python/memory.h"
 
 /*
  * Returns 0, -EAGAIN while the interpreter has not started or has ended, -EPROTO if its memory

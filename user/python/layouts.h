@@ -8,6 +8,7 @@
 #define PYTHON_OBJECT_SIZE 16 /* the length of a str or bytes */
 #define PYTHON_BYTES_DATA 32
 #define PYTHON_TEXT_STATE 32
+#define PYTHON_TYPE_NAME 24
 #define PYTHON_TYPE_BASIC_SIZE 32
 #define PYTHON_TYPE_FLAGS 168
 #define PYTHON_TYPE_DICT_OFFSET 288

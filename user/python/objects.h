@@ -1,8 +1,8 @@
 /* Reads str, dict and the attributes of plain instances. Any of them may change meanwhile. */
 #pragma once
 
+#include "user/process/memory.h"
 #include "user/python/layouts.h"
-#include "user/python/memory.h"
 
 #define PYTHON_TYPE_IS_INT (1 << 24)
 #define PYTHON_TYPE_IS_BYTES (1 << 27)

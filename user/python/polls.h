@@ -7,7 +7,7 @@
 #include "analysis/support/intervals.h"
 #include "analysis/support/map.h"
 #include "bpf/python_state.h"
-#include "user/python/memory.h"
+#include "user/process/memory.h"
 
 #define PYTHON_POLL_MS (1000 / SAMPLE_HZ)
 /* They need outlast only the delay of the events. */

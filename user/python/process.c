@@ -8,7 +8,6 @@
 #include "user/python/frames.h"
 #include "user/python/interpreter.h"
 #include "user/python/polls.h"
-#include "user/python/stacks.h"
 #include "user/python/thread_names.h"
 
 /* A process may not have loaded or started its interpreter yet. */
@@ -139,6 +138,8 @@ static int check_interpreter(struct python_process *python)
 		return err;
 	image->is_checked = true;
 	image->stacks = (struct python_stacks){ .pid = python->pid, .build = &image->build };
+	if (programs_go_deep(python->programs))
+		image->interpreter.offsets.argument_size = sizeof(uint64_t);
 	tell_probes(python, python->interpreters_fd, python->pid, &image->interpreter);
 	return 0;
 }
@@ -353,6 +354,20 @@ bool python_process_polled_stack(struct python_process *python, const struct eve
 		name_if_new(python, event.tid);
 	*out = event;
 	return event.stack.collecting || event.stack.frame;
+}
+
+size_t python_process_calls(struct python_process *python, const struct event *stack,
+			    const void *data, struct python_call out[PYTHON_MAX_FRAMES])
+{
+	return python_stack_calls(&python->image.stacks, data,
+				  stack->data_size / sizeof(struct python_frame), stack->time_ns,
+				  out);
+}
+
+int python_process_module(const struct python_process *python, uint64_t object, uint64_t parent,
+			  struct python_module *out)
+{
+	return python_module_of(python->pid, python->image.build.layout, object, parent, out);
 }
 
 bool python_process_has_stacks(const struct python_process *python, uint32_t tid)

@@ -4,6 +4,8 @@
 #include <sys/types.h>
 
 #include "user/probes/programs.h"
+#include "user/python/modules.h"
+#include "user/python/stacks.h"
 #include "user/record/journal.h"
 
 struct python_process;
@@ -19,6 +21,12 @@ void python_process_is_job(struct python_process *python);
 void python_process_end(struct python_process *python);
 /* Takes each of the process's events. Gives an EVENT_STACK its `frame`. */
 void python_process_interpret(struct python_process *python, struct event *event, const void *data);
+/* The frames of that event, outermost first. Their texts hold until the next. */
+size_t python_process_calls(struct python_process *python, const struct event *stack,
+			    const void *data, struct python_call out[PYTHON_MAX_FRAMES]);
+/* As python_module_read(). */
+int python_process_module(const struct python_process *python, uint64_t object, uint64_t parent,
+			  struct python_module *out);
 /* Whether a thread has shown a stack. */
 bool python_process_has_stacks(const struct python_process *python, uint32_t tid);
 

@@ -125,3 +125,19 @@ size_t python_stack_name(struct python_stacks *stacks, const struct python_frame
 	}
 	return any_read ? named : 0;
 }
+
+size_t python_stack_calls(struct python_stacks *stacks, const struct python_frame *frames,
+			  size_t count, uint64_t now_ns, struct python_call out[PYTHON_MAX_FRAMES])
+{
+	size_t named = 0;
+
+	for (size_t i = MIN(count, PYTHON_MAX_FRAMES); i--;) {
+		const struct known_code *known = find_code(stacks, &frames[i], now_ns);
+
+		if (known && known->code.name)
+			out[named++] = (struct python_call){ known->code.name, known->code.file,
+							     frames[i].first_argument &
+								     ~PYTHON_REFERENCE_TAG };
+	}
+	return named;
+}

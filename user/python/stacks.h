@@ -2,11 +2,16 @@
 #pragma once
 
 #include "analysis/trace/stacks.h"
+#include "user/process/memory.h"
 #include "user/python/build.h"
-#include "user/python/memory.h"
 
 /* One more stands for those that were left out. */
 #define PYTHON_MAX_NAMES (PYTHON_MAX_FRAMES + 1)
+
+struct python_call {
+	const char *function, *file;
+	uint64_t first_argument;
+};
 
 /* Set `build` and one of the first two, and zero the rest. */
 struct python_stacks {
@@ -23,6 +28,9 @@ struct python_stacks {
  */
 size_t python_stack_name(struct python_stacks *stacks, const struct python_frame *frames,
 			 size_t count, uint64_t now_ns, struct frame_name out[PYTHON_MAX_NAMES]);
+/* Likewise, with each one's first local in place of its line. */
+size_t python_stack_calls(struct python_stacks *stacks, const struct python_frame *frames,
+			  size_t count, uint64_t now_ns, struct python_call out[PYTHON_MAX_FRAMES]);
 void python_stacks_free(struct python_stacks *stacks);
 
 /* A library's file from its folder of packages or its lib/python3 on; else the base name. */

@@ -3,8 +3,8 @@
 
 #include <sys/types.h>
 
+#include "user/process/memory.h"
 #include "user/python/build.h"
-#include "user/python/memory.h"
 
 #define PYTHON_MAX_THREAD_NAMES 512
 

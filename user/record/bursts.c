@@ -93,7 +93,7 @@ static void consider_rationing(struct recorder *recorder, struct process *job)
 {
 	double grace_ns = MIN(GRACE_NS_A_BUDGET * budget_of(recorder), LONGEST_GRACE_NS);
 
-	if (!job->budget.is_over || recorder->bursts.is_held) {
+	if (!job->budget.is_over || recorder->bursts.is_held || deep_is_on(&job->deep)) {
 		light_steps_stop(&job->steps);
 		return;
 	}
@@ -213,6 +213,7 @@ void bursts_update(struct recorder *recorder)
 	FOR_JOBS(job, recorder)
 	{
 		account(recorder, *job);
+		deep_update(recorder, *job);
 		light_steps_poll(recorder, *job);
 		if (!(*job)->budget.is_rationed)
 			consider_rationing(recorder, *job);

@@ -24,6 +24,10 @@ static void store_options(struct journal *journal, const struct recorder_options
 		journal_property(journal, 0, PROPERTY_NO_NPU, "1");
 	if (options->with_stack)
 		journal_property(journal, 0, PROPERTY_WITH_STACK, "1");
+	if (!options->plan.skips[GROUP_SHAPES])
+		journal_property(journal, 0, PROPERTY_RECORD_SHAPES, "1");
+	if (!options->plan.skips[GROUP_CALLERS])
+		journal_property(journal, 0, PROPERTY_WITH_MODULES, "1");
 	if (options->plan.step.text)
 		journal_property(journal, 0, PROPERTY_STEP_PROBE, "%s", options->plan.step.text);
 	for (size_t i = 0; i < options->plan.timed_count; i++) {

@@ -149,17 +149,18 @@ static uint32_t name_kernel_stack(struct recorder *recorder, const uint64_t *fra
 {
 	uint32_t stack = 0;
 
-	while (count--) {
-		struct frame_name name = { symbolizer_kernel(recorder->symbolizer, frames[count]),
-					   "", .kind = FRAME_KERNEL };
+	/* BPF programs and trampolines come and go, and so have no names. */
+	for (size_t i = count; i--;) {
+		struct frame_name name = { symbolizer_kernel(recorder->symbolizer, frames[i]), "",
+					   .kind = FRAME_KERNEL };
 
 		if (name.function)
 			stack = journal_stack(&recorder->journal, stack, &name, 1);
-		else
-			journal_note(&recorder->journal, 0,
-				     "Some kernel functions have no names, so page faults there "
-				     "count as host_code. See kernel.kptr_restrict.");
 	}
+	if (count > 1 && !stack)
+		journal_note(&recorder->journal, 0,
+			     "Some kernel functions have no names, so page faults there "
+			     "count as host_code. See kernel.kptr_restrict.");
 	return stack;
 }
 
@@ -213,6 +214,35 @@ static void watch_queue(struct recorder *recorder, struct process *process, stru
 		*known = position;
 }
 
+static bool interpret_call(struct recorder *recorder, struct process *process,
+			   const struct event *event)
+{
+	retries_end(&process->last_sends, &recorder->journal, event->tid);
+	if (event->call.id == CALL_FEED && !(event->call.flags & CALL_OPEN))
+		saw_work(recorder, process);
+	if (event->call.id == CALL_REPLAY && process->is_job)
+		graphs_saw_replay(recorder, process, event->call.arguments[0]);
+	if (call_is_collective(event->call.id)) {
+		process->calls_collectives = true;
+		deep_saw_collective(process, event);
+	}
+	return process->is_job &&
+	       (event->call.id == CALL_STEP_PROBE ||
+		!arming_rests(process, source_of_call(event->call.id), event->time_ns));
+}
+
+static bool interpret_mark(struct recorder *recorder, struct process *process, struct event *event,
+			   const void *data)
+{
+	char buffer[EVENT_PATH_SIZE + 1];
+	const char *text = job_text_of(recorder, process, event, data, buffer);
+
+	if (event->mark.type == MARK_FRAMEWORK && !is_optimizer_step(text))
+		return false;
+	event->mark.text = journal_text(&recorder->journal, text);
+	return process->is_job && !arming_rests(process, SOURCE_MARKS, event->time_ns);
+}
+
 /* Returns whether the event is to be stored. */
 static bool interpret(struct recorder *recorder, struct process *process, struct event *event,
 		      const void *data)
@@ -225,6 +255,10 @@ static bool interpret(struct recorder *recorder, struct process *process, struct
 	case EVENT_OPERATOR_CALL:
 		naming_called(recorder, process, event,
 			      job_text_of(recorder, process, event, data, text));
+		return false;
+	case EVENT_EXECUTOR:
+	case EVENT_ARGUMENT:
+		deep_take(recorder, process, event, data);
 		return false;
 	case EVENT_POLL:
 		late_read_poll(recorder, process, event);
@@ -247,17 +281,9 @@ static bool interpret(struct recorder *recorder, struct process *process, struct
 	case EVENT_SYSCALL:
 		return interpret_syscall(recorder, process, event);
 	case EVENT_CALL:
-		retries_end(&process->last_sends, &recorder->journal, event->tid);
-		if (event->call.id == CALL_FEED && !(event->call.flags & CALL_OPEN))
-			saw_work(recorder, process);
-		process->calls_collectives |= call_is_collective(event->call.id);
-		return process->is_job &&
-		       (event->call.id == CALL_STEP_PROBE ||
-			!arming_rests(process, source_of_call(event->call.id), event->time_ns));
+		return interpret_call(recorder, process, event);
 	case EVENT_MARK:
-		event->mark.text = journal_text(&recorder->journal,
-						job_text_of(recorder, process, event, data, text));
-		return process->is_job && !arming_rests(process, SOURCE_MARKS, event->time_ns);
+		return interpret_mark(recorder, process, event, data);
 	case EVENT_INTERRUPT:
 		event->interrupt.name =
 			name_interrupt(recorder, event->interrupt.type, event->interrupt.number);
@@ -268,7 +294,9 @@ static bool interpret(struct recorder *recorder, struct process *process, struct
 		interpret_sample(recorder, process, event, data);
 		return true;
 	case EVENT_STACK:
-		if (event->stack.moment == PYTHON_BEFORE_WAIT)
+		if (event->stack.moment == PYTHON_AT_LAUNCH)
+			deep_take(recorder, process, event, data);
+		if (event->stack.moment > PYTHON_AT_WAIT)
 			return false;
 		native_stacks_join(recorder->native_stacks, event);
 		return true;

@@ -25,7 +25,7 @@ struct queue {
 	uint16_t device; /* as the job numbers it; DEVICE_UNKNOWN until it sends */
 	bool active, fed, listed, is_fresh, has_run;
 	bool is_posted; /* since it was last listed anew */
-	uint64_t moved_ns;
+	uint64_t moved_ns, active_ns;
 };
 
 struct job_queues {
@@ -42,7 +42,7 @@ struct job_queues {
 	unsigned misses; /* discoveries in a row that left some */
 	uint64_t send_ns, discovery_ns, discovery_cost_ns;
 	int listed_device;
-	bool is_light;
+	bool is_light, replays;
 	bool lacks_files; /* so each sweep needs the list */
 	/* What the last discovery lacked: a device's list, or the state of some queue. */
 	bool lacks_list, has_unread;
@@ -85,6 +85,7 @@ static void activate(struct job_queues *job, struct queue *queue)
 	if (queue->active || VEC_PUSH(job->active, queue - job->queues.items))
 		return;
 	queue->active = true;
+	queue->active_ns = queue->moved_ns;
 	if (!queue->file && !queue->state.is_cut_off &&
 	    queue_file_open(job->procfs, queue->host_device, queue->state.channel, &queue->file))
 		job->lacks_files = true;
@@ -133,6 +134,11 @@ void job_queues_saw_send(struct job_queues *job, uint16_t device, uint16_t id)
 	activate(job, queue);
 }
 
+void job_queues_saw_replay(struct job_queues *job)
+{
+	job->replays = true;
+}
+
 void job_queues_set_light(struct job_queues *job, bool is_light)
 {
 	job->is_light = is_light;
@@ -160,6 +166,20 @@ static bool is_parked(const struct job_queues *job, const struct queue *queue)
 	return !queue->fed && job->queues.count > 1 &&
 	       (queue_looks_parked(&queue->state) ||
 		(job->send_ns && !queue->has_run && queue->state.head != queue->state.tail));
+}
+
+/* A server has more graphs than can be read at once, so they take turns. */
+static void make_room(struct job_queues *job)
+{
+	VEC_FOR(index, job->active) {
+		struct queue *queue = &job->queues.items[*index];
+
+		if (is_parked(job, queue) && queue->active_ns + QUIET_NS < monotonic_ns()) {
+			queue->active = false;
+			*index = job->active.items[--job->active.count];
+			return;
+		}
+	}
 }
 
 static int take_queue(void *context, const struct queue_state *state)
@@ -191,6 +211,8 @@ static int take_queue(void *context, const struct queue_state *state)
 	job->has_unread |= state->is_cut_off ||
 			   (!queue_state_readable(state) && state->channel >= 0 && state->sent);
 	works = moved || (state->head != state->tail && !is_parked(job, queue));
+	if (moved && job->replays && !queue->active && job->active.count >= MAX_UNFED_ACTIVE)
+		make_room(job);
 	if (works && queue_state_readable(state) &&
 	    (job->active.count < MAX_UNFED_ACTIVE || (moved && (!job->send_ns || job->is_light))))
 		activate(job, queue);
@@ -273,7 +295,8 @@ static bool needs_discovery(const struct job_queues *job, uint64_t now_ns, unsig
 	if (misses_any && job->misses < MAX_MISSES)
 		return rested_ns >=
 		       MAX(URGENT_REST_NS, URGENT_REST_FACTOR * job->discovery_cost_ns);
-	return (misses_any || job->lacks_list || now_ns - job->send_ns > QUIET_NS) &&
+	return (misses_any || job->lacks_list || job->replays ||
+		now_ns - job->send_ns > QUIET_NS) &&
 	       rested_ns >= MAX(DISCOVERY_REST_NS,
 				(slowness > 1 || job->is_light ? THRIFTY_REST_FACTOR
 							       : DISCOVERY_REST_FACTOR) *

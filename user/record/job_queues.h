@@ -24,3 +24,4 @@ void job_queues_discover(struct job_queues *job, unsigned slowness);
 void job_queues_sweep(struct job_queues *job);
 void job_queues_set_light(struct job_queues *job, bool is_light);
 bool job_queues_are_light(const struct job_queues *job);
+void job_queues_saw_replay(struct job_queues *job);

@@ -160,6 +160,8 @@ void job_begin(struct recorder *recorder, struct process *process)
 	describe_job(journal, process);
 	arming_begin(recorder, process);
 	check_send_probes(recorder, process);
+	process->kernels.types.pid = process->pid;
+	deep_begin(recorder, process);
 	files_learn_driver(recorder, process);
 	if (process->python)
 		python_process_is_job(process->python);
@@ -306,6 +308,7 @@ void job_end(struct recorder *recorder, struct process *process)
 {
 	retries_end(&process->last_sends, &recorder->journal, 0);
 	overhead_store(recorder, process);
+	deep_end(recorder, process);
 	if (!process->gone_ns)
 		identity_read(&process->identity, process->pid, &recorder->journal);
 	if (recorder->programs)

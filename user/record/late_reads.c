@@ -1,26 +1,13 @@
 #include <stdio.h>
 
 #include "user/process/descriptors.h"
-#include "user/python/memory.h"
+#include "user/process/memory.h"
 #include "user/record/state.h"
 
 /* A library may be unloaded, and another put in its place. */
 #define NAMES_KEPT_NS (200 * NS_PER_MS)
-#define SMALLEST_PAGE 4096
-#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
-/* A text may end just before a page that is not mapped. */
-static void read_text(struct process *process, uint64_t address, char out[EVENT_NAME_SIZE])
-{
-	size_t size = EVENT_NAME_SIZE - 1,
-	       first = MIN(size, SMALLEST_PAGE - address % SMALLEST_PAGE);
-
-	out[size] = '\0';
-	if (memory_read_process(&process->pid, address, out, first) ||
-	    (first < size && !memchr(out, '\0', first) &&
-	     memory_read_process(&process->pid, address + first, out + first, size - first)))
-		out[0] = '\0';
-}
+#define MEMORY_OF(process) (&(struct memory){ memory_read_process, &(process)->pid })
 
 static void forget_names(struct late_reads *reads)
 {
@@ -29,20 +16,13 @@ static void forget_names(struct late_reads *reads)
 	map_free(&reads->names);
 }
 
-static void read_name(struct process *process, uint64_t address, char *out)
-{
-	read_text(process, address, out);
-	if (out[strspn(out, NAME_CHARACTERS)])
-		out[0] = '\0';
-}
-
 /* An aclop's type may lie in a buffer that its thread has since filled with the next one's. */
 static void read_type(struct recorder *recorder, struct process *process, const struct event *call,
 		      char *out)
 {
 	struct thread_state thread;
 
-	read_name(process, call->unread.address, out);
+	memory_identifier(MEMORY_OF(process), call->unread.address, out, EVENT_NAME_SIZE);
 	if (programs_thread_state(recorder->programs, (pid_t)call->tid, &thread) &&
 	    thread.type_address == call->unread.address && thread.type_ns > call->time_ns)
 		out[0] = '\0';
@@ -64,7 +44,7 @@ static void read_constant_name(struct recorder *recorder, struct process *proces
 		snprintf(out, EVENT_NAME_SIZE, "%s", known);
 		return;
 	}
-	read_name(process, call->unread.address, out);
+	memory_identifier(MEMORY_OF(process), call->unread.address, out, EVENT_NAME_SIZE);
 	known = strdup(out);
 	if (!known || map_set(&reads->names, call->unread.address, (uintptr_t)known)) {
 		free(known);
@@ -100,7 +80,7 @@ void late_read_text(struct recorder *recorder, struct process *process, const st
 		read_path(process, event, out);
 	else if (programs_read_user_memory(recorder->programs))
 		/* It is on a page that the job has not touched, and so a constant. */
-		read_text(process, event->unread.address, out);
+		memory_text(MEMORY_OF(process), event->unread.address, out, EVENT_NAME_SIZE);
 	else
 		journal_note(
 			&recorder->journal, process->pid,

@@ -22,6 +22,7 @@ int light_steps_take(void *context, const struct event *event, const void *data)
 
 	switch (event->kind) {
 	case EVENT_STRING:
+	case EVENT_FRAME:
 	case EVENT_JOB:
 	case EVENT_OPERATOR:
 	case EVENT_TASK_EXIT:
@@ -31,9 +32,10 @@ int light_steps_take(void *context, const struct event *event, const void *data)
 	case EVENT_RING_FULL:
 	case EVENT_CALL:
 	case EVENT_MARK:
+	case EVENT_STACK:
 	case EVENT_QUEUE:
 		process = process_find(recorder, (pid_t)event->pid);
-		is_wanted = process && process->steps.job;
+		is_wanted = process && (process->steps.job || deep_is_on(&process->deep));
 		break;
 	default:
 		break;

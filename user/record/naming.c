@@ -60,6 +60,7 @@ void naming_called(struct recorder *recorder, struct process *process, const str
 	    naming->sees_executors)
 		launch.name = before.name;
 	memcpy(latest, &launch, sizeof(launch));
+	deep_saw_call(recorder, process, call, launch.name);
 }
 
 /* The name of a kernel that a thread sends now, NAMELESS, or 0 if the probes cannot say. */
@@ -124,6 +125,7 @@ void naming_sent(struct recorder *recorder, struct process *process, struct even
 	if (task.class != TASK_KERNEL)
 		return;
 	name = take_name(naming, (pid_t)send->tid);
+	deep_saw_kernel(recorder, process, send, name == NAMELESS ? 0 : name);
 	if (task.address) {
 		learn(recorder, process, task.address, name);
 	} else if (name == NAMELESS) {
@@ -152,7 +154,8 @@ void naming_update(struct recorder *recorder, struct process *process)
 	struct naming *naming = &process->naming;
 	uint64_t quiet_ns = recorder->journal.now_ns - naming->news_ns;
 
-	if (!process->placement.symbols[GROUP_NAMES] || process->budget.is_light)
+	if (!process->placement.symbols[GROUP_NAMES] || process->budget.is_light ||
+	    deep_is_on(&process->deep))
 		return;
 	if (naming->dropped && naming->wanted) {
 		naming->dropped = false;

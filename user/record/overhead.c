@@ -191,6 +191,13 @@ struct spending overhead_update(struct recorder *recorder, struct process *proce
 	return spent;
 }
 
+void overhead_forget_launches(struct overhead *overhead)
+{
+	memset(overhead->recent_ns, 0, sizeof(overhead->recent_ns));
+	overhead->recent_length_ns = overhead->full_length_ns = overhead->launching_ns = 0;
+	overhead->sends = 0;
+}
+
 unsigned overhead_sample_hz(const struct recorder *recorder)
 {
 	VEC_FOR(item, recorder->processes) {

@@ -45,3 +45,5 @@ double overhead_full_share(const struct process *process);
 /* How often the CPUs can be sampled, beside what the jobs' probes cost already. */
 unsigned overhead_sample_hz(const struct recorder *recorder);
 void overhead_store(struct recorder *recorder, struct process *process);
+/* When the deep probes go, what a launch cost with them says nothing of the rest. */
+void overhead_forget_launches(struct overhead *overhead);

@@ -292,6 +292,9 @@ void process_free(struct process *process)
 	light_steps_stop(&process->steps);
 	light_waits_free(&process->light_waits);
 	naming_free(&process->naming);
+	deep_free(&process->deep);
+	kernels_free(&process->kernels);
+	graphs_free(&process->graphs);
 	late_reads_free(&process->late_reads);
 	VEC_FREE(process->last_sends);
 	python_process_free(process->python);

@@ -1,6 +1,7 @@
 #include "user/record/queue_sampler.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/prctl.h>
 #include <time.h>
 
@@ -13,6 +14,7 @@
 /* Who samples less often than this wants a low cost, so discovery gets rarer too. */
 #define BRISK_INTERVAL_NS (4 * NS_PER_MS)
 #define LIGHT_INTERVAL_NS (2 * NS_PER_MS)
+#define QUICKENING 4
 #define STOP_PATIENCE_S 2
 
 struct request {
@@ -20,6 +22,7 @@ struct request {
 		ADD_JOB,
 		REMOVE_JOB,
 		SAW_SEND,
+		SAW_REPLAY,
 		GO_LIGHT,
 		GO_FULL
 	} kind;
@@ -37,6 +40,7 @@ struct queue_sampler {
 	pthread_mutex_t lock;
 	request_list requests;
 	bool stops;
+	atomic_bool is_quickened;
 	/* The rest is the thread's own. */
 	VEC(struct job_queues *) jobs;
 	double sweep_ns; /* a running mean */
@@ -52,6 +56,8 @@ static void serve(struct queue_sampler *sampler, const struct request *request)
 			continue;
 		if (request->kind == SAW_SEND) {
 			job_queues_saw_send(*job, request->device, request->queue);
+		} else if (request->kind == SAW_REPLAY) {
+			job_queues_saw_replay(*job);
 		} else if (request->kind >= GO_LIGHT) {
 			job_queues_set_light(*job, request->kind == GO_LIGHT);
 		} else if (request->kind == REMOVE_JOB) {
@@ -83,12 +89,21 @@ static bool serve_requests(struct queue_sampler *sampler)
 	return !stops;
 }
 
+double queue_sampler_rest_ns(uint64_t asked_ns, double sweep_ns, bool is_light, bool is_quickened)
+{
+	uint64_t interval_ns = is_light	      ? MAX(asked_ns, LIGHT_INTERVAL_NS)
+			       : is_quickened ? asked_ns / QUICKENING
+					      : asked_ns;
+
+	return MIN(MAX((double)interval_ns, sweep_ns * REST_FACTOR),
+		   (double)MAX(MAX_INTERVAL_NS, asked_ns));
+}
+
 /* Jitter keeps the samples from falling in step with a periodic job. */
 static void rest(struct queue_sampler *sampler, bool is_light)
 {
-	uint64_t interval_ns = MAX(sampler->interval_ns, is_light ? LIGHT_INTERVAL_NS : 0);
-	double mean_ns = MIN(MAX((double)interval_ns, sampler->sweep_ns * REST_FACTOR),
-			     (double)MAX(MAX_INTERVAL_NS, sampler->interval_ns));
+	double mean_ns = queue_sampler_rest_ns(sampler->interval_ns, sampler->sweep_ns, is_light,
+					       sampler->is_quickened);
 	uint64_t ns = (uint64_t)(mean_ns * (0.5 + (double)rand_r(&sampler->seed) / RAND_MAX));
 
 	nanosleep(&(struct timespec){ (time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S) }, NULL);
@@ -203,4 +218,15 @@ int queue_sampler_saw_send(struct queue_sampler *sampler, pid_t pid, uint16_t de
 int queue_sampler_set_light(struct queue_sampler *sampler, pid_t pid, bool is_light)
 {
 	return ask(sampler, (struct request){ .kind = is_light ? GO_LIGHT : GO_FULL, .pid = pid });
+}
+
+int queue_sampler_saw_replay(struct queue_sampler *sampler, pid_t pid)
+{
+	return ask(sampler, (struct request){ .kind = SAW_REPLAY, .pid = pid });
+}
+
+void queue_sampler_quicken(struct queue_sampler *sampler, bool is_quickened)
+{
+	if (sampler)
+		sampler->is_quickened = is_quickened;
 }

@@ -24,3 +24,9 @@ int queue_sampler_saw_send(struct queue_sampler *sampler, pid_t pid, uint16_t de
 			   uint16_t queue);
 /* Between bursts, no send tells of a queue's use. */
 int queue_sampler_set_light(struct queue_sampler *sampler, pid_t pid, bool is_light);
+/* From then on, the queues of its graphs are read too. */
+int queue_sampler_saw_replay(struct queue_sampler *sampler, pid_t pid);
+void queue_sampler_quicken(struct queue_sampler *sampler, bool is_quickened);
+
+/* The mean pause after a sweep that takes `sweep_ns`. */
+double queue_sampler_rest_ns(uint64_t asked_ns, double sweep_ns, bool is_light, bool is_quickened);

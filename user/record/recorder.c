@@ -29,10 +29,19 @@ void recorder_options_init(struct recorder_options *options)
 		.ascend_root = DEFAULT_ASCEND_ROOT,
 		.driver_procfs = "/proc",
 		.queue_hz = DEFAULT_QUEUE_HZ,
+		.quickens = true,
+		.plan.skips = { [GROUP_SHAPES] = true, [GROUP_CALLERS] = true },
 		.counters = DEFAULT_COUNTER_OPTIONS,
 		.buffer_bytes = DEFAULT_BUFFER_BUDGET,
 		.most_overhead = DEFAULT_OVERHEAD,
 	};
+}
+
+void recorder_options_stand(struct recorder_options *options)
+{
+	options->plan.skips[GROUP_SHAPES] = options->plan.skips[GROUP_CALLERS] = true;
+	options->skips_graphs = true;
+	options->quickens = false;
 }
 
 void recorder_options_free(struct recorder_options *options)
@@ -72,6 +81,8 @@ static int start_probes(struct recorder *recorder)
 	struct programs_options wanted = {
 		.scheduler = !options->skips_cpu,
 		.python_stacks = recorder_takes_stacks(options),
+		.is_deep =
+			!options->plan.skips[GROUP_SHAPES] || !options->plan.skips[GROUP_CALLERS],
 		.user_threshold_ns = options->probe_threshold_ns,
 		.buffer_bytes = options->buffer_bytes,
 		.most_threads =
@@ -108,6 +119,7 @@ static void store_losses(struct recorder *recorder)
 	/* A name, a new process or a mapping may be among them. */
 	VEC_FOR(process, recorder->processes) {
 		map_free(&(*process)->naming.latest);
+		deep_saw_loss(&(*process)->deep);
 		(*process)->needs_look |= !(*process)->is_job;
 	}
 }
@@ -270,6 +282,10 @@ int recorder_tick(struct recorder *recorder)
 		programs_sample_at(recorder->programs, recorder->sample_hz);
 		recorder_affinity_update(&recorder->affinity, recorder->sampler,
 					 recorder->sample_hz, now_ns);
+		queue_sampler_quicken(recorder->sampler,
+				      recorder->options->quickens &&
+					      recorder->affinity.has_spare_cores);
+		graphs_update(recorder);
 	}
 	if (now_ns >= recorder->next_chores_ns) {
 		recorder->next_chores_ns = now_ns + CHORES_NS;
@@ -290,6 +306,7 @@ int recorder_stop(struct recorder *recorder, enum end_reason why)
 	pass_on(recorder, now_ns, 0);
 	if (recorder->programs)
 		threads_close_open(recorder, now_ns);
+	graphs_end(recorder);
 	VEC_FOR(item, recorder->processes) {
 		struct process *process = *item;
 

@@ -34,6 +34,9 @@ struct recorder_options {
 	uint64_t probe_threshold_ns;
 	bool skips_stacks; /* of Python */
 	bool with_stack; /* native frames too */
+	bool with_attributes; /* beside the shapes */
+	bool skips_graphs; /* their kernels are not looked for */
+	bool quickens; /* the queues are read faster than `queue_hz` while cores are spare */
 	const char *step_op; /* or NULL */
 	double most_overhead; /* as a fraction; 0: no limit */
 };
@@ -48,6 +51,8 @@ static inline bool recorder_takes_stacks(const struct recorder_options *options)
 
 /* Sets the defaults. */
 void recorder_options_init(struct recorder_options *options);
+/* Turns off what a command that stays on has no use for. */
+void recorder_options_stand(struct recorder_options *options);
 void recorder_options_free(struct recorder_options *options);
 
 enum end_reason {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #define WINDOW_NS (60 * NS_PER_MS)
+#define SPARE_CORES 3
 
 static void move(struct recorder_affinity *affinity, struct queue_sampler *sampler,
 		 const struct cpu_mask *mask)
@@ -34,6 +35,7 @@ void recorder_affinity_update(struct recorder_affinity *affinity, struct queue_s
 	}
 	move(affinity, sampler,
 	     CPU_COUNT_S(sizeof(spare), spare.sets) ? &spare : &affinity->allowed);
+	affinity->has_spare_cores = CPU_COUNT_S(sizeof(spare), spare.sets) >= SPARE_CORES;
 	memset(affinity->samples, 0, sizeof(affinity->samples));
 	affinity->counted_ns = now_ns;
 }

@@ -17,6 +17,7 @@ struct cpu_mask {
 struct recorder_affinity {
 	struct cpu_mask allowed, used;
 	uint8_t samples[COURTESY_CPUS]; /* of jobs, since `counted_ns` */
+	bool has_spare_cores; /* for each of the recorder's threads, and one for the rest */
 	uint64_t counted_ns; /* 0 before the first update */
 };
 

@@ -9,8 +9,11 @@
 #include "user/process/symbolizer.h"
 #include "user/record/arming.h"
 #include "user/record/bursts.h"
+#include "user/record/deep.h"
 #include "user/record/freezes.h"
+#include "user/record/graphs.h"
 #include "user/record/identity.h"
+#include "user/record/kernels.h"
 #include "user/record/late_reads.h"
 #include "user/record/light_steps.h"
 #include "user/record/light_waits.h"
@@ -51,6 +54,9 @@ struct process {
 	struct identity identity;
 	struct peer_search peer_search;
 	struct naming naming;
+	struct deep deep;
+	struct kernels kernels;
+	struct graphs graphs;
 	struct late_reads late_reads;
 	last_send_list last_sends;
 	bool has_unread_tasks;

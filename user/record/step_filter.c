@@ -2,6 +2,7 @@
 
 #include "analysis/capture/backlog.h"
 #include "analysis/capture/event_kinds.h"
+#include "analysis/device/borrowed.h"
 #include "analysis/starvation/starvation.h"
 #include "analysis/steps/stepper.h"
 #include "analysis/support/text.h"
@@ -139,7 +140,7 @@ static bool is_kept(struct step_filter *filter, const struct event *event)
 	bool by_any = false;
 
 	if (event_is_lasting(event) || event->kind == EVENT_LOST || event->kind == EVENT_STEP ||
-	    event->kind == EVENT_IDLE_ODDS)
+	    event->kind == EVENT_IDLE_ODDS || event->kind == EVENT_DEVICE_TIME)
 		return true;
 	for (size_t i = filter->jobs.count; i--;) {
 		struct kept_job *kept = &filter->jobs.items[i];
@@ -190,8 +191,12 @@ static int keep_step(struct step_filter *filter, struct kept_job *kept, struct i
 /* One step has too few samples of its own, and its neighbours' are not stored. */
 static int store_odds(struct step_filter *filter, struct kept_job *kept)
 {
-	struct starvation starvation;
-	int err = starvation_measure(kept->job, ALL_TIME, &starvation);
+	interval_list all = { &ALL_TIME, 1, 1 };
+	struct starvation starvation = { 0 };
+	struct heads heads;
+	int err = heads_prepare(&heads, kept->job, &all, ALL_TIME, 0)
+			  ?: starvation_measure(kept->job, ALL_TIME, &heads, &starvation)
+			  ?: kinds_lend(&heads, backlog_sink(filter->backlog));
 
 	kept->odds_ns = filter->now_ns;
 	for (unsigned bin = 0; !err && odds_sample_count(&starvation.odds) && bin < AGE_BINS;
@@ -202,6 +207,7 @@ static int store_odds(struct step_filter *filter, struct kept_job *kept)
 		err = sink_take(backlog_sink(filter->backlog), &event, NULL);
 	}
 	starvation_free(&starvation);
+	heads_free(&heads);
 	return err;
 }
 
@@ -259,12 +265,14 @@ static int schedule_step(struct step_filter *filter, struct kept_job *kept, stru
 	return err;
 }
 
-/* A step that the probes came back too late for gives its turn to the next. */
+/* A step that the probes came back too late for, or a deep one, gives its turn to the next. */
 static bool is_unfit_to_keep(const struct step_filter *filter, const struct kept_job *kept,
 			     struct interval step)
 {
 	return schedule_keeps(&filter->options->schedule, kept->steps) &&
-	       coverage_is_rationed(kept->job, SOURCE_SENDS, step);
+	       (coverage_is_rationed(kept->job, SOURCE_SENDS, step) ||
+		step.start_ns <
+			(uint64_t)property_number(job_property(kept->job, PROPERTY_DEEP_UNTIL), 0));
 }
 
 static int take_steps(struct step_filter *filter, struct kept_job *kept)

@@ -217,8 +217,8 @@ static void take_level(struct reader *reader, struct profiler_config *config)
 
 	config->level = choice < 0 ? 0 : choice - 1;
 	if (config->level > 0)
-		warn_of(reader, value, "gives the device's counters; ",
-			"its data on each operator is impossible from outside the job");
+		warn_of(reader, value, "gives shapes and the device's counters; ",
+			"counters for each operator are impossible from outside the job");
 	else if (config->level < 0)
 		impossible(reader, value, "steps are found in the launches, so those are kept too");
 }
@@ -311,9 +311,8 @@ static void take_experimental(struct reader *outer, struct profiler_config *conf
 	take_host_keys(&reader);
 	config->sys_interconnection = take_flag(&reader, "sys_interconnection");
 	take_impossible_flag(&reader, "sys_io", "the NPU's network counters are not read");
-	take_impossible_flag(&reader, "op_attr", "operators' attributes stay in the framework");
-	take_impossible_flag(&reader, "record_op_args",
-			     "operators' arguments stay in the framework");
+	config->op_attr = take_flag(&reader, "op_attr");
+	config->op_attr |= take_flag(&reader, "record_op_args");
 	/* Marks are always kept, and an export has no intermediate files to delete. */
 	take_flag(&reader, "mstx");
 	take_flag(&reader, "msprof_tx");
@@ -329,9 +328,9 @@ static int read_config(struct reader *reader, struct profiler_config *config)
 	/* Nothing that we do blocks the job. */
 	take_flag(reader, "async_mode");
 	config->with_stack = take_flag(reader, "with_stack");
-	take_impossible_flag(reader, "record_shapes", "tensors' shapes stay in the framework");
-	take_impossible_flag(reader, "with_flops", "it needs tensors' shapes");
-	take_impossible_flag(reader, "with_modules", "with_stack names the calling lines instead");
+	config->record_shapes = take_flag(reader, "record_shapes");
+	config->record_shapes |= take_flag(reader, "with_flops");
+	config->with_modules = take_flag(reader, "with_modules");
 	config->profile_memory = take_flag(reader, "profile_memory");
 	if (config->profile_memory)
 		warn_of(reader, reader->value, "gives the device's allocations; ",

@@ -14,6 +14,7 @@ struct profiler_config {
 	bool cpu, npu;
 	char *prof_dir; /* NULL: the default */
 	bool analyse, with_stack;
+	bool record_shapes, op_attr, with_modules;
 	int64_t active, warmup, start_step;
 	bool is_rank;
 	VEC(int) ranks;

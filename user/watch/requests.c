@@ -148,11 +148,32 @@ static void choose_sources(const struct profiler_config *config, struct recorder
 			  ": counters are left out: they need NPU in activities");
 }
 
+static void choose_depth(const struct profiler_config *config, struct recorder_options *recorder)
+{
+	bool *skips = recorder->plan.skips;
+
+	recorder->with_attributes |= config->op_attr;
+	if (config->record_shapes || config->op_attr || config->level > 0)
+		skips[GROUP_SHAPES] = skips[GROUP_SENDS];
+	if (config->with_modules)
+		skips[GROUP_CALLERS] = skips[GROUP_SENDS];
+	if (skips[GROUP_SENDS] &&
+	    (config->record_shapes || config->op_attr || config->with_modules))
+		warn_user(PROFILER_CONFIG_NAME
+			  ": shapes and modules are left out: run watch without --no-send-probe");
+	if (skips[GROUP_CALLERS] || recorder_takes_stacks(recorder))
+		return;
+	skips[GROUP_CALLERS] = true;
+	warn_user(PROFILER_CONFIG_NAME ": with_modules is left out: it needs CPU in activities, "
+				       "and watch without --no-stacks");
+}
+
 static int apply(const struct profiler_config *config, struct capture_order *order)
 {
 	int err = 0;
 
 	choose_sources(config, &order->recorder);
+	choose_depth(config, &order->recorder);
 	order->filter = (struct step_filter_options){
 		.schedule = { .warmup = config->warmup, .active = config->active, .repeat = 1 },
 		.step_timeout_ns = STEP_TIMEOUT_NS,

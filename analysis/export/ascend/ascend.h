@@ -19,14 +19,14 @@ struct ascend_file {
 	ascend_writer *write; /* NULL: it stays empty */
 };
 
-#define ASCEND_FILES 16
+#define ASCEND_FILES 17
 
 /* Lists what ASCEND_PROFILER_OUTPUT holds for this job, in the order to write it. */
 size_t ascend_output_files(const struct findings *findings, struct ascend_file out[ASCEND_FILES]);
 
 /* The parts of that list. */
 ascend_writer ascend_trace_view, ascend_step_trace_time, ascend_api_statistic;
-ascend_writer ascend_kernel_details, ascend_op_statistic;
+ascend_writer ascend_kernel_details, ascend_op_statistic, ascend_operator_details;
 size_t ascend_counter_files(const struct findings *findings, struct ascend_file *out);
 
 /* The job's first device, or -1. */

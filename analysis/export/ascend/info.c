@@ -35,11 +35,11 @@ static void write_config(struct json_out *json, const struct trace *trace)
 		json_text(json, NULL, "ProfilerActivity.NPU");
 	json_close(json, ']');
 	write_schedule(json, trace_property(trace, PROPERTY_SCHEDULE));
-	json_bool(json, "record_shapes", false);
+	json_bool(json, "record_shapes", trace_property(trace, PROPERTY_RECORD_SHAPES));
 	json_bool(json, "profile_memory", false);
 	json_bool(json, "with_stack", trace_property(trace, PROPERTY_WITH_STACK));
-	json_bool(json, "with_flops", false);
-	json_bool(json, "with_modules", false);
+	json_bool(json, "with_flops", trace_property(trace, PROPERTY_RECORD_SHAPES));
+	json_bool(json, "with_modules", trace_property(trace, PROPERTY_WITH_MODULES));
 	json_close(json, '}');
 	json_open(json, "experimental_config", '{');
 	json_text(json, "_profiler_level", "Level0");
@@ -103,6 +103,7 @@ static void write_own(struct json_out *json, const struct ascend_rank *rank)
 	json_text(json, "starved_source", basis_name(findings->basis));
 	json_number(json, "starved_low", findings->starved_low);
 	json_number(json, "starved_high", findings->active_ns ? findings->starved_high : 1);
+	json_bool(json, "durations_estimated", !findings->task_times.tasks.count);
 	json_open(json, "environment", '{');
 	metadata_write_environment(job, json);
 	json_close(json, '}');

@@ -207,8 +207,9 @@ static void draw_task(struct view *view, const struct item *item)
 
 	begin_slice(view, item, stream, NULL, "", text_of(view, item->name));
 	chrome_text(&view->out, "Task Type",
-		    submission_is_launch(sent) ? submission_core(job, sent)
-					       : job->ops.items[sent->op].type);
+		    submission_is_launch(sent)
+			    ? core_type_name(kind_core(job, item->task_kind)) ?: "N/A"
+			    : job->ops.items[sent->op].type);
 	chrome_integer(&view->out, "Task Id", sent->task_id);
 	chrome_integer(&view->out, "connection_id", 1 + (int64_t)item->serial);
 	chrome_end(&view->out);
@@ -268,7 +269,8 @@ int ascend_trace_view(const struct ascend_rank *rank, FILE *out)
 	view->out.epoch_offset_ns = epoch_offset_ns(job->trace);
 	view->out.pretty = rank->pretty;
 	err = scene_walk(rank->findings,
-			 &(struct item_visitor){ ALL_ITEMS, &view->labels, draw, view });
+			 &(struct item_visitor){ ALL_ITEMS & ~(1U << ITEM_ESTIMATED_TASK),
+						 &view->labels, draw, view });
 	if (!err)
 		err = chrome_finish(&view->out);
 	labels_free(&view->labels);

@@ -57,6 +57,11 @@ static void add_properties(struct filler *filler, const property_list *propertie
 	}
 }
 
+static struct cell rounded(double value)
+{
+	return isnan(value) ? NO_CELL : INTEGER(llround(value));
+}
+
 static void add_totals(struct filler *filler)
 {
 	const struct findings *findings = filler->findings;
@@ -75,6 +80,16 @@ static void add_totals(struct filler *filler)
 		STORE_ROW(filler->store, TABLE_OPERATOR, INTEGER(filler->job), TEXT(total->name),
 			  INTEGER(total->count), INTEGER(total->host_ns),
 			  INTEGER(llround(total->starved_ns)));
+	}
+	VEC_FOR(each, findings->device.operators) {
+		struct kernel_figures figures = each->figures;
+
+		STORE_ROW(filler->store, TABLE_DEVICE_OPERATOR, INTEGER(filler->job),
+			  TEXT(each->name), TEXT(device_class_name(each->class)),
+			  rounded(figures.count), rounded(figures.ns), rounded(figures.low_ns),
+			  rounded(figures.high_ns),
+			  isnan(figures.flops) ? NO_CELL : REAL(figures.flops),
+			  INTEGER(!figures.is_timed));
 	}
 }
 

@@ -22,13 +22,18 @@ const struct table db_tables[TABLES] = {
 	[TABLE_CANN_API] = { "CANN_API",
 			     "startNs INTEGER, endNs INTEGER, type INTEGER, globalTid INTEGER, "
 			     "connectionId INTEGER PRIMARY KEY, name INTEGER, jobId INTEGER" },
-	[TABLE_TASK] = { "TASK",
-			 "startNs INTEGER, endNs INTEGER, deviceId INTEGER, "
-			 "connectionId INTEGER, globalTaskId INTEGER, globalPid INTEGER, "
-			 "taskType INTEGER, streamId INTEGER, taskId INTEGER, jobId INTEGER" },
+	[TABLE_TASK] = { "TASK", "startNs INTEGER, endNs INTEGER, deviceId INTEGER, "
+				 "connectionId INTEGER, globalTaskId INTEGER, globalPid INTEGER, "
+				 "taskType INTEGER, streamId INTEGER, taskId INTEGER, jobId "
+				 "INTEGER, estimated INTEGER" },
 	[TABLE_COMPUTE_TASK_INFO] = { "COMPUTE_TASK_INFO",
 				      "name INTEGER, globalTaskId INTEGER PRIMARY KEY, "
-				      "taskType INTEGER, opType INTEGER" },
+				      "taskType INTEGER, opType INTEGER, blockDim INTEGER, "
+				      "mixBlockDim INTEGER, "
+				      "inputShapes INTEGER, inputDataTypes INTEGER, inputFormats "
+				      "INTEGER, "
+				      "outputShapes INTEGER, outputDataTypes INTEGER, "
+				      "outputFormats INTEGER, attrInfo INTEGER, place INTEGER" },
 	[TABLE_NPU_INFO] = { "NPU_INFO", "id INTEGER, name TEXT, jobId INTEGER" },
 	[TABLE_AICORE_FREQ] = { "AICORE_FREQ", "deviceId INTEGER, timestampNs INTEGER, freq "
 					       "INTEGER, jobId INTEGER" },
@@ -50,6 +55,10 @@ const struct table db_tables[TABLES] = {
 				   "place TEXT, advice TEXT" },
 	[TABLE_OPERATOR] = { "OPERATOR", "jobId INTEGER, name TEXT, count INTEGER, hostNs INTEGER, "
 					 "starvedNs INTEGER" },
+	[TABLE_DEVICE_OPERATOR] = { "DEVICE_OPERATOR", "jobId INTEGER, name TEXT, class TEXT, "
+						       "count INTEGER, deviceNs INTEGER, "
+						       "lowNs INTEGER, highNs INTEGER, flops REAL, "
+						       "estimated INTEGER" },
 	[TABLE_STEP] = { "STEP", SPAN ", id INTEGER" STEP_COLUMNS(COUNT, TIME, COUNT) },
 	[TABLE_STEP_CAUSE] = { "STEP_CAUSE", "jobId INTEGER, stepId INTEGER, cause TEXT, "
 					     "hostNs INTEGER, starvedNs INTEGER" },

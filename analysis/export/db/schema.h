@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/export/db/store.h"
+#include "analysis/export/scene/kernel_texts.h"
 #include "analysis/export/scene/scene.h"
 
 enum table_id {
@@ -27,6 +28,7 @@ enum table_id {
 	TABLE_THREAD,
 	TABLE_CAUSE,
 	TABLE_OPERATOR,
+	TABLE_DEVICE_OPERATOR,
 	TABLE_STEP,
 	TABLE_STEP_CAUSE,
 	TABLE_STARVED,
@@ -53,6 +55,8 @@ struct filler {
 	uint64_t epoch_offset_ns;
 	uint64_t last_connection; /* the ids of a job's submissions follow this one */
 	uint64_t calls; /* and those of its calls follow theirs */
+	uint64_t graph_tasks; /* which have no submission, and so count down from -1 */
+	struct kernel_texts *kernel_texts;
 	bool *thread_seen; /* as trace.threads */
 };
 

@@ -80,19 +80,39 @@ static struct cell label_cell(struct filler *filler, const char *text)
 	return INTEGER(labels_add(&filler->labels, text));
 }
 
+static struct cell if_known(int64_t value)
+{
+	return value < 0 ? NO_CELL : INTEGER(value);
+}
+
+/* The kernels of a graph share their replay's connection. */
 static void add_task(struct filler *filler, const struct item *item)
 {
 	const struct job *job = filler->findings->job;
 	const struct submission *sent = item->submission;
-	struct cell id = INTEGER(filler->last_connection + 1 + item->serial);
+	const struct task_kind *kind = item->task_kind;
+	const struct kernel_texts *texts =
+		&filler->kernel_texts[kind - filler->findings->device.kinds.list.items];
+	const uint32_t *tensors = texts->tensors;
+	uint64_t connection = filler->last_connection + 1 + item->serial;
+	struct cell id = INTEGER(kind->graph && kind->kernel ? -(int64_t)++filler->graph_tasks
+							     : (int64_t)connection);
 
-	STORE_ROW(filler->store, TABLE_TASK, TIMES(filler, item),
-		  INTEGER(job->host_devices.items[0]), id, id, INTEGER(job->pid),
-		  label_cell(filler, job->ops.items[sent->op].type),
-		  INTEGER(submission_stream(job, sent)), INTEGER(sent->task_id), job_cell(filler));
-	if (sent->class == TASK_KERNEL)
-		STORE_ROW(filler->store, TABLE_COMPUTE_TASK_INFO, INTEGER(item->name), id,
-			  label_cell(filler, submission_core(job, sent)), INTEGER(item->name));
+	STORE_ROW(filler->store, TABLE_TASK, time_cell(filler, item->start_ns),
+		  item->is_estimate && isnan(kind->mean_ns) ? NO_CELL
+							    : time_cell(filler, item->end_ns),
+		  if_known(job->host_devices.count ? job->host_devices.items[0] : -1),
+		  INTEGER(connection), id, INTEGER(job->pid),
+		  label_cell(filler, kind->kernel ? "kernel" : job->ops.items[sent->op].type),
+		  INTEGER(submission_stream(job, sent)), INTEGER(sent->task_id), job_cell(filler),
+		  INTEGER(item->is_estimate));
+	if (kind->class <= CLASS_GRAPH)
+		STORE_ROW(filler->store, TABLE_COMPUTE_TASK_INFO, INTEGER(texts->name), id,
+			  INTEGER(texts->core), INTEGER(texts->type), if_known(texts->blocks),
+			  if_known(texts->mix_blocks), unless_zero(tensors[0]),
+			  unless_zero(tensors[1]), unless_zero(tensors[2]), unless_zero(tensors[3]),
+			  unless_zero(tensors[4]), unless_zero(tensors[5]),
+			  unless_zero(texts->attributes), unless_zero(item->where));
 }
 
 static void add_counter(struct filler *filler, const struct item *item)
@@ -161,6 +181,7 @@ static void add_item(void *context, const struct item *item)
 		add_band(filler, item);
 		break;
 	case ITEM_TASK:
+	case ITEM_ESTIMATED_TASK:
 		add_task(filler, item);
 		break;
 	case ITEM_COUNTER:
@@ -191,13 +212,17 @@ int fill_timeline(struct filler *filler)
 	int err;
 
 	filler->thread_seen = calloc(job->trace->threads.count, sizeof(*filler->thread_seen));
-	if (!filler->thread_seen)
-		return -ENOMEM;
+	filler->kernel_texts = kernel_texts_make(filler->findings, &filler->labels);
 	filler->calls = 0;
-	err = scene_walk(filler->findings,
-			 &(struct item_visitor){ ALL_ITEMS, &filler->labels, add_item, filler });
+	err = filler->thread_seen && filler->kernel_texts
+		      ? scene_walk(filler->findings,
+				   &(struct item_visitor){ ALL_ITEMS, &filler->labels, add_item,
+							   filler })
+		      : -ENOMEM;
 	filler->last_connection += job->sent + filler->calls;
-	add_threads(filler);
+	if (!err)
+		add_threads(filler);
+	free(filler->kernel_texts);
 	free(filler->thread_seen);
 	return err;
 }

@@ -89,6 +89,7 @@ static void write_operators(const struct findings *findings, struct json_out *js
 		json_open(json, NULL, '{');
 		json_text(json, "name", total->name);
 		json_integer(json, "count", (int64_t)total->count);
+		json_number(json, "device", round(total->device_ns / NS_PER_US));
 		write_us(json, "host", (double)total->host_ns);
 		write_us(json, "starved", total->starved_ns);
 		json_bool(json, "shared", total->shared);

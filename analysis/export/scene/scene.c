@@ -25,8 +25,7 @@ static void show_submissions(struct stage *stage)
 {
 	uint64_t serial = stage->sent_before;
 
-	VEC_FOR_WITHIN(sent, stage->job->submissions, time_ns, stage->part)
-	{
+	VEC_FOR_WITHIN(sent, stage->job->submissions, time_ns, stage->part) {
 		stage_show(stage, &(struct item){ ITEM_SUBMISSION, sent->time_ns, sent->time_ns,
 						  thread_at(stage, sent->thread),
 						  .name = stage_label(stage, LABEL_OP, sent->op),
@@ -75,9 +74,8 @@ static void show_marks(struct stage *stage)
 	struct interval part = stage->part;
 	struct interval read = { is_first ? 0 : part.start_ns, is_last ? UINT64_MAX : part.end_ns };
 
-	VEC_FOR_WITHIN(mark, stage->job->marks, time_ns, read)
-	{
-		if (mark->type == MARK_POINT)
+	VEC_FOR_WITHIN(mark, stage->job->marks, time_ns, read) {
+		if (mark->type == MARK_POINT || mark->type == MARK_FRAMEWORK)
 			show_mark(stage, mark, mark->time_ns, false);
 		else if (mark->type == MARK_RANGE_END)
 			end_range(stage, mark);
@@ -103,8 +101,7 @@ static void show_queue_depths(struct stage *stage)
 	const struct job *job = stage->job;
 	uint64_t *last_shown = stage->shown_depths;
 
-	VEC_FOR_WITHIN(sample, job->queue_samples, time_ns, stage->part)
-	{
+	VEC_FOR_WITHIN(sample, job->queue_samples, time_ns, stage->part) {
 		const struct queue *queue = &job->queues.items[sample->queue];
 		uint16_t pending = queue_sample_pending(sample);
 		uint64_t shown = key_pair(
@@ -194,6 +191,7 @@ static void show_kinds(struct stage *stage, unsigned kinds)
 		[ITEM_BAND] = show_bands,
 		[ITEM_LOSS] = show_losses,
 		[ITEM_TASK] = show_tasks,
+		[ITEM_ESTIMATED_TASK] = show_estimated_tasks,
 		[ITEM_COUNTER] = show_counters,
 	};
 
@@ -242,12 +240,14 @@ int scene_walk(struct findings *findings, const struct item_visitor *visitor)
 			       job->trace,
 			       visitor,
 			       .shown_depths = calloc(job->queues.count + 1, sizeof(uint64_t)),
+			       .free_ns = calloc(job->queues.count + 1, sizeof(uint64_t)),
 			       .shown = calloc(job->trace->threads.count, sizeof(bool)) };
 
-	stage.err = stage.shown_depths && stage.shown ? show_all(&stage) : -ENOMEM;
+	stage.err = stage.shown_depths && stage.free_ns && stage.shown ? show_all(&stage) : -ENOMEM;
 	findings_release(findings);
 	VEC_FREE(stage.open_ranges);
 	free(stage.shown_depths);
+	free(stage.free_ns);
 	VEC_FREE(stage.stretches);
 	free(stage.shown);
 	map_free(&stage.labels_by_key);

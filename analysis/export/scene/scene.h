@@ -17,11 +17,13 @@ enum item_kind {
 	ITEM_BAND,
 	ITEM_LOSS,
 	ITEM_TASK, /* a submission, as the device ran it */
+	ITEM_ESTIMATED_TASK, /* where the device timed none; it lasts the mean of its kind */
 	ITEM_COUNTER,
 	ITEM_KINDS,
 };
 
 #define ALL_ITEMS ((1U << ITEM_KINDS) - 1)
+#define TASK_ITEMS (1U << ITEM_TASK | 1U << ITEM_ESTIMATED_TASK)
 
 struct item {
 	enum item_kind kind;
@@ -29,6 +31,7 @@ struct item {
 	const struct thread *thread; /* thread 0 where it is nobody's */
 	uint32_t name, culprit, where; /* labels */
 	uint64_t serial; /* of a submission or its task, counting from 0 */
+	const struct task_kind *task_kind;
 	bool is_estimate;
 	bool is_cut; /* it went on beyond the time that is exported */
 	union {

@@ -4,9 +4,11 @@
 
 #include "hal/abi/ioctls.h"
 
-static const char *spell(const struct job *job, enum label_source source, uint32_t number,
+static const char *spell(const struct stage *stage, enum label_source source, uint32_t number,
 			 char buffer[CULPRIT_SIZE])
 {
+	const struct job *job = stage->job;
+
 	switch (source) {
 	case LABEL_CAUSE:
 		return cause_name(number);
@@ -14,6 +16,8 @@ static const char *spell(const struct job *job, enum label_source source, uint32
 		return band_name(number);
 	case LABEL_OP:
 		return op_name(job, number, buffer);
+	case LABEL_KIND:
+		return kind_name(job, &stage->findings->device.kinds.list.items[number], buffer);
 	case LABEL_CALL:
 		return call_name(job->trace, number);
 	case LABEL_IOCTL:
@@ -43,7 +47,7 @@ uint32_t stage_label(struct stage *stage, enum label_source source, uint32_t num
 
 	if (known)
 		return *known;
-	label = labels_add(stage->visitor->labels, spell(stage->job, source, number, buffer));
+	label = labels_add(stage->visitor->labels, spell(stage, source, number, buffer));
 	if (map_set(&stage->labels_by_key, key_pair(source, number), label))
 		stage->err = -ENOMEM;
 	return label;

@@ -12,6 +12,7 @@ struct stage {
 	struct interval part; /* of them and between them, that is at hand */
 	uint64_t sent_before; /* that part */
 	uint64_t *shown_depths; /* as job.queues */
+	uint64_t *free_ns; /* likewise: when the last estimated task ends */
 	VEC(struct mark) open_ranges;
 	bool *shown; /* as trace.threads */
 	struct map labels_by_key;
@@ -22,6 +23,7 @@ enum label_source {
 	LABEL_CAUSE,
 	LABEL_BAND,
 	LABEL_OP,
+	LABEL_KIND,
 	LABEL_CALL,
 	LABEL_IOCTL,
 	LABEL_TEXT,
@@ -47,4 +49,5 @@ void show_cpu_runs(struct stage *stage);
 
 /* In device.c. */
 void show_tasks(struct stage *stage);
+void show_estimated_tasks(struct stage *stage);
 void show_counters(struct stage *stage);

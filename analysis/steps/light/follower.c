@@ -90,8 +90,7 @@ static int take_calls(struct step_follower *follower, const struct job *job,
 	const struct step_pattern *pattern = &follower->pattern;
 	int err = 0;
 
-	VEC_FOR_WITHIN(call, job->calls, end_ns, range)
-	{
+	VEC_FOR_WITHIN(call, job->calls, end_ns, range) {
 		int64_t least = follower->before[call->end_ns < follower->before[0].end_ns].entries;
 
 		if (err || call->open)

@@ -15,8 +15,7 @@ static struct shape shape_of(const struct job *job, struct interval step)
 {
 	struct shape shape = { 0 };
 
-	VEC_FOR_WITHIN(sent, job->submissions, time_ns, step)
-	{
+	VEC_FOR_WITHIN(sent, job->submissions, time_ns, step) {
 		shape.entries += sent->entries;
 		shape.queues += sent->entries * hash_mix(1, sent->queue);
 	}
@@ -62,20 +61,19 @@ static void find_anchor(const struct job *job, const interval_list *steps, struc
 {
 	size_t alike = 0;
 
-	VEC_FOR_WITHIN(call, job->calls, end_ns, usual)
-	{
+	VEC_FOR_WITHIN(call, job->calls, end_ns, usual) {
 		if (!may_anchor(call, sources))
 			continue;
 		out->anchor = call->code;
 		out->ends_at_anchor = call->end_ns == usual.end_ns;
 	}
 	VEC_FOR_WITHIN(call, job->calls, end_ns, usual)
-	out->anchors += call->code == out->anchor;
+		out->anchors += call->code == out->anchor;
 	VEC_FOR(step, *steps) {
 		uint32_t count = 0;
 
 		VEC_FOR_WITHIN(call, job->calls, end_ns, *step)
-		count += call->code == out->anchor;
+			count += call->code == out->anchor;
 		alike += count == out->anchors;
 	}
 	if (4 * alike < 3 * steps->count)
@@ -85,8 +83,7 @@ static void find_anchor(const struct job *job, const interval_list *steps, struc
 static int take_tasks(const struct job *job, struct interval step, bool has_fixed_queues,
 		      struct step_pattern *out)
 {
-	VEC_FOR_WITHIN(sent, job->submissions, time_ns, step)
-	{
+	VEC_FOR_WITHIN(sent, job->submissions, time_ns, step) {
 		if (!out->counts.submissions++)
 			out->first_op = sent->op;
 		out->last_op = sent->op;
@@ -105,8 +102,7 @@ static int take_calls(const struct job *job, struct interval step, struct step_p
 	uint64_t since_ns = step.start_ns;
 	int64_t place = 0;
 
-	VEC_FOR_WITHIN(call, job->calls, end_ns, step)
-	{
+	VEC_FOR_WITHIN(call, job->calls, end_ns, step) {
 		out->counts.copies += call->code == CALL_COPY;
 		if (!call_is_sync(call->code) || out->sync_places.count == MOST_SYNC_PLACES)
 			continue;

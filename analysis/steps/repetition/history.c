@@ -84,10 +84,12 @@ void history_drop(struct history *history, size_t count)
 {
 	VEC_DROP_FRONT(history->past, count);
 	history->dropped += count;
+	VEC_DROP_FRONT(history->cues, VEC_COUNT_UNTIL(history->cues, item, history->dropped));
 }
 
 void history_free(struct history *history)
 {
+	VEC_FREE(history->cues);
 	VEC_FREE(history->past);
 	VEC_FREE(history->symbols);
 	map_free(&history->symbol_numbers);

@@ -37,7 +37,14 @@ struct stretch {
 	size_t from, to;
 };
 
+/* See step_finder_cue(). */
+struct cue {
+	uint64_t item; /* how many came before it, dropped ones too */
+	uint32_t source;
+};
+
 struct history {
+	VEC(struct cue) cues;
 	VEC(struct past_item) past;
 	VEC(struct symbol) symbols;
 	struct map symbol_numbers; /* (op, kind) to 1 + its index in `symbols` */

@@ -22,6 +22,8 @@ struct loop {
 	bool pauses; /* see loop_has_pause() */
 	bool layered; /* it is long, and mostly repeats within itself */
 	bool has_role[ROLE_COUNT]; /* nearly every lap does */
+	bool is_told; /* the framework calls a lap a step */
+	size_t optimizer_at; /* then, 1 + where in the model lap it began its update, or 0 */
 	bool has_backward_thread;
 	uint32_t backward_thread;
 	int update_kernels; /* between the backward pass and the next input; -1 if unknown */

@@ -4,6 +4,7 @@
 
 #include "analysis/steps/repetition/chance.h"
 #include "analysis/steps/repetition/clues.h"
+#include "analysis/steps/repetition/told.h"
 
 #define MAX_LOOPS 44 /* lengths, from one item to millions */
 #define MAX_TRIES 4 /* for each length */
@@ -124,8 +125,9 @@ static int is_part_of(const struct loop *inner, const struct loop *outer)
 	    (pass || inner->usual_kernels >= 10))
 		return 0;
 	if ((outer->has_role[ROLE_OPTIMIZER] && !inner->has_role[ROLE_OPTIMIZER]) ||
-	    (clue_is_closed(outer) && !clue_is_closed(inner) && inner->has_role[ROLE_ATTENTION] &&
-	     !inner->layered) ||
+	    (clue_is_closed(outer) && !clue_is_closed(inner) && !inner->layered &&
+	     (inner->has_role[ROLE_ATTENTION] ||
+	      (outer->has_role[ROLE_EMBEDDING] && !inner->has_role[ROLE_EMBEDDING]))) ||
 	    (clue_runs_backward(outer) && !clue_runs_backward(inner)))
 		return 1;
 	/* Neither lies within the other, as with training steps and the batches of an evaluation.
@@ -140,6 +142,10 @@ static int is_part_of(const struct loop *inner, const struct loop *outer)
 	if (!clue_stands_alone(inner) &&
 	    (coverage < (inner->landmarks.count < 3 && inner->usual_kernels > 1 ? 0.9 : 0.6) ||
 	     rhythm_period_ns(&inner->rhythm) < SHORTEST_STEP_NS / 2))
+		return 1;
+	/* Nothing but a pause sets it apart, and the job syncs after just so many of them. */
+	if (!inner->layered && !inner->waits && !inner->copies && !inner->replays &&
+	    !clue_runs_backward(inner) && outer->waits && rhythm_is_rigid(&outer->rhythm))
 		return 1;
 	return is_part_by_content(inner, outer);
 }
@@ -255,7 +261,25 @@ static bool could_be_step(const struct loop *loop)
 	return rhythm_period_ns(&loop->rhythm) >= SHORTEST_STEP_NS && loop_coverage(loop) >= 0.8;
 }
 
-static int pick_step(struct nest *nest, struct loop *step)
+/* An optimizer is always right. An engine's syncs count only where no sampler ends a shorter loop.
+ */
+static struct loop *heed(const struct told *told, struct nest *nest, struct loop *best)
+{
+	for (struct loop *loop = nest->loops; loop < nest->loops + nest->count; loop++) {
+		if (!told_fits(told, loop) || (told_fits(told, best) && loop != best) ||
+		    (told->source != CUE_OF_OPTIMIZER && loop != best &&
+		     (loop < best || clue_is_closed(best))))
+			continue;
+		loop->is_told = true;
+		if (told->source == CUE_OF_OPTIMIZER)
+			loop->optimizer_at =
+				told_place(told, loop->index->history, loop->model) + 1;
+		return loop;
+	}
+	return best;
+}
+
+static int pick_step(struct nest *nest, const struct told *told, struct loop *step)
 {
 	struct loop *best = nest->loops;
 
@@ -271,7 +295,8 @@ static int pick_step(struct nest *nest, struct loop *step)
 		if (part)
 			best = &nest->loops[i];
 	}
-	if (!could_be_step(best))
+	best = heed(told, nest, best);
+	if (!best->is_told && !could_be_step(best))
 		return 0;
 	*step = *best;
 	*best = (struct loop){ 0 };
@@ -281,10 +306,11 @@ static int pick_step(struct nest *nest, struct loop *step)
 int nesting_find_step(const struct sign_index *index, bool ongoing, struct loop *step)
 {
 	struct nest nest = { 0 };
+	struct told told = told_find(index->history, index->window);
 	int found = find_loops(index, ongoing, &nest);
 
 	if (!found)
-		found = pick_step(&nest, step);
+		found = pick_step(&nest, &told, step);
 	for (size_t i = 0; i < nest.count; i++)
 		loop_free(&nest.loops[i]);
 	return found;

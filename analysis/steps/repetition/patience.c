@@ -1,6 +1,7 @@
 #include "analysis/steps/repetition/patience.h"
 
 #include "analysis/steps/repetition/clues.h"
+#include "analysis/steps/repetition/told.h"
 
 #define MAX_ACCUMULATION 32
 #define MAX_LAYERS 128
@@ -64,6 +65,11 @@ static bool resembles_layer(const struct loop *loop)
 
 static const struct patience *patience_for(const struct loop *loop)
 {
+	if (loop->is_told)
+		return clue_is_closed(loop) && loop->layered ? &named_step : &whole_step;
+	if (!loop->has_role[ROLE_OPTIMIZER] &&
+	    told_find(loop->index->history, loop->index->window).awaits_optimizer)
+		return &part;
 	if (!loop_is_pass(loop))
 		return was_interrupted(loop) ? &interrupted : &layer;
 	if (clue_is_closed(loop) && loop->layered)

@@ -18,6 +18,7 @@
 #define OPENING_SCORE 0.5
 #define THREAD_SCORE 2.0
 #define NAME_SCORE 8.0
+#define TOLD_SCORE 4.0
 
 /* The place before one item of the model lap. */
 struct place {
@@ -233,6 +234,15 @@ static void score_names(struct ring *ring)
 	}
 }
 
+/* The optimizer's tasks may trail its cue by some way, so the nearer a place after it, the better.
+ */
+static void score_cue(struct ring *ring)
+{
+	for (size_t i = 0; i < ring->length; i++)
+		ring->places[ring_add(ring, ring->step->optimizer_at, i)].score +=
+			TOLD_SCORE * (1 - (double)i / (double)ring->length);
+}
+
 /* A job that was watched from its start opens with a step's first item. */
 static void score_opening(struct ring *ring)
 {
@@ -259,6 +269,8 @@ static size_t best_place(struct ring *ring)
 	/* Names that cycle many times within a step say nothing of its end. */
 	if (ring->step->landmarks.count > 3)
 		score_names(ring);
+	if (ring->step->optimizer_at && !ring->step->has_role[ROLE_OPTIMIZER])
+		score_cue(ring);
 	score_opening(ring);
 	for (size_t i = 1; i < ring->length; i++)
 		if (ring->places[i].score > ring->places[best].score)

@@ -3,10 +3,11 @@
 function showOperators(job) {
   const { operators, operatorCount } = job;
   $("#operators").hidden = !operators.length;
-  fillTable($("#operators table"), ["Name", "Tasks", "Host time", "Each", "Starved before it"],
+  fillTable($("#operators table"), ["Name", "Tasks", "Device time", "Gap before", "Each", "Starved before it"],
     operators.map((operator) => [
       operator.name + (operator.shared ? " (shares a kernel with another operator)" : ""),
       count(operator.count),
+      operator.device === null ? "unknown" : about(job) + duration(operator.device),
       duration(operator.host),
       duration(operator.host / operator.count),
       about(job) + duration(operator.starved),

@@ -1,6 +1,8 @@
 /* The memory of a process. It is untrusted, and may change between two reads. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "analysis/support/base.h"
 
 struct memory {
@@ -13,6 +15,11 @@ struct memory {
 int memory_read_process(void *pid, uint64_t address, void *out, size_t size);
 /* The same, for a function that proxy_call() runs. */
 int memory_read_in_proxy(void *pid, uint64_t address, void *out, size_t size);
+
+/* Gives "" where it cannot be read. */
+void memory_text(const struct memory *memory, uint64_t address, char *out, size_t size);
+/* Likewise, and false, unless it is all letters, digits and underscores. */
+bool memory_identifier(const struct memory *memory, uint64_t address, char *out, size_t size);
 
 static inline int memory_read(const struct memory *memory, uint64_t address, void *out, size_t size)
 {

@@ -1,10 +1,14 @@
-#include "user/python/memory.h"
+#include "user/process/memory.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/uio.h>
 
 #include "user/process/proc_files.h"
 #include "user/process/proxy.h"
+
+#define SMALLEST_PAGE 4096
+#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
 struct request {
 	pid_t pid;
@@ -50,4 +54,24 @@ int memory_read_process(void *pid, uint64_t address, void *out, size_t size)
 			return (int)got;
 	}
 	return 0;
+}
+
+/* A text may end just before a page that is not mapped. */
+void memory_text(const struct memory *memory, uint64_t address, char *out, size_t size)
+{
+	size_t first = MIN(size - 1, SMALLEST_PAGE - address % SMALLEST_PAGE);
+
+	out[--size] = '\0';
+	if (memory_read(memory, address, out, first) ||
+	    (first < size && !memchr(out, '\0', first) &&
+	     memory_read(memory, address + first, out + first, size - first)))
+		out[0] = '\0';
+}
+
+bool memory_identifier(const struct memory *memory, uint64_t address, char *out, size_t size)
+{
+	memory_text(memory, address, out, size);
+	if (out[strspn(out, NAME_CHARACTERS)])
+		out[0] = '\0';
+	return out[0];
 }
