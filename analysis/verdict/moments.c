@@ -324,6 +324,24 @@ static uint32_t unseen_sender(const struct job_threads *threads, const struct un
 		       : job_threads_stand_in(threads, range);
 }
 
+static bool lives_at(const struct job *job, uint32_t index, uint64_t time_ns)
+{
+	const struct thread *thread = job->trace->threads.items[index];
+
+	return thread->born_ns <= time_ns && (thread->exit_ns ?: UINT64_MAX) > time_ns;
+}
+
+/* Where threads take turns, the guessed sender may not have existed for most of the gap. */
+static uint32_t living(const struct job *job, uint32_t thread, struct interval gap)
+{
+	uint64_t middle_ns = gap.start_ns + (gap.end_ns - gap.start_ns) / 2;
+	uint32_t first = map_get(&job->trace->thread_by_tid, job->pid);
+
+	return first && !lives_at(job, thread, middle_ns) && lives_at(job, first, middle_ns)
+		       ? first
+		       : thread;
+}
+
 /* A gap ends with a submission or, while those are not seen, with a move of the tails. */
 static int walk_gaps(struct walk *walk)
 {
@@ -363,12 +381,15 @@ static int walk_gaps(struct walk *walk)
 		if (move && move->time_ns < gap.end_ns) {
 			gap.end_ns = move->time_ns;
 			walk->moment.next = NULL;
-			err = visit_gap(walk, unseen_sender(&findings->threads, move), gap,
-					MAX(move->time_ns - move->since_ns, 1));
+			err = visit_gap(walk,
+					living(job, unseen_sender(&findings->threads, move), gap),
+					gap, MAX(move->time_ns - move->since_ns, 1));
 			moves++;
 		} else {
 			walk->moment.next = ender;
-			err = visit_gap(walk, ender ? ender->thread : findings->threads.producer,
+			err = visit_gap(walk,
+					ender ? ender->thread
+					      : living(job, findings->threads.producer, gap),
 					gap, 0);
 			next++;
 		}
