@@ -96,8 +96,6 @@ def many_ranks(host: Host, budget: float) -> None:
     cores = (cpu_seconds(pid) - before) / (time.monotonic() - start)
     heap, resident = memory_mb(pid, "RssAnon"), memory_mb(pid, "VmHWM")
     found = recording.interrupt().report["jobs"]
-    for job in jobs:
-        job.stop()
     rate = sum(job["submissions"] / job["active_ns"] for job in found) * 1e9
     print(
         f"{RANKS} ranks at a budget of {budget}, {rate:,.0f} launches/s in all, probed in full for "
