@@ -40,11 +40,13 @@ def test_other_tracers_still_see_the_scheduler(host):
 def test_time_in_the_probes_is_left_out_of_the_starved_share(make_host):
     """A 310P's launch passes three probes, which take longer than this job's own work."""
     host = make_host("310P")
-    job = host.start("loop", "--rate", 40_000, "--device-us", 12, task_queue=0)
+    # Time that the recorder takes from the job would count as "profiler" too.
+    jobs_cpu, own_cpu = host.split_cpus()
+    job = host.start("loop", "--rate", 40_000, "--device-us", 12, task_queue=0, wrapper=jobs_cpu)
     job.wait_for_steps(100)
     steps = job.truth().steps[50:]
     alone = statistics.median(job.truth().starved_fraction(*step) for step in steps[:20])
-    result = host.record("-p", job.pid, "--active", 50)
+    result = host.record("-p", job.pid, "--active", 50, wrapper=own_cpu)
     reported, starved = result.job, result.job["starved"]
     probed = job.truth().starved_fraction(reported["start_ns"], reported["end_ns"])
     assert probed - alone > 0.1

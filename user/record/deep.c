@@ -8,6 +8,8 @@
 #define MOST_LAUNCHES_WITHOUT_STEPS 50000
 #define NO_PERIOD_NS (3 * NS_PER_S)
 #define LONGEST_NS (300 * NS_PER_S)
+/* A thread has no Python stacks until the recorder has found its state. */
+#define SETTLING_NS (150 * NS_PER_MS)
 /* The kernel takes the probes out on the side. */
 #define REMOVAL_NS (20 * NS_PER_MS)
 
@@ -116,6 +118,14 @@ static void take_steps(struct recorder *recorder, struct deep *deep, int err)
 	journal_check(&recorder->journal, err);
 }
 
+static bool has_enough_steps(const struct deep *deep, const struct job *job)
+{
+	size_t count = deep->steps.count;
+
+	return count >= (job->had_sent ? DEEP_STEPS : DEEP_STEPS + 1U) &&
+	       deep->steps.items[count - DEEP_STEPS].start_ns > job->first_send_ns + SETTLING_NS;
+}
+
 void deep_update(struct recorder *recorder, struct process *process)
 {
 	struct deep *deep = &process->deep;
@@ -126,8 +136,7 @@ void deep_update(struct recorder *recorder, struct process *process)
 		return;
 	job = trace_job(recorder->step_trace.trace, process->pid);
 	take_steps(recorder, deep, stepper_poll(deep->stepper, now_ns));
-	if (deep->steps.count >= (job->had_sent ? DEEP_STEPS : DEEP_STEPS + 1U) ||
-	    deep->launches.count >= MOST_LAUNCHES ||
+	if (has_enough_steps(deep, job) || deep->launches.count >= MOST_LAUNCHES ||
 	    (job->first_send_ns &&
 	     now_ns > job->first_send_ns +
 			      (stepper_sees_no_period(deep->stepper) ? NO_PERIOD_NS : LONGEST_NS)))
