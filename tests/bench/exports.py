@@ -4,22 +4,27 @@
 
 The capture is an imagined job with a wake-up before every launch, which gives the most output for
 an event. `report --json` reads and analyses the same capture and writes next to nothing, so the
-ratio to it is what the export adds. The outputs need up to 350 bytes an event.
+ratio to it is what the export adds. The outputs go to a private tmpfs, so this needs root. Their
+text, up to 400 bytes an event, is thrown away as it is written; the database keeps 100 bytes each.
 """
 
 import argparse
+import contextlib
 import os
 import subprocess
 import tempfile
+import threading
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from sim.product import PRODUCT
-from sim.system import BUILD
+from sim.system import BUILD, mount_tmpfs, unmount
 
 FORMATS = ("ascend", "db", "html", "folded")
 TRIAL_STEPS = 1000
 HOST_US = 50
+DISCARD_SECONDS = 1
 
 
 def make_capture(path: Path, steps: int, launches: int) -> int:
@@ -39,12 +44,36 @@ def measure(*arguments: object) -> tuple[float, float, float]:
     return time.monotonic() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
 
 
+@contextlib.contextmanager
+def leaky_folder(folder: Path) -> Iterator[Path]:
+    """Its JSON and CSV files keep their sizes, and lose their contents."""
+    done = threading.Event()
+
+    def discard() -> None:
+        while not done.wait(DISCARD_SECONDS):
+            for path in folder.rglob("*"):
+                if ".json" in path.name or ".csv" in path.name:
+                    command = ["fallocate", "--punch-hole", "--length", "1T", str(path)]
+                    subprocess.run(command, check=False, stderr=subprocess.DEVNULL)
+
+    folder.mkdir()
+    mount_tmpfs(folder)
+    thread = threading.Thread(target=discard)
+    thread.start()
+    try:
+        yield folder
+    finally:
+        done.set()
+        thread.join()
+        unmount(folder)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("formats", nargs="*", default=FORMATS)
     parser.add_argument("--events", type=int, default=10_000_000)
     parser.add_argument("--launches", type=int, default=1000, help="in a step")
-    parser.add_argument("--folder", type=Path, help="where the outputs go for a moment")
+    parser.add_argument("--folder", type=Path, help="where the capture goes for a moment")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=options.folder) as scratch:
         capture = Path(scratch, "large.msbpf")
@@ -58,9 +87,9 @@ def main() -> None:
         some = f"{steps // 2}-{steps // 2 + 9}"
         print(row("10 steps", *measure("report", "--json", "--steps", some, capture)), flush=True)
         for name in options.formats:
-            with tempfile.TemporaryDirectory(dir=scratch) as output:
+            with leaky_folder(Path(scratch, name)) as output:
                 figures = measure("export", capture, "--format", name, "-o", output)
-                size = sum(path.stat().st_size for path in Path(output).rglob("*"))
+                size = sum(path.stat().st_size for path in output.rglob("*"))
             ratio = figures[1] / baseline[1]
             print(f"{row(name, *figures)}{ratio:6.1f}x as much{size / 1e6:7.0f} MB written")
 
