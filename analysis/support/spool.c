@@ -30,7 +30,11 @@ void *spool_new(size_t bytes)
 		     fd, 0);
 	if (fd >= 0)
 		close(fd);
-	return items == MAP_FAILED ? NULL : items;
+	if (items == MAP_FAILED)
+		return NULL;
+	/* With readahead, each probe of a binary search makes megabytes resident. */
+	madvise(items, bytes, MADV_RANDOM);
+	return items;
 }
 
 void spool_trim(void *items, size_t bytes)

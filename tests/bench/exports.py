@@ -45,16 +45,20 @@ def measure(*arguments: object) -> tuple[float, float, float]:
 
 
 @contextlib.contextmanager
-def leaky_folder(folder: Path) -> Iterator[Path]:
-    """Its JSON and CSV files keep their sizes, and lose their contents."""
+def output_folder(folder: Path, discards: bool) -> Iterator[Path]:
+    """If it discards, its files keep their sizes and lose their contents."""
+    children = Path(f"/proc/self/task/{os.getpid()}/children")
     done = threading.Event()
 
     def discard() -> None:
-        while not done.wait(DISCARD_SECONDS):
-            for path in folder.rglob("*"):
-                if ".json" in path.name or ".csv" in path.name:
-                    command = ["fallocate", "--punch-hole", "--length", "1T", str(path)]
-                    subprocess.run(command, check=False, stderr=subprocess.DEVNULL)
+        while discards and not done.wait(DISCARD_SECONDS):
+            # A file has no name until it is whole.
+            for pid in children.read_text().split():
+                for link in Path(f"/proc/{pid}/fd").glob("*"):
+                    with contextlib.suppress(OSError):
+                        if link.readlink().is_relative_to(folder):
+                            command = ["fallocate", "--punch-hole", "--length", "1T", str(link)]
+                            subprocess.run(command, check=False, stderr=subprocess.DEVNULL)
 
     folder.mkdir()
     mount_tmpfs(folder)
@@ -87,7 +91,7 @@ def main() -> None:
         some = f"{steps // 2}-{steps // 2 + 9}"
         print(row("10 steps", *measure("report", "--json", "--steps", some, capture)), flush=True)
         for name in options.formats:
-            with leaky_folder(Path(scratch, name)) as output:
+            with output_folder(Path(scratch, name), name == "ascend") as output:
                 figures = measure("export", capture, "--format", name, "-o", output)
                 size = sum(path.stat().st_size for path in output.rglob("*"))
             ratio = figures[1] / baseline[1]

@@ -25,7 +25,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from sim import torch_npu
+from sim import mindspore, torch_npu
 from sim.counters import Counters
 from sim.product import Result, Run
 from sim.system import BUILD, TIMEOUT, mount_tmpfs, spawn, threads_of, unmount, wait_until
@@ -303,6 +303,7 @@ class Host:
         gate: bool = False,
         python: str | Path = sys.executable,
         real_torch: bool = False,
+        real_mindspore: bool = False,
         env: Mapping[str, str] | None = None,
         **settings: Any,
     ) -> Job:
@@ -310,12 +311,16 @@ class Host:
 
         `program` is "train", "loop", "replay", "server", "sink", "torch_train", or the Path of your
         own. With `real_torch`, which "torch_train" implies, it runs on the vendor's torch_npu.
-        `settings` are the fields of Settings.
+        With `real_mindspore`, which "mindspore_train" implies, it runs on MindSpore. A host runs
+        only one of the two. `settings` are the fields of Settings.
         """
         cann = {}
         if real_torch or program == "torch_train":
             python = torch_npu.python()
             cann = torch_npu.install(self.ascend_root / "cann", self.cann_release)
+        elif real_mindspore or program == "mindspore_train":
+            python, settings = mindspore.python(), {"executors": BUILT, **settings}
+            cann = mindspore.install(self.ascend_root / "cann", self.cann_release)
         environment = {
             **cann,
             "NPU_SIM_HOST": str(self.folder),

@@ -14,7 +14,7 @@
 #define MAX_PROCESSES 32
 #define MAX_QUEUES 4096 /* for each device */
 #define MAX_TIMELINES 256
-#define MAX_GROUPS 8
+#define MAX_GROUPS 16
 #define MAX_RANKS 16
 #define MAX_DEPTH 4096
 #define MAX_GRAPH_ENDS 16384

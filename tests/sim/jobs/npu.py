@@ -16,6 +16,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import functools
 import itertools
 import math
 import os
@@ -31,7 +32,17 @@ HANG = math.inf
 _NEVER_NS = 1 << 62
 _KINDS = ("cube", "vector", "ffts_plus")
 _ROUTES = ("aclnn", "generated", "aclop", "aclop_v2", "direct")
-_COLLECTIVES = ("all_reduce", "reduce_scatter", "all_gather", "broadcast")
+_COLLECTIVES = (
+    "all_reduce",
+    "reduce_scatter",
+    "all_gather",
+    "broadcast",
+    "reduce",
+    "all_to_all",
+    "send",
+    "receive",
+)
+_HCCL_TYPES = {"int8": 0, "float16": 3, "float32": 4, "int64": 5, "bfloat16": 11}
 _DIRECTIONS = ("h2h", "h2d", "d2h", "d2d")
 _CORES = {"AI_CORE": 0, "AI_CPU": 1, "AI_VECTOR_CORE": 2, "MIX_AIC": 4, "MIX_AIV": 5}
 _TYPES = {"FLOAT": 0, "FLOAT16": 1, "INT8": 2, "INT32": 3, "UINT8": 4, "INT64": 9, "DOUBLE": 11}
@@ -52,17 +63,20 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "npu_replay": (None, c_void_p, c_uint32, c_uint64),
     "npu_upload_async": (None, c_uint32, c_uint64),
     "npu_collective": (None, c_int, c_uint32, c_uint64),
+    "npu_group": (c_void_p, c_uint32, c_uint32, c_uint32),
+    "npu_collective_in": (None, c_void_p, c_int, c_int, c_uint32, c_uint64),
     "npu_copy": (None, c_uint32, c_uint64, c_int),
     "npu_malloc": (c_uint64, c_uint64),
     "npu_free": (None, c_uint64),
-    "acltdtCreateChannelWithCapacity": (c_void_p, c_void_p, c_uint32, ctypes.c_size_t),
+    "data_channel_new": (c_void_p, c_void_p, c_uint32, ctypes.c_size_t),
     "acltdtSendTensor": (c_int, c_void_p, ctypes.POINTER(c_uint64), c_int),
     "mstxMarkA": (None, c_char_p, c_void_p),
     "mstxRangeStartA": (c_uint64, c_char_p, c_void_p),
     "mstxRangeEnd": (None, c_uint64),
-    "mstxDomainMarkA": (None, c_char_p, c_char_p, c_void_p),
-    "mstxDomainRangeStartA": (c_uint64, c_char_p, c_char_p, c_void_p),
-    "mstxDomainRangeEnd": (None, c_char_p, c_uint64),
+    "mstxDomainCreateA": (c_void_p, c_char_p),
+    "mstxDomainMarkA": (None, c_void_p, c_char_p, c_void_p),
+    "mstxDomainRangeStartA": (c_uint64, c_void_p, c_char_p, c_void_p),
+    "mstxDomainRangeEnd": (None, c_void_p, c_uint64),
 }
 _TRUTH_SIGNATURES: dict[str, tuple[Any, ...]] = {
     "plan_set_kernel_time": (None, c_uint64),
@@ -104,7 +118,8 @@ def load_truth() -> None:
     _load("libnpu_sim.so", _TRUTH_SIGNATURES)
 
 
-def mark_steps_by(event: int) -> None:
+def mark_steps_by(event: int | None) -> None:
+    """With None, by the next event that is recorded."""
     _lib.truth_mark_steps_by(event)
 
 
@@ -209,7 +224,7 @@ class DataChannel:
     """Feeds a data-sunk graph: each replay then runs `steps` steps, one for each tensor."""
 
     def __init__(self, graph: Graph, steps: int, capacity: int) -> None:
-        self._handle = _lib.acltdtCreateChannelWithCapacity(graph.handle, steps, capacity)
+        self._handle = _lib.data_channel_new(graph.handle, steps, capacity)
 
     def send(self, device_us: float) -> None:
         """Blocks while the channel is full."""
@@ -219,6 +234,18 @@ class DataChannel:
 def collective(device_us: float, which: str = "all_reduce", stream: int = 0) -> None:
     """Starts to run once all $WORLD_SIZE ranks have reached it."""
     _lib.npu_collective(_COLLECTIVES.index(which), stream, _ns(device_us))
+
+
+class Group:
+    """A communicator of some ranks. Its number must differ from the world's, which is 1."""
+
+    def __init__(self, number: int, members: Sequence[int]) -> None:
+        self._handle = _lib.npu_group(number, len(members), members.index(int(os.environ["RANK"])))
+
+    def __call__(self, which: str, count: int, dtype: str = "float16", stream: int = 0) -> None:
+        """A collective, which takes 1 ns for each element."""
+        numbers = _COLLECTIVES.index(which), _HCCL_TYPES[dtype]
+        _lib.npu_collective_in(self._handle, *numbers, stream, count)
 
 
 def record_event(stream: int = 0) -> None:
@@ -267,9 +294,14 @@ def free(address: int) -> None:
     _lib.npu_free(address)
 
 
+@functools.cache
+def mstx_domain(name: str) -> int:
+    return int(_lib.mstxDomainCreateA(name.encode()))
+
+
 def mstx_mark(text: str, domain: str | None = None) -> None:
     if domain:
-        _lib.mstxDomainMarkA(domain.encode(), text.encode(), None)
+        _lib.mstxDomainMarkA(mstx_domain(domain), text.encode(), None)
     else:
         _lib.mstxMarkA(text.encode(), None)
 
@@ -277,7 +309,7 @@ def mstx_mark(text: str, domain: str | None = None) -> None:
 @contextlib.contextmanager
 def mstx_range(text: str, domain: str | None = None) -> Iterator[None]:
     if domain:
-        handle = domain.encode()
+        handle = mstx_domain(domain)
         started = _lib.mstxDomainRangeStartA(handle, text.encode(), None)
         yield
         _lib.mstxDomainRangeEnd(handle, started)

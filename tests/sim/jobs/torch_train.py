@@ -15,6 +15,7 @@ import time
 from typing import Any
 
 import npu
+import runs
 import torch
 import torch_truth
 from torch import nn
@@ -181,7 +182,7 @@ def main() -> None:
         trainer.train_step()
     torch.npu.synchronize()
     trainer.run()
-    while (words := torch_truth.next_orders(wait=trainer.options.then == "wait")) is not None:
+    while (words := runs.next_orders(wait=trainer.options.then == "wait")) is not None:
         trainer.configure(parse_options(words))
         trainer.run()
 

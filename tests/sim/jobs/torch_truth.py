@@ -16,19 +16,14 @@ npu.note() works too.
 from __future__ import annotations
 
 import functools
-import itertools
 import os
-import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import npu
+import runs
 import torch
 import torch_npu
-
-ORDERS = Path(os.environ["NPU_SIM_ORDERS"])
-POLL_SECONDS = 0.005
 
 
 def init() -> Any:
@@ -59,25 +54,4 @@ def _boundary_event() -> Any:
 
 
 def steps(count: int | None = None) -> Iterator[int]:
-    """As npu.steps(). An endless run also ends at Job.tell()."""
-    npu.gate()
-    with npu.note("run_start"):
-        _boundary_event().record()
-    with npu.note("run"):
-        for index in itertools.count() if count is None else range(count):
-            if not npu.running() or (count is None and ORDERS.exists()):
-                break
-            yield index
-            _boundary_event().record()
-        torch_npu.npu.synchronize()
-
-
-def next_orders(wait: bool) -> list[str] | None:
-    """The arguments of Job.tell(). None if there are none, or the job is to stop."""
-    while wait and npu.running() and not ORDERS.exists():
-        time.sleep(POLL_SECONDS)
-    if not ORDERS.exists():
-        return None
-    words = ORDERS.read_text().split()
-    ORDERS.unlink()
-    return words
+    return runs.steps(count, _boundary_event().record, torch_npu.npu.synchronize)

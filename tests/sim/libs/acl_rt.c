@@ -1,4 +1,5 @@
 /* The aclrt calls: a thin layer over the runtime. */
+#include <poll.h>
 #include <stdlib.h>
 
 #include "tests/sim/libs/acl.h"
@@ -27,6 +28,48 @@ ACCEPTED(aclrtResetEvent)
 ACCEPTED(aclrtGetLastError)
 ACCEPTED(aclrtPeekAtLastError)
 ACCEPTED(aclrtMemset)
+ACCEPTED(aclrtCtxSetSysParamOpt)
+ACCEPTED(aclrtMemsetAsync)
+ACCEPTED(aclrtDestroyStream)
+ACCEPTED(aclrtSetOpExecuteTimeOut)
+ACCEPTED(aclrtSetExceptionInfoCallback)
+ACCEPTED(aclrtSubscribeReport)
+ACCEPTED(aclrtAllocatorDestroyDesc)
+ACCEPTED(aclrtAllocatorRegister)
+ACCEPTED(aclrtAllocatorUnregister)
+ACCEPTED(aclrtAllocatorSetObjToDesc)
+ACCEPTED(aclrtAllocatorSetAllocFuncToDesc)
+ACCEPTED(aclrtAllocatorSetFreeFuncToDesc)
+ACCEPTED(aclrtAllocatorSetAllocAdviseFuncToDesc)
+ACCEPTED(aclrtAllocatorSetGetAddrFromBlockFuncToDesc)
+ACCEPTED(aclrtMapMem)
+ACCEPTED(aclrtUnmapMem)
+ACCEPTED(aclrtReleaseMemAddress)
+
+/* The device reads no host memory, so what would wait for it may be done at once. */
+int aclrtLaunchCallback(void (*callback)(void *), void *argument)
+{
+	callback(argument);
+	return 0;
+}
+
+int aclrtProcessReport(int32_t timeout_ms)
+{
+	poll(NULL, 0, timeout_ms);
+	return 0;
+}
+
+handle aclrtAllocatorCreateDesc(void)
+{
+	return &job_device;
+}
+
+/* 1 is the host. */
+int aclrtGetRunMode(int *mode)
+{
+	*mode = 1;
+	return 0;
+}
 
 int aclrtGetDeviceCount(uint32_t *count)
 {
@@ -95,6 +138,11 @@ int aclrtCreateStreamWithConfig(struct stream **stream, uint32_t priority, uint3
 	return acl_result(
 		rtStreamCreateWithFlags(stream, (int32_t)priority,
 					flags & ACL_STREAM_FAST_LAUNCH ? STREAM_FAST_LAUNCH : 0));
+}
+
+int aclrtCreateStream(struct stream **stream)
+{
+	return aclrtCreateStreamWithConfig(stream, 0, 0);
 }
 
 /* 0 is done. */
@@ -208,6 +256,25 @@ int aclrtMallocAlign32(uint64_t *address, size_t bytes, uint32_t policy)
 int aclrtFree(uint64_t address)
 {
 	return acl_result(rtFree(address));
+}
+
+/* Addresses with nothing behind them yet, far from those that the driver hands out. */
+int aclrtReserveMemAddress(uint64_t *address, size_t bytes)
+{
+	static _Atomic uint64_t reserved = DEVICE_MEMORY_END;
+
+	*address = (reserved -= bytes);
+	return 0;
+}
+
+int aclrtMallocPhysical(uint64_t *memory, size_t bytes)
+{
+	return aclrtMalloc(memory, bytes, 0);
+}
+
+int aclrtFreePhysical(uint64_t memory)
+{
+	return aclrtFree(memory);
 }
 
 int aclrtMallocHost(void **memory, size_t bytes)

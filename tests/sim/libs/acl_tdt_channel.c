@@ -38,8 +38,7 @@ static void start_launch(struct graph *graph, const struct stream *stream)
 	};
 }
 
-struct acltdt_channel *acltdtCreateChannelWithCapacity(struct graph *graph, uint32_t steps,
-						       size_t capacity)
+struct acltdt_channel *data_channel_new(struct graph *graph, uint32_t steps, size_t capacity)
 {
 	struct acltdt_channel *channel = session_alloc(sizeof(*channel));
 	struct queue *queue = session_queue(graph->sq_id);
@@ -53,6 +52,12 @@ struct acltdt_channel *acltdtCreateChannelWithCapacity(struct graph *graph, uint
 	graph->channel = channel;
 	graph->on_execute = start_launch;
 	return channel;
+}
+
+/* MindSpore asks for channels from the device, for printing and dumps, and does without them. */
+struct acltdt_channel *acltdtCreateChannelWithCapacity(void)
+{
+	return NULL;
 }
 
 static bool wait_for_room(const struct acltdt_channel *channel, uint64_t index, uint64_t deadline)

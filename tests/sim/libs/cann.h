@@ -50,10 +50,17 @@ int HcclAllGather(const void *send, void *receive, uint64_t count, int type, str
 		  struct stream *stream);
 int HcclBroadcast(void *buffer, uint64_t count, int type, uint32_t root, struct hccl_comm *comm,
 		  struct stream *stream);
+int HcclReduce(const void *send, void *receive, uint64_t count, int type, int operation,
+	       uint32_t root, struct hccl_comm *comm, struct stream *stream);
+int HcclAlltoAll(const void *send, uint64_t count, int type, void *receive, uint64_t receive_count,
+		 int receive_type, struct hccl_comm *comm, struct stream *stream);
+int HcclSend(const void *buffer, uint64_t count, int type, uint32_t peer, struct hccl_comm *comm,
+	     struct stream *stream);
+int HcclRecv(void *buffer, uint64_t count, int type, uint32_t peer, struct hccl_comm *comm,
+	     struct stream *stream);
 
 /* libacl_tdt_channel.so. A launch of `graph` runs `steps` steps, each on one dataset. */
-struct acltdt_channel *acltdtCreateChannelWithCapacity(struct graph *graph, uint32_t steps,
-						       size_t capacity);
+struct acltdt_channel *data_channel_new(struct graph *graph, uint32_t steps, size_t capacity);
 /* The dataset is how long its step runs. Blocks while the channel is full; -1 is no timeout. */
 int acltdtSendTensor(struct acltdt_channel *channel, const uint64_t *dataset, int32_t timeout_ms);
 

@@ -167,3 +167,23 @@ void executor_free(struct op_executor *executor)
 		free_launcher(executor->launchers[i]);
 	free(executor);
 }
+
+int aclSetAclOpExecutorRepeatable(struct op_executor *executor)
+{
+	executor->is_repeatable = true;
+	return 0;
+}
+
+int aclDestroyAclOpExecutor(struct op_executor *executor)
+{
+	executor_free(executor);
+	return 0;
+}
+
+ACCEPTED(aclnnInit)
+ACCEPTED(aclnnFinalize)
+ACCEPTED(aclSetTensorAddr)
+ACCEPTED(aclSetDynamicTensorAddr)
+ACCEPTED(InitHugeMemThreadLocal)
+ACCEPTED(UnInitHugeMemThreadLocal)
+ACCEPTED(ReleaseHugeMem)

@@ -76,6 +76,7 @@ struct op_executor {
 	struct launcher **more_launchers;
 	/* Ours. */
 	const char *api;
+	bool is_repeatable; /* a launch does not free it */
 };
 
 _Static_assert(offsetof(struct launcher, function) == 56 &&

@@ -45,3 +45,10 @@ void mstxDomainRangeEnd(const void *domain, uint64_t id)
 {
 	count_call();
 }
+
+/* A domain is an empty object. */
+void *mstxDomainCreateA(const char *name)
+{
+	count_call();
+	return session_alloc(1);
+}

@@ -21,7 +21,8 @@ static __attribute__((noinline)) int launch(const char *name, void *workspace, u
 
 	InitL2Phase2Context(name, planned ?: &opaque);
 	result = CommonOpExecutorRun(workspace, bytes, planned ?: &opaque, stream);
-	executor_free(planned);
+	if (planned && !planned->is_repeatable)
+		executor_free(planned);
 	return result;
 }
 

@@ -145,15 +145,19 @@ void truth_note(const char *name, uint64_t start_ns, uint64_t end_ns)
 	pthread_mutex_unlock(&lock);
 }
 
+static const char next_event;
+
 void truth_mark_steps_by(const void *event)
 {
-	step_event = event;
+	step_event = event ?: &next_event;
 }
 
 bool truth_note_if_step(const void *event)
 {
 	uint64_t now;
 
+	if (step_event == &next_event)
+		step_event = event;
 	if (event != step_event)
 		return false;
 	now = now_ns();

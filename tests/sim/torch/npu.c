@@ -1,6 +1,7 @@
 #include "tests/sim/torch/npu.h"
 
 #include <err.h>
+#include <stdlib.h>
 
 #include "tests/sim/libs/cann.h"
 #include "tests/sim/libs/truth.h"
@@ -34,7 +35,7 @@ void npu_init(uint32_t streams)
 		CHECK(aclrtCreateStreamWithConfig(&stream, 0, flags));
 		npu.streams[npu.stream_count++] = stream;
 	} while (npu.stream_count < streams);
-	CHECK(HcclCommInitRootInfo(ranks, &group, rank, &npu.comm));
+	npu.comm = npu_group(group, ranks, rank);
 	task_queue_start();
 }
 
@@ -82,36 +83,61 @@ void npu_upload_async(uint32_t stream, uint64_t device_ns)
 					      device_ns * COPY_BYTES_PER_NS });
 }
 
-static void run_all_reduce(const struct queued_call *call)
+struct hccl_comm *npu_group(uint32_t number, uint32_t ranks, uint32_t rank)
 {
-	CHECK(HcclAllReduce(NULL, NULL, call->amount, 0, 0, npu.comm, call->stream));
+	struct hccl_comm *comm;
+
+	CHECK(HcclCommInitRootInfo(ranks, &number, rank, &comm));
+	return comm;
 }
 
-static void run_reduce_scatter(const struct queued_call *call)
+struct collective {
+	enum npu_collective which;
+	int type;
+	struct hccl_comm *comm;
+};
+
+static int call_hccl(struct collective call, uint64_t count, struct stream *stream)
 {
-	CHECK(HcclReduceScatter(NULL, NULL, call->amount, 0, 0, npu.comm, call->stream));
+	switch (call.which) {
+	case NPU_ALL_REDUCE:
+		return HcclAllReduce(NULL, NULL, count, call.type, 0, call.comm, stream);
+	case NPU_REDUCE_SCATTER:
+		return HcclReduceScatter(NULL, NULL, count, call.type, 0, call.comm, stream);
+	case NPU_ALL_GATHER:
+		return HcclAllGather(NULL, NULL, count, call.type, call.comm, stream);
+	case NPU_BROADCAST:
+		return HcclBroadcast(NULL, count, call.type, 0, call.comm, stream);
+	case NPU_REDUCE:
+		return HcclReduce(NULL, NULL, count, call.type, 0, 0, call.comm, stream);
+	case NPU_ALL_TO_ALL:
+		return HcclAlltoAll(NULL, count, call.type, NULL, count, call.type, call.comm,
+				    stream);
+	case NPU_SEND:
+		return HcclSend(NULL, count, call.type, 1, call.comm, stream);
+	default:
+		return HcclRecv(NULL, count, call.type, 0, call.comm, stream);
+	}
 }
 
-static void run_all_gather(const struct queued_call *call)
+static void run_collective(const struct queued_call *call)
 {
-	CHECK(HcclAllGather(NULL, NULL, call->amount, 0, npu.comm, call->stream));
+	CHECK(call_hccl(*(struct collective *)call->object, call->amount, call->stream));
+	free(call->object);
 }
 
-static void run_broadcast(const struct queued_call *call)
+void npu_collective_in(struct hccl_comm *comm, enum npu_collective which, int type, uint32_t stream,
+		       uint64_t count)
 {
-	CHECK(HcclBroadcast(NULL, call->amount, 0, 0, npu.comm, call->stream));
+	struct collective *call = session_alloc(sizeof(*call));
+
+	*call = (struct collective){ which, type, comm };
+	task_queue_push((struct queued_call){ run_collective, call, stream_at(stream), count });
 }
 
 void npu_collective(enum npu_collective which, uint32_t stream, uint64_t device_ns)
 {
-	static void (*const runners[])(const struct queued_call *) = {
-		run_all_reduce,
-		run_reduce_scatter,
-		run_all_gather,
-		run_broadcast,
-	};
-
-	task_queue_push((struct queued_call){ runners[which], NULL, stream_at(stream), device_ns });
+	npu_collective_in(npu.comm, which, 0, stream, device_ns);
 }
 
 static struct event *event_of(uint32_t stream)

@@ -11,6 +11,10 @@ enum npu_collective {
 	NPU_REDUCE_SCATTER,
 	NPU_ALL_GATHER,
 	NPU_BROADCAST,
+	NPU_REDUCE,
+	NPU_ALL_TO_ALL,
+	NPU_SEND,
+	NPU_RECEIVE,
 };
 
 /* How an operator reaches the runtime. */
@@ -44,6 +48,9 @@ void npu_add_tensor(struct npu_operator *op, bool is_output, uint32_t type, uint
 /* A text, or else a number. */
 void npu_add_attribute(struct npu_operator *op, const char *text, const void *number);
 
+/* A further communicator, which is named "group_name_" and its number. */
+struct hccl_comm *npu_group(uint32_t number, uint32_t ranks, uint32_t rank);
+
 struct graph *npu_graph(uint32_t tasks);
 /* For each of a graph's tasks in turn, with the time into a replay at which it ends. */
 void npu_capture(struct graph *graph, const struct npu_operator *op, uint32_t task,
@@ -56,6 +63,9 @@ void npu_compile(struct npu_operator *op, uint64_t cost_ns, bool execute);
 void npu_replay(struct graph *graph, uint32_t stream, uint64_t device_ns);
 void npu_upload_async(uint32_t stream, uint64_t device_ns);
 void npu_collective(enum npu_collective which, uint32_t stream, uint64_t device_ns);
+/* It takes 1 ns for each element. `type` is HCCL's number. */
+void npu_collective_in(struct hccl_comm *comm, enum npu_collective which, int type, uint32_t stream,
+		       uint64_t count);
 void npu_record_event(uint32_t stream);
 /* Makes `stream` wait for the event last recorded on `other`. */
 void npu_wait_event(uint32_t stream, uint32_t other);
