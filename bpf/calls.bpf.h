@@ -121,6 +121,9 @@ int call_exit(struct registers *ctx)
 	event.call.arguments[0] = call.arguments[0];
 	event.call.arguments[1] = call.arguments[1];
 	event.call.result = RESULT(ctx);
+	/* A record_function is known by the object that it returns. */
+	if (call.id == CALL_RANGE && call.arguments[0])
+		event.call.result = read_word(call.arguments[0]);
 	emit_since(ctx, &event, sizeof(event), call.start_ns);
 	if (settings->python_stacks)
 		python_observe(ctx, PYTHON_AT_WAIT, call.start_ns, event.time_ns);
@@ -150,8 +153,8 @@ INLINE int emit_instant(void *ctx, enum call_id id, __u64 argument)
 	return 0;
 }
 
-/* `argument` is a mark's or a new range's text, or an ending range's id. */
-INLINE int emit_mark(struct registers *ctx, enum mark_type type, __u64 argument)
+/* `argument` is a text, an ending range's id, or a cue. */
+INLINE int emit_mark(struct registers *ctx, enum mark_type type, __u64 argument, __u32 domain)
 {
 	struct thread_state *thread = watched(current_tid());
 	struct {
@@ -163,34 +166,29 @@ INLINE int emit_mark(struct registers *ctx, enum mark_type type, __u64 argument)
 		return 0;
 	event_begin(&record.event, EVENT_MARK, clock_ns());
 	record.event.mark.type = type;
-	if (type == MARK_RANGE_END) {
+	record.event.mark.domain = domain;
+	if (type == MARK_RANGE_END || type == MARK_FUNCTION_END || type == MARK_CUE) {
 		record.event.mark.range = argument;
 		emit(ctx, &record.event, sizeof(record.event));
 	} else {
 		emit_with_text(ctx, &record.event, record.text, sizeof(record.text), ctx->sp,
 			       argument);
 	}
-	if (type == MARK_RANGE_START)
+	if (type == MARK_RANGE_START || type == MARK_DOMAIN)
 		push_call(ctx, thread, CALL_RANGE, 0, 0);
+	else if (type == MARK_FUNCTION_START)
+		push_call(ctx, thread, CALL_RANGE, OBJECT_PLACE(ctx), 0);
 	return 0;
-}
-
-/* In both of its forms, a C++ string begins with a pointer to its text. */
-SEC("uprobe")
-int record_function(struct registers *ctx)
-{
-	__u64 text = read_word(ARGUMENT(ctx, FIRST_BESIDE_OBJECT));
-
-	return text ? emit_mark(ctx, MARK_FRAMEWORK, text) : 0;
 }
 
 /* What a row of PROBE_POINTS means here. */
 #define ARG64(n) ARGUMENT(ctx, n)
 #define ARG32(n) ((__u32)ARGUMENT(ctx, n))
+#define ELEMENTS(count, type) COLLECTIVE_ELEMENTS(ARG64(count), (__u8)ARG32(type))
 #define NO_ARG 0
 #define ON_TIMED(id, first, second) enter_call(ctx, id, first, second)
 #define ON_INSTANT(id, first, second) emit_instant(ctx, id, first)
-#define ON_MARK(type, first, second) emit_mark(ctx, type, first)
+#define ON_MARK(type, first, second) emit_mark(ctx, type, first, second)
 #define ON_RANGE ON_MARK
 #define PROGRAM(program, shape, id, first, second)                                                 \
 	SEC("uprobe")                                                                              \

@@ -23,20 +23,23 @@ struct registers {
 	 : (n) == 2 ? (regs)->dx                                                                   \
 	 : (n) == 3 ? (regs)->cx                                                                   \
 	 : (n) == 4 ? (regs)->r8                                                                   \
-		    : (regs)->r9)
+	 : (n) == 5 ? (regs)->r9                                                                   \
+		    : read_word((regs)->sp + ((n)-5) * sizeof(__u64)))
 #define RESULT(regs) ((regs)->ax)
 #define LINK(regs) 0
 /* The first argument of a function that returns a C++ object. */
 #define FIRST_BESIDE_OBJECT 1
+#define OBJECT_PLACE(regs) ((regs)->di)
 #elif defined(__TARGET_ARCH_arm64)
 struct registers {
 	__u64 x[31], sp, ip;
 };
-#define ARGUMENT(regs, n) ((regs)->x[n])
+#define ARGUMENT(regs, n) ((n) < 8 ? (regs)->x[n] : read_word((regs)->sp + ((n)-8) * sizeof(__u64)))
 #define RESULT(regs) ((regs)->x[0])
 /* A call moves no stack pointer here, so the return address tells a callee from its caller. */
 #define LINK(regs) ((__u32)(regs)->x[30])
 #define FIRST_BESIDE_OBJECT 0
+#define OBJECT_PLACE(regs) ((regs)->x[8])
 #else
 #error "Ascend hosts are x86-64 or aarch64"
 #endif
@@ -89,6 +92,15 @@ INLINE long read_kernel(void *out, __u32 size, __u64 address)
 INLINE long read_memory(void *out, __u32 size, __u64 address)
 {
 	return bpf_probe_read_user(out, size, (const void *)address); // NOLINT(*-int-to-ptr)
+}
+
+/* These give 0 for an address that cannot be read. */
+INLINE __u64 read_word(__u64 address)
+{
+	__u64 value;
+
+	read_memory(&value, sizeof(value), address);
+	return value;
 }
 
 INLINE long read_text(char *out, __u32 size, __u64 address)

@@ -64,6 +64,11 @@ enum event_kind {
 	EVENT_GRAPH_KERNEL = 48,
 	EVENT_GRAPH = 49,
 	EVENT_DEVICE_TIME = 50,
+	EVENT_GAUGE = 51, /* of a job, or of the host. Data: see hal/abi/gauges.h */
+	EVENT_TENSOR = 52, /* of the steps that were probed deeply. Data: a struct tensor_life */
+	EVENT_GROUP = 53, /* the name of a communicator */
+	EVENT_ALLOCATION = 54, /* for the recorder alone. Data: a struct pool_totals */
+	EVENT_DATASET = 55, /* likewise: `executor.address` is an operator of a dataset */
 	EVENT_KINDS,
 };
 
@@ -102,7 +107,7 @@ enum call_id {
 	CALL_FEED = 9,
 	CALL_RANGE = 10, /* result: the id of the range that the mark before opened */
 	CALL_STEP_PROBE = 11,
-	CALL_ALL_REDUCE = 12, /* the collectives: element count, communicator */
+	CALL_ALL_REDUCE = 12, /* the collectives: COLLECTIVE_ELEMENTS(), communicator */
 	CALL_REDUCE_SCATTER = 13,
 	CALL_ALL_GATHER = 14,
 	CALL_BROADCAST = 15,
@@ -110,10 +115,22 @@ enum call_id {
 	CALL_RECEIVE = 17,
 	CALL_ALL_TO_ALL = 18,
 	CALL_SEND_RECEIVE = 19,
+	CALL_REDUCE = 20,
+	CALL_SCATTER = 21,
+	CALL_ALL_GATHER_V = 22,
+	CALL_REDUCE_SCATTER_V = 23,
+	CALL_ALL_TO_ALL_V = 24,
+	CALL_LAST_COLLECTIVE = CALL_ALL_TO_ALL_V,
 	CALL_USER = 32, /* --probe number N is CALL_USER + N */
 };
 
 #define USER_PROBES 8
+
+/* A count, below 1 + HCCL's number for the type. That byte is 0 where the type is not known. */
+#define COLLECTIVE_TYPE_SHIFT 56
+#define COLLECTIVE_COUNT_MASK ((1ULL << COLLECTIVE_TYPE_SHIFT) - 1)
+#define COLLECTIVE_ELEMENTS(count, type)                                                           \
+	(((__u64)(type) + 1) << COLLECTIVE_TYPE_SHIFT | ((count)&COLLECTIVE_COUNT_MASK))
 
 /* System calls by what they wait for, since their numbers differ between architectures. */
 enum syscall_class {
@@ -167,7 +184,25 @@ enum mark_type {
 	MARK_POINT = 0,
 	MARK_RANGE_START = 1,
 	MARK_RANGE_END = 2,
-	MARK_FRAMEWORK = 3 /* the start of a record_function */
+	MARK_FRAMEWORK = 3, /* the start of a record_function */
+	MARK_CUE = 4, /* `range`: an enum cue_kind, below the hash of a graph */
+	/* For the recorder alone. */
+	MARK_DOMAIN = 5, /* one is being made */
+	MARK_FUNCTION_START = 6, /* a record_function whose end is probed too */
+	MARK_FUNCTION_END = 7,
+};
+/* What MindSpore has just begun. */
+enum cue_kind {
+	CUE_BACKWARD = 1,
+	CUE_BATCH = 2,
+	CUE_GRAPH = 3,
+	CUE_KINDS = 4
+};
+enum allocation_moment {
+	ALLOCATION_REPORTED, /* by torch_npu, with the totals after it */
+	ALLOCATION_ASKED, /* of MindSpore's pool, with the total before it */
+	ALLOCATION_GIVEN,
+	ALLOCATION_RETURNED, /* with the total before it */
 };
 enum executor_moment {
 	EXECUTOR_CACHED, /* an aclnn call. `address`: its entry; `words`: that one's hash and key */
@@ -180,6 +215,8 @@ enum executor_moment {
 	EXECUTOR_DESCRIBED, /* the last argument is from now on the description at `address` */
 	EXECUTOR_SINGLE, /* an aclop call with `number` descriptions, which follow */
 	EXECUTOR_ENQUEUED, /* the framework has been asked for an operator; a stack follows */
+	EXECUTOR_PUSHED, /* the task at `address` goes to MindSpore's next stage; a stack follows */
+	EXECUTOR_TAKEN, /* that task now runs; 0: none does */
 };
 enum launch_phase {
 	PHASE_UNKNOWN = 0,
@@ -296,6 +333,8 @@ struct event {
 		} call;
 		struct {
 			__u32 type, text, range;
+			__u32 domain; /* from the probe, its handle; 0 for the default one */
+			__u64 duration_ns; /* at the end of a range; 0 if its start was not seen */
 		} mark;
 		struct {
 			__u64 caller;
@@ -470,8 +509,40 @@ struct event {
 			__u16 tail;
 			__u8 kind;
 		} device_time;
+		struct {
+			__u32 kind, subject, parent, name;
+		} gauge;
+		struct {
+			__u64 bytes;
+			__u32 name; /* of the operator that it was made for */
+			__u32 stack, module;
+			__u8 phase, steps; /* how many whole ones were probed */
+			__u8 born_step, freed_step; /* from 1; 0 is before them */
+		} tensor;
+		struct {
+			__u64 communicator;
+			__u32 name;
+		} group;
+		struct {
+			__u64 address;
+			__s64 bytes; /* negative for a free */
+			__u64 pool; /* where MindSpore's totals were read */
+			__u8 moment, is_workspace;
+		} allocation;
 		__u32 words[8];
 	};
+};
+
+#define BYTES_UNKNOWN 0xffffffffffffffffULL
+
+struct pool_totals {
+	__u64 allocated, reserved, active, stream;
+};
+
+/* A time is 0 where it lies outside the steps that were probed. */
+struct tensor_life {
+	__u64 born_ns, freed_ns, reusable_ns;
+	struct pool_totals at_birth, at_free;
 };
 
 #define PYTHON_ANY_GENERATION 255

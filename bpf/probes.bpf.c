@@ -1,5 +1,6 @@
 /* All programs are one object, as they share their maps. */
 #include "bpf/calls.bpf.h"
+#include "bpf/frameworks.bpf.h"
 #include "bpf/interrupts.bpf.h"
 #include "bpf/lifetime.bpf.h"
 #include "bpf/operators.bpf.h"

@@ -14,15 +14,6 @@
 #define GENERATION_FIELD(python, field)                                                            \
 	((python)->generations + offsetof(struct python_generations, field))
 
-/* These give 0 for an address that cannot be read. */
-INLINE __u64 read_word(__u64 address)
-{
-	__u64 value;
-
-	read_memory(&value, sizeof(value), address);
-	return value;
-}
-
 INLINE __u32 read_int(__u64 address)
 {
 	__u32 value;

@@ -21,6 +21,11 @@ static uint64_t throttle_length(const struct event *event)
 	return event->throttle.window_ns + THROTTLE_MARGIN_NS;
 }
 
+static uint64_t range_length(const struct event *event)
+{
+	return event->mark.duration_ns;
+}
+
 /* Most spans begin with their duration. */
 static uint64_t leading_length(const struct event *event)
 {
@@ -34,6 +39,7 @@ static const struct {
 } kinds[EVENT_KINDS] = {
 	[EVENT_RING_FULL] = { .length_ns = streak_length },
 	[EVENT_CALL] = { .length_ns = leading_length },
+	[EVENT_MARK] = { .length_ns = range_length },
 	[EVENT_IOCTL] = { .length_ns = leading_length },
 	[EVENT_SYSCALL] = { .length_ns = leading_length },
 	[EVENT_YIELDS] = { .length_ns = streak_length },
@@ -60,6 +66,9 @@ static const struct {
 	[EVENT_LAUNCH] = { .is_lasting = true },
 	[EVENT_GRAPH_KERNEL] = { .is_lasting = true },
 	[EVENT_GRAPH] = { .is_lasting = true },
+	[EVENT_GAUGE] = { .is_lasting = true },
+	[EVENT_TENSOR] = { .is_lasting = true },
+	[EVENT_GROUP] = { .is_lasting = true },
 };
 
 bool event_is_lasting(const struct event *event)

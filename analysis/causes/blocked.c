@@ -1,5 +1,6 @@
 /* Names the cause of a blocked thread from its system call and from who woke it. */
 #include "analysis/causes/threads.h"
+#include "hal/abi/symbols.h"
 
 /* A wait that times out and is at once renewed is one wait, as for the GIL or a loader. */
 #define RENEWAL_NS (500 * NS_PER_US)
@@ -247,11 +248,15 @@ static struct slice explain_wait(const struct job_threads *threads, const struct
 
 	if (is_gil(job, thread, absence))
 		return with(slice, CAUSE_GIL, SUBJECT_THREAD, waker->index);
+	/* The threads of MindSpore's datasets are the job's own, and have no names. */
+	if (absence->class == SYSCALL_FUTEX && absence->python_stack &&
+	    is_dataset_iterator(stack_function(&job->trace->stacks, absence->python_stack)->file))
+		return with_fact(slice, CAUSE_INPUT, FACT_DATASET);
 	/* A consumer waits for the producer's work, even if a bystander's call ends the wait. */
 	if (threads->views[thread->index].consumer &&
 	    (!waker->index || (reads_eventfd(absence) && waker->pid == thread->pid &&
 			       !threads->views[waker->index].on_path)))
-		waker = job->trace->threads.items[threads->producer];
+		waker = job->trace->threads.items[threads->views[thread->index].upstream];
 	else if (is_open && !waker->index)
 		waker = true_waker(job->trace, precedent_of(job, thread, last));
 	slice.channel = channel_of(absence->class, absence->file_type, absence->socket_role);

@@ -48,6 +48,7 @@ static const char *const facts[] = {
 	[FACT_ADDRESS_LOCK] = "the address-space lock",
 	[FACT_FORKING] = "forking and ending processes",
 	[FACT_EARLY_CALL] = "a call that began before the recording",
+	[FACT_DATASET] = "MindSpore's dataset pipeline",
 	[FACT_RECORDER] = "msprof-bpf's own recorder",
 };
 

@@ -76,6 +76,7 @@ enum fact {
 	FACT_FORKING,
 	FACT_RECORDER,
 	FACT_EARLY_CALL,
+	FACT_DATASET,
 };
 
 /* What a thread waited on, by how well that fits a server's wait for a request. */

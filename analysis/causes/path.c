@@ -2,7 +2,7 @@
 
 #include "analysis/trace/coverage.h"
 
-#define MAX_HOPS 6
+#define MAX_HOPS 8
 /* Up to this long after a send, a spinning consumer may still be busy with its own work. */
 #define CONSUMER_WORK_NS (150 * NS_PER_US)
 #define NEAR_SLICES 32
@@ -77,6 +77,7 @@ static int follow(struct job_threads *threads, uint32_t thread, struct interval 
 	 */
 	may_spin =
 		view->consumer && hops == MAX_HOPS && threads->producer &&
+		view->upstream == threads->producer &&
 		gap.end_ns - gap.start_ns > CONSUMER_WORK_NS &&
 		((view->spins && !handover) || coverage_gap_in(threads->job, SOURCE_SYSCALLS, gap));
 	if (handover) {

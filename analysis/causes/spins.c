@@ -210,10 +210,11 @@ static int explain_spin(const struct spin *spin, slice_list *layer)
 
 	/* However a consumer polls, it is waiting for the producer. */
 	if (threads->views[spin->thread->index].consumer && threads->producer)
-		return LAYER_ADD(*layer, (struct slice){ whole->start_ns, whole->end_ns,
-							 .cause = CAUSE_LOCK, .flags = SLICE_FOLLOW,
-							 .subject_type = SUBJECT_THREAD,
-							 .subject = threads->producer });
+		return LAYER_ADD(
+			*layer,
+			(struct slice){ whole->start_ns, whole->end_ns, .cause = CAUSE_LOCK,
+					.flags = SLICE_FOLLOW, .subject_type = SUBJECT_THREAD,
+					.subject = threads->views[spin->thread->index].upstream });
 	if (!(whole->code & SPIN_YIELDS) && launches_meanwhile(spin))
 		return 0;
 	if (whole->name && whole->file_type != FILE_EVENTFD) {

@@ -24,6 +24,17 @@ static uint64_t waker_key(uint32_t woken, bool by_eventfd, uint32_t waker)
 	return key_pair(woken << 1 | by_eventfd, waker);
 }
 
+static unsigned stage_of(const struct trace *trace, uint32_t thread)
+{
+	return pipeline_stage_of(thread_name(trace, thread));
+}
+
+static bool feeds_pipeline(const struct job *job, uint32_t waker)
+{
+	return job->trace->threads.items[waker]->tid == job->pid ||
+	       stage_of(job->trace, waker) > FRONTEND_STAGE;
+}
+
 static int learn_waits(struct job_threads *threads, const struct thread *thread,
 		       struct interval extent)
 {
@@ -43,6 +54,7 @@ static int learn_waits(struct job_threads *threads, const struct thread *thread,
 		if (key != recent_key && map_set(&threads->wakers, recent_key = key, 1))
 			return -ENOMEM;
 		habits->reads_eventfd |= by_eventfd;
+		habits->takes_tasks |= absence->waker && feeds_pipeline(job, absence->waker);
 		while (sent < job->submissions.count &&
 		       job->submissions.items[sent].time_ns <= absence->start_ns)
 			sent++;
@@ -96,6 +108,9 @@ int job_threads_learn(struct job_threads *threads, struct interval extent)
 			thread->samples.count ||
 			(thread->absences.count &&
 			 !(thread->absences.items[0].flags & OFF_CPU_OPEN));
+		for (size_t i = 0; stage_of(trace, thread->index) && i < thread->samples.count; i++)
+			threads->habits.items[thread->index].takes_tasks |= is_pipeline_spin(
+				trace_text(trace, thread->samples.items[i].function));
 		if (thread->submits || has_consumer_name(trace, thread))
 			err = learn_waits(threads, thread, extent);
 	}
@@ -104,6 +119,9 @@ int job_threads_learn(struct job_threads *threads, struct interval extent)
 
 static bool is_consumer(const struct job_threads *threads, const struct thread *thread)
 {
+	/* Every thread that MindSpore's first stage starts has its name. */
+	if (stage_of(threads->job->trace, thread->index) == FRONTEND_STAGE)
+		return thread->submits || threads->habits.items[thread->index].takes_tasks;
 	return has_consumer_name(threads->job->trace, thread) ||
 	       (thread->submits && !thread->syncs && thread->tid != thread->pid &&
 		threads->habits.items[thread->index].reads_eventfd);
@@ -133,6 +151,7 @@ static void mark_producers(struct job_threads *threads, const struct thread *con
 		uint32_t index = (*waker)->index;
 
 		if ((*waker)->pid == consumer->pid && !is_watchdog(trace, index) &&
+		    !stage_of(trace, index) &&
 		    map_find(&threads->wakers, waker_key(consumer->index, by_eventfd, index)))
 			threads->views[index].on_path = true;
 	}
@@ -200,6 +219,26 @@ uint32_t job_threads_stand_in(const struct job_threads *threads, struct interval
 		}
 	}
 	return found;
+}
+
+/* MindSpore's stages feed each other. Python feeds the first, and any other consumer. */
+static void link_consumers(struct job_threads *threads)
+{
+	const struct trace *trace = threads->job->trace;
+	uint32_t feeders[LAUNCH_STAGE + 1] = { 0 };
+
+	for (uint32_t i = 0; i < threads->habits.count; i++) {
+		if (threads->views[i].consumer &&
+		    !text_starts_with(thread_name(trace, i), "bprop") &&
+		    !feeders[stage_of(trace, i)])
+			feeders[stage_of(trace, i)] = i;
+	}
+	for (uint32_t i = 0; i < threads->habits.count; i++) {
+		unsigned stage = stage_of(trace, i);
+
+		threads->views[i].upstream =
+			(stage > FRONTEND_STAGE ? feeders[stage - 1] : 0) ?: threads->producer;
+	}
 }
 
 static void choose_dispatcher(struct job_threads *threads)
@@ -315,6 +354,7 @@ int job_threads_cast(struct job_threads *threads)
 	}
 	mark_backward_threads(threads);
 	choose_producer(threads);
+	link_consumers(threads);
 	choose_dispatcher(threads);
 	threads->forwarder = find_forwarder(job);
 	find_purpose(threads);

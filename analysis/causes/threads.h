@@ -19,6 +19,7 @@ struct thread_view {
 	bool consumer; /* it submits what another thread queued, as acl_thread does */
 	bool spins; /* a consumer that polls its empty queue for a while before it blocks */
 	bool runs_backward; /* it is one of autograd's */
+	uint32_t upstream; /* for a consumer: the thread that feeds it */
 	bool painted;
 	slice_list slices; /* a layer; time that it leaves open is CAUSE_HOST_CODE */
 	size_t cursor;
@@ -27,6 +28,7 @@ struct thread_view {
 /* What the whole recording shows of a thread's waits. */
 struct thread_habits {
 	bool reads_eventfd, has_run;
+	bool takes_tasks; /* it was seen in the loop of a MindSpore stage, or woken by one */
 	size_t blocks, late_blocks; /* on its eventfd; long after a send */
 };
 

@@ -155,10 +155,31 @@ static int spread_samples(struct painter *painter)
 	return err;
 }
 
+/* However a consumer polls, it is waiting for the thread that feeds it. */
+static void follow_if_consumer(const struct painter *painter, struct slice *poll)
+{
+	const struct job_threads *threads = painter->threads;
+
+	if (!threads->views[painter->thread->index].consumer || !threads->producer)
+		return;
+	poll->cause = CAUSE_LOCK;
+	poll->flags = SLICE_FOLLOW;
+	poll->subject_type = SUBJECT_THREAD;
+	poll->subject = threads->views[painter->thread->index].upstream;
+}
+
 static int sampled_code(struct painter *painter)
 {
-	VEC_FOR(slice, painter->samples) {
-		if (LAYER_ADD(painter->layer, *slice))
+	const struct trace *trace = painter->job->trace;
+	bool may_spin = pipeline_stage_of(thread_name(trace, painter->thread->index));
+
+	VEC_FOR(sampled, painter->samples) {
+		struct slice slice = *sampled;
+
+		if (may_spin && slice.subject_type == SUBJECT_TEXT &&
+		    is_pipeline_spin(trace_text(trace, slice.subject)))
+			follow_if_consumer(painter, &slice);
+		if (LAYER_ADD(painter->layer, slice))
 			return -ENOMEM;
 	}
 	return 0;
@@ -239,19 +260,6 @@ static int sampled_kernel(struct painter *painter)
 static int memory_in_syscalls(struct painter *painter)
 {
 	return add_kernel_work(painter, &painter->samples_in_calls, true);
-}
-
-/* However a consumer polls, it is waiting for the producer. */
-static void follow_if_consumer(const struct painter *painter, struct slice *poll)
-{
-	const struct job_threads *threads = painter->threads;
-
-	if (!threads->views[painter->thread->index].consumer || !threads->producer)
-		return;
-	poll->cause = CAUSE_LOCK;
-	poll->flags = SLICE_FOLLOW;
-	poll->subject_type = SUBJECT_THREAD;
-	poll->subject = threads->producer;
 }
 
 static int spinning(struct painter *painter)

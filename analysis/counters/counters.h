@@ -33,6 +33,17 @@
 #define COUNTER_HCCS_TX "hccs_tx_bytes_per_s"
 #define COUNTER_HCCS_RX "hccs_rx_bytes_per_s"
 #define COUNTER_L2_HITS "l2_hit_ratio"
+#define COUNTER_NIC_TX "nic_tx_bytes_per_s"
+#define COUNTER_NIC_RX "nic_rx_bytes_per_s"
+#define COUNTER_NIC_TX_PACKETS "nic_tx_packets_per_s"
+#define COUNTER_NIC_RX_PACKETS "nic_rx_packets_per_s"
+#define COUNTER_PAUSES_SENT "nic_tx_pause_frames_per_s"
+#define COUNTER_PAUSES_RECEIVED "nic_rx_pause_frames_per_s"
+#define COUNTER_ROCE_TX_PACKETS "roce_tx_packets_per_s"
+#define COUNTER_ROCE_RX_PACKETS "roce_rx_packets_per_s"
+#define COUNTER_ROCE_TX_ERRORS "roce_tx_errors_per_s"
+#define COUNTER_ROCE_RX_ERRORS "roce_rx_errors_per_s"
+#define COUNTER_ROCE_RETRIES "roce_retries_per_s"
 #define COUNTER_PROCESS_MEMORY "process_memory_bytes" /* parts only: pids */
 
 enum counter_origin {

@@ -1,4 +1,6 @@
 /* Turns polled values into series, less those that cannot be believed. */
+#include <math.h>
+
 #include "analysis/counters/reading.h"
 
 #define KIB 1024.0
@@ -31,6 +33,19 @@ static const struct meaning {
 	[POLLED_DECIWATTS] = { COUNTER_POWER, 0.1, 0, 3000, false },
 	[POLLED_CELSIUS] = { COUNTER_TEMPERATURE, 1, -60, 150, false },
 	[POLLED_PROCESS_BYTES] = { COUNTER_PROCESS_MEMORY, 1, 0, MOST_BYTES, false },
+	[POLLED_NIC_TX_BYTES] = { COUNTER_NIC_TX, 1, 0, INFINITY, false },
+	[POLLED_NIC_RX_BYTES] = { COUNTER_NIC_RX, 1, 0, INFINITY, false },
+	[POLLED_NIC_TX_PACKETS] = { COUNTER_NIC_TX_PACKETS, 1, 0, INFINITY, false },
+	[POLLED_NIC_RX_PACKETS] = { COUNTER_NIC_RX_PACKETS, 1, 0, INFINITY, false },
+	[POLLED_PAUSES_SENT] = { COUNTER_PAUSES_SENT, 1, 0, INFINITY, false },
+	[POLLED_PAUSES_RECEIVED] = { COUNTER_PAUSES_RECEIVED, 1, 0, INFINITY, false },
+	[POLLED_ROCE_TX_PACKETS] = { COUNTER_ROCE_TX_PACKETS, 1, 0, INFINITY, false },
+	[POLLED_ROCE_RX_PACKETS] = { COUNTER_ROCE_RX_PACKETS, 1, 0, INFINITY, false },
+	[POLLED_ROCE_TX_ERRORS] = { COUNTER_ROCE_TX_ERRORS, 1, 0, INFINITY, false },
+	[POLLED_ROCE_RX_ERRORS] = { COUNTER_ROCE_RX_ERRORS, 1, 0, INFINITY, false },
+	[POLLED_NOTICES_SENT] = { "roce_tx_congestion_notices_per_s", 1, 0, INFINITY, false },
+	[POLLED_NOTICES_RECEIVED] = { "roce_rx_congestion_notices_per_s", 1, 0, INFINITY, false },
+	[POLLED_ROCE_RETRIES] = { COUNTER_ROCE_RETRIES, 1, 0, INFINITY, false },
 };
 
 struct polls {
@@ -40,6 +55,10 @@ struct polls {
 	struct interval extent;
 	const struct stored_record *last;
 	bool saw_garbage;
+	struct running_total {
+		uint64_t time_ns;
+		int64_t value;
+	} totals[POLLED_QUANTITIES];
 };
 
 typedef void visitor(struct polls *polls, const struct stored_record *poll,
@@ -79,6 +98,8 @@ static void survey(struct polls *polls, const struct stored_record *poll,
 {
 	uint64_t profiled_ns = polls->reading->profiled_ns;
 
+	if (polled->quantity >= POLLED_NIC_TX_BYTES)
+		return;
 	polls->answered |= 1U << polled->quantity;
 	if (!meanings[polled->quantity].is_core_share || !profiled_ns ||
 	    poll->record.start_ns > profiled_ns + STALE_NS)
@@ -112,6 +133,21 @@ static void doubt(struct polls *polls)
 	}
 }
 
+/* A total that falls was cleared, as `hccn_tool` can do. */
+static void keep_rate(struct polls *polls, const struct polled_value *polled, uint64_t at_ns)
+{
+	struct running_total *last = &polls->totals[polled->quantity];
+
+	if (last->time_ns && last->time_ns < at_ns && last->value <= polled->value)
+		reading_add(
+			polls->reading, meanings[polled->quantity].name, WHOLE_DEVICE,
+			ORIGIN_POLLED,
+			(struct counter_value){ last->time_ns, at_ns,
+						(double)(polled->value - last->value) * NS_PER_S /
+							(double)(at_ns - last->time_ns) });
+	*last = (struct running_total){ at_ns, polled->value };
+}
+
 static void keep(struct polls *polls, const struct stored_record *poll,
 		 const struct polled_value *polled, double value)
 {
@@ -127,6 +163,10 @@ static void keep(struct polls *polls, const struct stored_record *poll,
 
 	if (polls->doubted >> polled->quantity & 1)
 		return;
+	if (polled->quantity >= POLLED_NIC_TX_BYTES) {
+		keep_rate(polls, polled, at_ns);
+		return;
+	}
 	if (series && series->values.count) {
 		uint64_t previous_ns = series->values.items[series->values.count - 1].end_ns;
 

@@ -56,13 +56,41 @@ static const struct rank *witness_for(const struct rank *rank, const struct rank
 	return group->members.items[0];
 }
 
+/* NULL for a stage of a pipeline, whose groups may span stages that are not alike. */
+static const char *main_group(const struct rank *rank)
+{
+	const struct collective_total *most = NULL;
+
+	VEC_FOR(total, rank->progress->collectives.totals) {
+		if (call_is_point_to_point(total->call))
+			return NULL;
+		most = !most || total->count > most->count ? total : most;
+	}
+	return most ? most->group : NULL;
+}
+
+/* Ranks with other experts, or one that does extra work, still wait for each other there. */
+static bool works_with(const struct rank *rank, const struct rank_group *group)
+{
+	const char *name = main_group(rank);
+
+	VEC_FOR(member, group->members) {
+		if (name && rank->number >= 0 && main_group(*member) &&
+		    !strcmp(main_group(*member), name) &&
+		    pace_difference(rank, *member) <= PACE_TOLERANCE)
+			return true;
+	}
+	return false;
+}
+
 static bool admits(struct rank_group *group, const struct rank *rank, struct admission *out)
 {
 	const struct rank *witness;
 	bool shares_clock;
 	struct fit fit;
 
-	if (!sequences_match(rank->sequence, group->members.items[0]->sequence) ||
+	if (!(sequences_match(rank->sequence, group->members.items[0]->sequence) ||
+	      works_with(rank, group)) ||
 	    !rank_may_join(rank, &group->members))
 		return false;
 	witness = witness_for(rank, group);

@@ -108,6 +108,51 @@ static void find_missing(struct hang *hang)
 	}
 }
 
+const char *rank_waiting_group(const struct rank *rank)
+{
+	return rank->standstill == STILL_IN_COLLECTIVE
+		       ? job_group_name(rank->findings->job, rank->progress->head_call.arguments[1])
+		       : NULL;
+}
+
+/* 0 if `other` agrees or has no part in it. A rank that waits elsewhere may only be a victim. */
+static int dissent(const struct rank *waiter, const struct rank *other)
+{
+	const char *group = rank_waiting_group(waiter), *others = rank_waiting_group(other);
+	const struct span *a = &waiter->progress->head_call, *b = &other->progress->head_call;
+
+	if (!group || other == waiter || !collectives_use(&other->progress->collectives, group))
+		return 0;
+	if (!others)
+		return other->is_missing ? 2 : 0;
+	if (strcmp(group, others) != 0)
+		return 1;
+	if (call_is_point_to_point(a->code) && call_is_point_to_point(b->code))
+		return 0;
+	return a->code != b->code || (a->code < CALL_ALL_GATHER_V &&
+				      (a->arguments[0] != b->arguments[0] ||
+				       a->element_type != b->element_type))
+		       ? 3
+		       : 0;
+}
+
+static void find_dissenter(struct hang *hang)
+{
+	int most = 0;
+
+	VEC_FOR(waiter, hang->members) {
+		VEC_FOR(other, hang->members) {
+			int found = dissent(*waiter, *other);
+
+			if (found <= most)
+				continue;
+			most = found;
+			hang->waiter = *waiter;
+			hang->dissenter = *other;
+		}
+	}
+}
+
 /* Ranks that were seen at work may well be waiting for one that writes a checkpoint. */
 static bool may_be_stuck(const struct findings *findings)
 {
@@ -127,8 +172,10 @@ int ranks_find_hangs(struct ranks *ranks)
 	/* Known peers first, so that an unrelated job cannot take their places. */
 	if (!err)
 		err = add_stopped(ranks, false) ?: add_stopped(ranks, true);
-	VEC_FOR(hang, ranks->hangs)
+	VEC_FOR(hang, ranks->hangs) {
 		find_missing(hang);
+		find_dissenter(hang);
+	}
 	return err;
 }
 

@@ -18,11 +18,6 @@ struct reading {
 	struct sweep previous;
 };
 
-static bool is_point_to_point(uint32_t id)
-{
-	return id == CALL_SEND || id == CALL_RECEIVE || id == CALL_SEND_RECEIVE;
-}
-
 static const struct span *call_of(const struct job *job, size_t submission)
 {
 	const struct submission *sent;
@@ -41,6 +36,20 @@ static const struct span *call_of(const struct job *job, size_t submission)
 	return NULL;
 }
 
+static void add_head(struct reading *reading, const struct sweep *sweep, uint64_t length_ns)
+{
+	const struct job *job = reading->findings->job;
+	struct collectives *collectives = &reading->out->collectives;
+	const struct span *head = call_of(job, sweep->collective);
+	struct collective_total *total = head ? collectives_total(collectives, job, head) : NULL;
+
+	collectives->known_ns += (double)length_ns;
+	if (!total)
+		return;
+	total->head_ns += (double)length_ns;
+	total->exposed_ns += sweep->only_communication ? (double)length_ns : 0;
+}
+
 static int add_part(struct reading *reading, const struct sweep *sweep, struct interval part)
 {
 	uint64_t length_ns = part.end_ns - part.start_ns;
@@ -53,6 +62,8 @@ static int add_part(struct reading *reading, const struct sweep *sweep, struct i
 	if (!sweep->head_inferred &&
 	    coverage_is_rationed(reading->findings->job, SOURCE_SENDS, part))
 		return 0;
+	if (!sweep->head_inferred)
+		add_head(reading, sweep, length_ns);
 	out->seen_ns += length_ns;
 	out->squares += 2.0 * (double)length_ns * (double)length_ns;
 	if (sweep->only_communication) {
@@ -72,7 +83,7 @@ static int add_beat(struct reading *reading, size_t task, uint64_t time_ns)
 	struct beat *last = VEC_LAST(out->beats);
 	bool continues;
 
-	if (!call || is_point_to_point(call->code))
+	if (!call || call_is_point_to_point(call->code))
 		return 0;
 	continues = call->end_ns == out->beat_call_ns &&
 		    job->submissions.items[task].time_ns > out->beat_task_ns;
@@ -168,11 +179,18 @@ int progress_add(struct progress *progress, struct interval window)
 	int err;
 
 	VEC_FOR_WITHIN(call, findings->job->calls, end_ns, window) {
+		struct collective_total *total;
+
 		if (!call_is_collective(call->code))
 			continue;
+		total = collectives_total(&progress->collectives, findings->job, call);
+		if (total &&
+		    intervals_cover(&findings->covered,
+				    (struct interval){ call->start_ns, call->start_ns + 1 }))
+			collective_count(total, call);
 		progress->calls++;
 		progress->last_call = *call;
-		progress->joins_groups |= !is_point_to_point(call->code);
+		progress->joins_groups |= !call_is_point_to_point(call->code);
 	}
 	if (!progress->calls && !may_hang)
 		return 0;
@@ -180,6 +198,9 @@ int progress_add(struct progress *progress, struct interval window)
 	progress->covered_ns = intervals_cover(&findings->covered,
 					       (struct interval){ reading.from_ns, UINT64_MAX });
 	progress->blur_ns = progress->squares / (double)MAX(progress->seen_ns, 1);
+	progress->collectives.cell_ns = progress->blur_ns;
+	progress->collectives.scale = (double)intervals_cover(&findings->covered, ALL_TIME) /
+				      MAX(progress->collectives.known_ns, 1);
 	return err;
 }
 
@@ -190,6 +211,7 @@ void progress_free(struct progress *progress)
 	VEC_FREE(progress->seen);
 	VEC_FREE(progress->waits);
 	VEC_FREE(progress->beats);
+	VEC_FREE(progress->collectives.totals);
 	free(progress);
 }
 

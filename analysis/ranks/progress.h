@@ -1,6 +1,7 @@
 /* How one job's device went through its collectives. Times are on the job's own clock. */
 #pragma once
 
+#include "analysis/ranks/collectives.h"
 #include "analysis/verdict/findings.h"
 
 /* A collective ended, which it does at the same instant on every rank. */
@@ -18,6 +19,7 @@ struct progress {
 	double blur_ns; /* the time between the two samples around a typical instant */
 	/* Point-to-point calls alone join the stages of a pipeline, which are never alike. */
 	bool joins_groups;
+	struct collectives collectives;
 	size_t calls; /* of communication */
 	struct span last_call; /* if there are any */
 	/* As the last sample left it. */

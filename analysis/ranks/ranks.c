@@ -141,7 +141,7 @@ int ranks_conclude(struct session *session)
 		describe(session->jobs.items[i], &ranks->all.items[i]);
 	}
 	if (!err)
-		err = ranks_form_groups(ranks);
+		err = named_groups_form(ranks) ?: ranks_form_groups(ranks);
 	for (size_t i = 0; !err && i < ranks->groups.count; i++) {
 		err = group_compare(&ranks->groups.items[i]);
 		mark_waiting(&ranks->groups.items[i]);
@@ -165,6 +165,7 @@ void ranks_free(struct ranks *ranks)
 		VEC_FREE(hang->members);
 	VEC_FOR(group, ranks->stack_groups)
 		VEC_FREE(group->members);
+	named_groups_free(&ranks->named_groups);
 	VEC_FREE(ranks->stack_groups);
 	VEC_FREE(ranks->all);
 	VEC_FREE(ranks->groups);

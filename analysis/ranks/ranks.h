@@ -60,7 +60,7 @@ enum group_outcome {
 	GROUP_TAKING_TURNS,
 };
 
-/* Ranks of one job that run the same operators. */
+/* Ranks of one job that run the same operators, or do most of their collectives together. */
 struct rank_group {
 	rank_list members;
 	enum group_outcome outcome;
@@ -75,6 +75,8 @@ struct rank_group {
 struct hang {
 	rank_list members;
 	size_t missing;
+	/* One that waits in a collective, and a member of that group that is not in the same. */
+	const struct rank *waiter, *dissenter;
 	bool is_certain; /* else its ranks have stood still too briefly to be called stuck */
 };
 
@@ -87,6 +89,7 @@ struct stack_group {
 struct ranks {
 	VEC(struct rank) all; /* as in `session.jobs` */
 	VEC(struct rank_group) groups;
+	named_groups named_groups;
 	VEC(struct hang) hangs;
 	VEC(struct stack_group)
 	stack_groups; /* the smallest first; none unless several have stopped */
@@ -98,6 +101,8 @@ void ranks_free(struct ranks *ranks); /* accepts NULL */
 
 /* Of the thread that drives it, if it has stopped; else 0. */
 uint32_t rank_stack(const struct rank *rank);
+/* Of the collective that it stands still in; else NULL. */
+const char *rank_waiting_group(const struct rank *rank);
 double rank_wait_share(const struct rank *rank);
 /* By their variables, the rank and these others may be parts of one job. */
 bool rank_may_join(const struct rank *rank, const rank_list *others);

@@ -1,6 +1,7 @@
 /* What to try for each cause, from what was seen. It is only ever printed. */
 #include <stdio.h>
 
+#include "analysis/job/pipeline.h"
 #include "analysis/report/wording.h"
 #include "analysis/support/cpu_list.h"
 #include "analysis/support/text.h"
@@ -36,6 +37,19 @@ static const char *variable(const struct advice *advice, const char *property)
 
 #define VARIABLE_IS(advice, name, value)                                                           \
 	(strcmp(variable(advice, PROPERTY_ENV_PREFIX name), value) == 0)
+
+/* What the job's framework calls it. */
+static const char *in_framework(const struct advice *advice, const char *torch,
+				const char *mindspore)
+{
+	return job_property(advice->findings->job, PROPERTY_MINDSPORE) ? mindspore : torch;
+}
+
+static const char *binding(const struct advice *advice)
+{
+	return in_framework(advice, "CPU_AFFINITY_CONF=2",
+			    "mindspore.runtime.set_cpu_affinity(True)");
+}
 
 /* The thread that a slice blames; nobody if it blames something else. */
 static const struct thread *blamed_thread(const struct advice *advice, const struct slice *slice)
@@ -100,7 +114,10 @@ static void advise_own_rival(struct advice *advice, const struct thread *rival)
 		ADVISE(advice, "With TASK_QUEUE_ENABLE=2 that thread spins, and needs a core of "
 			       "its own; else use TASK_QUEUE_ENABLE=1. ");
 	else if (view->on_path)
-		ADVISE(advice, "CPU_AFFINITY_CONF=2 gives each of the two a core. ");
+		ADVISE(advice, "%s%s gives each of the two a core. ",
+		       in_framework(advice, "",
+				    "MindSpore's four stages spin, so the job needs five cores. "),
+		       binding(advice));
 	else if (is_release_thread(advice->trace, rival))
 		ADVISE(advice,
 		       "That thread is torch_npu's, and polls; CPU_AFFINITY_CONF=2 gives it "
@@ -123,8 +140,9 @@ static void advise_preempted(struct advice *advice)
 	if (rival->pid == advice->findings->job->pid)
 		advise_own_rival(advice, rival);
 	else if (rival->pid && trace_job(advice->trace, rival->pid))
-		ADVISE(advice, "Give each NPU job cores of its own, as with "
-			       "CPU_AFFINITY_CONF=1,npu<N>:<first>-<last>. ");
+		ADVISE(advice, "Give each NPU job cores of its own, as with %s. ",
+		       in_framework(advice, "CPU_AFFINITY_CONF=1,npu<N>:<first>-<last>",
+				    binding(advice)));
 	/* To demote what the job may wait for would only starve it in another way. */
 	else if (!can_move && is_kin(advice->trace, rival))
 		ADVISE(advice, "That process is the job's own: give the job more CPUs%s. ",
@@ -264,6 +282,23 @@ static bool advise_held_worker(struct advice *advice, const struct blame *behind
 	}
 }
 
+static void advise_dataset(struct advice *advice)
+{
+	data_stages stages;
+
+	data_stages_find(advice->findings, &stages);
+	VEC_FOR(stage, stages) {
+		if (stage->is_slowest)
+			ADVISE(advice, "Its slow stage is %s (id %d). ", stage->name,
+			       stage_number(stage->id));
+	}
+	ADVISE(advice,
+	       "%sRaise that stage's num_parallel_workers, with python_multiprocessing=True for "
+	       "Python code. ",
+	       stages.count ? "" : "--data-process names its slow stage. ");
+	VEC_FREE(stages);
+}
+
 static void advise_input(struct advice *advice)
 {
 	const struct blame *behind = blame_behind_culprit(advice->findings, CAUSE_INPUT);
@@ -271,6 +306,10 @@ static void advise_input(struct advice *advice)
 	bool loads = is_loader(advice->trace, worker);
 
 	tell(advice, "waited for input", "from");
+	if (slice_is_fact(advice->slice, FACT_DATASET)) {
+		advise_dataset(advice);
+		return;
+	}
 	if (!loads && advice->slice->channel == CHANNEL_NONE && is_command(advice->trace, worker)) {
 		ADVISE(advice, "The job starts that process and waits for it: keep its result, or "
 			       "run it in the background. ");
@@ -338,14 +377,18 @@ static void advise_sync(struct advice *advice)
 static void advise_copy(struct advice *advice)
 {
 	tell(advice, "was in a blocking copy", "by");
-	ADVISE(advice, "Copy from pinned memory (pin_memory=True) with non_blocking=True. ");
+	ADVISE(advice, "%s",
+	       in_framework(
+		       advice, "Copy from pinned memory (pin_memory=True) with non_blocking=True. ",
+		       "Keep the data on the NPU, or sink the dataset (dataset_sink_mode=True). "));
 }
 
 static void advise_alloc(struct advice *advice)
 {
 	tell(advice, "was allocating or freeing device memory", "in");
-	ADVISE(advice, "Remove calls of empty_cache() from the step, and try "
-		       "PYTORCH_NPU_ALLOC_CONF=expandable_segments:True. ");
+	ADVISE(advice, "Remove calls of empty_cache() from the step, and try %s. ",
+	       in_framework(advice, "PYTORCH_NPU_ALLOC_CONF=expandable_segments:True",
+			    "MS_ALLOC_CONF=enable_vmm:True"));
 }
 
 static void advise_compile(struct advice *advice)
@@ -358,9 +401,8 @@ static void advise_compile(struct advice *advice)
 		return;
 	}
 	tell(advice, "was compiling operators", "in");
-	ADVISE(advice, "Install CANN's binary kernels package, call "
-		       "torch.npu.set_compile_mode(jit_compile=False), and pad inputs to few "
-		       "shapes. ");
+	ADVISE(advice, "Install CANN's binary kernels package, %sand pad inputs to few shapes. ",
+	       in_framework(advice, "call torch.npu.set_compile_mode(jit_compile=False), ", ""));
 }
 
 static void advise_forwarder(struct advice *advice)
@@ -388,9 +430,8 @@ static void suggest_binding(struct advice *advice)
 			break;
 		}
 		if ((double)placed->migrations >= MIGRATIONS_A_SECOND * seconds) {
-			ADVISE(advice,
-			       "%s changed CPU %.0f times a second; CPU_AFFINITY_CONF=2 binds it. ",
-			       name, (double)placed->migrations / seconds);
+			ADVISE(advice, "%s changed CPU %.0f times a second; %s binds it. ", name,
+			       (double)placed->migrations / seconds, binding(advice));
 			break;
 		}
 	}

@@ -3,6 +3,7 @@
 #include "analysis/report/code.h"
 #include "analysis/report/counters.h"
 #include "analysis/report/device.h"
+#include "analysis/report/parts.h"
 #include "analysis/report/placement.h"
 #include "analysis/report/ranks.h"
 #include "analysis/report/report.h"
@@ -229,8 +230,15 @@ static void write_coverage(struct json_out *json, const struct findings *finding
 	json_close(json, '}');
 }
 
-static int write_job(struct json_out *json, const struct findings *findings, const char *op)
+static int write_job(struct json_out *json, struct findings *findings,
+		     const struct report_options *options)
 {
+	static part_writer *const parts[] = { memory_write_json,  collectives_write_json,
+					      data_write_json,	  ranges_write_json,
+					      network_write_json, usage_write_json };
+	const struct range_total *range =
+		options->range ? ranges_find(&findings->ranges, options->range) : NULL;
+	const char *op = options->op;
 	const struct job *job = findings->job;
 	bool measured = findings->active_ns;
 	int err;
@@ -282,6 +290,10 @@ static int write_job(struct json_out *json, const struct findings *findings, con
 	if (findings->is_silent)
 		waits_write_json(findings, json);
 	counters_write_job(findings, json);
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		err = err ?: parts[i](findings, json);
+	if (!err && range)
+		err = range_write_json(findings, range, json);
 	write_steps(json, findings);
 	json_close(json, '}');
 	return err;
@@ -303,7 +315,7 @@ int report_json(struct session *session, const struct report_options *options, F
 	json_close(&json, ']');
 	json_open(&json, "jobs", '[');
 	VEC_FOR(findings, session->jobs)
-		err = write_job(&json, *findings, options->op) ?: err;
+		err = write_job(&json, *findings, options) ?: err;
 	json_close(&json, ']');
 	counters_write_devices(session, &counters, &json);
 	session_counters_free(&counters);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/support/text.h"
+#include "hal/abi/collectives.h"
 
 #define NAMED_RANKS 8
 
@@ -76,6 +77,40 @@ struct sentence word_group(const struct rank_group *group)
 	return sentence;
 }
 
+static void say_collective(struct sentence *sentence, const struct job *job,
+			   const struct span *call)
+{
+	const char *type = hccl_type_name(call->element_type),
+		   *group = job_group_name(job, call->arguments[1]);
+
+	say(sentence, "%s", call_name(job->trace, call->code));
+	if (call->arguments[0])
+		say(sentence, " (count %" PRIu64 ")", call->arguments[0]);
+	if (type)
+		say(sentence, " of %s", type);
+	if (group)
+		say(sentence, " in %s", group);
+}
+
+static struct sentence word_disagreement(const struct hang *hang)
+{
+	const struct rank *waiter = hang->waiter, *other = hang->dissenter;
+	struct sentence sentence = { 0 };
+
+	if (!waiter)
+		return sentence;
+	say(&sentence, "%s waits in ", word_rank(waiter).text);
+	say_collective(&sentence, waiter->findings->job, &waiter->progress->head_call);
+	say(&sentence, ", but %s of that group ", word_rank(other).text);
+	if (other->standstill == STILL_IN_COLLECTIVE) {
+		say(&sentence, "is in ");
+		say_collective(&sentence, other->findings->job, &other->progress->head_call);
+	} else {
+		say(&sentence, "has not reached it");
+	}
+	return sentence;
+}
+
 struct sentence word_standstill(const struct rank *rank)
 {
 	static const char *const states[] = {
@@ -96,9 +131,7 @@ struct sentence word_standstill(const struct rank *rank)
 		say(&sentence, "%s; %s", states[rank->standstill],
 		    call ? "its host last called " : "no collective was seen");
 	if (call)
-		say(&sentence, "%s", call_name(trace, call->code));
-	if (call && call->arguments[0])
-		say(&sentence, " (count %" PRIu64 ")", call->arguments[0]);
+		say_collective(&sentence, rank->findings->job, call);
 	return sentence;
 }
 
@@ -140,6 +173,8 @@ struct sentence word_hang(const struct hang *hang)
 		    word_stall(hang->members.items[0]->findings->still_ns).text);
 	if (hang->missing)
 		say_missing(&sentence, hang);
+	else if (hang->waiter)
+		say(&sentence, "the ranks disagree.");
 	else if (are_in_one_collective(hang))
 		say(&sentence, "every rank below has reached its collective, so %s.",
 		    absent > 0 || hang->members.count == 1
@@ -147,6 +182,9 @@ struct sentence word_hang(const struct hang *hang)
 			    : "look at the network, or for arguments that differ");
 	else
 		say(&sentence, "no rank is shown to be missing; compare where each is.");
+	if (hang->waiter)
+		say(&sentence, " In %s: %s.", rank_waiting_group(hang->waiter),
+		    word_disagreement(hang).text);
 	if (absent > 0)
 		say(&sentence,
 		    " %" PRId64 " of the job's %" PRId64

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/report/parts.h"
 #include "analysis/report/rank_wording.h"
 #include "analysis/report/waits.h"
 #include "analysis/support/text.h"
@@ -142,6 +143,15 @@ static void write_hang(struct json_out *json, const struct hang *hang)
 	json_open(json, NULL, '{');
 	json_text(json, "summary", word_hang(hang).text);
 	json_bool(json, "certain", hang->is_certain);
+	json_text(json, "group", hang->waiter ? rank_waiting_group(hang->waiter) : NULL);
+	json_text(json, "collective",
+		  hang->waiter ? call_name(hang->waiter->findings->job->trace,
+					   hang->waiter->progress->head_call.code)
+			       : NULL);
+	if (hang->dissenter) {
+		rank_open_json(json, "dissenter", hang->dissenter);
+		json_close(json, '}');
+	}
 	json_open(json, "ranks", '[');
 	VEC_FOR(member, hang->members) {
 		const struct rank *rank = *member;
@@ -150,6 +160,7 @@ static void write_hang(struct json_out *json, const struct hang *hang)
 		rank_open_json(json, NULL, rank);
 		json_text(json, "state", states[rank->standstill]);
 		json_bool(json, "missing", rank->is_missing);
+		json_text(json, "group", rank_waiting_group(rank));
 		json_integer(json, "collectives_called", (int64_t)rank->progress->calls);
 		json_text(json, "last_collective",
 			  call ? call_name(rank->findings->job->trace, call->code) : NULL);
@@ -183,4 +194,5 @@ void ranks_write_json(const struct session *session, struct json_out *json)
 		write_hang(json, hang);
 	json_close(json, ']');
 	stack_groups_write_json(session->ranks, json);
+	groups_write_json(session->ranks, json);
 }

@@ -5,6 +5,7 @@
 
 struct report_options {
 	const char *op; /* look at this operator alone */
+	const char *range; /* or at the slowest of these */
 	bool by_module;
 };
 

@@ -4,6 +4,7 @@
 #include "analysis/report/code.h"
 #include "analysis/report/counters.h"
 #include "analysis/report/device.h"
+#include "analysis/report/parts.h"
 #include "analysis/report/placement.h"
 #include "analysis/report/ranks.h"
 #include "analysis/report/report.h"
@@ -327,6 +328,7 @@ static int print_detail(struct findings *findings, FILE *out)
 	if (!opens_with_device)
 		device_print_advice(findings, out);
 	print_probes(findings, out);
+	err = err ?: memory_print(findings, out) ?: collectives_print(findings, out) ?: network_print(findings, out) ?: data_print(findings, out) ?: ranges_print(findings, out) ?: usage_print(findings, out);
 	placement_print(findings, out);
 	counters_print_detail(findings, out);
 	return err;
@@ -365,6 +367,10 @@ static int print_job(struct findings *findings, const struct report_options *opt
 		device_print_operators(findings, options->op, out);
 		device_print_callers(findings, options->op, out);
 		err = print_operator_steps(findings, options->op, out);
+	} else if (options->range) {
+		if (ranges_find(&findings->ranges, options->range))
+			err = range_print(findings, ranges_find(&findings->ranges, options->range),
+					  out);
 	} else if (options->by_module) {
 		device_print_modules(findings, out);
 	} else {
@@ -415,6 +421,7 @@ int report_text(struct session *session, const struct report_options *options, F
 			fputc('\n', out);
 		err = print_job(*findings, options, out);
 	}
+	groups_print(session->ranks, out);
 	counters_print_devices(session, &counters, out);
 	session_counters_free(&counters);
 	if (session->notes.count)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "analysis/job/network.h"
 #include "analysis/report/culprit.h"
 #include "analysis/support/text.h"
 
@@ -157,6 +158,8 @@ struct sentence word_where(const struct findings *findings, enum cause cause)
 struct sentence word_slow_step(const struct findings *findings, const struct step *step)
 {
 	struct sentence sentence = { 0 };
+	struct sentence trouble = word_trouble(
+		network_trouble_in(findings, (struct interval){ step->start_ns, step->end_ns }));
 	enum cause most = CAUSE_HOST_CODE;
 	double most_ns = 0;
 
@@ -172,6 +175,8 @@ struct sentence word_slow_step(const struct findings *findings, const struct ste
 	say(&sentence, "%s more %s", duration_words(most_ns).text, cause_name(most));
 	if (step->longest_delay.cause == most && most != CAUSE_HOST_CODE)
 		say_culprit(&sentence, ": %s", findings->job, &step->longest_delay);
+	if (trouble.length)
+		say(&sentence, "; about %s", trouble.text);
 	if (step->submissions != findings->typical_submissions)
 		say(&sentence, "; %u submissions, not %u", step->submissions,
 		    findings->typical_submissions);

@@ -22,20 +22,20 @@
 #define MANY_SUBMISSIONS 8192
 
 /* The share of the time that the cores were at work, as far as counters tell. */
-struct gauge {
+struct meter {
 	const struct series *series[2];
 	bool is_whole; /* it counts a kernel in full, however few cores that runs on */
 };
 
-static struct gauge find_gauge(const struct device *device)
+static struct meter find_gauge(const struct device *device)
 {
 	const struct series *npu = device_series(device, COUNTER_NPU);
 	const struct series *cube = device_series(device, COUNTER_AICORE);
 	const struct series *vector = device_series(device, COUNTER_VECTOR);
 
 	if (npu)
-		return (struct gauge){ { npu, cube }, true };
-	return (struct gauge){ { cube, vector }, false };
+		return (struct meter){ { npu, cube }, true };
+	return (struct meter){ { cube, vector }, false };
 }
 
 struct busy_share {
@@ -43,7 +43,7 @@ struct busy_share {
 };
 
 /* Cube and vector cores may work in turn or at the same time. */
-static struct busy_share busy_during(const struct device *device, const struct gauge *gauge,
+static struct busy_share busy_during(const struct device *device, const struct meter *gauge,
 				     struct interval block)
 {
 	double first = series_mean(gauge->series[0], block) / 100;
@@ -73,7 +73,7 @@ static bool is_shared(const struct job *job, const struct device *device)
 	return false;
 }
 
-static bool idle_cores_mean_starved(const struct job *job, const struct gauge *gauge,
+static bool idle_cores_mean_starved(const struct job *job, const struct meter *gauge,
 				    uint64_t length_ns)
 {
 	bool has_waits = job->submissions.count > MANY_SUBMISSIONS;
@@ -102,7 +102,7 @@ static bool idle_cores_mean_starved(const struct job *job, const struct gauge *g
 
 struct counting {
 	const struct device *device;
-	struct gauge gauge;
+	struct meter gauge;
 	struct starvation *starvation;
 	evidence_list blocks;
 	double counted_ns, open_ns, doubt_ns;

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "analysis/steps/finder.h"
+#include "analysis/steps/repetition/history.h"
 #include "analysis/support/text.h"
 #include "analysis/trace/coverage.h"
 #include "hal/abi/symbols.h"
@@ -52,6 +53,10 @@ struct stepper {
 	size_t submissions_since; /* the last --step-op match */
 	size_t longest_since;
 	uint32_t optimizer; /* the hash of the first one's name, as a step may run several */
+	/* MindSpore tells of each backward pass and graph, but only its kernels of the optimizer.
+	 */
+	bool has_optimizer, awaits_optimizer;
+	bool launches_eagerly; /* so a graph may be only a layer */
 	struct map engine_syncs; /* by line: whether it is within an engine's step */
 };
 
@@ -131,6 +136,17 @@ static int take_mark(struct stepper *stepper, const struct mark *mark)
 {
 	if (mark->type == MARK_FRAMEWORK)
 		return take_optimizer(stepper, trace_text(stepper->job->trace, mark->text));
+	if (mark->type == MARK_CUE) {
+		stepper->awaits_optimizer |= mark->range % CUE_KINDS != CUE_BATCH;
+		return stepper->has_optimizer || stepper->cutter != BY_REPETITION ||
+				       (mark->range % CUE_KINDS == CUE_GRAPH &&
+					stepper->launches_eagerly)
+			       ? 0
+			       : step_finder_cue(stepper->finder, mark->range | 1U << 31);
+	}
+	/* The framework's own cues are more exact than a range on its thread. */
+	if (strcmp(trace_text(stepper->job->trace, mark->domain), FUNCTION_DOMAIN) == 0)
+		return 0;
 	if (!names_a_step(trace_text(stepper->job->trace, mark->text)))
 		return 0;
 	if (mark->type != MARK_RANGE_END)
@@ -193,10 +209,29 @@ static uint32_t tid_of(const struct stepper *stepper, uint32_t thread)
 	return stepper->job->trace->threads.items[thread]->tid;
 }
 
+static int look_for_optimizer(struct stepper *stepper, const struct submission *submission)
+{
+	const struct job *job = stepper->job;
+
+	if (submission->class != TASK_KERNEL)
+		return 0;
+	stepper->launches_eagerly =
+		pipeline_stage_of(thread_name(job->trace, submission->thread)) == LAUNCH_STAGE;
+	if (op_role_of(trace_text(job->trace, job->ops.items[submission->op].name)) !=
+	    ROLE_OPTIMIZER)
+		return 0;
+	stepper->has_optimizer = true;
+	stepper->awaits_optimizer = false;
+	return step_finder_cue(stepper->finder, CUE_OF_OPTIMIZER);
+}
+
 static int take_submission(struct stepper *stepper, const struct submission *submission)
 {
 	if (stepper->cutter == BY_OPERATOR)
 		return match_operator(stepper, submission);
+	if (stepper->awaits_optimizer && stepper->cutter == BY_REPETITION &&
+	    look_for_optimizer(stepper, submission))
+		return -ENOMEM;
 	return add_item(stepper,
 			(struct step_item){
 				.time_ns = submission->time_ns,

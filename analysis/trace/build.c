@@ -71,6 +71,17 @@ static int add_device_event(struct trace *trace, const struct event *event, cons
 	return 0;
 }
 
+static int add_gauge(gauge_list *gauges, const struct event *event, const void *data)
+{
+	struct gauge gauge = { event->time_ns,	    event->gauge.kind, event->gauge.subject,
+			       event->gauge.parent, event->gauge.name, { 0 } };
+
+	memset(gauge.values, 0xff, sizeof(gauge.values));
+	if (event->data_size)
+		memcpy(gauge.values, data, MIN(event->data_size, sizeof(gauge.values)));
+	return VEC_PUSH(*gauges, gauge);
+}
+
 static int take_event(void *context, const struct event *event, const void *data)
 {
 	struct trace *trace = context;
@@ -94,6 +105,10 @@ static int take_event(void *context, const struct event *event, const void *data
 		return add_loss(trace, event);
 	case EVENT_DEVICE:
 		return add_device_event(trace, event, data);
+	case EVENT_GAUGE:
+		return job || !event->pid
+			       ? add_gauge(job ? &job->gauges : &trace->gauges, event, data)
+			       : 0;
 	default:
 		break;
 	}

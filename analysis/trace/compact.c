@@ -83,6 +83,10 @@ static void walk_job_texts(struct job *job, const struct walk *walk)
 	VISIT(walk, job->launches, name);
 	VISIT(walk, job->graph_kernels, name);
 	VISIT(walk, job->marks, text);
+	VISIT(walk, job->marks, domain);
+	VISIT(walk, job->allocations, name);
+	VISIT(walk, job->communicators, name);
+	VISIT(walk, job->gauges, name);
 	VISIT(walk, job->throttles, cgroup);
 	VEC_FOR(note, job->notes)
 		visit(walk, note);
@@ -109,6 +113,8 @@ static void walk_stacks(struct trace *trace, const struct walk *walk)
 		VISIT(walk, (*job)->calls, python_stack);
 		VISIT(walk, (*job)->launches, stack);
 		VISIT(walk, (*job)->launches, module);
+		VISIT(walk, (*job)->allocations, stack);
+		VISIT(walk, (*job)->allocations, module);
 	}
 	VEC_FOR(thread, trace->threads) {
 		VISIT(walk, (*thread)->samples, kernel_stack);

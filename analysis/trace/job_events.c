@@ -229,13 +229,17 @@ static struct mark *range_start(struct job *job, uint32_t thread, uint32_t range
 
 int add_mark(struct job *job, const struct thread *thread, const struct event *event)
 {
-	struct mark mark = { event->time_ns, event->mark.text, event->mark.range, thread->index,
-			     event->mark.type };
+	struct mark mark = { event->time_ns, event->mark.text,	 event->mark.range,
+			     thread->index,  event->mark.domain, .type = event->mark.type };
 
-	if (mark.type == MARK_RANGE_END) {
+	if (mark.type == MARK_RANGE_END && event->mark.duration_ns) {
+		mark.start_ns = before(event->time_ns, event->mark.duration_ns);
+	} else if (mark.type == MARK_RANGE_END) {
+		/* Version 1 left the pairing to its reader. */
 		const struct mark *start = range_start(job, 0, mark.range);
 
 		mark.text = start ? start->text : 0;
+		mark.start_ns = start ? start->time_ns : 0;
 	}
 	return VEC_PUSH(job->marks, mark);
 }
@@ -266,6 +270,10 @@ int add_call(struct job *job, struct thread *thread, const struct event *event)
 	call.result = (int32_t)event->call.result;
 	call.open = event->call.flags & CALL_OPEN;
 	memcpy(call.arguments, event->call.arguments, sizeof(call.arguments));
+	if (call_is_collective(call.code)) {
+		call.element_type = call.arguments[0] >> COLLECTIVE_TYPE_SHIFT;
+		call.arguments[0] &= COLLECTIVE_COUNT_MASK;
+	}
 	if (!call.open)
 		note_activity(job, call.start_ns, call.end_ns);
 	job->call_ids |= call.code < 64 ? 1ULL << call.code : 0;

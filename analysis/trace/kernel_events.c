@@ -1,5 +1,8 @@
-/* Takes what the recorder learnt of a job's kernels: their tensors, callers, graphs and times. */
+/* Takes what the recorder learnt of a job's kernels: their tensors, callers, groups, graphs and
+ * times. */
 #include "analysis/trace/build.h"
+
+#define LARGEST_ALLOCATION (1ULL << 40)
 
 static int add_kernel(struct job *job, const struct event *event, const void *data)
 {
@@ -43,6 +46,26 @@ static int add_launch(struct job *job, const struct event *event)
 		});
 }
 
+static int add_allocation(struct job *job, const struct event *event, const void *data)
+{
+	const struct map *stacks = &job->trace->stacks.frame_by_id;
+	struct allocation allocation = {
+		.bytes = event->tensor.bytes,
+		.name = event->tensor.name,
+		.stack = map_get(stacks, event->tensor.stack),
+		.module = map_get(stacks, event->tensor.module),
+		.phase = event->tensor.phase < PHASES ? event->tensor.phase : PHASE_UNKNOWN,
+		.steps = event->tensor.steps,
+		.born_step = event->tensor.born_step,
+		.freed_step = event->tensor.freed_step,
+	};
+
+	if (event->data_size < sizeof(allocation.life) || allocation.bytes > LARGEST_ALLOCATION)
+		return 0;
+	memcpy(&allocation.life, data, sizeof(allocation.life));
+	return VEC_PUSH(job->allocations, allocation);
+}
+
 /* Each cycle of a schedule may store them anew. */
 static int set_device_time(struct job *job, const struct event *event)
 {
@@ -77,6 +100,12 @@ int take_kernel_event(struct job *job, const struct event *event, const void *da
 		return map_set(&job->model_by_graph, event->graph.handle, event->graph.model);
 	case EVENT_DEVICE_TIME:
 		return set_device_time(job, event);
+	case EVENT_TENSOR:
+		return add_allocation(job, event, data);
+	case EVENT_GROUP:
+		return VEC_PUSH(
+			job->communicators,
+			(struct communicator){ event->group.communicator, event->group.name });
 	default:
 		return 0;
 	}

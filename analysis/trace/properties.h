@@ -17,6 +17,8 @@
 #define PROPERTY_WITH_STACK "with_stack"
 #define PROPERTY_RECORD_SHAPES "record_shapes"
 #define PROPERTY_WITH_MODULES "with_modules"
+#define PROPERTY_DATA_PROCESS "data_process"
+#define PROPERTY_PARALLEL_STRATEGY "parallel_strategy"
 #define PROPERTY_NO_SCHEDULER "no_scheduler" /* threads were not observed */
 #define PROPERTY_NO_NPU "no_npu" /* queues and counters were not asked for */
 #define PROPERTY_RECORDER_CPU "recorder_cpu_fraction" /* of one core */
@@ -44,3 +46,10 @@
 #define PROPERTY_DEEP_UNTIL "deep_until_ns" /* it was probed deeply up to then */
 #define PROPERTY_QUOTA_UNKNOWN "quota_unknown" /* its cgroup could not be read */
 #define PROPERTY_SILENT "silent" /* it had stopped submitting when the recording ended */
+#define PROPERTY_MINDSPORE "mindspore" /* it runs on that */
+#define PROPERTY_PARALLEL_MODE "parallel_mode" /* these three are MindSpore's */
+#define PROPERTY_PARALLEL_DEVICES "parallel_devices"
+#define PROPERTY_PIPELINE_STAGES "pipeline_stages"
+
+/* The domain of the ranges that PyTorch's record_function opens. */
+#define FUNCTION_DOMAIN "record_function"

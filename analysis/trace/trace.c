@@ -59,6 +59,9 @@ static void free_job(struct job *job)
 	VEC_FREE(job->kernels);
 	VEC_FREE(job->launches);
 	VEC_FREE(job->graph_kernels);
+	VEC_FREE(job->allocations);
+	VEC_FREE(job->communicators);
+	VEC_FREE(job->gauges);
 	map_free(&job->model_by_graph);
 	map_free(&job->device_time_by_key);
 	map_free(&job->op_by_key);
@@ -85,6 +88,7 @@ void trace_free(struct trace *trace)
 	VEC_FREE(trace->cpu_runs);
 	VEC_FREE(trace->losses);
 	VEC_FREE(trace->device_events);
+	VEC_FREE(trace->gauges);
 	VEC_FREE(trace->properties);
 	VEC_FREE(trace->notes);
 	map_free(&trace->texts);
@@ -142,6 +146,9 @@ void trace_forget(struct trace *trace, uint64_t before_ns)
 	}
 	FORGET(trace->device_events, event.time_ns, before_ns);
 	FORGET(trace->losses, end_ns, before_ns);
+	FORGET(trace->gauges, time_ns, before_ns);
+	VEC_FOR(job, trace->jobs)
+		FORGET((*job)->gauges, time_ns, before_ns);
 	/* A long step may reach back into a gap that has ended. */
 	VEC_FOR(job, trace->jobs) {
 		for (size_t i = 0; i < EVENT_SOURCES; i++) {
@@ -281,6 +288,11 @@ const char *call_name(const struct trace *trace, uint32_t call_id)
 		[CALL_RECEIVE] = "HcclRecv",
 		[CALL_ALL_TO_ALL] = "HcclAlltoAll",
 		[CALL_SEND_RECEIVE] = "HcclBatchSendRecv",
+		[CALL_REDUCE] = "HcclReduce",
+		[CALL_SCATTER] = "HcclScatter",
+		[CALL_ALL_GATHER_V] = "HcclAllGatherV",
+		[CALL_REDUCE_SCATTER_V] = "HcclReduceScatterV",
+		[CALL_ALL_TO_ALL_V] = "HcclAlltoAllV",
 	};
 	const char *name = call_id < ARRAY_SIZE(names) ? names[call_id] : NULL;
 	char property[32];
@@ -291,4 +303,22 @@ const char *call_name(const struct trace *trace, uint32_t call_id)
 		name = trace_property(trace, property);
 	}
 	return name ? name : "unknown call";
+}
+
+const char *job_group_name(const struct job *job, uint64_t communicator)
+{
+	for (size_t i = job->communicators.count; i--;) {
+		if (job->communicators.items[i].address == communicator)
+			return trace_text(job->trace, job->communicators.items[i].name);
+	}
+	return NULL;
+}
+
+const struct gauge *job_last_gauge(const struct job *job, enum gauge_kind kind)
+{
+	for (size_t i = job->gauges.count; i--;) {
+		if (job->gauges.items[i].kind == kind)
+			return &job->gauges.items[i];
+	}
+	return NULL;
 }

@@ -17,6 +17,7 @@
 #include "analysis/support/vec.h"
 #include "analysis/trace/properties.h"
 #include "analysis/trace/stacks.h"
+#include "hal/abi/gauges.h"
 #include "hal/abi/tasks.h"
 
 struct submission {
@@ -104,6 +105,7 @@ struct span {
 	int32_t result;
 	int8_t direction; /* of an ioctl's copy, or -1 */
 	uint8_t file_type, socket_role;
+	uint8_t element_type; /* of a collective, for hccl_type_name() */
 	bool open; /* cut off by the end of the recording */
 };
 
@@ -159,7 +161,31 @@ struct mark {
 	uint64_t time_ns;
 	uint32_t text; /* for the end of a range, that of its start */
 	uint32_t range, thread;
+	uint32_t domain; /* 0: the default one */
+	uint64_t start_ns; /* for the end of a range; 0 if that was not seen */
 	uint8_t type; /* enum mark_type */
+};
+
+/* See hal/abi/gauges.h. */
+struct gauge {
+	uint64_t time_ns;
+	uint32_t kind, subject, parent, name;
+	uint64_t values[GAUGE_VALUES];
+};
+
+typedef VEC(struct gauge) gauge_list;
+
+/* One that the allocator handed out or took back in the deep steps. */
+struct allocation {
+	uint64_t bytes;
+	struct tensor_life life;
+	uint32_t name, stack, module;
+	uint8_t phase, steps, born_step, freed_step;
+};
+
+struct communicator {
+	uint64_t address;
+	uint32_t name;
 };
 
 struct throttle {
@@ -232,6 +258,9 @@ struct job {
 	VEC(struct kernel) kernels;
 	VEC(struct deep_launch) launches;
 	VEC(struct graph_kernel) graph_kernels;
+	VEC(struct allocation) allocations;
+	VEC(struct communicator) communicators;
+	gauge_list gauges;
 	struct map model_by_graph;
 	uint64_t python_runtime, python_runtime_size;
 	/* What trace_forget() dropped, so that a live reader can keep its place. */
@@ -256,6 +285,7 @@ struct trace {
 	VEC(struct cpu_run) cpu_runs;
 	interval_list losses; /* disjoint */
 	VEC(struct device_event) device_events;
+	gauge_list gauges;
 	property_list properties;
 	VEC(uint32_t) notes;
 	struct map texts; /* by id, of which a long-lived recorder leaves most behind */
@@ -329,10 +359,20 @@ static inline bool call_is_sync(uint32_t id)
 
 static inline bool call_is_collective(uint32_t id)
 {
-	return id >= CALL_ALL_REDUCE && id <= CALL_SEND_RECEIVE;
+	return id >= CALL_ALL_REDUCE && id <= CALL_LAST_COLLECTIVE;
 }
+
+static inline bool call_is_point_to_point(uint32_t id)
+{
+	return id == CALL_SEND || id == CALL_RECEIVE || id == CALL_SEND_RECEIVE;
+}
+
+/* NULL where its name could not be read. */
+const char *job_group_name(const struct job *job, uint64_t communicator);
+/* Of that kind; or NULL. */
+const struct gauge *job_last_gauge(const struct job *job, enum gauge_kind kind);
 
 static inline bool job_calls_collectives(const struct job *job)
 {
-	return job->call_ids & ((2ULL << CALL_SEND_RECEIVE) - (1ULL << CALL_ALL_REDUCE));
+	return job->call_ids & ((2ULL << CALL_LAST_COLLECTIVE) - (1ULL << CALL_ALL_REDUCE));
 }

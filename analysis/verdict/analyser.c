@@ -1,5 +1,6 @@
 #include "analysis/verdict/analyser.h"
 
+#include "analysis/job/curves.h"
 #include "analysis/ranks/progress.h"
 #include "analysis/ranks/sequence.h"
 #include "analysis/verdict/devices.h"
@@ -68,6 +69,7 @@ static int make_model(struct job_analysis *analysis, const struct findings_optio
 	step_survey_free(&analysis->steps);
 	err = err ?: job_threads_cast(&findings->threads)
 		  ?: counters_read_job(findings->job, &findings->counters)
+		  ?: curves_read(findings->job, &findings->curves)
 		  ?: findings_list_devices(findings) ?: kinds_begin(&findings->device.kinds, findings->job);
 	if (err != -ERANGE)
 		return err;
@@ -219,6 +221,7 @@ void findings_free(struct findings *findings)
 	device_profile_free(&findings->device);
 	task_times_free(&findings->task_times);
 	counters_free(&findings->counters);
+	counters_free(&findings->curves);
 	progress_free(findings->progress);
 	sequence_free(findings->sequence);
 	SPOOL_FREE(findings->steps);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "analysis/causes/cpu_placement.h"
+#include "analysis/job/ranges.h"
+#include "analysis/job/workers.h"
 #include "analysis/starvation/bounds.h"
 #include "analysis/steps/stepper.h"
 #include "analysis/support/spool.h"
@@ -140,6 +142,7 @@ struct findings {
 	size_t light_steps;
 	double send_cost_ns; /* of the probes, for each submission; 0 unless it is notable */
 	struct counters counters; /* of the job's devices */
+	struct counters curves; /* see findings_curves() */
 	VEC(struct device_share) devices; /* empty unless it sends kernels to several */
 	const struct device_share *focus; /* the one of them that the figures are about */
 
@@ -188,6 +191,8 @@ struct findings {
 	line_list lines; /* by cause */
 	struct profile profile;
 	struct gains gains;
+	struct ranges ranges;
+	worker_list workers;
 	VEC(struct operator_total) operators; /* by device and starved time */
 	VEC(struct gap) longest_gaps;
 	double median_step_ns, p99_step_ns, mean_step_ns;
@@ -229,6 +234,14 @@ static inline double findings_starved_if_paused(const struct findings *findings)
 {
 	return MAX((double)findings->starved_ns - findings->maybe_no_work_ns, 0) /
 	       MAX((double)findings->active_ns - findings->maybe_no_work_ns, 1);
+}
+
+/* The series of analysis/job/curves.h. */
+static inline const struct device *findings_curves(const struct findings *findings)
+{
+	static const struct device none;
+
+	return findings->curves.devices.items ?: &none;
 }
 
 /* Without the pauses of a server. */

@@ -176,6 +176,9 @@ static int add_moment(void *context, const struct moment *moment)
 
 	if (moment->step)
 		add_to_step(moment->step, moment);
+	if (ranges_add(&findings->ranges, job, (struct interval){ slice->start_ns, slice->end_ns },
+		       moment->starved_ns))
+		return -ENOMEM;
 	if (slice->cause == CAUSE_NO_WORK) {
 		findings->no_work_ns += length_ns;
 		return 0;
@@ -243,6 +246,8 @@ int tally_finish(struct tally *tally)
 			return -ENOMEM;
 	}
 	VEC_SORT(findings->causes, by_cause_time);
+	ranges_finish(&findings->ranges);
+	workers_finish(&findings->workers);
 	blame_sort(&findings->culprits);
 	blame_sort(&findings->places);
 	blame_sort(&findings->behind);
@@ -271,6 +276,8 @@ void findings_clear_totals(struct findings *findings)
 		free(total->name);
 	profile_free(&findings->profile);
 	gains_free(&findings->gains);
+	ranges_free(&findings->ranges);
+	workers_free(&findings->workers);
 	VEC_FREE(findings->lines);
 	VEC_FREE(findings->causes);
 	VEC_FREE(findings->operators);
@@ -319,9 +326,13 @@ static int add_part(struct tally *tally, struct interval part)
 	struct findings *findings = tally->findings;
 	const struct starvation *starvation = &findings->starvation;
 	uint64_t length_ns = part.end_ns - part.start_ns;
-	int err = moments_walk(findings, part, add_moment, tally)
-			  ?: profile_add(&findings->profile, &findings->threads, part);
+	int err;
 
+	ranges_begin(&findings->ranges, findings->job, part.start_ns);
+	err = moments_walk(findings, part, add_moment, tally)
+		      ?: profile_add(&findings->profile, &findings->threads, part);
+	if (!err && trace_property(findings->job->trace, PROPERTY_DATA_PROCESS))
+		err = workers_add(&findings->workers, &findings->threads, part);
 	tally->by_basis[starvation->basis] += length_ns;
 	findings->unsampled_ns +=
 		starvation->sweeps ? intervals_cover(&starvation->holes, part) : length_ns;

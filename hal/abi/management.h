@@ -9,6 +9,9 @@
 /* The call takes no length. Its manual says 32, but it writes up to this many. */
 #define MAX_LISTED_PROCESSES 64
 
+/* What dcmi_get_netdev_pkt_stats_info writes is 58 of these, with room to grow. */
+#define NETWORK_COUNTERS 128
+
 enum utilization_type {
 	UTILIZATION_AICORE = 2,
 	UTILIZATION_AICPU = 3,

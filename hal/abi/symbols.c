@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "hal/abi/frameworks.h"
 #include "hal/abi/probe_points.h"
 
 #define ARG(n) (1U << (n))
@@ -20,6 +21,7 @@ const char *const vendor_libraries[] = {
 /* What a row of PROBE_POINTS means here. */
 #define ARG64(n) ARG(n)
 #define ARG32(n) ARG(n)
+#define ELEMENTS(count, type) (ARG(count) | ARG(type))
 #define NO_ARG 0U
 #define TIMED_EXIT "call_exit"
 #define RANGE_EXIT "call_exit"
@@ -48,17 +50,32 @@ const char *const vendor_libraries[] = {
 	  arguments,                                                                               \
 	  role,                                                                                    \
 	  NULL,                                                                                    \
-	  "libtorch_npu.so" },                                                                     \
+	  TORCH_NPU_LIBRARY },                                                                     \
 	{                                                                                          \
 		"_ZN6at_npu6native9OpCommand" function "E" STRING_ABI_2 rest, GROUP_CALLERS,       \
-			arguments, role, NULL, "libtorch_npu.so"                                   \
+			arguments, role, NULL, TORCH_NPU_LIBRARY                                   \
 	}
 /* It returns an object, whose place takes the first register on x86-64 alone. */
+#define ENTER_NEW "_ZN5torch8autograd8profiler25record_function_enter_newE"
 #define RECORD_FUNCTION(parameters)                                                                \
 	{                                                                                          \
-		"_ZN5torch8autograd8profiler25record_function_enter_newE" parameters, GROUP_MARKS, \
-			ARG(0) | ARG(1), "record_function", NULL, "libtorch_cpu.so"                \
+		ENTER_NEW parameters, GROUP_MARKS, ARG(0) | ARG(1),                                \
+		"record_function",    NULL,	   TORCH_LIBRARY                                   \
+	},                                                                                         \
+	{                                                                                          \
+		ENTER_NEW parameters, GROUP_RANGES, ARG(0) | ARG(1), "function_start",             \
+			"call_exit", TORCH_LIBRARY                                                 \
 	}
+#define MINDSPORE(library, name, group, arguments, role, exit_role)                                \
+	{                                                                                          \
+		"_ZN" name, group, arguments, role, exit_role, library                             \
+	}
+#define PIPELINE_TASK(library, class)                                                              \
+	MINDSPORE("libmindspore_" library ".so", "9mindspore" class "3RunEv", GROUP_CALLERS,       \
+		  ARG(0), "deep_take", "deep_done")
+/* Its file's name goes on with the Python release. */
+#define DATA_ENGINE "_c_dataengine.cpython"
+#define MEMORY_POOL "libmindspore_memory_pool.so"
 
 /* Sends and operators have programs of their own, which follow pointers. */
 const struct vendor_symbol vendor_symbols[] = {
@@ -96,6 +113,39 @@ const struct vendor_symbol vendor_symbols[] = {
 	AT_ENTRY("NnopbaseRunWithWorkspace", GROUP_CALLERS, 0, "deep_caller"),
 	AT_ENTRY("aclopCompileAndExecute", GROUP_CALLERS, 0, "deep_caller"),
 	AT_ENTRY("aclopCompileAndExecuteV2", GROUP_CALLERS, 0, "deep_caller"),
+	{ "_ZN2at14RecordFunction3endEv", GROUP_RANGES, ARG(0), "function_end", NULL,
+	  TORCH_LIBRARY },
+	{ TORCH_MEMORY_REPORT, GROUP_TENSORS, ARG(0), "deep_report", NULL, TORCH_NPU_LIBRARY },
+	MINDSPORE("libmindspore_pynative.so",
+		  "K9mindspore8pynative16PyNativeExecutor7RunGradERKSt10shared_ptrINS_"
+		  "4prim13GradOperationEERKN8pybind116objectESB_SB_SB_RKNS8_4argsE",
+		  GROUP_MARKS, 0, "cue_backward", NULL),
+	MINDSPORE("libmindspore_ms_backend.so",
+		  "9mindspore7runtime14GraphScheduler3RunEPNS0_8ActorSetERKSt6vectorIS4_"
+		  "ISt10shared_ptrINS_6tensor6TensorEESaIS8_EESaISA_EERKNS_9VectorRefENS0_"
+		  "22GraphExecutionStrategyE",
+		  GROUP_MARKS, ARG(1), "cue_graph", NULL),
+	MINDSPORE(DATA_ENGINE, "9mindspore7dataset11TreeAdapter7GetNextEPNS0_9TensorRowE",
+		  GROUP_MARKS, 0, "cue_batch", NULL),
+	MINDSPORE(DATA_ENGINE, "9mindspore7dataset9DatasetOp10GetNextRowEPNS0_9TensorRowE",
+		  GROUP_DATASET, ARG(0) | ARG(1), "dataset_row", NULL),
+	MINDSPORE(MEMORY_POOL, "9mindspore6device15MemBufAllocator6MallocEm", GROUP_TENSORS, ARG(0),
+		  "deep_ask", "deep_give"),
+	MINDSPORE(MEMORY_POOL,
+		  "9mindspore6device15MemBufAllocator4FreeEPNS0_6MemBufENS0_19DynamicMemBufStatusE",
+		  GROUP_TENSORS, ARG(0) | ARG(1), "deep_return", NULL),
+	MINDSPORE("libmindspore_runtime_pipeline.so",
+		  "9mindspore7runtime11AsyncRQueue4PushERKSt10shared_ptrINS0_9AsyncTaskEE",
+		  GROUP_CALLERS, ARG(1), "deep_push", NULL),
+	PIPELINE_TASK("pynative", "8pynative11PyboostTask"),
+	PIPELINE_TASK("pynative", "8pynative12FrontendTask"),
+	PIPELINE_TASK("pynative", "8pynative22ViewPyboostPromiseTask"),
+	PIPELINE_TASK("pynative", "8pynative23PassthroughFrontendTask"),
+	PIPELINE_TASK("pynative_utils", "7runtime15DeviceOpRunTask"),
+	PIPELINE_TASK("pynative_utils", "7runtime17PyBoostDeviceTask"),
+	PIPELINE_TASK("pynative_utils", "7runtime21PassthroughDeviceTask"),
+	PIPELINE_TASK("pynative_utils", "7runtime16DeviceLaunchTask"),
+	PIPELINE_TASK("runtime_pipeline", "7runtime12RunGraphTask"),
 	PROBE_POINTS(SYMBOLS) /* and the end: */
 	{ 0 },
 };
@@ -171,6 +221,13 @@ bool is_optimizer_step(const char *name)
 	return starts_with(name, "Optimizer.step#");
 }
 
+bool is_builtin_range(const char *name)
+{
+	return starts_with(name, "Optimizer.") || starts_with(name, "enumerate(DataLoader)") ||
+	       starts_with(name, "DistributedDataParallel") || starts_with(name, "FSDP") ||
+	       starts_with(name, "FullyShardedDataParallel") || starts_with(name, "Torch-Compiled");
+}
+
 bool is_engine_step(const char *function, const char *file)
 {
 	/* Those of vLLM's and SGLang's workers, and of the engines themselves. */
@@ -184,12 +241,29 @@ bool is_engine_step(const char *function, const char *file)
 	return strcmp(function, "step") == 0 && strstr(file, "engine");
 }
 
+unsigned pipeline_stage_of(const char *thread)
+{
+	if (starts_with(thread, "frontend_queue"))
+		return FRONTEND_STAGE;
+	if (starts_with(thread, "backend_queue") || starts_with(thread, "bprop_queue"))
+		return BACKEND_STAGE;
+	return starts_with(thread, "launch_queue") ? LAUNCH_STAGE : 0;
+}
+
+bool is_pipeline_spin(const char *function)
+{
+	return strcmp(function, "mindspore::runtime::AsyncRQueue::WorkerLoop") == 0;
+}
+
+bool is_dataset_iterator(const char *file)
+{
+	return strstr(file, "mindspore/dataset/engine/iterators.py");
+}
+
 bool is_consumer_thread(const char *name)
 {
-	/* torch_npu's, then MindSpore's pipeline stages. */
-	return starts_with(name, "acl_thread") || starts_with(name, "frontend_queue") ||
-	       starts_with(name, "backend_queue") || starts_with(name, "launch_queue") ||
-	       starts_with(name, "bprop_queue") || starts_with(name, "batch_launch_");
+	return starts_with(name, "acl_thread") || starts_with(name, "batch_launch_") ||
+	       pipeline_stage_of(name);
 }
 
 bool is_backward_thread(const char *name)

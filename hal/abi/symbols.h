@@ -13,9 +13,12 @@ enum symbol_group {
 	GROUP_NAMES,
 	GROUP_CALLS,
 	GROUP_MARKS,
+	GROUP_RANGES, /* the ends of record_function, for a job that has ranges of its own */
+	GROUP_DATASET,
 	/* The deep ones. */
 	GROUP_SHAPES,
 	GROUP_CALLERS,
+	GROUP_TENSORS,
 	SYMBOL_GROUPS,
 };
 
@@ -44,11 +47,23 @@ bool is_above_runtime(const char *library);
 
 /* Takes the name of a record_function. */
 bool is_optimizer_step(const char *name);
+/* Whether PyTorch opens such a range by itself. */
+bool is_builtin_range(const char *name);
 /* Whether a Python function is one that a serving engine runs once for each step. */
 bool is_engine_step(const char *function, const char *file);
 
 /* Takes tasks from a queue that another thread fills. */
 bool is_consumer_thread(const char *name);
+#define FRONTEND_STAGE 1
+#define BACKEND_STAGE 2
+#define LAUNCH_STAGE 3
+
+/* 1 for MindSpore's first pipeline thread, which Python feeds, and so on; 0 for any other. */
+unsigned pipeline_stage_of(const char *thread);
+/* Takes a native function's name: the one in which such a thread spins on its empty queue. */
+bool is_pipeline_spin(const char *function);
+/* Takes a Python file's name. */
+bool is_dataset_iterator(const char *file);
 bool is_backward_thread(const char *name);
 /* The runtime's, which frees task slots. */
 bool is_recycler_thread(const char *name);

@@ -22,6 +22,7 @@ static int (*dcmi_get_device_frequency)(int, int, int type, unsigned *);
 static int (*dcmi_get_device_power_info)(int, int, int *);
 static int (*dcmi_get_device_temperature)(int, int, int *);
 static int (*dcmi_get_device_resource_info)(int, int, struct process_memory *, int *count);
+static int (*dcmi_get_netdev_pkt_stats_info)(int, int, int port, uint64_t *);
 
 static int (*dcmiv2_init)(void);
 static int (*dcmiv2_get_device_list)(int *devices, int *count, int room);
@@ -34,6 +35,7 @@ static int (*dcmiv2_get_device_frequency)(int, int type, unsigned *);
 static int (*dcmiv2_get_device_power_info)(int, int *);
 static int (*dcmiv2_get_device_temperature)(int, int *);
 static int (*dcmiv2_get_device_proc_mem_info)(int, struct process_memory *, int *count);
+static int (*dcmiv2_get_netdev_pkt_stats_info)(int, int port, uint64_t *);
 
 static bool is_second_family;
 
@@ -58,6 +60,8 @@ static void resolve(void *library)
 	VENDOR_RESOLVE(library, dcmi_get_device_power_info);
 	VENDOR_RESOLVE(library, dcmi_get_device_temperature);
 	VENDOR_RESOLVE(library, dcmi_get_device_resource_info);
+	VENDOR_RESOLVE(library, dcmi_get_netdev_pkt_stats_info);
+	VENDOR_RESOLVE(library, dcmiv2_get_netdev_pkt_stats_info);
 	VENDOR_RESOLVE(library, dcmiv2_init);
 	VENDOR_RESOLVE(library, dcmiv2_get_device_list);
 	VENDOR_RESOLVE(library, dcmiv2_get_chip_phy_id_by_dev_id);
@@ -226,12 +230,28 @@ static int ask_processes(struct npu *npu, const struct query *query, struct poll
 	return result;
 }
 
+static int ask_network(struct npu *npu, const struct query *query, struct poll_round *round)
+{
+	/* In bytes, in the order of enum polled_quantity. */
+	static const unsigned offsets[] = { 168, 200, 160, 192, 16,  88, 264,
+					    240, 272, 248, 296, 288, 336 };
+	uint64_t totals[NETWORK_COUNTERS] = { 0 };
+	int result = ASK(npu, dcmi_get_netdev_pkt_stats_info, dcmiv2_get_netdev_pkt_stats_info, 0,
+			 totals);
+
+	for (size_t i = 0; i < ARRAY_SIZE(offsets); i++)
+		round_add(round, result, query->quantity + i,
+			  (int64_t)totals[offsets[i] / sizeof(*totals)]);
+	return result;
+}
+
 /* The two link bandwidth calls are left out: they sleep, and one takes the PCIe sampler. */
 const struct polling dcmi_polling = {
 	.name = "DCMI",
 	.library = DCMI_LIBRARY,
 	.list = list,
 	.describe = describe,
+	.network_queries = (const struct query[]){ { ask_network, POLLED_NIC_TX_BYTES, 0 }, { 0 } },
 	.queries =
 		(const struct query[]){
 			{ ask_utilization, POLLED_AICORE_PERCENT, UTILIZATION_AICORE },

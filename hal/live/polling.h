@@ -39,6 +39,7 @@ struct polling {
 	/* Asks what never changes. */
 	void (*describe)(struct npu *npu);
 	const struct query *queries; /* up to one with no `ask` */
+	const struct query *network_queries; /* likewise, or NULL */
 };
 
 extern const struct polling dcmi_polling, dsmi_polling, hal_polling;

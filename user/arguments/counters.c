@@ -12,6 +12,8 @@ enum {
 	OPTION_COUNTER_FREQ = 256,
 	OPTION_SYS_DEVICES,
 	OPTION_PROFILE_MEMORY,
+	OPTION_SYS_IO,
+	OPTION_IO_FREQ,
 	OPTION_PROFILER_LEVEL,
 	OPTION_AIC_METRICS,
 	OPTION_AIC_FREQ,
@@ -102,7 +104,10 @@ static void settle(const struct choices *choices, struct recorder_options *recor
 		options->pcie = options->hccs = true;
 	targets->devices_only =
 		options->devices && !targets->pids.count && !targets->all && !targets->cgroup;
-	if (recorder->skips_npu && (options->devices || counter_options_need_channels(options)))
+	if (options->network && !options->poll_hz)
+		usage_error("--sys-io is polled with the other counters; drop --counter-freq 0");
+	if (recorder->skips_npu &&
+	    (options->devices || options->network || counter_options_need_channels(options)))
 		usage_error("device counters need the npu activity; add it to --activities");
 }
 
@@ -178,6 +183,12 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_PROFILE_MEMORY:
 		options->profiles_memory = option_switch("--profile-memory", text, state);
 		break;
+	case OPTION_SYS_IO:
+		options->network = option_switch("--sys-io", text, state);
+		break;
+	case OPTION_IO_FREQ:
+		options->network_hz = option_integer("--sys-io-sampling-freq", text, 1, 100);
+		break;
 	case OPTION_PROFILER_LEVEL:
 		((struct choices *)state->hook)->level = parse_level(text);
 		break;
@@ -211,7 +222,13 @@ const struct argp counter_argp = {
 			{ "sys-devices", OPTION_SYS_DEVICES, "all|LIST", 0,
 			  "the NPUs to read, by physical id; needs no job", 1 },
 			{ "profile-memory", OPTION_PROFILE_MEMORY, SWITCH,
-			  "list each allocation and free of device memory", 1 },
+			  "follow each tensor for a few steps, and list the driver's allocations",
+			  1 },
+			{ "sys-io", OPTION_SYS_IO, SWITCH,
+			  "the NPU's network: traffic, RoCE retries and pause frames", 1 },
+			{ "sys-io-profiling", 0, VENDORS_SPELLING },
+			{ "sys-io-sampling-freq", OPTION_IO_FREQ, "HZ", 0,
+			  "samples of that, 1 to 100 (50)", 1 },
 			{ NULL, 0, NULL, 0,
 			  "Profiling channels, which shut other profilers out of the job's NPUs:",
 			  2 },

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "user/arguments/counters.h"
+#include "user/arguments/host.h"
 #include "user/arguments/values.h"
 #include "user/cli/messages.h"
 
@@ -120,7 +121,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		options->with_attributes |= key == OPTION_OP_ATTR;
 		break;
 	case OPTION_WITH_MODULES:
-		options->plan.skips[GROUP_CALLERS] = false;
+		options->with_modules = true;
 		break;
 	case OPTION_PROBE:
 		if (options->plan.timed_count == USER_PROBES)
@@ -152,10 +153,10 @@ static void check_deep_options(const struct recorder_options *options)
 {
 	const bool *skips = options->plan.skips;
 
-	if (!skips[GROUP_CALLERS] && !recorder_takes_stacks(options))
+	if (options->with_modules && !recorder_takes_stacks(options))
 		usage_error("--with-modules needs Python stacks; drop --no-stacks, and keep cpu in "
 			    "--activities");
-	if (skips[GROUP_SENDS] && !(skips[GROUP_SHAPES] && skips[GROUP_CALLERS]))
+	if (skips[GROUP_SENDS] && (!skips[GROUP_SHAPES] || options->with_modules))
 		usage_error("shapes, FLOPs and modules belong to single launches; drop "
 			    "--no-send-probe");
 }
@@ -165,13 +166,15 @@ static error_t parse_probe_option(int key, char *text, struct argp_state *state)
 	struct recorder_options *options = state->input;
 
 	if (key == ARGP_KEY_INIT)
-		state->child_inputs[0] = options;
+		state->child_inputs[0] = state->child_inputs[1] = options;
 	if (key == ARGP_KEY_END && options->with_stack && options->skips_cpu)
 		usage_error("--with-stack needs the cpu activity; add it to --activities");
 	if (key == ARGP_KEY_END && options->with_stack && options->skips_stacks)
 		usage_error("give only one of --with-stack and --no-stacks");
-	if (key == ARGP_KEY_END)
+	if (key == ARGP_KEY_END) {
 		check_deep_options(options);
+		recorder_options_settle(options);
+	}
 	return parse_option(key, text, state);
 }
 
@@ -241,6 +244,7 @@ const struct argp probe_argp = {
 	.parser = parse_probe_option,
 	.children =
 		(const struct argp_child[]){
+			{ &host_argp, 0, NULL, 0 },
 			{ &counter_argp, 0, "Device counters:", 0 },
 			{ 0 },
 		},

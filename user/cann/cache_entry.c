@@ -5,7 +5,6 @@
 
 #include "bpf/events.h"
 #include "hal/abi/executors.h"
-#include "user/process/proxy.h"
 
 #define TASK_SIZE 16
 #define DETAILS_IDS 24
@@ -29,7 +28,6 @@ struct cached_tensor {
 };
 
 struct request {
-	pid_t pid;
 	struct entry_identity entry;
 	uint32_t index;
 };
@@ -148,13 +146,13 @@ int cache_entry_read(const struct memory *memory, const struct entry_identity *e
 	return is_replaced(memory, entry) ? -ESTALE : err;
 }
 
-static ssize_t run_read(const struct proxy_arguments *arguments)
+static ssize_t inspect(const struct memory *memory, const void *input, void *output, size_t room)
 {
-	struct request request = *(const struct request *)arguments->input;
-	struct memory memory = { memory_read_in_proxy, &request.pid };
-	struct cached_kernel *out = arguments->output;
+	const struct request *request = input;
+	struct cached_kernel *out = output;
 
-	return cache_entry_read(&memory, &request.entry, request.index, out)
+	(void)room;
+	return cache_entry_read(memory, &request->entry, request->index, out)
 		       ?: (ssize_t)(offsetof(struct cached_kernel, tensors) +
 				    out->tensor_count * sizeof(struct tensor));
 }
@@ -162,15 +160,8 @@ static ssize_t run_read(const struct proxy_arguments *arguments)
 int cache_entry_of(pid_t pid, const struct entry_identity *entry, uint32_t index,
 		   struct cached_kernel *out)
 {
-	struct request request = { pid, *entry, index };
-	ssize_t size = proxy_call(&(struct proxy_call){
-		.run = run_read,
-		.input = &request,
-		.input_size = sizeof(request),
-		.output = out,
-		.output_size = sizeof(*out),
-		.resource = { RESOURCE_MEMORY, pid, NULL },
-	});
+	struct request request = { *entry, index };
+	ssize_t size = memory_inspect(pid, inspect, &request, sizeof(request), out, sizeof(*out));
 
 	return (int)MIN(size, 0);
 }

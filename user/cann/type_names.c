@@ -4,18 +4,13 @@
 
 #include "hal/abi/executors.h"
 #include "hal/abi/kernels.h"
-#include "user/process/elf_file.h"
+#include "user/process/library.h"
 #include "user/process/proxy.h"
 
 #define LONGEST_NAME 64
 #define MOST_NAMES 8192
 /* The list grows as the job uses new operators. */
 #define MOST_READINGS 8
-
-struct request {
-	pid_t pid;
-	uint64_t symbol;
-};
 
 size_t type_names_read(const struct memory *memory, uint64_t symbol, char *out, size_t room)
 {
@@ -35,59 +30,26 @@ size_t type_names_read(const struct memory *memory, uint64_t symbol, char *out, 
 	return used;
 }
 
-static ssize_t run_read(const struct proxy_arguments *arguments)
+static ssize_t inspect(const struct memory *memory, const void *symbol, void *out, size_t room)
 {
-	struct request request = *(const struct request *)arguments->input;
-	struct memory memory = { memory_read_in_proxy, &request.pid };
-
-	return (ssize_t)type_names_read(&memory, request.symbol, arguments->output,
-					arguments->output_size);
-}
-
-static uint64_t find_symbol(pid_t pid)
-{
-	uint64_t address = 0, bias;
-	struct elf_symbol symbol;
-	struct elf_file *elf;
-	struct maps maps;
-
-	if (maps_read(pid, &maps))
-		return 0;
-	VEC_FOR(mapping, maps.mappings) {
-		if (address || !mapping_is(mapping, "libnnopbase.so") ||
-		    elf_file_open_mapped(&maps, mapping, &elf))
-			continue;
-		if (!elf_file_symbol(elf, TYPE_NAMES_SYMBOL, &symbol) &&
-		    !elf_file_load_bias(elf, mapping, &bias))
-			address = symbol.address + bias;
-		elf_file_free(elf);
-	}
-	maps_free(&maps);
-	return address;
+	return (ssize_t)type_names_read(memory, *(const uint64_t *)symbol, out, room);
 }
 
 /* Without memory, the names stay unknown. */
 static void read_again(struct type_names *names)
 {
-	struct request request = { names->pid,
-				   names->readings ? names->address : find_symbol(names->pid) };
-	ssize_t size;
+	ssize_t size = 0;
 
-	names->address = request.symbol;
+	if (!names->readings)
+		names->address = library_symbol(names->pid, "libnnopbase.so", TYPE_NAMES_SYMBOL);
 	if (names->readings++ >= MOST_READINGS || !names->address)
 		return;
 	names->by_number.count = 0;
 	map_free(&names->by_id);
 	names->texts = names->texts ?: malloc(PROXY_OUTPUT_SIZE);
-	size = names->texts ? proxy_call(&(struct proxy_call){
-				      .run = run_read,
-				      .input = &request,
-				      .input_size = sizeof(request),
-				      .output = names->texts,
-				      .output_size = PROXY_OUTPUT_SIZE,
-				      .resource = { RESOURCE_MEMORY, names->pid, NULL },
-			      })
-			    : 0;
+	if (names->texts)
+		size = memory_inspect(names->pid, inspect, &names->address, sizeof(names->address),
+				      names->texts, PROXY_OUTPUT_SIZE);
 	for (ssize_t at = 0; at < size; at += (ssize_t)strlen(names->texts + at) + 1) {
 		const char *name = names->texts + at;
 

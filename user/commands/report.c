@@ -18,12 +18,14 @@ struct arguments {
 enum {
 	OPTION_JSON = 256,
 	OPTION_OP,
+	OPTION_RANGE,
 	OPTION_BY
 };
 
 static const struct argp_option options[] = {
 	{ "json", OPTION_JSON, NULL, 0, "print JSON", 0 },
 	{ "op", OPTION_OP, "NAME", 0, "look at one operator", 0 },
+	{ "range", OPTION_RANGE, "NAME", 0, "say why the slowest range of this name was slow", 0 },
 	{ "by", OPTION_BY, "module", 0, "print the tree of the model's modules", 0 },
 	{ 0 },
 };
@@ -42,14 +44,19 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_OP:
 		arguments->report.op = text;
 		return 0;
+	case OPTION_RANGE:
+		arguments->report.range = option_text("--range", text);
+		return 0;
 	case OPTION_BY:
 		if (strcasecmp(text, "module") != 0 && strcasecmp(text, "modules") != 0)
 			usage_error("--by: '%s' is not valid; give module", text);
 		arguments->report.by_module = true;
 		return 0;
 	case ARGP_KEY_END:
-		if (arguments->report.op && arguments->report.by_module)
-			usage_error("give only one of --op and --by");
+		if (!!arguments->report.op + !!arguments->report.range +
+			    arguments->report.by_module >
+		    1)
+			usage_error("give only one of --op, --range and --by");
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -67,6 +74,15 @@ static bool has_operator(const struct session *session, const char *name)
 			if (strcmp(each->name, name) == 0)
 				return true;
 		}
+	}
+	return false;
+}
+
+static bool has_range(const struct session *session, const char *name)
+{
+	VEC_FOR(findings, session->jobs) {
+		if (ranges_find(&(*findings)->ranges, name))
+			return true;
 	}
 	return false;
 }
@@ -99,6 +115,10 @@ int command_report(int argc, char **argv)
 	if (!err && arguments.report.op && !has_operator(&session, arguments.report.op))
 		err = fail("no operator is called '%s'; `report --json` lists all names",
 			   arguments.report.op);
+	if (!err && arguments.report.range && !has_range(&session, arguments.report.range))
+		err = fail(
+			"no whole range is called '%s'; `report --json` lists all under \"ranges\"",
+			arguments.report.range);
 	if (!err && arguments.report.by_module && !has_modules(&session))
 		err = fail("no operator's module is known; record a Python job with "
 			   "--with-modules, and see the report's notes");

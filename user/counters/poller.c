@@ -1,4 +1,5 @@
 /* Polls each device on a thread of its own, so that one which hangs holds up no other. */
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -16,6 +17,7 @@ static atomic_size_t hopeful_devices;
 
 struct device_poller {
 	struct npu *npu;
+	const struct query *queries;
 	/* A bit for each query. */
 	uint32_t unsupported, told;
 	struct backoff backoffs[MAX_QUERIES];
@@ -39,8 +41,8 @@ static void ask_all(struct device_poller *poller, struct poll_round *round)
 {
 	uint32_t bit = 1;
 
-	for (const struct query *query = polling->queries; query->ask; query++, bit <<= 1) {
-		struct backoff *backoff = &poller->backoffs[query - polling->queries];
+	for (const struct query *query = poller->queries; query->ask; query++, bit <<= 1) {
+		struct backoff *backoff = &poller->backoffs[query - poller->queries];
 		int result;
 
 		if (poller->unsupported & bit || !backoff_is_due(backoff))
@@ -107,9 +109,32 @@ static void count_empty_round(struct device_poller *poller)
 		service_stop();
 }
 
+/* On a thread of its own, as a burst of retries is over within a step. */
+static void *poll_network(void *npu)
+{
+	struct device_poller poller = { .npu = npu, .queries = polling->network_queries };
+	uint64_t period_ns = NS_PER_S / given->options.network_hz, took_ns;
+
+	do {
+		took_ns = poller.queries ? poll_once(&poller, period_ns) : 0;
+		if (!poller.has_answered && ++poller.empty_rounds == HOPELESS_ROUNDS) {
+			service_say(MESSAGE_TROUBLE,
+				    "--sys-io has no counters: %s. It needs a 910B, an A3 or a "
+				    "950, and the host or a privileged container.",
+				    poller.failures[0] ? poller.failures
+						       : "the driver does not offer them");
+			break;
+		}
+	} while (service_rest(rest_after(took_ns, period_ns)));
+	return NULL;
+}
+
 static void *poll_device(void *npu)
 {
-	struct device_poller poller = { .npu = npu };
+	struct device_poller poller = { .npu = npu, .queries = polling->queries };
+	pthread_t network;
+	bool polls_network =
+		given->options.network && !pthread_create(&network, NULL, poll_network, npu);
 	uint64_t period_ns = NS_PER_S / given->options.poll_hz, identified_ns = 0, took_ns;
 	bool is_untried;
 
@@ -125,6 +150,8 @@ static void *poll_device(void *npu)
 		if (is_untried)
 			count_empty_round(&poller);
 	} while (service_rest(is_untried ? 0 : rest_after(took_ns, period_ns)));
+	if (polls_network)
+		pthread_join(network, NULL);
 	return NULL;
 }
 

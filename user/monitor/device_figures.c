@@ -82,3 +82,13 @@ struct sentence job_devices_words(const struct job *job)
 		say(&words, words.length ? ",%u" : "%u", *id);
 	return words;
 }
+
+double job_tensor_bytes(const struct job *job, enum tensor_value value)
+{
+	const struct gauge *last = job_last_gauge(job, GAUGE_TENSORS);
+
+	return last && last->values[value] != GAUGE_UNKNOWN &&
+			       last->time_ns + RECENT_NS >= job->trace->last_ns
+		       ? (double)last->values[value]
+		       : NAN;
+}

@@ -23,3 +23,5 @@ typedef VEC(struct device_figures) device_figures_list;
 int device_figures_read(const struct monitor *monitor, device_figures_list *out);
 /* "3" or "0,1"; empty if its devices are unknown. */
 struct sentence job_devices_words(const struct job *job);
+/* Its latest; NAN if that is unknown or old. */
+double job_tensor_bytes(const struct job *job, enum tensor_value value);

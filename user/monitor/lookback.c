@@ -82,7 +82,7 @@ static int drop(void *context, const struct event *event, const void *data)
 	    map_set(&lookback->covered, key_pair(event->pid, event->coverage.sources),
 		    event->time_ns))
 		return -ENOMEM;
-	if (!event_is_lasting(event) || event->kind == EVENT_DEVICE)
+	if (!event_is_lasting(event) || event->kind == EVENT_DEVICE || event->kind == EVENT_GAUGE)
 		return 0;
 	return sink_take(backlog_sink(lookback->lasting), event, data);
 }

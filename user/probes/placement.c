@@ -3,6 +3,8 @@
 #include <stdio.h>
 
 #include "analysis/support/text.h"
+#include "hal/abi/frameworks.h"
+#include "user/frameworks/memory_report.h"
 #include "user/probes/address_locks.h"
 #include "user/process/proc_files.h"
 #include "user/process/vendor_files.h"
@@ -114,13 +116,14 @@ static int add_offset(struct batch *batch, const char *role, int group, uint64_t
 static bool is_wanted(const struct work *work, int group)
 {
 	return !(group < SYMBOL_GROUPS && work->plan->skips[group]) &&
-	       !work->placement->removed[group];
+	       !work->placement->removed[group] &&
+	       (group != GROUP_RANGES || work->placement->wants_ranges);
 }
 
 /* Ioctls time the runtime's copies and allocations well enough, and names are not timed. */
 static bool needs_exits(const struct vendor_symbol *symbol)
 {
-	if (symbol->group == GROUP_NAMES || symbol->group == GROUP_SHAPES)
+	if (symbol->group == GROUP_NAMES || symbol->library || symbol->group == GROUP_SHAPES)
 		return false;
 	return symbol->group != GROUP_CALLS || !text_starts_with(symbol->name, "rt");
 }
@@ -237,6 +240,22 @@ static void expect_dependencies(struct work *work, struct source *source)
 	vendor_dependencies_visit(work->root, source->path, source->elf, add_expected, work);
 }
 
+/* A framework's full table of symbols may run to 100 MB, so only its exports are looked at. */
+static int find_sites(struct elf_file *elf, const struct vendor_symbol *symbol,
+		      struct probe_sites *out)
+{
+	struct elf_symbol found;
+	int err;
+
+	if (!symbol->library)
+		return probe_sites_find(elf, symbol->name, symbol->arguments, out);
+	if (strcmp(symbol->name, TORCH_MEMORY_REPORT) == 0)
+		err = memory_report_find(elf, &found);
+	else
+		err = elf_file_exports(elf, symbol->name, &found, 1) ? 0 : -ENOENT;
+	return err ?: probe_sites_find_in(elf, &found, symbol->arguments, out);
+}
+
 /* What one pass over a file's probed functions is for. */
 enum pass {
 	PASS_EXITS,
@@ -254,7 +273,7 @@ static int place_function(struct batch *batch, const struct vendor_symbol *symbo
 	int err;
 
 	if (!is_wanted(batch->work, symbol->group) ||
-	    probe_sites_find(batch->source->elf, symbol->name, symbol->arguments, &sites))
+	    find_sites(batch->source->elf, symbol, &sites))
 		return 0;
 	if (!symbol->exit_role)
 		return (pass == PASS_ENTRIES ? add_entry(batch, symbol, &sites) : 0) ?: 1;
@@ -297,15 +316,6 @@ static int place_user_probe(struct batch *batch, size_t number, enum pass pass, 
 	return MIN(found, 0) ?: err;
 }
 
-/* A framework's full table of symbols may run to 100 MB. */
-static bool is_sought_in(const struct vendor_symbol *symbol, const struct source *source)
-{
-	struct elf_symbol found;
-
-	return may_be_in(symbol, source->name) &&
-	       (!symbol->library || elf_file_exports(source->elf, symbol->name, &found, 1));
-}
-
 static int place_functions(struct work *work, struct source *source, enum pass pass,
 			   bool *is_waiting)
 {
@@ -315,7 +325,7 @@ static int place_functions(struct work *work, struct source *source, enum pass p
 
 	for (const struct vendor_symbol *symbol = vendor_symbols; found >= 0 && symbol->name;
 	     symbol++)
-		found = is_sought_in(symbol, source)
+		found = may_be_in(symbol, source->name)
 				? place_function(&batch, symbol, pass, is_waiting)
 				: 0;
 	for (size_t number = 0; found >= 0 && number <= USER_PROBES; number++) {

@@ -32,6 +32,7 @@ struct placement {
 	pid_t pid;
 	pid_t thread; /* that the kernel ties the probes to; 0 before the first */
 	bool is_orphaned; /* the owner sets this when that thread exits */
+	bool wants_ranges; /* GROUP_RANGES is left out until then */
 	bool is_stalled; /* some file gave no answer, so add them again later */
 	fd_list fds[PLACEMENT_GROUPS];
 	bool removed[PLACEMENT_GROUPS]; /* and not to be placed in further files */

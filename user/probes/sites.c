@@ -343,6 +343,12 @@ int probe_sites_find(struct elf_file *elf, const char *symbol, unsigned argument
 	return elf_file_symbol(elf, symbol, &found) ?: find_sites(elf, &found, &arguments, out);
 }
 
+int probe_sites_find_in(struct elf_file *elf, const struct elf_symbol *symbol, unsigned arguments,
+			struct probe_sites *out)
+{
+	return find_sites(elf, symbol, &arguments, out);
+}
+
 int probe_sites_find_exits(struct elf_file *elf, const struct elf_symbol *symbol,
 			   struct probe_sites *out)
 {

@@ -25,6 +25,9 @@ struct probe_sites {
  */
 int probe_sites_find(struct elf_file *elf, const char *symbol, unsigned arguments,
 		     struct probe_sites *out);
+/* The same for a function that has been found already. */
+int probe_sites_find_in(struct elf_file *elf, const struct elf_symbol *symbol, unsigned arguments,
+			struct probe_sites *out);
 /* The same without an entry, for a function that is only jumped to. */
 int probe_sites_find_exits(struct elf_file *elf, const struct elf_symbol *symbol,
 			   struct probe_sites *out);

@@ -298,6 +298,17 @@ int elf_file_code_offset(const struct elf_file *elf, struct address_range code, 
 	return offset_of(elf, code, PF_X, offset);
 }
 
+struct address_range elf_file_code(const struct elf_file *elf)
+{
+	struct address_range code = { 0 };
+
+	VEC_FOR(segment, elf->segments) {
+		if (segment->p_flags & PF_X && segment->p_filesz > code.size)
+			code = (struct address_range){ segment->p_vaddr, segment->p_filesz };
+	}
+	return code;
+}
+
 int elf_file_load_bias(const struct elf_file *elf, const struct mapping *code, uint64_t *bias)
 {
 	VEC_FOR(segment, elf->segments) {
@@ -450,7 +461,8 @@ static bool binds_slot(const Elf64_Rela *relocation)
 	       type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT;
 }
 
-static const Elf64_Rela *find_binding(struct elf_file *elf, uint64_t slot)
+/* By its slot or, if that is 0, by the index of its symbol. */
+static const Elf64_Rela *find_binding(struct elf_file *elf, uint64_t slot, size_t symbol)
 {
 	size_t count = elf->sections.count, loaded_bytes = 0;
 
@@ -463,7 +475,9 @@ static const Elf64_Rela *find_binding(struct elf_file *elf, uint64_t slot)
 		/* Each table is kept, and there can be 65,000 of them. */
 		loaded_bytes += table.count * sizeof(Elf64_Rela);
 		for (size_t i = 0; i < table.count; i++) {
-			if (relocations[i].r_offset == slot && binds_slot(&relocations[i]))
+			if ((slot ? relocations[i].r_offset == slot
+				  : ELF64_R_SYM(relocations[i].r_info) == symbol) &&
+			    binds_slot(&relocations[i]))
 				return &relocations[i];
 		}
 	}
@@ -474,7 +488,7 @@ int elf_file_slot_binding(struct elf_file *elf, uint64_t slot, struct elf_bindin
 {
 	struct table symbols = table_find(elf, SHT_DYNSYM, sizeof(Elf64_Sym));
 	struct table strings = strings_of(elf, &symbols);
-	const Elf64_Rela *binding = find_binding(elf, slot);
+	const Elf64_Rela *binding = find_binding(elf, slot, 0);
 	const Elf64_Sym *symbol;
 
 	if (!binding || ELF64_R_SYM(binding->r_info) >= symbols.count)
@@ -484,6 +498,23 @@ int elf_file_slot_binding(struct elf_file *elf, uint64_t slot, struct elf_bindin
 				     .own_address =
 					     defines(symbol, STT_FUNC) ? symbol->st_value : 0 };
 	return out->name && *out->name ? 0 : -ENOENT;
+}
+
+uint64_t elf_file_slot_of(struct elf_file *elf, const char *name)
+{
+	struct table symbols = table_find(elf, SHT_DYNSYM, sizeof(Elf64_Sym));
+	struct table strings = strings_of(elf, &symbols);
+
+	for (size_t i = 1; i < symbols.count; i++) {
+		const char *text =
+			string_at(&strings, ((const Elf64_Sym *)symbols.entries)[i].st_name);
+		const Elf64_Rela *binding =
+			text && !strcmp(text, name) ? find_binding(elf, 0, i) : NULL;
+
+		if (binding)
+			return binding->r_offset;
+	}
+	return 0;
 }
 
 static void index_table(struct elf_file *elf, Elf64_Word type)

@@ -45,6 +45,8 @@ const char *elf_file_function_at(struct elf_file *elf, uint64_t file_offset);
 int elf_file_function_bounds(struct elf_file *elf, uint64_t address, struct address_range *out);
 /* The texts of these two live until elf_file_function_at() is called. Returns 0 or -ENOENT. */
 int elf_file_slot_binding(struct elf_file *elf, uint64_t slot, struct elf_binding *out);
+/* The GOT slot that is bound to a name, or 0. */
+uint64_t elf_file_slot_of(struct elf_file *elf, const char *name);
 /* The text of the dynamic entry number `index` among those with a tag (DT_*), or NULL. */
 const char *elf_file_dynamic_text(struct elf_file *elf, int64_t tag, size_t index);
 
@@ -57,6 +59,8 @@ uint64_t elf_file_section_size(const struct elf_file *elf, uint64_t address);
 uint64_t elf_file_address_of(const struct elf_file *elf, uint64_t file_offset);
 /* Where the file holds a range of executable code. Returns 0 or -ENOENT. */
 int elf_file_code_offset(const struct elf_file *elf, struct address_range code, uint64_t *offset);
+/* Its largest segment of code. */
+struct address_range elf_file_code(const struct elf_file *elf);
 /* What to add to a linked address, given a mapping of its code. Returns 0 or -ENOENT. */
 int elf_file_load_bias(const struct elf_file *elf, const struct mapping *code, uint64_t *bias);
 /* Copies the bytes at a linked address. Returns 0, or -ENOENT unless the file holds them all. */

@@ -129,7 +129,17 @@ bool mapping_is(const struct mapping *mapping, const char *library)
 
 	if (strncmp(name, library, length) != 0)
 		return false;
-	return !name[length] || (name[length] == '.' && isdigit((unsigned char)name[length + 1]));
+	return !name[length] || (name[length] == '-' && strstr(library, ".cpython")) ||
+	       (name[length] == '.' && isdigit((unsigned char)name[length + 1]));
+}
+
+bool maps_have(const struct maps *maps, const char *library)
+{
+	VEC_FOR(mapping, maps->mappings) {
+		if (mapping_is(mapping, library))
+			return true;
+	}
+	return false;
 }
 
 void mapping_path(const struct maps *maps, const struct mapping *mapping,

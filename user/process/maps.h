@@ -32,6 +32,7 @@ void maps_free(struct maps *maps);
 const struct mapping *maps_at(const struct maps *maps, uint64_t address);
 /* Matches a file name such as "libruntime.so", also with a version after it, or a whole path. */
 bool mapping_is(const struct mapping *mapping, const char *library);
+bool maps_have(const struct maps *maps, const char *library);
 
 #define MAPPING_PATH_SIZE 64
 /* A path to the very file that is mapped, even in a container or after it was replaced on disk. */

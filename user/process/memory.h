@@ -16,6 +16,18 @@ int memory_read_process(void *pid, uint64_t address, void *out, size_t size);
 /* The same, for a function that proxy_call() runs. */
 int memory_read_in_proxy(void *pid, uint64_t address, void *out, size_t size);
 
+/* Returns the size of its output, or -errno. */
+typedef ssize_t memory_inspector(const struct memory *memory, const void *input, void *output,
+				 size_t room);
+
+#define INSPECTION_INPUT_SIZE 256
+
+/* Runs a function that makes many reads in the proxy, so it may use nothing else of ours. */
+ssize_t memory_inspect(pid_t pid, memory_inspector *inspect, const void *input, size_t input_size,
+		       void *output, size_t room);
+
+/* The mangled class name of a C++ object that has a vtable; else "". */
+void memory_class_name(const struct memory *memory, uint64_t object, char *out, size_t size);
 /* Gives "" where it cannot be read. */
 void memory_text(const struct memory *memory, uint64_t address, char *out, size_t size);
 /* Likewise, and false, unless it is all letters, digits and underscores. */

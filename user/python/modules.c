@@ -5,13 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "user/process/proxy.h"
 #include "user/python/objects.h"
 
 #define MOST_CHILDREN 512
 
 struct module_request {
-	pid_t pid;
 	const struct python_layout *layout; /* static, and so in the proxy too */
 	uint64_t object, parent;
 };
@@ -92,28 +90,19 @@ int python_module_read(const struct memory *memory, const struct python_layout *
 	return 0;
 }
 
-static ssize_t run_read(const struct proxy_arguments *arguments)
+static ssize_t inspect(const struct memory *memory, const void *input, void *out, size_t room)
 {
-	struct module_request request = *(const struct module_request *)arguments->input;
-	struct memory memory = { memory_read_in_proxy, &request.pid };
+	const struct module_request *request = input;
 
-	return python_module_read(&memory, request.layout, request.object, request.parent,
-				  arguments->output)
-		       ?: (ssize_t)sizeof(struct python_module);
+	return python_module_read(memory, request->layout, request->object, request->parent, out)
+		       ?: (ssize_t)room;
 }
 
 int python_module_of(pid_t pid, const struct python_layout *layout, uint64_t object,
 		     uint64_t parent, struct python_module *out)
 {
-	struct module_request request = { pid, layout, object, parent };
-	ssize_t size = proxy_call(&(struct proxy_call){
-		.run = run_read,
-		.input = &request,
-		.input_size = sizeof(request),
-		.output = out,
-		.output_size = sizeof(*out),
-		.resource = { RESOURCE_MEMORY, pid, NULL },
-	});
+	struct module_request request = { layout, object, parent };
+	ssize_t size = memory_inspect(pid, inspect, &request, sizeof(request), out, sizeof(*out));
 
 	return (int)MIN(size, 0);
 }

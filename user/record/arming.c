@@ -5,7 +5,7 @@ static const enum event_source source_of_group[PLACEMENT_GROUPS] = {
 	[GROUP_SENDS] = SOURCE_SENDS,	   [GROUP_SYNCS] = SOURCE_SYNCS,
 	[GROUP_NAMES] = SOURCE_NAMES,	   [GROUP_CALLS] = SOURCE_CALLS,
 	[GROUP_MARKS] = SOURCE_MARKS,	   [GROUP_TIMED] = SOURCE_USER_PROBES,
-	[GROUP_STEP] = SOURCE_USER_PROBES,
+	[GROUP_STEP] = SOURCE_USER_PROBES, [GROUP_RANGES] = SOURCE_MARKS,
 };
 
 static bool is_asked_for(const struct probe_plan *plan, int group)

@@ -16,9 +16,18 @@ struct seen_module {
 	struct python_module names;
 };
 
+/* What one of MindSpore's threads hands to the next with a task. */
+struct errand {
+	struct origin origin;
+	uint32_t allocation; /* 1 + the latest that awaits an operator's name, or 0 */
+};
+
 struct calling_thread {
-	uint64_t enqueued_ns;
-	size_t enqueue;
+	/* The event whose stack is to follow: the last of `log`, or else the push of `task`. */
+	uint64_t awaited_ns, task;
+	call_log *log;
+	size_t awaited;
+	struct errand errand;
 	uint32_t call;
 	struct origin own; /* for the call that it is about to launch */
 	bool runs_backward;
@@ -43,14 +52,33 @@ static struct calling_thread *thread_of(struct recorder *recorder, struct caller
 	return thread;
 }
 
-static void log_call(struct recorder *recorder, call_log *log, const struct calling_thread *thread,
-		     uint64_t time_ns, uint32_t name)
+static struct logged_call *log_call(struct recorder *recorder, call_log *log,
+				    const struct calling_thread *thread, uint64_t time_ns,
+				    uint32_t name)
 {
-	struct origin origin = { .queued_us = QUEUED_UNKNOWN,
-				 .phase = thread->runs_backward ? PHASE_BACKWARD : PHASE_UNKNOWN };
+	struct logged_call call = { time_ns, name, .origin = thread->errand.origin };
 
-	journal_check(&recorder->journal,
-		      VEC_PUSH(*log, (struct logged_call){ time_ns, name, origin }));
+	call.origin.queued_us = call.origin.asked_ns ? (time_ns - call.origin.asked_ns) / NS_PER_US
+						     : QUEUED_UNKNOWN;
+	call.origin.phase = thread->runs_backward ? PHASE_BACKWARD : call.origin.phase;
+	if (log->count == MOST_CALLS)
+		return NULL;
+	journal_check(&recorder->journal, VEC_PUSH(*log, call));
+	return recorder->journal.err ? NULL : VEC_LAST(*log);
+}
+
+static void await_stack(struct calling_thread *thread, call_log *log, uint64_t time_ns)
+{
+	thread->awaited_ns = time_ns;
+	thread->log = log;
+	thread->awaited = log ? log->count - 1 : 0;
+}
+
+static void name_allocations(struct callers *callers, struct calling_thread *thread, uint32_t name)
+{
+	for (uint32_t *next = &thread->errand.allocation; *next;
+	     *next = callers->allocations.items[*next - 1].earlier)
+		callers->allocations.items[*next - 1].name = name;
 }
 
 void callers_enqueued(struct recorder *recorder, struct process *process, const struct event *event,
@@ -58,13 +86,56 @@ void callers_enqueued(struct recorder *recorder, struct process *process, const 
 {
 	struct callers *callers = &process->deep.callers;
 	struct calling_thread *thread = thread_of(recorder, callers, event->tid);
+	uint32_t text = journal_lasting_text(&recorder->journal, name);
 
-	if (!thread || callers->enqueues.count == MOST_CALLS)
+	if (!thread || !log_call(recorder, &callers->enqueues, thread, event->time_ns, text))
 		return;
-	thread->enqueued_ns = event->time_ns;
-	thread->enqueue = callers->enqueues.count;
-	log_call(recorder, &callers->enqueues, thread, event->time_ns,
-		 journal_lasting_text(&recorder->journal, name));
+	await_stack(thread, &callers->enqueues, event->time_ns);
+	name_allocations(callers, thread, text);
+}
+
+uint32_t callers_allocated(struct recorder *recorder, struct process *process,
+			   const struct event *event)
+{
+	struct callers *callers = &process->deep.callers;
+	struct calling_thread *thread = thread_of(recorder, callers, event->tid);
+	struct logged_call *call =
+		thread ? log_call(recorder, &callers->allocations, thread, event->time_ns, 0)
+		       : NULL;
+
+	if (!call)
+		return 0;
+	await_stack(thread, &callers->allocations, event->time_ns);
+	call->earlier = thread->errand.allocation;
+	return thread->errand.allocation = callers->allocations.count;
+}
+
+void callers_handed_over(struct recorder *recorder, struct process *process,
+			 const struct event *event)
+{
+	struct callers *callers = &process->deep.callers;
+	struct calling_thread *thread = thread_of(recorder, callers, event->tid);
+	uint64_t task = event->executor.address;
+	struct errand *errand = map_pointer(&callers->tasks, task);
+
+	if (!thread)
+		return;
+	if (event->executor.moment == EXECUTOR_TAKEN) {
+		thread->errand = errand ? *errand : (struct errand){ 0 };
+		map_remove(&callers->tasks, task);
+		free(errand);
+		return;
+	}
+	errand = errand ?: malloc(sizeof(*errand));
+	if (!errand || map_set(&callers->tasks, task, (uintptr_t)errand)) {
+		free(errand);
+		journal_check(&recorder->journal, -ENOMEM);
+		return;
+	}
+	*errand = thread->errand;
+	thread->errand.allocation = 0;
+	thread->task = task;
+	await_stack(thread, NULL, event->time_ns);
 }
 
 /* Returns `parent` if the object is no module of its own. */
@@ -92,6 +163,9 @@ static enum launch_phase phase_of(const struct python_call *call)
 {
 	if (strstr(call->file, "torch/autograd/") && strstr(call->function, "backward"))
 		return PHASE_BACKWARD;
+	if (strstr(call->file, "mindspore/") && strstr(call->file, "/api.py") &&
+	    strcmp(call->function, "grad") == 0)
+		return PHASE_BACKWARD;
 	return strstr(call->file, "/optim/") || strstr(call->file, "/optimizer/") ? PHASE_OPTIMIZER
 										  : PHASE_UNKNOWN;
 }
@@ -116,10 +190,14 @@ void callers_take_stack(struct recorder *recorder, struct process *process,
 						    calls[i].first_argument);
 	}
 	origin.phase = origin.phase ?: origin.module ? PHASE_FORWARD : PHASE_OTHER;
-	if (event->time_ns == thread->enqueued_ns && thread->enqueue < callers->enqueues.count)
-		callers->enqueues.items[thread->enqueue].origin = origin;
-	else
+	if (event->time_ns != thread->awaited_ns) {
 		thread->own = origin;
+	} else if (thread->log) {
+		thread->log->items[thread->awaited].origin = origin;
+	} else if (map_find(&callers->tasks, thread->task)) {
+		origin.asked_ns = event->time_ns;
+		((struct errand *)map_pointer(&callers->tasks, thread->task))->origin = origin;
+	}
 }
 
 void callers_called(struct recorder *recorder, struct process *process, const struct event *event,
@@ -131,9 +209,9 @@ void callers_called(struct recorder *recorder, struct process *process, const st
 	if (!thread)
 		return;
 	thread->call = 0;
-	if (!name || callers->calls.count == MOST_CALLS)
+	if (!name || !log_call(recorder, &callers->calls, thread, event->time_ns, name))
 		return;
-	log_call(recorder, &callers->calls, thread, event->time_ns, name);
+	name_allocations(callers, thread, name);
 	thread->call = callers->calls.count;
 }
 
@@ -256,6 +334,10 @@ void callers_free(struct callers *callers)
 {
 	MAP_FOR(slot, callers->threads)
 		free(map_pointer(&callers->threads, slot->key));
+	MAP_FOR(slot, callers->tasks)
+		free(map_pointer(&callers->tasks, slot->key));
+	map_free(&callers->tasks);
+	VEC_FREE(callers->allocations);
 	VEC_FREE(callers->enqueues);
 	VEC_FREE(callers->calls);
 	VEC_FREE(callers->modules);

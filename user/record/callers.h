@@ -9,6 +9,7 @@ struct origin {
 	uint32_t stack;
 	uint32_t module; /* 1 + its index in `modules`, or 0 */
 	uint32_t queued_us;
+	uint64_t asked_ns; /* where MindSpore's tasks carry it along; else 0 */
 	uint8_t phase;
 };
 
@@ -16,6 +17,7 @@ struct origin {
 struct logged_call {
 	uint64_t time_ns;
 	uint32_t name;
+	uint32_t earlier; /* 1 + the allocation before that awaits the same operator, or 0 */
 	struct origin origin;
 };
 
@@ -23,7 +25,8 @@ typedef VEC(struct logged_call) call_log;
 
 /* A zeroed one is new. */
 struct callers {
-	call_log enqueues, calls;
+	call_log enqueues, calls, allocations;
+	struct map tasks; /* in MindSpore's queues -> struct errand * */
 	struct map threads; /* tid -> struct calling_thread * */
 	VEC(struct seen_module) modules;
 	struct map module_by_key;
@@ -35,7 +38,13 @@ struct process;
 
 void callers_enqueued(struct recorder *recorder, struct process *process, const struct event *event,
 		      const char *name);
-/* Takes the stack of an enqueue or a call, whose `frame` is set. */
+/* Takes an EXECUTOR_PUSHED or an EXECUTOR_TAKEN. */
+void callers_handed_over(struct recorder *recorder, struct process *process,
+			 const struct event *event);
+/* Returns 1 + its index in `allocations`, or 0. It gets the name of the operator that follows. */
+uint32_t callers_allocated(struct recorder *recorder, struct process *process,
+			   const struct event *event);
+/* Takes the stack of any of these or of a call, whose `frame` is set. */
 void callers_take_stack(struct recorder *recorder, struct process *process,
 			const struct event *event, const void *data);
 /* `name` is 0 where the thread's operator returns. */

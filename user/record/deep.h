@@ -1,12 +1,14 @@
 /*
- * The deep depth. A job that is asked for its shapes or callers has those probes from the start,
- * until two of its steps are known. Their launches are stored, and stand for those of all steps.
+ * The deep depth. A job that is asked for its shapes, callers or tensors has those probes from the
+ * start, until a few of its steps are known. Their launches are stored, and stand for those of all
+ * steps.
  */
 #pragma once
 
 #include "analysis/steps/stepper.h"
 #include "user/record/callers.h"
 #include "user/record/shapes.h"
+#include "user/record/tensors.h"
 
 struct logged_launch {
 	uint64_t time_ns, address;
@@ -23,6 +25,8 @@ struct deep {
 	interval_list steps;
 	struct shapes shapes;
 	struct callers callers;
+	struct tensor_log tensors;
+	size_t wanted_steps;
 };
 
 struct recorder;

@@ -26,8 +26,12 @@ static void store_options(struct journal *journal, const struct recorder_options
 		journal_property(journal, 0, PROPERTY_WITH_STACK, "1");
 	if (!options->plan.skips[GROUP_SHAPES])
 		journal_property(journal, 0, PROPERTY_RECORD_SHAPES, "1");
-	if (!options->plan.skips[GROUP_CALLERS])
+	if (options->with_modules)
 		journal_property(journal, 0, PROPERTY_WITH_MODULES, "1");
+	if (options->data_process)
+		journal_property(journal, 0, PROPERTY_DATA_PROCESS, "1");
+	if (options->parallel_strategy)
+		journal_property(journal, 0, PROPERTY_PARALLEL_STRATEGY, "1");
 	if (options->plan.step.text)
 		journal_property(journal, 0, PROPERTY_STEP_PROBE, "%s", options->plan.step.text);
 	for (size_t i = 0; i < options->plan.timed_count; i++) {

@@ -3,10 +3,15 @@
 
 #include "analysis/capture/event_kinds.h"
 #include "analysis/trace/coverage.h"
+#include "user/frameworks/parallel.h"
 #include "user/process/demangle.h"
 #include "user/python/process.h"
 #include "user/record/native_stacks.h"
 #include "user/record/state.h"
+
+/* A communicator that is destroyed leaves its address to another. */
+#define GROUP_CHECK_MS 1000
+#define MOST_GROUPS 4096
 
 /* The data of these events is a C string in a field of fixed size. */
 static const char *text_of(const struct event *event, const void *data, char *buffer, size_t size)
@@ -214,6 +219,26 @@ static void watch_queue(struct recorder *recorder, struct process *process, stru
 		*known = position;
 }
 
+static void name_group(struct recorder *recorder, struct process *process, uint64_t communicator)
+{
+	struct event event = { .kind = EVENT_GROUP, .pid = process->pid };
+	uint64_t known = map_get(&process->groups, communicator);
+	uint32_t now_ms = recorder->journal.now_ns / NS_PER_MS;
+	char name[GROUP_NAME_SIZE];
+
+	if (known ? now_ms - (uint32_t)(known >> 32) < GROUP_CHECK_MS
+		  : process->groups.count == MOST_GROUPS)
+		return;
+	event.group.communicator = communicator;
+	event.group.name = communicator_name(process->pid, communicator, name)
+				   ? journal_lasting_text(&recorder->journal, name)
+				   : (uint32_t)known;
+	if (event.group.name != (uint32_t)known)
+		journal_add(&recorder->journal, &event, NULL);
+	journal_check(&recorder->journal,
+		      map_set(&process->groups, communicator, key_pair(now_ms, event.group.name)));
+}
+
 static bool interpret_call(struct recorder *recorder, struct process *process,
 			   const struct event *event)
 {
@@ -225,7 +250,10 @@ static bool interpret_call(struct recorder *recorder, struct process *process,
 	if (call_is_collective(event->call.id)) {
 		process->calls_collectives = true;
 		deep_saw_collective(process, event);
+		name_group(recorder, process, event->call.arguments[1]);
 	}
+	if (event->call.id == CALL_RANGE && !marks_take_id(recorder, process, event))
+		return false;
 	return process->is_job &&
 	       (event->call.id == CALL_STEP_PROBE ||
 		!arming_rests(process, source_of_call(event->call.id), event->time_ns));
@@ -237,10 +265,8 @@ static bool interpret_mark(struct recorder *recorder, struct process *process, s
 	char buffer[EVENT_PATH_SIZE + 1];
 	const char *text = job_text_of(recorder, process, event, data, buffer);
 
-	if (event->mark.type == MARK_FRAMEWORK && !is_optimizer_step(text))
-		return false;
-	event->mark.text = journal_text(&recorder->journal, text);
-	return process->is_job && !arming_rests(process, SOURCE_MARKS, event->time_ns);
+	return marks_take(recorder, process, event, text) && process->is_job &&
+	       !arming_rests(process, SOURCE_MARKS, event->time_ns);
 }
 
 /* Returns whether the event is to be stored. */
@@ -258,7 +284,11 @@ static bool interpret(struct recorder *recorder, struct process *process, struct
 		return false;
 	case EVENT_EXECUTOR:
 	case EVENT_ARGUMENT:
+	case EVENT_ALLOCATION:
 		deep_take(recorder, process, event, data);
+		return false;
+	case EVENT_DATASET:
+		datasets_saw(recorder, process, event->executor.address);
 		return false;
 	case EVENT_POLL:
 		late_read_poll(recorder, process, event);
@@ -367,7 +397,7 @@ int interpret_event(void *context, const struct event *original, const void *dat
 		light_waits_take(recorder, process, &event);
 		is_stored = interpret(recorder, process, &event, data);
 	}
-	if (event.kind != EVENT_IOCTL && event.kind != EVENT_DEVICE)
+	if (event.kind != EVENT_IOCTL && event.kind != EVENT_DEVICE && event.kind != EVENT_GAUGE)
 		event.data_size = 0;
 	if (is_stored)
 		journal_add(journal, &event, data);

@@ -28,15 +28,6 @@ static bool is_forked_worker(struct recorder *recorder, pid_t pid)
 	       process_has_driver_open(status.parent) && !job_owns_queues(recorder, pid);
 }
 
-static bool maps_library(const struct maps *maps, const char *library)
-{
-	VEC_FOR(mapping, maps->mappings) {
-		if (mapping_is(mapping, library))
-			return true;
-	}
-	return false;
-}
-
 /* A job may set its rank only after it has loaded its libraries. */
 static void select_rank(struct recorder *recorder, struct process *process)
 {
@@ -93,7 +84,7 @@ void process_examine(struct recorder *recorder, struct process *process)
 	}
 	if (err)
 		return;
-	if (maps_library(&maps, RUNTIME_950_LIBRARY))
+	if (maps_have(&maps, RUNTIME_950_LIBRARY))
 		process->chip = CHIP_950;
 	if (!process->has_hal && job_scan_may_be_job(&maps) &&
 	    !is_forked_worker(recorder, process->pid)) {
@@ -101,6 +92,8 @@ void process_examine(struct recorder *recorder, struct process *process)
 		process->identity.environ_at = environment_locate(&maps);
 		select_rank(recorder, process);
 	}
+	if (process->has_hal && !process->is_excluded)
+		framework_find(process, &maps);
 	if (process->has_hal && !process->is_excluded && recorder->programs)
 		place_probes(recorder, process, &maps);
 	maps_free(&maps);
@@ -161,6 +154,7 @@ void job_begin(struct recorder *recorder, struct process *process)
 	arming_begin(recorder, process);
 	check_send_probes(recorder, process);
 	process->kernels.types.pid = process->pid;
+	framework_describe(recorder, process);
 	deep_begin(recorder, process);
 	files_learn_driver(recorder, process);
 	if (process->python)

@@ -25,6 +25,7 @@ int light_steps_take(void *context, const struct event *event, const void *data)
 	case EVENT_FRAME:
 	case EVENT_JOB:
 	case EVENT_OPERATOR:
+	case EVENT_THREAD:
 	case EVENT_TASK_EXIT:
 		is_wanted = steps->trace;
 		break;

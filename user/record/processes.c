@@ -218,6 +218,8 @@ void processes_update(struct recorder *recorder)
 			naming_update(recorder, process);
 			job_poll_quotas(recorder, process);
 			freezes_poll(&process->freezes);
+			framework_poll(recorder, process);
+			datasets_poll(recorder, process);
 		}
 	}
 	peers_search(recorder);
@@ -293,6 +295,9 @@ void process_free(struct process *process)
 	light_waits_free(&process->light_waits);
 	naming_free(&process->naming);
 	deep_free(&process->deep);
+	datasets_free(&process->datasets);
+	marks_free(&process->marks);
+	map_free(&process->groups);
 	kernels_free(&process->kernels);
 	graphs_free(&process->graphs);
 	late_reads_free(&process->late_reads);

@@ -30,16 +30,34 @@ void recorder_options_init(struct recorder_options *options)
 		.driver_procfs = "/proc",
 		.queue_hz = DEFAULT_QUEUE_HZ,
 		.quickens = true,
-		.plan.skips = { [GROUP_SHAPES] = true, [GROUP_CALLERS] = true },
+		.plan.skips = { [GROUP_SHAPES] = true,
+				[GROUP_CALLERS] = true,
+				[GROUP_TENSORS] = true,
+				[GROUP_DATASET] = true },
+		.usage_hz = DEFAULT_POLL_HZ,
 		.counters = DEFAULT_COUNTER_OPTIONS,
 		.buffer_bytes = DEFAULT_BUFFER_BUDGET,
 		.most_overhead = DEFAULT_OVERHEAD,
 	};
 }
 
+void recorder_options_settle(struct recorder_options *options)
+{
+	bool *skips = options->plan.skips;
+
+	skips[GROUP_TENSORS] = !options->counters.profiles_memory || skips[GROUP_SENDS];
+	skips[GROUP_CALLERS] =
+		!options->with_modules && (skips[GROUP_TENSORS] || !recorder_takes_stacks(options));
+	skips[GROUP_DATASET] = !options->data_process;
+}
+
 void recorder_options_stand(struct recorder_options *options)
 {
-	options->plan.skips[GROUP_SHAPES] = options->plan.skips[GROUP_CALLERS] = true;
+	bool *skips = options->plan.skips;
+
+	skips[GROUP_SHAPES] = skips[GROUP_CALLERS] = skips[GROUP_TENSORS] = skips[GROUP_DATASET] =
+		true;
+	options->with_modules = false;
 	options->skips_graphs = true;
 	options->quickens = false;
 }
@@ -75,14 +93,23 @@ static int receive(void *context, const struct event *event, const void *data)
 	return merge_add(recorder->merge, event, data);
 }
 
+void recorder_post_gauge(struct recorder *recorder, struct event event, const uint64_t *values,
+			 size_t count)
+{
+	event.kind = EVENT_GAUGE;
+	event.data_size = count * sizeof(*values);
+	journal_check(&recorder->journal, merge_post(recorder->merge, &event, values, NULL, 0));
+}
+
 static int start_probes(struct recorder *recorder)
 {
 	const struct recorder_options *options = recorder->options;
 	struct programs_options wanted = {
 		.scheduler = !options->skips_cpu,
 		.python_stacks = recorder_takes_stacks(options),
-		.is_deep =
-			!options->plan.skips[GROUP_SHAPES] || !options->plan.skips[GROUP_CALLERS],
+		.is_deep = !options->plan.skips[GROUP_SHAPES] ||
+			   !options->plan.skips[GROUP_CALLERS] ||
+			   !options->plan.skips[GROUP_TENSORS],
 		.user_threshold_ns = options->probe_threshold_ns,
 		.buffer_bytes = options->buffer_bytes,
 		.most_threads =
@@ -287,11 +314,23 @@ int recorder_tick(struct recorder *recorder)
 					      recorder->affinity.has_spare_cores);
 		graphs_update(recorder);
 	}
+	usage_poll(recorder);
 	if (now_ns >= recorder->next_chores_ns) {
 		recorder->next_chores_ns = now_ns + CHORES_NS;
 		do_chores(recorder);
 	}
 	return recorder->journal.err;
+}
+
+static void take_last_gauges(struct recorder *recorder)
+{
+	usage_store(recorder);
+	VEC_FOR(process, recorder->processes) {
+		if (!(*process)->is_job || (*process)->gone_ns)
+			continue;
+		framework_describe(recorder, *process);
+		datasets_store(recorder, *process);
+	}
 }
 
 int recorder_stop(struct recorder *recorder, enum end_reason why)
@@ -301,8 +340,10 @@ int recorder_stop(struct recorder *recorder, enum end_reason why)
 		[ENDED_BY_SCHEDULE] = "schedule", [ENDED_BY_DURATION] = "duration",
 		[ENDED_BY_IDLENESS] = "idle",	  [ENDED_BY_STALL] = "stall"
 	};
-	uint64_t now_ns = monotonic_ns();
+	uint64_t now_ns;
 
+	take_last_gauges(recorder);
+	now_ns = monotonic_ns();
 	pass_on(recorder, now_ns, 0);
 	if (recorder->programs)
 		threads_close_open(recorder, now_ns);

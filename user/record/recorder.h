@@ -5,6 +5,7 @@
 #include "user/probes/placement.h"
 #include "user/process/proc_files.h"
 #include "user/record/journal.h"
+#include "user/record/marks.h"
 
 struct targets {
 	pid_list pids; /* with their descendants */
@@ -35,6 +36,10 @@ struct recorder_options {
 	bool skips_stacks; /* of Python */
 	bool with_stack; /* native frames too */
 	bool with_attributes; /* beside the shapes */
+	bool with_modules; /* was asked for; tensors need the same probes */
+	bool data_process, parallel_strategy;
+	unsigned usage_parts, usage_hz; /* see usage.h */
+	struct domain_filter domains;
 	bool skips_graphs; /* their kernels are not looked for */
 	bool quickens; /* the queues are read faster than `queue_hz` while cores are spare */
 	const char *step_op; /* or NULL */
@@ -51,6 +56,8 @@ static inline bool recorder_takes_stacks(const struct recorder_options *options)
 
 /* Sets the defaults. */
 void recorder_options_init(struct recorder_options *options);
+/* Adds to the plan the probes that the other options need. */
+void recorder_options_settle(struct recorder_options *options);
 /* Turns off what a command that stays on has no use for. */
 void recorder_options_stand(struct recorder_options *options);
 void recorder_options_free(struct recorder_options *options);

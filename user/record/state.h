@@ -9,7 +9,9 @@
 #include "user/process/symbolizer.h"
 #include "user/record/arming.h"
 #include "user/record/bursts.h"
+#include "user/record/datasets.h"
 #include "user/record/deep.h"
+#include "user/record/framework.h"
 #include "user/record/freezes.h"
 #include "user/record/graphs.h"
 #include "user/record/identity.h"
@@ -24,6 +26,7 @@
 #include "user/record/recorder.h"
 #include "user/record/recorder_affinity.h"
 #include "user/record/retries.h"
+#include "user/record/usage.h"
 
 struct quota_watch {
 	struct quota_group group;
@@ -55,6 +58,10 @@ struct process {
 	struct peer_search peer_search;
 	struct naming naming;
 	struct deep deep;
+	struct framework framework;
+	struct datasets datasets;
+	struct marks marks;
+	struct map groups; /* communicator -> when its name was last read, above the id of that */
 	struct kernels kernels;
 	struct graphs graphs;
 	struct late_reads late_reads;
@@ -119,10 +126,14 @@ struct recorder {
 	struct bursts bursts;
 	struct step_trace step_trace;
 	unsigned sample_hz, peer_lookups;
-	uint64_t started_ns, started_cpu_ns, next_chores_ns;
+	uint64_t started_ns, started_cpu_ns, next_chores_ns, usage_ns;
 	uint64_t newest_job_ns; /* when it was attached */
 	struct recorder_status status; /* the totals of jobs that have gone */
 };
+
+/* Stamps it with the time of this call. */
+void recorder_post_gauge(struct recorder *recorder, struct event event, const uint64_t *values,
+			 size_t count);
 
 /* processes.c: the table of watched processes. */
 struct process *process_find(struct recorder *recorder, pid_t pid);

@@ -12,6 +12,7 @@
 #define NAME_CHARACTERS 15
 #define JOB_COLUMNS "%7s %4s %-3s %8s %8s %7s %-13s "
 #define DEVICE_COLUMNS "%7s %4s %7s %10s %10s\n"
+#define TENSOR_COLUMNS "%7s %10s %10s %10s\n"
 /* Bounds that are further apart are shown instead of the estimate. */
 #define WIDE_BOUNDS 0.25
 
@@ -116,6 +117,28 @@ static void print_jobs(FILE *out, const struct monitor *monitor)
 		fputs("No NPU job is running.\n", out);
 }
 
+/* A table of its own, so that the columns of the first stay as they are. */
+static void print_tensors(FILE *out, const struct monitor *monitor)
+{
+	size_t shown = 0;
+
+	VEC_FOR(live, monitor->jobs) {
+		if (isnan(job_tensor_bytes(live->job, TENSORS_ALLOCATED)))
+			continue;
+		if (!shown++)
+			fprintf(out, "\n" TENSOR_COLUMNS, "JOB", "TENSORS", "PEAK", "RESERVED");
+		fprintf(out, TENSOR_COLUMNS, number_words("", 0, live->pid).text,
+			number_words("GiB", 2,
+				     job_tensor_bytes(live->job, TENSORS_ALLOCATED) / 0x1p30)
+				.text,
+			number_words("GiB", 2, job_tensor_bytes(live->job, TENSORS_PEAK) / 0x1p30)
+				.text,
+			number_words("GiB", 2,
+				     job_tensor_bytes(live->job, TENSORS_RESERVED) / 0x1p30)
+				.text);
+	}
+}
+
 static int print_devices(FILE *out, const struct monitor *monitor)
 {
 	device_figures_list devices = { 0 };
@@ -139,6 +162,7 @@ int table_print(const struct monitor *monitor, FILE *out)
 	uint64_t lost = monitor_lost_events(monitor);
 	time_t now = time(NULL);
 	char clock[32];
+	int err;
 
 	strftime(clock, sizeof(clock), "%F %T", localtime(&now));
 	fprintf(out, "msprof-bpf top on %s at %s: %zu job%s", host ? host : "this host", clock,
@@ -147,5 +171,7 @@ int table_print(const struct monitor *monitor, FILE *out)
 		fprintf(out, ", %" PRIu64 " events lost (raise --buffer-size)", lost);
 	fputc('\n', out);
 	print_jobs(out, monitor);
-	return print_devices(out, monitor);
+	err = print_devices(out, monitor);
+	print_tensors(out, monitor);
+	return err;
 }

@@ -77,7 +77,7 @@ static void print_job_sample(struct family *family, const struct live_job *live,
 	print_label(out, "container_id", job_property(job, PROPERTY_CONTAINER));
 	print_label(out, "pod_uid", job_property(job, PROPERTY_POD));
 	print_label(out, label, text);
-	fprintf(out, "} %.6g\n", value);
+	fprintf(out, "} %.*g\n", value < 1e6 ? 6 : 13, value);
 }
 
 #define FIGURE(field) offsetof(struct job_figures, field)
@@ -113,6 +113,26 @@ static void print_job_gauges(FILE *out, const struct monitor *monitor)
 	}
 }
 
+static void print_tensors(FILE *out, const struct monitor *monitor)
+{
+	static const char *const texts[][2] = {
+		[TENSORS_ALLOCATED] = { "job_tensor_allocated_bytes",
+					"Device memory in its tensors." },
+		[TENSORS_PEAK] = { "job_tensor_peak_bytes",
+				   "The most of that, as its framework counts." },
+		[TENSORS_RESERVED] = { "job_tensor_reserved_bytes",
+				       "Device memory that its framework holds." },
+	};
+
+	for (size_t value = 0; value < ARRAY_SIZE(texts); value++) {
+		struct family family = { out, texts[value][0], texts[value][1], false };
+
+		VEC_FOR(live, monitor->jobs)
+			print_job_sample(&family, live, NULL, NULL,
+					 job_tensor_bytes(live->job, value));
+	}
+}
+
 static void print_jobs(FILE *out, const struct monitor *monitor)
 {
 	struct family states = { out, "job_state", "1 for the state that the job is in, else 0.",
@@ -130,6 +150,7 @@ static void print_jobs(FILE *out, const struct monitor *monitor)
 					 live->figures.state == state);
 	}
 	print_job_gauges(out, monitor);
+	print_tensors(out, monitor);
 	VEC_FOR(live, monitor->jobs)
 		print_job_sample(&steps, live, NULL, NULL,
 				 live->step_count ? (double)live->step_count : NAN);

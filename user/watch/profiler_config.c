@@ -3,6 +3,7 @@
 #include <math.h>
 #include <strings.h>
 
+#include "user/record/usage.h"
 #include "user/watch/json_text.h"
 
 #define SHOWN_VALUE_BYTES 60
@@ -100,12 +101,6 @@ static bool take_flag(struct reader *reader, const char *key)
 	return value && cJSON_IsTrue(value);
 }
 
-static void take_impossible_flag(struct reader *reader, const char *key, const char *reason)
-{
-	if (take_flag(reader, key))
-		impossible(reader, reader->value, reason);
-}
-
 static bool is_whole(const cJSON *value, int least)
 {
 	return cJSON_IsNumber(value) && value->valuedouble >= least &&
@@ -165,7 +160,7 @@ static void take_activities(struct reader *reader, struct profiler_config *confi
 
 static void take_folder(struct reader *reader, struct profiler_config *config)
 {
-	const cJSON *value = take(reader, "prof_dir");
+	const cJSON *value = take(reader, config->is_mindspores ? "prof_path" : "prof_dir");
 
 	if (value && (!cJSON_IsString(value) || !value->valuestring[0]))
 		invalid(reader, value, "give a path in quotes. The default, \"./\", is used");
@@ -211,7 +206,8 @@ static void take_metadata(struct reader *reader, struct profiler_config *config)
 
 static void take_level(struct reader *reader, struct profiler_config *config)
 {
-	static const char *const levels[] = { "Level_none", "Level0", "Level1", "Level2", NULL };
+	const char *const levels[] = { config->is_mindspores ? "LevelNone" : "Level_none", "Level0",
+				       "Level1", "Level2", NULL };
 	const cJSON *value = take(reader, "profiler_level");
 	int choice = value ? choose(reader, value, levels, "The default, Level0, is used") : -1;
 
@@ -262,12 +258,18 @@ static void take_export_types(struct reader *reader, struct profiler_config *con
 	config->exports_text |= !config->exports_db;
 }
 
-static void take_host_keys(struct reader *reader)
+static void take_domains(struct reader *reader, const char *key, struct sentence *domains)
 {
-	static const char *const parts[] = {
-		"cpu", "osrt", "mem", "disk", "network", "numa", NULL
-	};
-	static const char *const domains[] = { "mstx_domain_include", "mstx_domain_exclude" };
+	for (const cJSON *item = take_list(reader, key); item; item = item->next) {
+		if (cJSON_IsString(item))
+			say(domains, "%s,", item->valuestring);
+		else
+			invalid(reader, item, "give names in quotes. It is left out");
+	}
+}
+
+static void take_host_keys(struct reader *reader, struct profiler_config *config)
+{
 	const cJSON *value = take(reader, "gc_detect_threshold");
 
 	if (value && !cJSON_IsNull(value) && (!cJSON_IsNumber(value) || value->valuedouble < 0))
@@ -276,16 +278,13 @@ static void take_host_keys(struct reader *reader)
 	else if (value && !cJSON_IsNull(value))
 		impossible(reader, value,
 			   "collections are sampled, so they count whatever their length");
-	/* The first two are what the CPU activity records. */
 	for (const cJSON *item = take_list(reader, "host_sys"); item; item = item->next) {
-		if (choose(reader, item, parts, "It is left out") > 1)
-			impossible(reader, item, "only the time that the job waits for it is seen");
+		int part = choose(reader, item, usage_names, "It is left out");
+
+		config->usage_parts |= part >= 0 && 1 << part <= USAGE_NETWORK ? 1U << part : 0;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(domains); i++) {
-		if (take_list(reader, domains[i]))
-			impossible(reader, reader->value,
-				   "domains were named before we attached, so none is told apart");
-	}
+	take_domains(reader, "mstx_domain_include", &config->included_domains);
+	take_domains(reader, "mstx_domain_exclude", &config->excluded_domains);
 }
 
 static void finish(struct reader *reader)
@@ -297,31 +296,72 @@ static void finish(struct reader *reader)
 		warn_of(reader, reader->value, "is ignored: ", "there is no such key here");
 }
 
-static void take_experimental(struct reader *outer, struct profiler_config *config)
+static void take_sources(struct reader *reader, struct profiler_config *config)
+{
+	take_level(reader, config);
+	take_metrics(reader, config);
+	take_export_types(reader, config);
+	take_host_keys(reader, config);
+	config->sys_interconnection = take_flag(reader, "sys_interconnection");
+	config->sys_io = take_flag(reader, "sys_io");
+	config->op_attr = take_flag(reader, "op_attr");
+	config->op_attr |= take_flag(reader, "record_op_args");
+	/* Marks are always kept, and an export has no intermediate files to delete. */
+	take_flag(reader, "mstx");
+	take_flag(reader, "msprof_tx");
+	take_flag(reader, "data_simplification");
+}
+
+static void take_torch_keys(struct reader *outer, struct profiler_config *config)
 {
 	struct reader reader = { .listener = outer->listener };
 
+	config->active = take_number(outer, "active", 1, 1);
+	config->warmup = take_number(outer, "warmup", 0, 0);
+	config->start_step = take_number(outer, "start_step", NEXT_STEP, 0);
+	take_ranks(outer, config);
+	take_metadata(outer, config);
 	if (cJSON_IsObject(take(outer, "experimental_config")))
 		reader.object = outer->value;
 	else if (outer->value)
 		invalid(outer, outer->value, "give an object. The defaults are used");
-	take_level(&reader, config);
-	take_metrics(&reader, config);
-	take_export_types(&reader, config);
-	take_host_keys(&reader);
-	config->sys_interconnection = take_flag(&reader, "sys_interconnection");
-	take_impossible_flag(&reader, "sys_io", "the NPU's network counters are not read");
-	config->op_attr = take_flag(&reader, "op_attr");
-	config->op_attr |= take_flag(&reader, "record_op_args");
-	/* Marks are always kept, and an export has no intermediate files to delete. */
-	take_flag(&reader, "mstx");
-	take_flag(&reader, "msprof_tx");
-	take_flag(&reader, "data_simplification");
+	take_sources(&reader, config);
 	finish(&reader);
+}
+
+/* It counts steps from 1, includes the last, and means never by -1. */
+static void take_mindspore_keys(struct reader *reader, struct profiler_config *config)
+{
+	int64_t first = take_number(reader, "start_step", -1, -1);
+	int64_t last = take_number(reader, "stop_step", -1, -1);
+
+	config->is_off = first < 1 || last < first;
+	if (config->is_off && first != -1 && reader->value)
+		invalid(reader, reader->value,
+			"give a start_step from 1 on, and a stop_step that is not before it. No "
+			"capture is taken");
+	config->start_step = first - 1;
+	config->active = last - first + 1;
+	take(reader, "analyse_mode");
+	take_flag(reader, "is_valid");
+	take_sources(reader, config);
+}
+
+/* The two frameworks give the file one name. Only torch_npu nests its keys. */
+static bool is_mindspores(const cJSON *object)
+{
+	static const char *const own_keys[] = { "stop_step", "analyse_mode", "prof_path" };
+	bool found = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(own_keys); i++)
+		found |= cJSON_HasObjectItem(object, own_keys[i]);
+	return found && !cJSON_HasObjectItem(object, "experimental_config") &&
+	       !cJSON_HasObjectItem(object, "active");
 }
 
 static int read_config(struct reader *reader, struct profiler_config *config)
 {
+	config->is_mindspores = is_mindspores(reader->object);
 	take_activities(reader, config);
 	take_folder(reader, config);
 	config->analyse = take_flag(reader, "analyse");
@@ -332,15 +372,12 @@ static int read_config(struct reader *reader, struct profiler_config *config)
 	config->record_shapes |= take_flag(reader, "with_flops");
 	config->with_modules = take_flag(reader, "with_modules");
 	config->profile_memory = take_flag(reader, "profile_memory");
-	if (config->profile_memory)
-		warn_of(reader, reader->value, "gives the device's allocations; ",
-			"the framework's tensors are impossible from outside the job");
-	config->active = take_number(reader, "active", 1, 1);
-	config->warmup = take_number(reader, "warmup", 0, 0);
-	config->start_step = take_number(reader, "start_step", NEXT_STEP, 0);
-	take_ranks(reader, config);
-	take_metadata(reader, config);
-	take_experimental(reader, config);
+	config->data_process = take_flag(reader, "data_process");
+	config->parallel_strategy = take_flag(reader, "parallel_strategy");
+	if (config->is_mindspores)
+		take_mindspore_keys(reader, config);
+	else
+		take_torch_keys(reader, config);
 	finish(reader);
 	return reader->err;
 }

@@ -21,7 +21,10 @@ struct profiler_config {
 	cJSON *metadata; /* an object, or NULL */
 	int64_t level; /* -1 for Level_none */
 	enum pmu_group pmu_group; /* from aic_metrics or l2_cache */
-	bool profile_memory, sys_interconnection;
+	bool profile_memory, sys_interconnection, sys_io, data_process, parallel_strategy;
+	unsigned usage_parts;
+	struct sentence included_domains, excluded_domains; /* with commas */
+	bool is_mindspores, is_off; /* that one's file asks for no capture until it names a step */
 	bool exports_text, exports_db;
 };
 

@@ -83,6 +83,11 @@ enum ruling {
 
 static enum ruling drop_step_number(const struct profiler_config *config)
 {
+	if (config->is_mindspores) {
+		warn_user(NO_CAPTURE "MindSpore's start_step needs `watch --steps`, as steps are "
+				     "not counted without it");
+		return DROP;
+	}
 	warn_user(NO_CAPTURE "start_step %" PRId64 " %s; give -1 for the next step",
 		  config->start_step,
 		  config->start_step ? "needs `watch --steps`, as steps are not counted without it"
@@ -96,6 +101,8 @@ static enum ruling rule_on(struct request *request, const struct watcher *watche
 	const struct live_job *late = NULL;
 	bool has_job = false, is_due = config->start_step == NEXT_STEP;
 
+	if (config->is_off)
+		return DROP;
 	if (!is_due && !watcher->options.keeps_probes)
 		return drop_step_number(config);
 	VEC_FOR(live, watcher->monitor.jobs) {
@@ -109,14 +116,17 @@ static enum ruling rule_on(struct request *request, const struct watcher *watche
 		is_due |= time_left_ns(config, live) <= LEAD_NS;
 	}
 	if (has_job && !is_due && !request->is_accepted)
-		progress("Waiting for step %" PRId64 ".", config->start_step);
+		progress("Waiting for step %" PRId64 ".",
+			 config->start_step + config->is_mindspores);
 	request->is_accepted |= has_job;
 	if (has_job)
 		return is_due ? START : WAIT;
 	if (late)
 		warn_user(NO_CAPTURE "start_step %" PRId64 " has passed, as %s is at step %" PRId64
-				     "; give a later one, or -1 for the next",
-			  config->start_step, word_job(late->job).text, late->step_count);
+				     "; give a later one%s",
+			  config->start_step + config->is_mindspores, word_job(late->job).text,
+			  late->step_count + config->is_mindspores,
+			  config->is_mindspores ? "" : ", or -1 for the next");
 	else if (watcher->monitor.now_ns < request->made_ns + DISCOVERY_NS)
 		return WAIT;
 	else
@@ -140,6 +150,17 @@ static void choose_sources(const struct profiler_config *config, struct recorder
 	if (config->pmu_group)
 		counters->pmu_group = config->pmu_group;
 	counters->profiles_memory |= config->profile_memory;
+	counters->network |= config->sys_io;
+	counters->poll_hz = counters->poll_hz ?: counters->network ? DEFAULT_POLL_HZ : 0;
+	recorder->data_process |= config->data_process;
+	recorder->parallel_strategy |= config->parallel_strategy;
+	recorder->usage_parts |= config->usage_parts;
+	if (config->included_domains.length)
+		recorder->domains =
+			(struct domain_filter){ .included = config->included_domains.text };
+	else if (config->excluded_domains.length)
+		recorder->domains =
+			(struct domain_filter){ .excluded = config->excluded_domains.text };
 	counters->memory |= config->level >= 2;
 	if (config->level >= 2 || config->sys_interconnection)
 		counters->pcie = counters->hccs = true;
@@ -156,14 +177,14 @@ static void choose_depth(const struct profiler_config *config, struct recorder_o
 	if (config->record_shapes || config->op_attr || config->level > 0)
 		skips[GROUP_SHAPES] = skips[GROUP_SENDS];
 	if (config->with_modules)
-		skips[GROUP_CALLERS] = skips[GROUP_SENDS];
+		recorder->with_modules = !skips[GROUP_SENDS];
 	if (skips[GROUP_SENDS] &&
 	    (config->record_shapes || config->op_attr || config->with_modules))
 		warn_user(PROFILER_CONFIG_NAME
 			  ": shapes and modules are left out: run watch without --no-send-probe");
-	if (skips[GROUP_CALLERS] || recorder_takes_stacks(recorder))
+	if (!recorder->with_modules || recorder_takes_stacks(recorder))
 		return;
-	skips[GROUP_CALLERS] = true;
+	recorder->with_modules = false;
 	warn_user(PROFILER_CONFIG_NAME ": with_modules is left out: it needs CPU in activities, "
 				       "and watch without --no-stacks");
 }
@@ -174,6 +195,7 @@ static int apply(const struct profiler_config *config, struct capture_order *ord
 
 	choose_sources(config, &order->recorder);
 	choose_depth(config, &order->recorder);
+	recorder_options_settle(&order->recorder);
 	order->filter = (struct step_filter_options){
 		.schedule = { .warmup = config->warmup, .active = config->active, .repeat = 1 },
 		.step_timeout_ns = STEP_TIMEOUT_NS,

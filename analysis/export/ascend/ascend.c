@@ -1,7 +1,10 @@
 #include "analysis/export/ascend/ascend.h"
 
+#include "analysis/ranks/progress.h"
+
 size_t ascend_output_files(const struct findings *findings, struct ascend_file out[ASCEND_FILES])
 {
+	const struct job *job = findings->job;
 	size_t count = 0;
 
 	out[count++] = (struct ascend_file){ "trace_view.json", ascend_trace_view };
@@ -13,6 +16,22 @@ size_t ascend_output_files(const struct findings *findings, struct ascend_file o
 		out[count++] =
 			(struct ascend_file){ "operator_details.csv", ascend_operator_details };
 	}
+	if (job_last_gauge(job, GAUGE_TENSORS)) {
+		out[count++] = (struct ascend_file){ "memory_record.csv", ascend_memory_record };
+		out[count++] =
+			(struct ascend_file){ "memory_timeline.json", ascend_memory_timeline };
+	}
+	if (job->allocations.count)
+		out[count++] =
+			(struct ascend_file){ "operator_memory.csv", ascend_operator_memory };
+	if (findings->progress->collectives.known_ns && findings->progress->calls)
+		out[count++] = (struct ascend_file){ "communication.json", ascend_communication };
+	if (job_last_gauge(job, GAUGE_STAGE)) {
+		out[count].write = ascend_pipeline;
+		snprintf(out[count++].name, sizeof(out->name), "minddata_pipeline_raw_%d.csv",
+			 MAX(job_rank(job), 0));
+	}
+	count += ascend_system_files(findings, out + count);
 	count += ascend_counter_files(findings, out + count);
 	/* The vendor's sign that the folder is complete. */
 	out[count++] = (struct ascend_file){ "analyse.done", NULL };

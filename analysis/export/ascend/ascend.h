@@ -15,11 +15,11 @@ typedef int ascend_writer(const struct ascend_rank *rank, FILE *out);
 ascend_writer ascend_profiler_info, ascend_profiler_metadata;
 
 struct ascend_file {
-	const char *name;
+	char name[48];
 	ascend_writer *write; /* NULL: it stays empty */
 };
 
-#define ASCEND_FILES 17
+#define ASCEND_FILES 32
 
 /* Lists what ASCEND_PROFILER_OUTPUT holds for this job, in the order to write it. */
 size_t ascend_output_files(const struct findings *findings, struct ascend_file out[ASCEND_FILES]);
@@ -27,6 +27,9 @@ size_t ascend_output_files(const struct findings *findings, struct ascend_file o
 /* The parts of that list. */
 ascend_writer ascend_trace_view, ascend_step_trace_time, ascend_api_statistic;
 ascend_writer ascend_kernel_details, ascend_op_statistic, ascend_operator_details;
+ascend_writer ascend_memory_record, ascend_operator_memory, ascend_memory_timeline;
+ascend_writer ascend_communication, ascend_pipeline;
+size_t ascend_system_files(const struct findings *findings, struct ascend_file *out);
 size_t ascend_counter_files(const struct findings *findings, struct ascend_file *out);
 
 /* The job's first device, or -1. */

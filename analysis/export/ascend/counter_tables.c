@@ -5,6 +5,7 @@
 #include "analysis/export/ascend/csv.h"
 #include "analysis/export/ascend/vendor_counters.h"
 #include "analysis/export/scene/scene.h"
+#include "analysis/job/curves.h"
 #include "analysis/support/text.h"
 
 static bool has_series(const struct findings *findings, bool (*matches)(const struct series *))
@@ -29,19 +30,10 @@ static double mean_of(const struct findings *findings, const struct series *seri
 				       : series_mean(series, scene_extent(findings));
 }
 
-static struct csv begin_table(FILE *out, const char *header)
-{
-	struct csv csv = { .file = out };
-
-	csv_raw(&csv, header);
-	csv_end_row(&csv);
-	return csv;
-}
-
 static int write_bandwidth(const struct findings *findings, const char *read, const char *write,
 			   FILE *out)
 {
-	struct csv csv = begin_table(out, "Device_id,Metric,Read(MB/s),Write(MB/s)");
+	struct csv csv = csv_begin(out, "Device_id,Metric,Read(MB/s),Write(MB/s)");
 
 	VEC_FOR(device, findings->counters.devices) {
 		VEC_FOR(series, device->series) {
@@ -122,7 +114,7 @@ static int write_pcie(const struct ascend_rank *rank, FILE *out)
 		{ "Host_to_device(MB/s)", COUNTER_PCIE_H2D, BYTES_PER_MB },
 		{ "Device_to_host(MB/s)", COUNTER_PCIE_D2H, BYTES_PER_MB },
 	};
-	struct csv csv = begin_table(out, "Device_id,Mode,Min,Max,Avg");
+	struct csv csv = csv_begin(out, "Device_id,Mode,Min,Max,Avg");
 
 	VEC_FOR(device, rank->findings->counters.devices) {
 		for (size_t i = 0; i < ARRAY_SIZE(modes); i++) {
@@ -186,7 +178,7 @@ struct sample_table {
 static int write_samples(const struct ascend_rank *rank, FILE *out, const char *header,
 			 void (*write_row)(void *table, const struct item *item))
 {
-	struct sample_table table = { begin_table(out, header),
+	struct sample_table table = { csv_begin(out, header),
 				      epoch_offset_ns(rank->findings->job->trace) };
 	struct labels labels = { 0 };
 	int err = scene_walk(rank->findings, &(struct item_visitor){ 1U << ITEM_COUNTER, &labels,
@@ -242,7 +234,8 @@ static void write_counter_row(void *context, const struct item *item)
 	struct sample_table *table = context;
 	const struct series *series = item->counter.series;
 
-	csv_count(&table->csv, item->counter.device->id);
+	csv_count(&table->csv,
+		  item->counter.device->id == HOST_DEVICE ? -1 : item->counter.device->id);
 	csv_raw(&table->csv, series->name);
 	csv_count(&table->csv, series->part);
 	csv_raw(&table->csv, counter_origin_name(series->origin));

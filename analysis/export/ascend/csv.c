@@ -72,3 +72,12 @@ void csv_end_row(struct csv *csv)
 	putc_unlocked('\n', csv->file);
 	csv->in_row = false;
 }
+
+struct csv csv_begin(FILE *out, const char *header)
+{
+	struct csv csv = { .file = out };
+
+	csv_raw(&csv, header);
+	csv_end_row(&csv);
+	return csv;
+}

@@ -10,6 +10,8 @@ struct csv {
 	bool in_row;
 };
 
+/* Writes the header. */
+struct csv csv_begin(FILE *out, const char *header);
 /* The text must be printable. */
 void csv_text(struct csv *csv, const char *text);
 /* Cells that are CSV already, such as a header. */

@@ -36,7 +36,7 @@ static void write_config(struct json_out *json, const struct trace *trace)
 	json_close(json, ']');
 	write_schedule(json, trace_property(trace, PROPERTY_SCHEDULE));
 	json_bool(json, "record_shapes", trace_property(trace, PROPERTY_RECORD_SHAPES));
-	json_bool(json, "profile_memory", false);
+	json_bool(json, "profile_memory", trace_property(trace, PROPERTY_PROFILE_MEMORY));
 	json_bool(json, "with_stack", trace_property(trace, PROPERTY_WITH_STACK));
 	json_bool(json, "with_flops", trace_property(trace, PROPERTY_RECORD_SHAPES));
 	json_bool(json, "with_modules", trace_property(trace, PROPERTY_WITH_MODULES));

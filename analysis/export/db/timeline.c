@@ -3,6 +3,7 @@
 
 #include "analysis/export/db/schema.h"
 #include "analysis/export/levels.h"
+#include "analysis/job/curves.h"
 #include "analysis/verdict/step_columns.h"
 
 static struct cell job_cell(const struct filler *filler)
@@ -118,7 +119,10 @@ static void add_task(struct filler *filler, const struct item *item)
 static void add_counter(struct filler *filler, const struct item *item)
 {
 	const struct series *series = item->counter.series;
-	struct cell device = INTEGER(item->counter.device->id), job = job_cell(filler);
+	struct cell device = item->counter.device->id == HOST_DEVICE
+				     ? NO_CELL
+				     : INTEGER(item->counter.device->id),
+		    job = job_cell(filler);
 	struct cell time = time_cell(filler, item->end_ns), value = REAL(item->counter.value);
 	bool is_part = series->part != WHOLE_DEVICE;
 	bool reads = strcmp(series->name, COUNTER_HBM_READ) == 0;

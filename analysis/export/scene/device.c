@@ -115,6 +115,8 @@ static void show_series(struct stage *stage, const struct device *device,
 
 void show_counters(struct stage *stage)
 {
+	VEC_FOR(series, findings_curves(stage->findings)->series)
+		show_series(stage, findings_curves(stage->findings), series);
 	VEC_FOR(device, stage->findings->counters.devices) {
 		VEC_FOR(series, device->series) {
 			if (strcmp(series->name, COUNTER_PROCESS_MEMORY) != 0 ||

@@ -79,7 +79,7 @@ static void show_marks(struct stage *stage)
 			show_mark(stage, mark, mark->time_ns, false);
 		else if (mark->type == MARK_RANGE_END)
 			end_range(stage, mark);
-		else if (VEC_PUSH(stage->open_ranges, *mark))
+		else if (mark->type == MARK_RANGE_START && VEC_PUSH(stage->open_ranges, *mark))
 			stage->err = -ENOMEM;
 	}
 	if (!is_last)

@@ -347,6 +347,12 @@ def burst(milliseconds: float, factor: float) -> None:
         print(start, start + _ns(milliseconds * 1000), factor, file=bursts)
 
 
+def port_trouble(kind: str, count: int) -> None:
+    """The device's port counts so many more "roce_retries" or "pause_frames"."""
+    with (Path(os.environ["NPU_SIM_HOST"]) / kind).open("a") as counts:
+        print(os.environ.get("NPU_SIM_DEVICE", "0"), count, file=counts)
+
+
 def gate() -> None:
     """Tells the harness that the job is ready, and waits if it was started with a gate."""
     _lib.truth_wait_at_gate()

@@ -9,8 +9,10 @@ Job.tell() replaces the options of the second group while it runs, which saves a
 from __future__ import annotations
 
 import argparse
+import collections
 import contextlib
 import gc
+import json
 import time
 from typing import Any
 
@@ -47,6 +49,9 @@ def parse_options(words: list[str] | None = None) -> argparse.Namespace:
     add("--cpu-rounds", type=int, default=0, help="of parallel work on the CPU in each step")
     add("--backward-sleep-ms", type=float, default=0, help="in a hook on the autograd thread")
     add("--collect", action="store_true", help="call gc.collect() in each step")
+    add("--keep", choices=("all", "recent"), help="keep each step's loss, or the last eight")
+    add("--empty-cache", action="store_true", help="give the cached blocks back in each step")
+    add("--ranges", action="store_true", help="put the phases in record_function ranges")
     return parser.parse_args(words)
 
 
@@ -131,6 +136,9 @@ class Trainer:
 
     def configure(self, options: argparse.Namespace) -> None:
         self.options = options
+        self.losses: collections.deque[Any] = collections.deque(
+            maxlen=8 if options.keep == "recent" else None
+        )
         Block.reads_back = options.layer_item
         npu.set_kernel_time(options.device_us)
         loader = torch.utils.data.DataLoader(
@@ -154,9 +162,10 @@ class Trainer:
         self.augment()
         inputs, labels = (part.to(self.device, non_blocking=True) for part in batch)
         timer = npu.note if self.options.timers else contextlib.nullcontext
+        timer = torch.profiler.record_function if self.options.ranges else timer
         with timer("forward"):
             outputs = self.model(inputs)
-        loss = nn.functional.cross_entropy(outputs, labels)
+        loss = nn.functional.cross_entropy(outputs, labels)  # the loss
         if self.options.backward_sleep_ms:
             loss.register_hook(self.slow_hook)
         with timer("backward"):
@@ -164,6 +173,10 @@ class Trainer:
         with timer("optimizer"):
             self.optimizer.step()
         self.optimizer.zero_grad()
+        if self.options.keep:
+            self.losses.append(loss)
+        if self.options.empty_cache:
+            torch.npu.empty_cache()
         if self.options.item:
             loss.item()  # read the loss
         if self.options.collect:
@@ -172,6 +185,12 @@ class Trainer:
     def run(self) -> None:
         for _ in torch_truth.steps(self.options.steps):
             self.train_step()
+        figures = {
+            "allocated_bytes": torch.npu.memory_allocated(),
+            "peak_bytes": torch.npu.max_memory_allocated(),
+            "reserved_bytes": torch.npu.memory_reserved(),
+        }
+        print("memory", json.dumps(figures), flush=True)
 
 
 def main() -> None:

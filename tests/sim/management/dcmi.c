@@ -4,6 +4,7 @@
 #include "tests/sim/management/gauges.h"
 
 #define LISTED_PROCESSES 64
+#define PACKET_BYTES 4096
 
 struct pcie {
 	uint32_t words[16];
@@ -213,4 +214,33 @@ int dcmiv2_get_device_temperature(int id, int *celsius)
 int dcmiv2_get_device_proc_mem_info(int id, struct user *users, int *count)
 {
 	return FINISH(by_id(id), get_users(by_id(id), users, count), count);
+}
+
+struct port {
+	uint64_t totals[58];
+};
+
+/* The port carries a gigabyte a second each way. Its trouble is what a job has written down. */
+static enum answer get_port(int device, struct port *port)
+{
+	uint64_t now = now_ns();
+
+	*port = (struct port){ 0 };
+	port->totals[168 / 8] = port->totals[200 / 8] = now;
+	port->totals[160 / 8] = port->totals[192 / 8] = now / PACKET_BYTES;
+	port->totals[264 / 8] = port->totals[240 / 8] = now / PACKET_BYTES;
+	port->totals[336 / 8] = rig_count("roce_retries", device);
+	port->totals[88 / 8] = rig_count("pause_frames", device);
+	return rig_model()->chip != CHIP_310P ? ANSWER_OK : ANSWER_UNSUPPORTED;
+}
+
+int dcmi_get_netdev_pkt_stats_info(int card, int chip, int number, struct port *port)
+{
+	return FINISH(at(card, chip), number ? ANSWER_FAILED : get_port(at(card, chip), port),
+		      port);
+}
+
+int dcmiv2_get_netdev_pkt_stats_info(int id, int number, struct port *port)
+{
+	return FINISH(by_id(id), number ? ANSWER_FAILED : get_port(by_id(id), port), port);
 }

@@ -210,6 +210,19 @@ static double overlap(uint64_t start, uint64_t end, uint64_t from_ns, uint64_t t
 		       : 0;
 }
 
+uint64_t rig_count(const char *name, int device)
+{
+	FILE *file = read_file(name);
+	char line[128], *at;
+	uint64_t sum = 0;
+
+	while (file && fgets(line, sizeof(line), file))
+		sum += strtol(line, &at, 10) == device ? strtoull(at, NULL, 10) : 0;
+	if (file)
+		fclose(file);
+	return sum;
+}
+
 double rig_weighted_seconds(uint64_t from_ns, uint64_t to_ns)
 {
 	FILE *file = read_file("bursts");

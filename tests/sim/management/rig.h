@@ -39,6 +39,8 @@ uint32_t rig_syscnt_khz(void);
 
 /* The seconds between two times, with those of a burst counted as many times as it says. */
 double rig_weighted_seconds(uint64_t from_ns, uint64_t to_ns);
+/* The sum of a device's counts in one of the host's files, whose lines hold both. */
+uint64_t rig_count(const char *name, int device);
 /* The share of the time in which tasks ran that use any of these units. */
 double rig_busy(int device, unsigned units, uint64_t from_ns, uint64_t to_ns);
 
