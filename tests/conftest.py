@@ -35,6 +35,7 @@ ON_ONE_GENERATION = {
     "test_seen_steps.py",
     "test_short_tasks.py",
     "test_start_up.py",
+    "test_system_curves.py",
     "test_tail_calls.py",
     "test_task_slots.py",
     "test_typed_options.py",

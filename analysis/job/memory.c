@@ -49,8 +49,9 @@ static int explain_peak(const struct job *job, struct tensor_memory *out)
 	VEC_FOR(tensor, job->allocations) {
 		uint64_t total = tensor->life.at_birth.allocated;
 
-		if (tensor->life.born_ns && total != BYTES_UNKNOWN &&
-		    (!peak_ns || total >= out->peak)) {
+		/* After the last step, the operators have not all been launched yet. */
+		if (tensor->life.born_ns && tensor->born_step <= tensor->steps &&
+		    total != BYTES_UNKNOWN && (!peak_ns || total >= out->peak)) {
 			out->peak = total;
 			peak_ns = tensor->life.born_ns;
 		}

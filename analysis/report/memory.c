@@ -9,7 +9,8 @@
 
 #define SHOWN_OWNERS 4
 #define LISTED_OWNERS 100
-#define NOTABLE_FRAGMENTS 0.2
+#define NOTABLE_SHARE 0.2
+#define NOTABLE_BYTES 0x1p30
 
 static double known(uint64_t value)
 {
@@ -94,6 +95,20 @@ static void print_emptied(const struct tensor_memory *memory, FILE *out)
 	fputc('\n', out);
 }
 
+/* Between steps most blocks are partly free. What counts is what even the peak could not use. */
+static void print_fragments(const uint64_t *values, FILE *out)
+{
+	double reserved = known(values[TENSORS_RESERVED]),
+	       fragments = known(values[TENSORS_FRAGMENTED]);
+	double wasted = reserved - known(values[TENSORS_PEAK]);
+
+	if (wasted >= MAX(NOTABLE_SHARE * reserved, NOTABLE_BYTES) && fragments >= wasted / 2)
+		fprintf(out,
+			"  %s is in fragments; try "
+			"PYTORCH_NPU_ALLOC_CONF=expandable_segments:True\n",
+			BYTES(fragments));
+}
+
 int memory_print(const struct findings *findings, FILE *out)
 {
 	struct tensor_memory memory;
@@ -101,17 +116,10 @@ int memory_print(const struct findings *findings, FILE *out)
 	const uint64_t *values = memory.last ? memory.last->values : NULL;
 
 	if (!err && values) {
-		double fragments =
-			known(values[TENSORS_FRAGMENTED]) / known(values[TENSORS_RESERVED]);
-
 		fprintf(out, "\nTensors: %s allocated, %s at their peak, %s reserved\n",
 			BYTES(known(values[TENSORS_ALLOCATED])), BYTES(known(values[TENSORS_PEAK])),
 			BYTES(known(values[TENSORS_RESERVED])));
-		if (fragments >= NOTABLE_FRAGMENTS)
-			fprintf(out,
-				"  %s of that is in fragments; try "
-				"PYTORCH_NPU_ALLOC_CONF=expandable_segments:True\n",
-				percent_words(fragments).text);
+		print_fragments(values, out);
 		if (memory.peak != GAUGE_UNKNOWN)
 			print_peak(findings->job, &memory, out);
 		print_growth(findings->job, &memory, out);

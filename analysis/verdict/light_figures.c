@@ -133,7 +133,7 @@ static int measure_slowdown(struct findings *findings)
 	size_t first = 0;
 	int err = 0;
 
-	for (size_t i = 0; !err && i < findings->steps.count; SPOOL_PASS(findings->steps, i), i++) {
+	for (size_t i = 0; !err && i < findings->steps.count; i++) {
 		const struct step *step = &findings->steps.items[i];
 
 		SPOOL_PASS(findings->steps, i);

@@ -5,14 +5,16 @@ from __future__ import annotations
 import bisect
 import collections
 import itertools
+import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from sim.harness import Host, Job
 from sim.product import Run, operator_counts
-from sim.system import PROJECT, favour, favoured
+from sim.system import PROJECT, favour, favoured, wait_until
 from sim.truth import Span, Truth
 
 SCRIPT = PROJECT / "tests/sim/jobs/torch_train.py"
@@ -125,3 +127,10 @@ def check_counts(report: Mapping[str, Any], before: Truth, after: Truth, steps: 
     # Nothing marks the start of the first step or the end of the last.
     assert steps - 2 <= len(report["steps"]) <= steps
     check_steps(report, after)
+
+
+def own_memory(job: Job) -> dict[str, int]:
+    """What its framework said after its last run."""
+    runs = len(job.truth().notes["run"])
+    wait_until(lambda: job.output.count("memory {") >= runs, "the job's own figures")
+    return dict(json.loads(re.findall(r"^memory (.*)", job.output, re.MULTILINE)[-1]))

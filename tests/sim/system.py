@@ -71,6 +71,12 @@ def conda_environment(name: str, *packages: str) -> Path:
     return Path(subprocess.check_output(command, text=True).strip())
 
 
+def unpacked_wheel(requirement: str, platforms: str, *patterns: str) -> Path:
+    """Likewise, for those of a wheel's files that match."""
+    command = [str(PROJECT / "packaging/wheel-files.sh"), requirement, platforms, *patterns]
+    return Path(subprocess.check_output(command, text=True).strip())
+
+
 def threads_of(pid: int) -> list[int]:
     return [int(task.name) for task in Path(f"/proc/{pid}/task").iterdir()]
 
@@ -120,3 +126,10 @@ def wait_until(condition: Callable[[], object], what: str, timeout: float = TIME
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited {timeout} s for {what}")
         time.sleep(_POLL_SECONDS)
+
+
+def line_of(script: Path, comment: str) -> int:
+    """The number of the one line that ends with this comment."""
+    lines = script.read_text().splitlines()
+    (number,) = (at for at, line in enumerate(lines, 1) if line.endswith(f"# {comment}"))
+    return number

@@ -29,6 +29,12 @@ static struct sentence describe(const struct profiler_config *config)
 		say(&words, " %s", pmu_group_name(config->pmu_group));
 	VEC_FOR(rank, config->ranks)
 		say(&words, " rank %d", *rank);
+	if (config->usage_parts)
+		say(&words, " usage %u", config->usage_parts);
+	if (config->included_domains.length)
+		say(&words, " only %s", config->included_domains.text);
+	say(&words, "%s%s%s", config->sys_io ? " sys_io" : "",
+	    config->profile_memory ? " memory" : "", config->is_off ? " off" : "");
 	say(&words, "%s%s", config->analyse ? " analyse" : "", config->metadata ? " metadata" : "");
 	return words;
 }
@@ -83,11 +89,20 @@ static void test_values(void **state)
 		  DEFAULTS " MemoryUB", "each operator are impossible" },
 		{ EXPERIMENTAL("\"profiler_level\": \"Level1\", \"aic_metrics\": 7"),
 		  DEFAULTS " PipeUtilization", "aic_metrics: 7 is not valid" },
-		{ EXPERIMENTAL("\"l2_cache\": true, \"host_sys\": [\"cpu\"]"), DEFAULTS " L2Cache",
-		  NULL },
-		{ EXPERIMENTAL("\"host_sys\": [\"disk\"]"), DEFAULTS, "\"disk\" is impossible" },
+		{ EXPERIMENTAL("\"l2_cache\": true, \"host_sys\": [\"cpu\"]"),
+		  DEFAULTS " L2Cache usage 1", NULL },
+		{ EXPERIMENTAL("\"host_sys\": [\"disk\", \"osrt\"]"), DEFAULTS " usage 4", NULL },
+		{ EXPERIMENTAL("\"sys_io\": true"), DEFAULTS " sys_io", NULL },
+		{ "{\"profile_memory\": true}", DEFAULTS " memory", NULL },
+		{ "{\"start_step\": 10, \"stop_step\": 12, \"prof_path\": \"/x\", \"sys_io\": "
+		  "true}",
+		  "cpu npu text 3 0 9 in /x sys_io", NULL },
+		{ "{\"start_step\": -1, \"stop_step\": -1}", "cpu npu text 1 0 -2 off", NULL },
+		{ "{\"start_step\": 5, \"stop_step\": 4}", "cpu npu text 0 0 4 off",
+		  "No capture is taken" },
 		{ EXPERIMENTAL("\"gc_detect_threshold\": -1"), DEFAULTS, "is not valid" },
-		{ EXPERIMENTAL("\"mstx_domain_include\": [\"a\"]"), DEFAULTS, "is impossible" },
+		{ EXPERIMENTAL("\"mstx_domain_include\": [\"a\", 2]"), DEFAULTS " only a,",
+		  "give names in quotes" },
 		{ "", NULL, "finish writing it" },
 		{ "{\"active\": 3,\n", NULL, "finish writing it" },
 		{ "{\n\"analyse\": True\n}", NULL, "line 2, near 'True'" },

@@ -134,7 +134,7 @@ static void *poll_device(void *npu)
 	struct device_poller poller = { .npu = npu, .queries = polling->queries };
 	pthread_t network;
 	bool polls_network =
-		given->options.network && !pthread_create(&network, NULL, poll_network, npu);
+		given->options.network && service_start_thread(poll_network, npu, &network);
 	uint64_t period_ns = NS_PER_S / given->options.poll_hz, identified_ns = 0, took_ns;
 	bool is_untried;
 

@@ -241,8 +241,8 @@ static void expect_dependencies(struct work *work, struct source *source)
 }
 
 /* A framework's full table of symbols may run to 100 MB, so only its exports are looked at. */
-static int find_sites(struct elf_file *elf, const struct vendor_symbol *symbol,
-		      struct probe_sites *out)
+int placement_find_sites(struct elf_file *elf, const struct vendor_symbol *symbol,
+			 struct probe_sites *out)
 {
 	struct elf_symbol found;
 	int err;
@@ -273,7 +273,7 @@ static int place_function(struct batch *batch, const struct vendor_symbol *symbo
 	int err;
 
 	if (!is_wanted(batch->work, symbol->group) ||
-	    find_sites(batch->source->elf, symbol, &sites))
+	    placement_find_sites(batch->source->elf, symbol, &sites))
 		return 0;
 	if (!symbol->exit_role)
 		return (pass == PASS_ENTRIES ? add_entry(batch, symbol, &sites) : 0) ?: 1;

@@ -53,6 +53,9 @@ int placement_add_expected(struct placement *placement, const struct programs *p
 /* Probes what is not probed yet in the files that it maps. Returns 0 or -ENOMEM. */
 int placement_add_mapped(struct placement *placement, const struct programs *programs,
 			 const struct probe_plan *plan, const struct maps *maps);
+/* Returns 0 or -errno, as probe_sites_find() does. */
+int placement_find_sites(struct elf_file *elf, const struct vendor_symbol *symbol,
+			 struct probe_sites *out);
 /* A call with an end that no probe or ioctl would show, or NULL. */
 const char *placement_untimed(const struct placement *placement);
 void placement_remove(struct placement *placement, int group);

@@ -16,18 +16,13 @@ struct seen_module {
 	struct python_module names;
 };
 
-/* What one of MindSpore's threads hands to the next with a task. */
-struct errand {
-	struct origin origin;
-	uint32_t allocation; /* 1 + the latest that awaits an operator's name, or 0 */
-};
-
 struct calling_thread {
 	/* The event whose stack is to follow: the last of `log`, or else the push of `task`. */
 	uint64_t awaited_ns, task;
 	call_log *log;
 	size_t awaited;
-	struct errand errand;
+	struct origin errand; /* of the task of MindSpore's that it runs */
+	uint32_t allocation; /* 1 + the latest that awaits an operator's name, or 0 */
 	uint32_t call;
 	struct origin own; /* for the call that it is about to launch */
 	bool runs_backward;
@@ -56,7 +51,7 @@ static struct logged_call *log_call(struct recorder *recorder, call_log *log,
 				    const struct calling_thread *thread, uint64_t time_ns,
 				    uint32_t name)
 {
-	struct logged_call call = { time_ns, name, .origin = thread->errand.origin };
+	struct logged_call call = { time_ns, name, .origin = thread->errand };
 
 	call.origin.queued_us = call.origin.asked_ns ? (time_ns - call.origin.asked_ns) / NS_PER_US
 						     : QUEUED_UNKNOWN;
@@ -76,9 +71,11 @@ static void await_stack(struct calling_thread *thread, call_log *log, uint64_t t
 
 static void name_allocations(struct callers *callers, struct calling_thread *thread, uint32_t name)
 {
-	for (uint32_t *next = &thread->errand.allocation; *next;
-	     *next = callers->allocations.items[*next - 1].earlier)
-		callers->allocations.items[*next - 1].name = name;
+	struct logged_call *all = callers->allocations.items;
+
+	for (uint32_t at = thread->allocation; at; at = all[at - 1].earlier)
+		all[at - 1].name = name;
+	thread->allocation = 0;
 }
 
 void callers_enqueued(struct recorder *recorder, struct process *process, const struct event *event,
@@ -106,8 +103,8 @@ uint32_t callers_allocated(struct recorder *recorder, struct process *process,
 	if (!call)
 		return 0;
 	await_stack(thread, &callers->allocations, event->time_ns);
-	call->earlier = thread->errand.allocation;
-	return thread->errand.allocation = callers->allocations.count;
+	call->earlier = thread->allocation;
+	return thread->allocation = callers->allocations.count;
 }
 
 void callers_handed_over(struct recorder *recorder, struct process *process,
@@ -116,12 +113,12 @@ void callers_handed_over(struct recorder *recorder, struct process *process,
 	struct callers *callers = &process->deep.callers;
 	struct calling_thread *thread = thread_of(recorder, callers, event->tid);
 	uint64_t task = event->executor.address;
-	struct errand *errand = map_pointer(&callers->tasks, task);
+	struct origin *errand = map_pointer(&callers->tasks, task);
 
 	if (!thread)
 		return;
 	if (event->executor.moment == EXECUTOR_TAKEN) {
-		thread->errand = errand ? *errand : (struct errand){ 0 };
+		thread->errand = errand ? *errand : (struct origin){ 0 };
 		map_remove(&callers->tasks, task);
 		free(errand);
 		return;
@@ -133,7 +130,10 @@ void callers_handed_over(struct recorder *recorder, struct process *process,
 		return;
 	}
 	*errand = thread->errand;
-	thread->errand.allocation = 0;
+	/* One task makes the tensors, the next hands the launch on, and a later stage names it. */
+	for (struct logged_call *all = callers->allocations.items; thread->allocation;
+	     thread->allocation = all[thread->allocation - 1].earlier)
+		all[thread->allocation - 1].origin.made_ns = errand->made_ns = event->time_ns;
 	thread->task = task;
 	await_stack(thread, NULL, event->time_ns);
 }
@@ -195,8 +195,10 @@ void callers_take_stack(struct recorder *recorder, struct process *process,
 	} else if (thread->log) {
 		thread->log->items[thread->awaited].origin = origin;
 	} else if (map_find(&callers->tasks, thread->task)) {
+		origin.made_ns =
+			((struct origin *)map_pointer(&callers->tasks, thread->task))->made_ns;
 		origin.asked_ns = event->time_ns;
-		((struct errand *)map_pointer(&callers->tasks, thread->task))->origin = origin;
+		*(struct origin *)map_pointer(&callers->tasks, thread->task) = origin;
 	}
 }
 
@@ -212,6 +214,9 @@ void callers_called(struct recorder *recorder, struct process *process, const st
 	if (!name || !log_call(recorder, &callers->calls, thread, event->time_ns, name))
 		return;
 	name_allocations(callers, thread, name);
+	if (thread->errand.made_ns)
+		journal_check(&recorder->journal,
+			      map_set(&callers->names, thread->errand.made_ns, name));
 	thread->call = callers->calls.count;
 }
 
@@ -337,6 +342,7 @@ void callers_free(struct callers *callers)
 	MAP_FOR(slot, callers->tasks)
 		free(map_pointer(&callers->tasks, slot->key));
 	map_free(&callers->tasks);
+	map_free(&callers->names);
 	VEC_FREE(callers->allocations);
 	VEC_FREE(callers->enqueues);
 	VEC_FREE(callers->calls);

@@ -10,6 +10,7 @@ struct origin {
 	uint32_t module; /* 1 + its index in `modules`, or 0 */
 	uint32_t queued_us;
 	uint64_t asked_ns; /* where MindSpore's tasks carry it along; else 0 */
+	uint64_t made_ns; /* when it was handed on after its tensors were made */
 	uint8_t phase;
 };
 
@@ -26,7 +27,8 @@ typedef VEC(struct logged_call) call_log;
 /* A zeroed one is new. */
 struct callers {
 	call_log enqueues, calls, allocations;
-	struct map tasks; /* in MindSpore's queues -> struct errand * */
+	struct map tasks; /* in MindSpore's queues -> struct origin * */
+	struct map names; /* `made_ns` -> the operator that came of it */
 	struct map threads; /* tid -> struct calling_thread * */
 	VEC(struct seen_module) modules;
 	struct map module_by_key;

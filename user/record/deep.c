@@ -55,6 +55,7 @@ void deep_begin(struct recorder *recorder, struct process *process)
 		remove_probes(process);
 		return;
 	}
+	process->deep.tensors.since_ns = monotonic_ns();
 	process->deep.wanted_steps = has_tensors ? TENSOR_STEPS : DEEP_STEPS;
 	process->deep.stepper = stepper_new(job, recorder->options->step_op);
 	journal_check(&recorder->journal, process->deep.stepper ? 0 : -ENOMEM);

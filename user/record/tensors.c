@@ -61,7 +61,8 @@ void tensors_take(struct recorder *recorder, struct process *process, const stru
 	int64_t bytes = event->allocation.bytes;
 	struct pool_totals totals;
 
-	if (event->data_size != sizeof(totals) || bytes < -LARGEST_TENSOR || bytes > LARGEST_TENSOR)
+	if (event->time_ns < log->since_ns || event->data_size != sizeof(totals) ||
+	    bytes < -LARGEST_TENSOR || bytes > LARGEST_TENSOR)
 		return;
 	memcpy(&totals, data, sizeof(totals));
 	/* MindSpore's are believed only if they were read where the polls find them. */
@@ -110,7 +111,8 @@ void tensors_store(struct recorder *recorder, struct process *process, const int
 		if (tensor->is_workspace)
 			continue;
 		event.tensor.bytes = tensor->bytes;
-		event.tensor.name = call.name;
+		event.tensor.name =
+			call.name ?: map_get(&process->deep.callers.names, call.origin.made_ns);
 		event.tensor.stack = call.origin.stack;
 		event.tensor.module = callers_store_module(recorder, process, call.origin.module);
 		event.tensor.phase = call.origin.phase;

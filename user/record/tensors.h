@@ -17,6 +17,7 @@ struct tensor_log {
 	VEC(struct logged_tensor) tensors;
 	struct map by_address; /* -> 1 + its index, until its block can be used again */
 	struct map asked; /* by thread: MindSpore's total before the allocation under way */
+	uint64_t since_ns; /* until then, a tensor's birth may be seen and its free missed */
 	bool has_gaps;
 };
 

@@ -211,7 +211,11 @@ static void score_closing_name(struct ring *ring, enum op_role role)
 		size_t place = ring_add(ring, first, i);
 
 		ring->places[place].score += NAME_SCORE;
+		/* Where the framework told of its optimizer, the next batch has then been uploaded.
+		 */
 		if (plays(ring, place, ROLE_EMBEDDING) ||
+		    (ring->step->optimizer_at && i && kind_computes(ring->items[place].kind) &&
+		     ring->items[ring_back(ring, place, 1)].kind == STEP_ITEM_TRANSFER) ||
 		    (i >= reach && !ring->step->has_role[ROLE_EMBEDDING] &&
 		     kind_computes(ring->items[place].kind)))
 			break;

@@ -12,6 +12,7 @@
 
 ACCEPTED(aclSetCompileopt)
 ACCEPTED(aclrtSetSysParamOpt)
+ACCEPTED(aclrtCtxSetSysParamOpt)
 
 /* torch_npu asks only whether every operator is to be compiled at run time. */
 size_t aclGetCompileoptSize(int option)

@@ -1,0 +1,2 @@
+add_executable(find_probe_points find_probe_points.c)
+target_link_libraries(find_probe_points PRIVATE user)
