@@ -1,7 +1,7 @@
 # NOT YET RUN ON A CLUSTER. Only its syntax and the options that it gives `watch` are tested.
 #
-# No image is published: build one that holds /usr/local/bin/msprof-bpf and its libraries, and
-# name it below. Check the node label and the host's paths too.
+# scripts/image.sh builds the image. Import it on each node, or push it to your registry and put
+# that name below. Check the node label and the host's paths too.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -26,7 +26,7 @@ spec:
           effect: NoSchedule
       containers:
         - name: watch
-          image: registry.example/msprof-bpf:0.1.0
+          image: localhost/msprof-bpf:0.1.0
           command: [/usr/local/bin/msprof-bpf]
           args:
             - watch

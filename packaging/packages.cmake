@@ -12,6 +12,13 @@ install(DIRECTORY ${CMAKE_SYSROOT}/notices/ DESTINATION ${CMAKE_INSTALL_DOCDIR}/
 install(FILES packaging/third-party.md DESTINATION ${CMAKE_INSTALL_DOCDIR}/third-party
         RENAME README.md)
 
+# The LGPL asks that users can link the program with their own libelf, libdw and libiberty.
+set(relinkable ${PROJECT_BINARY_DIR}/msprof-bpf.o)
+add_custom_command(TARGET msprof-bpf POST_BUILD COMMAND_EXPAND_LISTS
+                   COMMAND ld.lld -r --strip-debug -o ${relinkable} $<TARGET_OBJECTS:msprof-bpf>
+                           $<TARGET_FILE:user> $<TARGET_FILE:analysis>)
+install(FILES ${relinkable} DESTINATION ${private_libraries}/relink)
+
 set(CPACK_GENERATOR TGZ DEB RPM)
 set(CPACK_PACKAGE_FILE_NAME ${PROJECT_NAME}-${PROJECT_VERSION}-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Finds out why an Ascend NPU is waiting for the host")

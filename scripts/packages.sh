@@ -23,11 +23,13 @@ debian_packages() {
 	test)
 		debian_packages simulator
 		debian_packages package
+		debian_packages image
 		debian_packages torch-npu
 		echo bpftrace
 		list_entries tests/*/packages.txt
 		;;
 	package) echo lld rpm file python3-venv ;;
+	image) echo buildah ;;
 	torch-npu) echo python3-venv binutils ;;
 	lint) echo python3-venv clang-format clang-tidy libclang-rt-dev shellcheck ;;
 	*) return 1 ;;

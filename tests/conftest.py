@@ -31,6 +31,7 @@ ON_ONE_GENERATION = {
     "test_driver_text.py",
     "test_first_thread.py",
     "test_harm.py",
+    "test_msprof_lines.py",
     "test_own_cost.py",
     "test_seen_steps.py",
     "test_short_tasks.py",

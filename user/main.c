@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "user/arguments/msprof.h"
 #include "user/cli/invoker.h"
 #include "user/cli/messages.h"
 #include "user/cli/relay.h"
@@ -62,6 +63,8 @@ int main(int argc, char **argv)
 	}
 	if (strcmp(argv[1], HELPER_COMMAND) == 0)
 		return service_main();
+	if (strncmp(argv[1], "--", 2) == 0 && strchr(argv[1], '='))
+		msprof_translate(&argc, &argv);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		if (strcmp(argv[1], commands[i].name) == 0)
 			return relay_finish(commands[i].run(argc - 1, argv + 1));

@@ -35,8 +35,8 @@ static void check_jobs(const struct pair *pair, struct sentence *caution)
 
 bool pair_differs_in_work(const struct pair *pair)
 {
-	double before = pair_first(pair, BEFORE)->typical_submissions;
-	double after = pair_first(pair, AFTER)->typical_submissions;
+	double before = pair_first(pair, BEFORE)->kinds.items[0].submissions;
+	double after = pair_first(pair, AFTER)->kinds.items[0].submissions;
 
 	return pair->has_steps && fabs(after - before) > WORK_TOLERANCE * fmax(before, after);
 }
@@ -47,8 +47,8 @@ static void check_work(const struct pair *pair, struct sentence *caution)
 		say(caution,
 		    "A step has %u submissions before and %u after. Unless your change did that, "
 		    "the steps are not the same work: cut both alike with --step-op.",
-		    pair_first(pair, BEFORE)->typical_submissions,
-		    pair_first(pair, AFTER)->typical_submissions);
+		    pair_first(pair, BEFORE)->kinds.items[0].submissions,
+		    pair_first(pair, AFTER)->kinds.items[0].submissions);
 }
 
 static void check_pauses(const struct pair *pair, struct sentence *caution)

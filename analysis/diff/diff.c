@@ -9,8 +9,6 @@
 #define ASSUMED_RUN_SPREAD 0.05
 /* Where repeated runs do show it, a change below this is still too small to name. */
 #define LEAST_CHANGE 0.01
-/* A cause is listed from this share of the step on. */
-#define LISTED_SHARE 0.005
 
 size_t pair_steps(const struct pair *pair, int side)
 {
@@ -29,11 +27,9 @@ bool pair_pauses(const struct pair *pair)
 	       (wall[BEFORE].mean > working[BEFORE].mean || wall[AFTER].mean > working[AFTER].mean);
 }
 
-/* `whole` is the step in the change's unit. */
-static void judge(struct change *change, double allowance, double whole)
+void change_judge(struct change *change, double margin)
 {
 	const struct figure *before = &change->sides[BEFORE], *after = &change->sides[AFTER];
-	double margin = figures_margin(before, after) + allowance * whole;
 
 	change->difference = after->mean - before->mean;
 	change->low = change->difference - margin - after->below - before->above;
@@ -51,19 +47,38 @@ static double whole_step(const struct change *step, bool as_share)
 	return as_share ? 1 : (sides[BEFORE].mean + sides[AFTER].mean) / 2;
 }
 
+/* A slower step may fall wholly on plain host code. Another cause varies with its own size. */
+static double what_varies(const struct pair *pair, const struct change *change)
+{
+	double step = whole_step(change->metric == METRIC_STEP_TIME ? change : &pair->working_time,
+				 change->unit == SHARE_OF_TIME);
+
+	if (change->metric >= CAUSES || change->metric == CAUSE_HOST_CODE)
+		return step;
+	return fmin(step,
+		    PART_VARIES_MORE * fmax(change->sides[BEFORE].mean, change->sides[AFTER].mean));
+}
+
 static void compare(const struct pair *pair, unsigned metric, bool as_share, struct change *change)
 {
-	*change = (struct change){ .made = true, .metric = metric, .is_share = as_share };
+	*change = (struct change){ .made = true,
+				   .metric = metric,
+				   .unit = as_share ? SHARE_OF_TIME : NS_PER_STEP };
 	for (int side = 0; side < SIDES; side++)
 		change->sides[side] = figure_measure(&pair->runs[side], metric, as_share);
-	judge(change, pair->allowance,
-	      whole_step(metric == METRIC_STEP_TIME ? change : &pair->working_time, as_share));
+	change_judge(change, figures_margin(&change->sides[BEFORE], &change->sides[AFTER]) +
+				     pair->allowance * what_varies(pair, change));
 }
 
 static int largest_first(const void *a, const void *b)
 {
 	return COMPARE(fabs(((const struct change *)b)->difference),
 		       fabs(((const struct change *)a)->difference));
+}
+
+void changes_sort(change_list *changes)
+{
+	VEC_SORT(*changes, largest_first);
 }
 
 static int compare_causes(struct pair *pair)
@@ -78,7 +93,7 @@ static int compare_causes(struct pair *pair)
 		    VEC_PUSH(pair->causes, change))
 			return -ENOMEM;
 	}
-	VEC_SORT(pair->causes, largest_first);
+	changes_sort(&pair->causes);
 	return 0;
 }
 
@@ -110,7 +125,7 @@ int pair_compare(struct pair *pair)
 	}
 	compare(pair, METRIC_STARVED, true, &pair->starved_share);
 	compare(pair, METRIC_COMMUNICATION, !pair->has_steps, &pair->communication);
-	return compare_causes(pair);
+	return compare_causes(pair) ?: pair_compare_details(pair);
 }
 
 /* Among many ranks a few will differ by luck, so most must agree and none contradict. */
@@ -161,6 +176,8 @@ void pair_free(struct pair *pair)
 		VEC_FREE(pair->runs[side]);
 	}
 	VEC_FREE(pair->causes);
+	for (int kind = 0; kind < DETAIL_KINDS; kind++)
+		VEC_FREE(pair->details[kind]);
 	VEC_FREE(pair->cautions);
 }
 

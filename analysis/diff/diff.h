@@ -5,6 +5,11 @@
 #include "analysis/report/wording.h"
 #include "analysis/verdict/session.h"
 
+/* A cause, an operator or a function is listed from this share of the step on. */
+#define LISTED_SHARE 0.005
+/* Between runs, a part of the host's time varies this many times more than the step does. */
+#define PART_VARIES_MORE 4
+
 enum {
 	BEFORE,
 	AFTER,
@@ -20,15 +25,31 @@ enum outcome {
 	OUTCOMES,
 };
 
+enum change_unit {
+	NS_PER_STEP,
+	SHARE_OF_TIME,
+	BYTES_HELD,
+};
+
+enum detail_kind {
+	DETAIL_OPERATORS,
+	DETAIL_FUNCTIONS,
+	DETAIL_MEMORY,
+	DETAIL_KINDS,
+};
+
 /* After less before. Less is better in every metric. */
 struct change {
 	bool made; /* not where a job did no work, or had no steps to measure by */
 	unsigned metric;
-	bool is_share; /* of the time; else nanoseconds a step */
+	enum change_unit unit;
+	const char *name, *file; /* of a detail; the session's */
 	struct figure sides[SIDES];
 	double difference, low, high;
 	enum outcome outcome;
 };
+
+typedef VEC(struct change) change_list;
 
 struct pair {
 	int rank; /* -1: unknown, so that the device says which job it is */
@@ -39,7 +60,7 @@ struct pair {
 	bool runs_measured; /* the spread between runs is measured, not assumed */
 	double allowance; /* for that spread, as a share of the step */
 	struct change step_time, working_time, starved, starved_share, communication;
-	VEC(struct change) causes; /* largest difference first */
+	change_list causes, details[DETAIL_KINDS]; /* largest difference first */
 	VEC(struct sentence) cautions;
 };
 
@@ -55,13 +76,19 @@ int diff_make(const struct session sessions[SIDES], struct diff *diff);
 void diff_free(struct diff *diff);
 
 void diff_print(const struct diff *diff, FILE *out);
+void diff_write_page(const struct diff *diff, FILE *out);
 void diff_write_json(const struct diff *diff, FILE *out);
 
 /* The stages of diff_make(). */
 int diff_match(const struct session sessions[SIDES], struct diff *diff);
 int pair_compare(struct pair *pair);
+int pair_compare_details(struct pair *pair);
 int pair_add_cautions(struct pair *pair);
 void pair_free(struct pair *pair);
+
+/* From its two means. A margin of NAN leaves the outcome unknown. */
+void change_judge(struct change *change, double margin);
+void changes_sort(change_list *changes);
 
 static inline const char *side_name(int side)
 {

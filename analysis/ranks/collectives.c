@@ -124,9 +124,10 @@ static int place(named_groups *groups, const struct rank *rank, const char *name
 		if (has_room_for(group, rank))
 			return join(group, rank);
 	}
-	return VEC_PUSH(*groups, (struct named_group){ name, .least_bandwidth = NAN,
-						       .is_point_to_point = true })
-		       ?: join(VEC_LAST(*groups), rank);
+	if (VEC_PUSH(*groups, (struct named_group){ name, .least_bandwidth = NAN,
+						    .is_point_to_point = true }))
+		return -ENOMEM;
+	return join(&VEC_BACK(*groups), rank);
 }
 
 static int by_name(const void *a, const void *b)

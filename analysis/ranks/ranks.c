@@ -172,3 +172,38 @@ void ranks_free(struct ranks *ranks)
 	VEC_FREE(ranks->hangs);
 	free(ranks);
 }
+
+static double suspicion(const struct ranks *ranks, const struct rank *rank)
+{
+	enum {
+		STARVED = 1,
+		SLOW = 3,
+		STUCK = 5,
+		DISSENTS = 7,
+		MISSING = 9
+	};
+	const struct findings *findings = rank->findings;
+
+	if (rank->is_missing)
+		return MISSING;
+	VEC_FOR(hang, ranks->hangs) {
+		if (hang->dissenter == rank)
+			return DISSENTS;
+	}
+	if (findings->verdict == VERDICT_STUCK || rank->is_in_hang)
+		return STUCK;
+	if (rank->is_slow)
+		return SLOW + MIN(rank->late_share, 1);
+	return (findings->verdict == VERDICT_HOST_BOUND) * STARVED + findings->starved_fraction;
+}
+
+struct findings *ranks_culprit(const struct session *session)
+{
+	const struct rank *worst = NULL;
+
+	VEC_FOR(rank, session->ranks->all) {
+		if (!worst || suspicion(session->ranks, rank) > suspicion(session->ranks, worst))
+			worst = rank;
+	}
+	return worst ? worst->findings : NULL;
+}

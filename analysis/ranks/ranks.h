@@ -99,6 +99,9 @@ struct ranks {
 int ranks_conclude(struct session *session);
 void ranks_free(struct ranks *ranks); /* accepts NULL */
 
+/* The job to look at first; NULL if there is none. */
+struct findings *ranks_culprit(const struct session *session);
+
 /* Of the thread that drives it, if it has stopped; else 0. */
 uint32_t rank_stack(const struct rank *rank);
 /* Of the collective that it stands still in; else NULL. */

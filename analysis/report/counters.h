@@ -20,5 +20,5 @@ void counters_write_step(const struct findings *findings, const struct step *ste
 
 /* Those that a job used, or all where there is no job. */
 void counters_print_devices(const struct session *session, const session_counters *counters,
-			    FILE *out);
+			    bool is_verbose, FILE *out);
 void counters_print_detail(const struct findings *findings, FILE *out);

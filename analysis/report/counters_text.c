@@ -99,7 +99,7 @@ static void print_table(const struct trace *trace, const struct counters *counte
 }
 
 void counters_print_devices(const struct session *session, const session_counters *counters,
-			    FILE *out)
+			    bool is_verbose, FILE *out)
 {
 	for (size_t i = 0; i < counters->count && counters->count <= SHOWN_DEVICES; i++) {
 		const struct trace *trace = session->captures.items[i]->trace;
@@ -110,6 +110,8 @@ void counters_print_devices(const struct session *session, const session_counter
 			count += is_of_interest(trace, device);
 			has_channels |= device->task_log || !isnan(device->clock_error_ns);
 		}
+		if (trace->jobs.count && !has_channels && !is_verbose)
+			continue;
 		/* Beside a verdict, polled values that nobody asked for deserve only a line. */
 		if (count * counters->count > SHOWN_DEVICES ||
 		    (trace->jobs.count && !has_channels)) {
@@ -168,6 +170,7 @@ static void print_memory_changes(const struct findings *findings, FILE *out)
 void counters_print_detail(const struct findings *findings, FILE *out)
 {
 	print_steps(findings, out);
-	if (trace_property(findings->job->trace, PROPERTY_PROFILE_MEMORY))
+	if (findings->memory_changes.count &&
+	    trace_property(findings->job->trace, PROPERTY_PROFILE_MEMORY))
 		print_memory_changes(findings, out);
 }

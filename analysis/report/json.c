@@ -7,6 +7,7 @@
 #include "analysis/report/placement.h"
 #include "analysis/report/ranks.h"
 #include "analysis/report/report.h"
+#include "analysis/report/steps.h"
 #include "analysis/report/waits.h"
 #include "analysis/report/wording.h"
 #include "analysis/support/json_out.h"
@@ -90,6 +91,7 @@ static void write_step(struct json_out *json, const struct findings *findings,
 	write_ns(json, "start_ns", step->start_ns);
 	write_ns(json, "end_ns", step->end_ns);
 	STEP_COLUMNS(WRITE_COUNT, WRITE_TIME, NO_COLUMN)
+	json_integer(json, "kind", step->kind);
 	json_text(json, "depth", step->is_light ? "light" : "full");
 	json_open(json, "host_ns", '{');
 	for (int cause = 0; cause < CAUSES; cause++) {
@@ -113,6 +115,7 @@ static void write_steps(struct json_out *json, const struct findings *findings)
 		json_integer(json, "median_ns", llround(findings->median_step_ns));
 		json_integer(json, "p99_ns", llround(findings->p99_step_ns));
 		json_close(json, '}');
+		step_kinds_write_json(findings, json);
 	}
 	json_open(json, findings->step_source == STEPS_NONE ? "windows" : "steps", '[');
 	SPOOL_FOR(step, findings->steps)
@@ -314,8 +317,10 @@ int report_json(struct session *session, const struct report_options *options, F
 		json_text(&json, NULL, *note);
 	json_close(&json, ']');
 	json_open(&json, "jobs", '[');
-	VEC_FOR(findings, session->jobs)
-		err = write_job(&json, *findings, options) ?: err;
+	VEC_FOR(findings, session->jobs) {
+		if (!options->ranks.count || report_selects(options, *findings))
+			err = write_job(&json, *findings, options) ?: err;
+	}
 	json_close(&json, ']');
 	counters_write_devices(session, &counters, &json);
 	session_counters_free(&counters);

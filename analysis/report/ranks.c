@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/report/colours.h"
 #include "analysis/report/parts.h"
 #include "analysis/report/rank_wording.h"
 #include "analysis/report/waits.h"
@@ -32,12 +33,17 @@ static void print_members(const struct rank_group *group, FILE *out)
 		fprintf(out, "  and %zu more; --json lists all\n", hidden);
 }
 
-static void print_group(const struct rank_group *group, FILE *out)
+static void print_group(const struct rank_group *group, const struct report_options *options,
+			FILE *out)
 {
-	fprintf(out, "%s\n", word_group(group).text);
+	enum colour colour = group->outcome == GROUP_BALANCED ? GREEN : RED;
+
+	print_coloured(out, options->colours ? colour : PLAIN, word_group(group).text);
 	if (group->outcome != GROUP_BALANCED)
 		print_members(group, out);
 	VEC_FOR(step, group->late_steps) {
+		if (!options->is_verbose && step > group->late_steps.items)
+			break;
 		fprintf(out, "  %s was %s late", word_rank(step->rank).text,
 			duration_words((double)step->late_ns).text);
 		if (step->index >= 0)
@@ -48,26 +54,26 @@ static void print_group(const struct rank_group *group, FILE *out)
 }
 
 /* Every rank gets its line: in a hang, the odd one out may be any of them. */
-static void print_hang(const struct hang *hang, FILE *out)
+static void print_hang(const struct hang *hang, const struct report_options *options, FILE *out)
 {
-	fprintf(out, "%s\n", word_hang(hang).text);
+	print_coloured(out, options->colours ? RED : PLAIN, word_hang(hang).text);
 	VEC_FOR(member, hang->members)
 		fprintf(out, "  %s: %s\n", word_rank(*member).text, word_standstill(*member).text);
 	fputc('\n', out);
 }
 
-void ranks_print(const struct session *session, FILE *out)
+void ranks_print(const struct session *session, const struct report_options *options, FILE *out)
 {
 	if (!session->ranks)
 		return;
 	VEC_FOR(hang, session->ranks->hangs)
-		print_hang(hang, out);
+		print_hang(hang, options, out);
 	stack_groups_print(session->ranks, out);
 	VEC_FOR(group, session->ranks->groups) {
 		/* That nobody was slow would only distract from a hang. */
 		if (group->outcome > GROUP_BALANCED ||
 		    (group->outcome == GROUP_BALANCED && !group->members.items[0]->is_in_hang))
-			print_group(group, out);
+			print_group(group, options, out);
 	}
 }
 

@@ -2,12 +2,13 @@
 #include <math.h>
 
 #include "analysis/report/code.h"
+#include "analysis/report/colours.h"
 #include "analysis/report/counters.h"
 #include "analysis/report/device.h"
 #include "analysis/report/parts.h"
 #include "analysis/report/placement.h"
-#include "analysis/report/ranks.h"
 #include "analysis/report/report.h"
+#include "analysis/report/steps.h"
 #include "analysis/report/waits.h"
 #include "analysis/report/wording.h"
 #include "analysis/report/wrap.h"
@@ -16,21 +17,10 @@
 #include "analysis/verdict/light_figures.h"
 
 #define SHOWN_CAUSES 6
+#define BRIEF_CAUSES 3
 #define SHOWN_OPERATORS 10
-#define SHOWN_STEPS 12
-#define SHOWN_SLOW_STEPS 5
-/* More jobs than this get a line each, and only the first host-bound ones their detail. */
-#define DETAILED_JOBS 4
 #define ADVICE_SHARE 0.15
 #define NOTABLE_SHARE 0.02
-
-static const char *time_words(uint64_t ns, struct words *words)
-{
-	*words = duration_words((double)ns);
-	return words->text;
-}
-
-#define TIME(ns) time_words((uint64_t)(ns), &(struct words){ 0 })
 
 static void print_other_shares(const struct findings *findings, FILE *out)
 {
@@ -111,13 +101,13 @@ static void print_summary(const struct findings *findings, FILE *out)
 	print_set_apart(findings, "shut-down, after its last task", findings->shutdown_ns, out);
 }
 
-static void print_causes(const struct findings *findings, FILE *out)
+static void print_causes(const struct findings *findings, size_t most, FILE *out)
 {
 	bool matters = findings->starved_high >= VERDICT_THRESHOLD;
 
 	if (findings->causes.count)
 		fprintf(out, "\nCauses of the starved time\n");
-	for (size_t i = 0; i < MIN(findings->causes.count, SHOWN_CAUSES); i++) {
+	for (size_t i = 0; i < MIN(findings->causes.count, most); i++) {
 		const struct cause_total *total = &findings->causes.items[i];
 		double share = (double)total->ns / (double)findings->starved_ns;
 		struct sentence culprit = word_culprit(findings, total->cause),
@@ -134,11 +124,6 @@ static void print_causes(const struct findings *findings, FILE *out)
 		if (gain.length)
 			print_wrapped(out, "", 19, gain.text);
 	}
-}
-
-static const char *step_word(const struct findings *findings)
-{
-	return findings->step_source == STEPS_NONE ? "window" : "step";
 }
 
 /* The one that is most like the run as a whole. */
@@ -180,40 +165,6 @@ static void print_gaps(const struct findings *findings, FILE *out)
 			TIME(gap->start_ns - findings->covered.items[0].start_ns),
 			gap->op == NO_OP ? nameless : op_name(job, gap->op, buffer),
 			cause_name(gap->main.slice.cause), culprit[0] ? ": " : "", culprit);
-	}
-}
-
-static void print_steps(const struct findings *findings, FILE *out)
-{
-	if (findings->steps.count < 2 || findings->steps.count > SHOWN_STEPS)
-		return;
-	fprintf(out, "\n  %6s %9s %9s %9s %6s %6s\n", step_word(findings), "length", "starved",
-		"launches", "syncs", "copies");
-	SPOOL_FOR(step, findings->steps)
-		fprintf(out, "  %6" PRId64 " %9s %9s %9u %6u %6u\n", step->index,
-			TIME(step_active_ns(step)), TIME(step->starved_ns), step->launches,
-			step->syncs, step->copies);
-}
-
-static void print_slow_steps(const struct findings *findings, FILE *out)
-{
-	const struct step *previous = NULL;
-
-	for (int shown = 0; shown < SHOWN_SLOW_STEPS; shown++) {
-		const struct step *next = NULL;
-
-		SPOOL_FOR(step, findings->steps) {
-			if (step->slow &&
-			    (!previous || step_active_ns(step) < step_active_ns(previous)) &&
-			    (!next || step_active_ns(step) > step_active_ns(next)))
-				next = step;
-		}
-		if (!next)
-			return;
-		fprintf(out, "%s  step %-6" PRId64 " %9s  %s\n", shown ? "" : "\nSlow steps\n",
-			next->index, TIME(step_active_ns(next)),
-			word_slow_step(findings, next).text);
-		previous = next;
 	}
 }
 
@@ -296,28 +247,64 @@ static void print_device(const struct findings *findings, FILE *out)
 	device_print_advice(findings, out);
 }
 
-static int print_detail(struct findings *findings, FILE *out)
+static int print_timeline(struct findings *findings, FILE *out)
 {
-	bool opens_with_device = findings->verdict == VERDICT_DEVICE_BOUND ||
-				 findings->verdict == VERDICT_COMMUNICATION ||
-				 findings->verdict == VERDICT_WAITING_FOR_PEER;
 	const struct step *step = typical_step(findings);
+
+	if (!step)
+		return 0;
+	fprintf(out, "\nTimeline of %s %" PRId64 "\n", step_word(findings), step->index);
+	return report_timeline(findings, step, out);
+}
+
+static bool is_held_by_device(const struct findings *findings)
+{
+	return findings->verdict == VERDICT_DEVICE_BOUND ||
+	       findings->verdict == VERDICT_COMMUNICATION ||
+	       findings->verdict == VERDICT_WAITING_FOR_PEER;
+}
+
+/* What was recorded only because an option asked for it, or the job marked it. */
+static int print_requested(const struct findings *findings, FILE *out)
+{
+	print_probes(findings, out);
+	return network_print(findings, out) ?: data_print(findings, out) ?: ranges_print(findings, out) ?: usage_print(findings, out);
+}
+
+static int print_brief(struct findings *findings, FILE *out)
+{
+	const struct job *job = findings->job;
 	int err = 0;
 
-	if (findings->is_silent)
-		waits_print(findings, out);
-	if (!findings->active_ns)
-		return 0;
+	if (!is_held_by_device(findings))
+		print_causes(findings, BRIEF_CAUSES, out);
+	if (findings->verdict == VERDICT_DEVICE_BOUND || job->kernels.count ||
+	    findings->task_times.tasks.count)
+		print_device(findings, out);
+	else
+		device_print_advice(findings, out);
+	if (is_held_by_device(findings))
+		err = collectives_print(findings, out);
+	step_kinds_print(findings, out);
+	slow_steps_print(findings, false, out);
+	if (trace_property(job->trace, PROPERTY_PROFILE_MEMORY))
+		err = err ?: memory_print(findings, out);
+	return err ?: print_requested(findings, out);
+}
+
+static int print_all(struct findings *findings, FILE *out)
+{
+	bool opens_with_device = is_held_by_device(findings);
+	int err;
+
 	if (opens_with_device)
 		print_device(findings, out);
-	print_causes(findings, out);
-	if (step) {
-		fprintf(out, "\nTimeline of %s %" PRId64 "\n", step_word(findings), step->index);
-		err = report_timeline(findings, step, out);
-	}
+	print_causes(findings, SHOWN_CAUSES, out);
+	err = print_timeline(findings, out);
 	functions_print(findings, out);
-	print_steps(findings, out);
-	print_slow_steps(findings, out);
+	steps_print(findings, out);
+	step_kinds_print(findings, out);
+	slow_steps_print(findings, true, out);
 	print_gaps(findings, out);
 	if (!opens_with_device &&
 	    (findings->job->kernels.count || findings->task_times.tasks.count))
@@ -327,8 +314,7 @@ static int print_detail(struct findings *findings, FILE *out)
 		print_operators(findings, NULL, out);
 	if (!opens_with_device)
 		device_print_advice(findings, out);
-	print_probes(findings, out);
-	err = err ?: memory_print(findings, out) ?: collectives_print(findings, out) ?: network_print(findings, out) ?: data_print(findings, out) ?: ranges_print(findings, out) ?: usage_print(findings, out);
+	err = err ?: memory_print(findings, out) ?: collectives_print(findings, out) ?: print_requested(findings, out);
 	placement_print(findings, out);
 	counters_print_detail(findings, out);
 	return err;
@@ -355,11 +341,13 @@ static void print_cost(const struct findings *findings, FILE *out)
 	fprintf(out, ".\n");
 }
 
-static int print_job(struct findings *findings, const struct report_options *options, FILE *out)
+int report_job(struct findings *findings, const struct report_options *options, FILE *out)
 {
 	int err = 0;
 
-	fprintf(out, "%s\n  %s\n", word_verdict(findings).text, word_job(findings->job).text);
+	print_coloured(out, options->colours ? verdict_colour(findings->verdict) : PLAIN,
+		       word_verdict(findings).text);
+	fprintf(out, "  %s\n", word_job(findings->job).text);
 	if (findings->active_ns)
 		print_summary(findings, out);
 	if (options->op) {
@@ -374,59 +362,12 @@ static int print_job(struct findings *findings, const struct report_options *opt
 	} else if (options->by_module) {
 		device_print_modules(findings, out);
 	} else {
-		err = print_detail(findings, out);
+		if (findings->is_silent)
+			waits_print(findings, out);
+		if (findings->active_ns)
+			err = (options->is_verbose ? print_all : print_brief)(findings, out);
 	}
 	print_cost(findings, out);
 	findings_release(findings);
-	return err;
-}
-
-/* Of many ranks that have stopped, one for each stack is enough. */
-static bool gets_detail(const struct session *session, size_t position)
-{
-	const struct findings *findings = session->jobs.items[position];
-
-	if (session->jobs.count <= DETAILED_JOBS)
-		return true;
-	if (!findings->is_silent || !session->ranks || !session->ranks->stack_groups.count)
-		return findings->verdict == VERDICT_HOST_BOUND ||
-		       findings->verdict == VERDICT_STUCK;
-	for (size_t i = 0; i < MIN(session->ranks->stack_groups.count, DETAILED_JOBS); i++) {
-		if (session->ranks->stack_groups.items[i].members.items[0]->findings == findings)
-			return true;
-	}
-	return false;
-}
-
-int report_text(struct session *session, const struct report_options *options, FILE *out)
-{
-	size_t detailed = 0;
-	session_counters counters;
-	int err = session_counters_read(session, &counters);
-
-	ranks_print(session, out);
-	if (!session->jobs.count)
-		fprintf(out, "No NPU job was recorded.\n");
-	VEC_FOR(findings, session->jobs) {
-		if (session->jobs.count > 1)
-			fprintf(out, "%s: %s\n", word_job((*findings)->job).text,
-				word_verdict(*findings).text);
-	}
-	VEC_FOR(findings, session->jobs) {
-		if (err || detailed == DETAILED_JOBS ||
-		    !(options->by_module || gets_detail(session, findings - session->jobs.items)))
-			continue;
-		detailed++;
-		if (session->jobs.count > 1)
-			fputc('\n', out);
-		err = print_job(*findings, options, out);
-	}
-	groups_print(session->ranks, out);
-	counters_print_devices(session, &counters, out);
-	session_counters_free(&counters);
-	if (session->notes.count)
-		fprintf(out, "\nNotes\n");
-	VEC_FOR(note, session->notes)
-		print_wrapped(out, "  -", 4, *note);
 	return err;
 }

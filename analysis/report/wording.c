@@ -160,12 +160,12 @@ struct sentence word_slow_step(const struct findings *findings, const struct ste
 	struct sentence sentence = { 0 };
 	struct sentence trouble = word_trouble(
 		network_trouble_in(findings, (struct interval){ step->start_ns, step->end_ns }));
+	const struct step_kind *kind = &findings->kinds.items[step->kind];
 	enum cause most = CAUSE_HOST_CODE;
 	double most_ns = 0;
 
 	for (int cause = 0; cause < CAUSE_NO_WORK; cause++) {
-		double extra_ns =
-			(double)step->host_ns[cause] - (double)findings->typical_host_ns[cause];
+		double extra_ns = (double)step->host_ns[cause] - (double)kind->host_ns[cause];
 
 		if (extra_ns > most_ns) {
 			most_ns = extra_ns;
@@ -177,9 +177,8 @@ struct sentence word_slow_step(const struct findings *findings, const struct ste
 		say_culprit(&sentence, ": %s", findings->job, &step->longest_delay);
 	if (trouble.length)
 		say(&sentence, "; about %s", trouble.text);
-	if (step->submissions != findings->typical_submissions)
-		say(&sentence, "; %u submissions, not %u", step->submissions,
-		    findings->typical_submissions);
+	if (step->submissions != kind->submissions)
+		say(&sentence, "; %u submissions, not %u", step->submissions, kind->submissions);
 	return sentence;
 }
 

@@ -4,6 +4,8 @@
  */
 #include "analysis/steps/finder.h"
 
+#include <math.h>
+
 #include "analysis/steps/repetition/clues.h"
 #include "analysis/steps/repetition/nesting.h"
 #include "analysis/steps/repetition/patience.h"
@@ -35,7 +37,8 @@ static const char too_early[] = "The job's tasks repeat, but a longer period may
 static const char no_update[] = "No optimizer was seen, so these steps may be micro-batches.";
 static const char featureless[] =
 	"No sync, copy or pause separates these steps, so they may be the layers of a longer one.";
-static const char changed[] = "The job changed its pattern, so its steps are not all of one kind.";
+static const char changed[] =
+	"The number of tasks in a step changed midway. Look at each part with `report --steps`.";
 static const char stopped[] = "The job's tasks stopped repeating, so its last part has no steps.";
 
 struct step_finder {
@@ -221,8 +224,14 @@ static int learn(const struct history *history, struct stretch window, enum pace
 static void adopt(struct step_finder *finder, const struct lesson *lesson)
 {
 	size_t from = MAX(lesson->from, finder->unclaimed);
+	const struct seam *old = &finder->tracker.seam;
 
-	finder->doubt = finder->published ? changed : lesson->doubt;
+	/* A steady job's pattern is learnt anew after a hiccup, and is then as long as before. */
+	if (finder->published && fabs((double)lesson->seam.length - (double)old->length) >
+					 (double)(old->spread + old->length / 10))
+		finder->doubt = changed;
+	else if (finder->doubt != changed)
+		finder->doubt = lesson->doubt;
 	finder->tracker = (struct tracker){ .seam = lesson->seam, .next = from, .cut = from };
 	finder->tracking = true;
 	finder->is_told = lesson->is_told;

@@ -13,6 +13,7 @@
 #include "analysis/verdict/gains.h"
 #include "analysis/verdict/lines.h"
 #include "analysis/verdict/profile.h"
+#include "analysis/verdict/step_kinds.h"
 
 enum verdict {
 	VERDICT_UNKNOWN,
@@ -46,7 +47,9 @@ struct step {
 	uint64_t first_launch_ns; /* of a kernel or a collective; 0 if it has none */
 	uint32_t submissions, launches, syncs, copies, replays;
 	struct step_counts followed; /* as the recorder stored them */
-	bool slow;
+	struct operator_set operators;
+	uint8_t kind; /* in findings.kinds */
+	bool slow; /* for its kind */
 	bool is_light; /* between bursts, wholly or in part */
 	double starved_ns;
 	uint64_t communication_ns;
@@ -163,8 +166,6 @@ struct findings {
 	VEC(struct thread_wait) waits; /* if so */
 	enum basis basis; /* of most of the time */
 	struct queue_facts queues;
-	size_t odds_samples; /* in the last window */
-	bool odds_borrowed;
 	uint64_t unsampled_ns; /* of the covered time, in which the queues were not all read */
 	struct {
 		size_t count, blocked;
@@ -196,8 +197,7 @@ struct findings {
 	VEC(struct operator_total) operators; /* by device and starved time */
 	VEC(struct gap) longest_gaps;
 	double median_step_ns, p99_step_ns, mean_step_ns;
-	uint64_t typical_host_ns[CAUSES]; /* the median of each over the steps */
-	uint32_t typical_submissions;
+	struct step_kinds kinds;
 	struct cpu_placement placement;
 	note_list notes;
 

@@ -6,7 +6,6 @@
 #include "analysis/support/text.h"
 #include "analysis/verdict/progress_state.h"
 
-#define FEW_SAMPLES_IN_A_STEP 200
 /* Holes that widen the bounds by less than this share get no note. */
 #define NOTABLE_HOLES 0.05
 /* The heads that were known must not speak for more than this many times their own time. */
@@ -81,8 +80,6 @@ static enum verdict judge_figures(const struct findings *findings)
 
 static int note_evidence(struct findings *findings)
 {
-	double sampled_ns = (double)(findings->job->trace->last_ns - findings->job->attached_ns);
-
 	if (findings->basis == BASIS_QUEUE && findings->queues.sweeps &&
 	    (double)findings->unsampled_ns > NOTABLE_HOLES * (double)findings->active_ns)
 		return notes_add(
@@ -95,15 +92,6 @@ static int note_evidence(struct findings *findings)
 		return notes_add(&findings->notes,
 				 "The queues were not sampled, so the starved time is only "
 				 "what syncs prove; the truth lies between the bounds.");
-	if (findings->odds_borrowed ||
-	    (findings->basis == BASIS_QUEUE && findings->step_source != STEPS_NONE &&
-	     !findings->is_selection &&
-	     (double)findings->queues.sweeps * findings->median_step_ns <
-		     FEW_SAMPLES_IN_A_STEP * sampled_ns))
-		return notes_add(&findings->notes,
-				 "One step holds too few queue samples, so its short gaps are "
-				 "judged with %zu samples from it and its neighbours.",
-				 findings->odds_samples);
 	return 0;
 }
 

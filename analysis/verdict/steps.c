@@ -257,33 +257,62 @@ uint32_t steps_host_causes(const struct findings *findings)
 	return causes;
 }
 
-/* The median over the steps of `value`, an expression of `step`. */
-#define MEDIAN_OF(numbers, findings, value)                                                        \
+/* The median of `value`, an expression of `step`, over the steps of kind `of`; -1 is all. */
+#define MEDIAN_OF(numbers, findings, of, value)                                                    \
 	({                                                                                         \
 		(numbers).count = 0;                                                               \
-		SPOOL_FOR(step, (findings)->steps)                                                 \
-			(numbers).items[(numbers).count++] = (double)(value);                      \
+		SPOOL_FOR(step, (findings)->steps) {                                               \
+			if ((of) < 0 || step->kind == (of))                                        \
+				(numbers).items[(numbers).count++] = (double)(value);              \
+		}                                                                                  \
 		quantile(&(numbers), 0.5);                                                         \
 	})
 
-static void mark_slow_steps(struct findings *findings, number_list *numbers)
+static double mean_of(const number_list *numbers)
 {
-	double median_ns = findings->median_step_ns;
-	double deviation_ns =
-		MEDIAN_OF(*numbers, findings, fabs((double)step_active_ns(step) - median_ns));
-	double limit_ns = MAX(median_ns * SLOW_FACTOR, median_ns + SLOW_DEVIATIONS * deviation_ns);
+	double sum = 0;
+
+	VEC_FOR(number, *numbers)
+		sum += *number;
+	return sum / (double)numbers->count;
+}
+
+/* A server that runs a step ahead waits for a prefill in the step after, and drains before one. */
+static uint64_t own_length_ns(const struct findings *findings, const struct step *step)
+{
+	bool borders = (step > findings->steps.items && step[-1].kind != step->kind) ||
+		       (step < &VEC_BACK(findings->steps) && step[1].kind != step->kind);
+
+	return step_active_ns(step) - (borders ? step->host_ns[CAUSE_DEVICE_WAIT] : 0);
+}
+
+static void compare_kind(struct findings *findings, int of, number_list *numbers)
+{
+	struct step_kind *kind = &findings->kinds.items[of];
+	double deviation_ns, limit_ns;
 	uint32_t causes;
 	bool any = false;
 
+	kind->median_ns = MEDIAN_OF(*numbers, findings, of, step_active_ns(step));
+	kind->p99_ns = quantile(numbers, 0.99);
+	kind->mean_ns = mean_of(numbers);
+	kind->submissions = (uint32_t)MEDIAN_OF(*numbers, findings, of, step->submissions);
+	deviation_ns = MEDIAN_OF(*numbers, findings, of,
+				 fabs((double)step_active_ns(step) - kind->median_ns));
+	limit_ns = MAX(kind->median_ns * SLOW_FACTOR,
+		       kind->median_ns + SLOW_DEVIATIONS * deviation_ns);
 	SPOOL_FOR(step, findings->steps) {
-		step->slow = (double)step_active_ns(step) > limit_ns;
+		if (step->kind != of)
+			continue;
+		kind->starved_ns += step->starved_ns;
+		step->slow = (double)own_length_ns(findings, step) > limit_ns;
 		any |= step->slow;
 	}
 	causes = any ? steps_host_causes(findings) : 0;
 	for (int cause = 0; cause < CAUSES; cause++) {
 		if (causes >> cause & 1)
-			findings->typical_host_ns[cause] =
-				(uint64_t)MEDIAN_OF(*numbers, findings, step->host_ns[cause]);
+			kind->host_ns[cause] =
+				(uint64_t)MEDIAN_OF(*numbers, findings, of, step->host_ns[cause]);
 	}
 }
 
@@ -293,14 +322,13 @@ int findings_compare_steps(struct findings *findings)
 
 	if (findings->step_source == STEPS_NONE || !findings->steps.count)
 		return 0;
-	if (VEC_RESERVE(numbers, findings->steps.count))
+	if (step_kinds_find(findings) || VEC_RESERVE(numbers, findings->steps.count))
 		return -ENOMEM;
-	findings->median_step_ns = MEDIAN_OF(numbers, findings, step_active_ns(step));
+	findings->median_step_ns = MEDIAN_OF(numbers, findings, -1, step_active_ns(step));
 	findings->p99_step_ns = quantile(&numbers, 0.99);
-	VEC_FOR(length, numbers)
-		findings->mean_step_ns += *length / (double)numbers.count;
-	findings->typical_submissions = (uint32_t)MEDIAN_OF(numbers, findings, step->submissions);
-	mark_slow_steps(findings, &numbers);
+	findings->mean_step_ns = mean_of(&numbers);
+	for (size_t kind = 0; kind < findings->kinds.count; kind++)
+		compare_kind(findings, (int)kind, &numbers);
 	VEC_FREE(numbers);
 	return 0;
 }

@@ -202,7 +202,7 @@ static int add_moment(void *context, const struct moment *moment)
 	return moment->starved_ns > 0 ? add_starved(tally, moment) : 0;
 }
 
-static void count_step(const struct findings *findings, struct step *step, struct interval part)
+static int count_step(struct findings *findings, struct step *step, struct interval part)
 {
 	const struct job *job = findings->job;
 	uint32_t submissions = 0, launches = 0, copies = 0;
@@ -211,6 +211,9 @@ static void count_step(const struct findings *findings, struct step *step, struc
 		if (!step->first_launch_ns &&
 		    (submission->class == TASK_KERNEL || submission->class == TASK_COLLECTIVE))
 			step->first_launch_ns = submission->time_ns;
+		if (submission->class == TASK_KERNEL &&
+		    step_kinds_add_kernel(findings, step, submission->op))
+			return -ENOMEM;
 		submissions++;
 		launches += submission->class == TASK_KERNEL;
 		copies += submission->class == TASK_COPY;
@@ -226,6 +229,7 @@ static void count_step(const struct findings *findings, struct step *step, struc
 		step->replays += call->code == CALL_REPLAY;
 	}
 	step->communication_ns += intervals_cover(&findings->starvation.communication, part);
+	return 0;
 }
 
 static int by_cause_time(const void *a, const void *b)
@@ -347,9 +351,11 @@ static int add_part(struct tally *tally, struct interval part)
 	     i < findings->steps.count && findings->steps.items[i].start_ns < part.end_ns; i++) {
 		struct step *step = &findings->steps.items[i];
 
-		count_step(
-			findings, step,
-			interval_within((struct interval){ step->start_ns, step->end_ns }, part));
+		err = err
+			      ?: count_step(findings, step,
+					    interval_within((struct interval){ step->start_ns,
+									       step->end_ns },
+							    part));
 	}
 	cpu_times_add(&tally->cpu_times, &findings->threads, part);
 	return err || findings->focus ? err : device_profile_add(findings, part);
@@ -375,8 +381,6 @@ int tally_add(struct tally *tally, struct interval window)
 	findings->queues.known_head_ns += starvation->facts.known_head_ns;
 	findings->queues.unknown_head_ns += starvation->facts.unknown_head_ns;
 	findings->queues.end_state = starvation->facts.end_state;
-	findings->odds_samples = odds_sample_count(&starvation->odds);
-	findings->odds_borrowed |= starvation->odds_borrowed;
 	if (!err && !findings->focus)
 		err = kinds_add_window(&findings->device.kinds, &findings->heads,
 				       &findings->task_times);

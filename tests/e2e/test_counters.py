@@ -178,7 +178,7 @@ def test_takes_the_vendors_options(host, options, counter, value):
         ["--profiler-level", 3],
         ["--sys-devices", "0,x"],
         ["--hbm-ddr=maybe"],
-        ["--aic-mode=task-based"],
+        ["--aic-mode=often"],
         ["--activities", "cpu"],
     ],
 )

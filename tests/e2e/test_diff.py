@@ -14,6 +14,7 @@ RUNS = {
     "healthy": ((), 0),
     "again": ((), 0),
     "stalled": (("--stall-ms", 100), 0),
+    "slower_kernels": (("--device-us", 4500), 0),
     "other_rank": ((), 1),
 }
 
@@ -56,6 +57,33 @@ def test_two_runs_of_one_job_are_no_win(captures):
     assert result["outcome"] == "unclear"
     assert job["step_time"]["low"] < 0 < job["step_time"]["high"]
     assert "smaller change" in " ".join(job["cautions"])
+
+
+def test_a_function_and_an_operator_are_named(captures):
+    (job,) = diff(captures["healthy"], captures["stalled"])["jobs"]
+    function = job["functions"][0]
+    assert (function["name"], function["outcome"]) == ("load_batch", "worse")
+    assert function["low"] < 100e6 < function["high"]
+    assert {each["outcome"] for each in job["operators"]} == {"unclear"}
+    (job,) = diff(captures["healthy"], captures["slower_kernels"])["jobs"]
+    operator = job["operators"][0]
+    assert operator["outcome"] == "worse"
+    assert operator["low"] < operator["before"]["mean"] / 2 < operator["high"]
+
+
+@pytest.mark.parametrize(
+    ("after", "options", "status"),
+    [
+        ("stalled", (), 3),
+        ("stalled", ("50%",), 3),
+        ("stalled", (100, "--steps", 3), 1),
+        ("slower_kernels", (80,), 0),
+        ("again", (), 0),
+    ],
+)
+def test_fail_if_worse(captures, after, options, status):
+    result = product.run("diff", "--fail-if-worse", *options, captures["healthy"], captures[after])
+    assert result.status == status
 
 
 def test_one_step_cannot_tell(captures):

@@ -23,7 +23,7 @@ MARKED = """
     npu.init()
     early, matmul = npu.mstx_domain("early"), npu.Operator("aclnnMatmul", 100)
     for step in npu.steps(20):
-        for name, domain in (("plain", None), ("load", "data"), ("reduce", "comm"), ("old", "early")):
+        for name, domain in dict(plain=None, load="data", reduce="comm", old="early").items():
             with npu.mstx_range(name, domain):
                 matmul()
                 time.sleep(0.05 if (name, step) == ("load", 11) else 0.001)  # nap

@@ -159,6 +159,19 @@ def test_a_server_between_requests_is_not_starved(host):
     check_sums(result.job)
 
 
+@pytest.mark.parametrize("options", [(), ("--sync-tokens",)], ids=["a_step_ahead", "in_step"])
+def test_a_prefill_is_a_kind_of_step_and_no_slow_one(host, options):
+    job = host.start("server", "--requests", 5, *options, gate=True)
+    result = host.record("-p", job.pid, "--max-overhead", 100, release=[job])
+    decode, prefill = result.job["step_kinds"]
+    assert (decode["name"], prefill["name"]) == ("decode", "prefill")
+    assert prefill["count"] in (4, 5)
+    assert not options or prefill["median_ns"] > 1.5 * decode["median_ns"]
+    steps = result.job["steps"]
+    near = [each for at, step in enumerate(steps) if step["kind"] for each in steps[at : at + 2]]
+    assert not any("more device_wait" in step.get("slow", "") for step in near)
+
+
 def test_a_real_stall_in_a_server_is_found(host):
     job = host.start("server", "--requests", 5, "--stall-ms", 300, gate=True)
     result = host.record("-p", job.pid, release=[job])

@@ -1,21 +1,38 @@
 """The HTML export, in Chromium. Any message, error or request from a page fails its test."""
 
 import json
+import re
 import subprocess
 
 import pytest
 from playwright.sync_api import expect
 
 from python.observed import JOBS, frame
+from ranks.made_up import Job, write_hosts
 from sim import product
 from sim.browser import chromium, export, open_report
-from sim.harness import Host
+from sim.harness import CACHED, Host
 from sim.system import BUILD
 
 # Where the plots begin, and the middle of each lane of a made-up capture's timeline.
 STEPS_LEFT, TIMELINE_LEFT = 58, 190
-DEVICE_LANE, QUEUE_LANE, SUBMISSION_LANE, THREAD_LANE = 36, 72, 104, 154
-AICORE_LANE, MEMORY_LANE = 184, 219
+DEVICE_LANE, QUEUE_LANE, SUBMISSION_LANE, THREAD_LANE = 36, 97, 129, 204
+AICORE_LANE, MEMORY_LANE = 234, 269
+
+DESCRIBED = """
+    def load():
+        time.sleep(0.05)
+
+    npu.init()
+    tensors = [npu.Tensor([512, 256])]
+    gelu = npu.Operator("aclnnGelu", 2000).describe("Gelu", tensors, tensors)
+    for _ in npu.steps():
+        with npu.mstx_range("loading"):
+            load()
+        for _ in range(4):
+            gelu()
+        npu.item()
+"""
 
 HOSTILE = b"\"'</script><!--<img src=x onerror=alert(1)>&lt=\x1b[2J" + "矩阵".encode() + b"\xff"
 AS_TEXT = "\"'</script><!--<img src=x onerror=alert(1)>&lt=\\x1b[2J矩阵\\xff"
@@ -93,7 +110,7 @@ def test_a_recording_shows_the_reports_figures(show, tmp_path):
     for lane in ("NPU starved", "Queue depth", "Submissions", "acl_thread"):
         expect(page.locator("#timeline canvas")).to_contain_text(lane)
     shown = page.locator("section:visible").evaluate_all("all => all.map(section => section.id)")
-    assert shown[:6] == ["conclusion", "verdict", "steps", "timeline", "flame", "ranks"]
+    assert shown[:6] == ["conclusion", "verdict", "steps", "timeline", "together", "flame"]
 
 
 def test_a_click_opens_a_step_that_can_be_zoomed(show, made_up):
@@ -128,14 +145,19 @@ def test_the_flame_graph_holds_the_starved_time(show, made_up):
     file = made_up()
     (job,) = json.loads(product.run("report", file.with_suffix(".msbpf"), "--json").stdout)["jobs"]
     page = show(file)
-    root, sleep = (page.locator("#flame button", has_text=name) for name in ("all", "sleep"))
+    root, sleep = (
+        page.locator("#flame .frames button", has_text=name) for name in ("all", "sleep")
+    )
     share = next(c["ns"] for c in job["causes"] if c["cause"] == "sleep") / job["starved"]["ns"]
     whole = root.bounding_box()["width"]
     assert 0.1 < share < 0.9
     assert sleep.bounding_box()["width"] / whole == pytest.approx(share, abs=0.005)
     sleep.click()
-    assert page.locator("#flame button", has_text="train.py:1").bounding_box()["width"] == whole
-    expect(page.locator("#flame button", has_text="host_code")).to_have_count(0)
+    assert (
+        page.locator("#flame .frames button", has_text="train.py:1").bounding_box()["width"]
+        == whole
+    )
+    expect(page.locator("#flame .frames button", has_text="host_code")).to_have_count(0)
 
 
 def test_ranks_stand_side_by_side(show, made_up):
@@ -147,6 +169,54 @@ def test_ranks_stand_side_by_side(show, made_up):
     expect(page.locator("#job-name")).to_contain_text("rank 2")
     expect(page.locator("#timeline canvas")).to_contain_text("thread x 102")
     expect(page.locator("#timeline h2")).to_have_text("Step 20")
+
+
+def test_sixty_four_ranks_open_on_the_culprit_and_share_a_timeline(show, tmp_path):
+    job = Job(64, kernel_us=lambda rank, _: 400 + 200 * (rank == 37), jitter_us=1000)
+    page = show(export(tmp_path / "run.html", *write_hosts(tmp_path, job, 8)))
+    expect(page.locator("#job-name")).to_contain_text("rank 37")
+    expect(page.locator("#together h2")).to_contain_text("of rank 37")
+    expect(page.locator("#device #device-time")).to_be_visible()
+
+    def over(rank):
+        page.mouse.move(*point(page, "together", 0.85, 22 + 10 * rank + 5))
+        return page.locator("#tooltip")
+
+    expect(over(37)).to_have_text("rank 37not starved")
+    expect(over(63)).to_have_text("rank 63communication wait")
+    page.mouse.down()
+    page.mouse.up()
+    expect(page.locator("#job-name")).to_contain_text("rank 63")
+    drag(page, "together", 0.5, 0.9)
+    expect(page.locator("#together-reset")).to_be_visible()
+
+
+def test_shapes_kernels_frames_ranges_and_search(show, host, tmp_path):
+    job = host.start(host.script(DESCRIBED), executors=CACHED)
+    capture = host.record("-p", job.pid, "--active", 5, "--record-shapes").capture
+    page = show(export(tmp_path / "run.html", capture))
+    expect(page.locator("#device-time .minor")).to_contain_text("[512,256]")
+    expect(page.locator("#ranges tbody")).to_contain_text("loading")
+    for lane in "Kernels (estimated)", "Python line", "Ranges":
+        expect(page.locator("#timeline canvas")).to_contain_text(lane)
+    page.click("#flame-all")
+    page.fill("#flame-search", "LOAD (")
+    expect(page.locator("#flame-found")).to_contain_text("of the threads' time")
+    expect(page.locator("#flame .frames button:not(.missed)")).to_have_text([re.compile("^load ")])
+    page.click("#flame-starved")
+    expect(page.locator("#flame-found")).to_have_text(re.compile(r"(9\d|100)% of the starved time"))
+
+
+def test_a_diff_is_a_page_too(browser, made_up, tmp_path):
+    sides = [made_up(launches=count, name=HOSTILE).with_suffix(".msbpf") for count in (100, 200)]
+    result = product.run("diff", *sides, "--html", tmp_path / "diff.html")
+    page = browser.new_page()
+    page.goto((tmp_path / "diff.html").as_uri())
+    expect(page.locator("h1.worse")).to_have_text(result.stdout.splitlines()[0])
+    expect(page.locator("tr.worse").first).to_contain_text("step time")
+    expect(page.locator("body")).to_contain_text(AS_TEXT)
+    expect(page.locator("img, script")).to_have_count(0)
+    page.close()
 
 
 def test_hostile_names_stay_text(show, made_up):

@@ -1,6 +1,8 @@
 """Each way of getting msprof-bpf gives one that works away from the checkout."""
 
+import json
 import platform
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -9,7 +11,7 @@ import pytest
 from delivered import KINDS, PROJECT, check_files, output, package_in
 
 from sim import product
-from sim.system import spawn
+from sim.system import BUILD, spawn
 
 # Whatever a package manager writes goes to layers that only this mount namespace sees.
 OVERLAYS = """
@@ -92,6 +94,50 @@ def test_a_package_installs_works_and_goes(packages, kind, host, inside, check_m
         shell(remove)
         # A deleted file of this machine's own would show as a character device.
         assert [path for path in written.glob("usr/**/*msprof*") if not path.is_char_device()] == []
+
+
+def test_a_package_can_be_linked_with_another_libelf(packages, tmp_path, check_main_job):
+    output(
+        "tar",
+        "-xf",
+        package_in(packages, "tar.gz", platform.machine()),
+        "--strip-components=1",
+        cwd=tmp_path,
+    )
+    notice = (tmp_path / "share/doc/msprof-bpf/third-party/README.md").read_text()
+    folder = tmp_path / "lib/msprof-bpf/relink"
+    output("sh", "-c", re.search(r"^cc .*", notice, re.M)[0], cwd=folder)
+    assert "libelf.so" in output("ldd", folder / "msprof-bpf")
+    check_main_job(folder / "msprof-bpf")
+
+
+def test_the_daemon_sets_image_runs_the_main_job(packages, host, tmp_path, check_main_job):
+    def blob(entry):
+        return tmp_path / "blobs" / entry["digest"].replace(":", "/")
+
+    output(PROJECT / "scripts/image.sh")
+    output("tar", "-xf", package_in(packages, "oci.tar", platform.machine()), cwd=tmp_path)
+    (image,) = json.loads((tmp_path / "index.json").read_text())["manifests"]
+    name = image["annotations"]["org.opencontainers.image.ref.name"]
+    assert f"image: {name}\n" in (PROJECT / "deploy/daemonset.yaml").read_text()
+    manifest, root = json.loads(blob(image).read_text()), tmp_path / "root"
+    root.mkdir()
+    for layer in manifest["layers"]:
+        output("tar", "-xf", blob(layer), "-C", root)
+    (entry,) = json.loads(blob(manifest["config"]).read_text())["config"]["Entrypoint"]
+
+    # As a privileged container has them, with the simulated driver as its volumes.
+    mounts = "".join(
+        f"mkdir -p {root}{path} && mount --rbind {path} {root}{path} && "
+        for path in ("/proc", "/sys", "/dev", host.folder, BUILD / "tests/sim")
+    )
+    program = tmp_path / "contained"
+    program.write_text(
+        "#!/bin/sh\nexec unshare --mount --propagation=private "
+        f'sh -c \'{mounts} exec {shutil.which("chroot")} {root} {entry} "$@"\' sh "$@"\n'
+    )
+    program.chmod(0o755)
+    check_main_job(program)
 
 
 def test_a_fresh_clone_builds_installs_and_runs_the_main_job(tmp_path, check_main_job):

@@ -36,7 +36,7 @@ def test_a_package_is_whole_and_needs_only_an_old_glibc(packages, kind, machine,
         assert any(library in notice.name for notice in notices.glob("*.copyright"))
     assert (notices / "LGPL-3").exists()
 
-    carried = {library.name: library for library in prefix.glob("lib/msprof-bpf/*")}
+    carried = {library.name: library for library in prefix.glob("lib/msprof-bpf/*.so*")}
     for binary in (prefix / "bin/msprof-bpf", *carried.values()):
         facts = output("readelf", "--file-header", "--dynamic", "--version-info", binary)
         assert {"x86_64": "X86-64", "aarch64": "AArch64"}[machine] in facts

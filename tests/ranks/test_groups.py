@@ -80,6 +80,7 @@ def test_groups_and_bytes_are_exact_and_the_straggler_is_named_once(make_host, c
     calls = json.loads(next(tmp_path.rglob("communication.json")).read_text())["step3"][
         "collective"
     ]
+    del calls["Total Op Info"]
     assert sorted(call["Size(MB)"] for call in calls.values()) == [0.4, 0.4, 0.4, 4]
 
 

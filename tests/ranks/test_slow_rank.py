@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 
 import pytest
 
@@ -160,3 +161,22 @@ def test_hang_that_began_before_the_recording(host):
         ("in_unseen_task", False),
         ("idle", True),
     ]
+
+
+def test_mpirun_records_all_hosts_into_one_folder(host):
+    """Each of its processes plays a host: it has a name of its own, and sees two of the ranks."""
+    start_ranks(host, (), (), STALL, ())
+    folder, start = host.folder / "shared/run", time.time() + 4
+    script = """n=$OMPI_COMM_WORLD_RANK; hostname node$n
+        exec "$@" --ranks $((2 * n))-$((2 * n + 1))"""
+    mpirun = "mpirun --allow-run-as-root --oversubscribe --bind-to none -n 2 unshare --uts".split()
+    options = "-a", "--start-at", start, "--duration", 1.5, "-o", f"{folder}/"
+    wrapper = [*mpirun, "sh", "-c", script, "sh"]
+    result = product.run("record", *host.driver_options, *options, wrapper=wrapper)
+    assert result.status == 0, result.stderr
+    assert sorted(path.stem[-5:] for path in folder.iterdir()) == ["node0", "node1"]
+    report = json.loads(product.run("report", folder, "--json").stdout)
+    assert blame(report) == (2, "host", "sleep")
+    assert [job["host"] for job in report["jobs"]] == ["node0", "node0", "node1", "node1"]
+    start_ns = (start - time.time() + time.monotonic()) * 1e9
+    assert all(job["start_ns"] > start_ns for job in report["jobs"])

@@ -76,7 +76,7 @@ def test_a_collection(trainer):
 
 
 def test_a_sync_in_each_layer(trainer):
-    """Its four spinning stages preempt each other on fewer than five cores, and that comes first."""
+    """On fewer than five cores, its spinning stages preempt each other, which comes first."""
     job = record(trainer, ("--layer-read", "--device-us", 100), "--active", 20).job
     assert {step["syncs"] for step in job["steps"] if step["depth"] == "full"} == {4}
     (sync,) = (cause for cause in job["causes"] if cause["cause"] == "sync")

@@ -356,7 +356,9 @@ class Host:
         capture = capture or self.folder / f"capture{next(self._serials)}.msbpf"
         queues = self.procfs if procfs else self.folder / "lib"
         located = ("--ascend-root", self.ascend_root, "--driver-procfs", queues)
-        run = Run("record", *located, "-o", capture, *arguments, capture=capture, **options)
+        run = Run(
+            "record", *located, "-o", capture, "--verbose", *arguments, capture=capture, **options
+        )
         self._cleanup.callback(run.kill)
         run.wait_for_line("Recording")
         return run

@@ -31,11 +31,13 @@ static double gaussian(void)
 /* Each step is starved, by sleep, for all but 30 ms. */
 static struct findings *make_run(const struct scenario *scenario, double change)
 {
+	static const struct job no_gauges;
 	struct findings *findings = calloc(1, sizeof(*findings));
 	double level = 1 + change + scenario->run_noise * gaussian(), wobble = gaussian();
 
 	if (!findings)
 		abort();
+	findings->job = &no_gauges;
 	findings->step_source = STEPS_MARKER;
 	for (int i = 0; i < scenario->steps; i++) {
 		struct step step = { .end_ns = STEP_NS * (level + scenario->step_noise * wobble) };
@@ -149,11 +151,32 @@ static void test_what_was_not_seen_is_no_win(void **state)
 	}
 }
 
+static void test_a_small_cause_has_a_range_of_its_own_size(void **state)
+{
+	static const struct scenario steady = { .steps = 20 };
+	struct findings *before = make_run(&steady, 0);
+	struct pair pair = { 0 };
+	struct change gone;
+
+	(void)state;
+	VEC_FOR(step, before->steps)
+		step->starved_by_cause[CAUSE_GC] = (float)(step->host_ns[CAUSE_GC] = 745000);
+	add_run(&pair, BEFORE, before);
+	add_run(&pair, AFTER, make_run(&steady, 0));
+	assert_int_equal(pair_compare(&pair), 0);
+	gone = pair.causes.items[0];
+	free_pair_and_runs(&pair);
+	assert_int_equal(gone.metric, CAUSE_GC);
+	assert_int_equal(gone.outcome, OUTCOME_BETTER);
+	assert_true(gone.low > -900e3 && gone.high < -590e3);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_noise_is_no_win_and_a_win_is_found),
 		cmocka_unit_test(test_what_was_not_seen_is_no_win),
+		cmocka_unit_test(test_a_small_cause_has_a_range_of_its_own_size),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import re
+import shlex
 import socket
 import subprocess
 import urllib.parse
@@ -12,7 +13,7 @@ from pathlib import Path
 import yaml
 from watching import start_trainer
 
-from sim.product import PRODUCT, run
+from sim.product import PRODUCT, run, run
 from sim.system import spawn, wait_until
 
 ROOT = Path(__file__).parents[2]
@@ -113,6 +114,16 @@ def test_the_unit_is_valid_and_its_command_runs(host):
     for name, value in re.findall(r'^Environment="?(\w+)=([^"\n]*)', text, re.M):
         command = re.sub(rf"\$\{{?{name}\}}?", value, command)
     assert runs_with(host, command.split())
+
+
+def test_the_unit_starts_without_node_exporter(host):
+    text = (DEPLOY / "msprof-bpf-watch.service").read_text()
+    (before,) = re.findall(r"^ExecStartPre=(.*)", text, re.M)
+    metrics = host.folder / "prometheus/node-exporter/msprof-bpf.prom"
+    check("env", f"METRICS_FILE={metrics}", *shlex.split(before.replace("$$", "$")))
+    arguments = "--metrics-file", metrics, "-o", host.folder, "--duration", 0.1
+    assert run("watch", *host.driver_options, *arguments).status == 0
+    assert "msprof_bpf_up" in metrics.read_text()
 
 
 def test_the_daemon_sets_command_runs(host):

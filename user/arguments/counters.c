@@ -63,6 +63,11 @@ static enum pmu_group parse_group(const char *text)
 		if (strcasecmp(text, pmu_group_name(group)) == 0)
 			return group;
 	}
+	if (strcasecmp(text, "PipelineExecuteUtilization") == 0 ||
+	    strncasecmp(text, "Custom:", 7) == 0) {
+		warn_user("--aic-metrics=%s cannot be sampled, so PipeUtilization is.", text);
+		return PMU_PIPE;
+	}
 	usage_error("--aic-metrics: '%s' is not valid; give PipeUtilization, "
 		    "ArithmeticUtilization, Memory, MemoryL0, MemoryUB, ResourceConflictRatio, "
 		    "L2Cache or MemoryAccess",
@@ -202,8 +207,11 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		options->link_hz = option_integer("--sys-interconnection-freq", text, 1, 50);
 		break;
 	case OPTION_AIC_MODE:
-		if (strcmp(text, "sample-based") != 0)
-			usage_error("--aic-mode: only sample-based works from outside a job");
+		if (strcmp(text, "task-based") == 0)
+			warn_user("--aic-mode=task-based has no effect: from outside a job, the "
+				  "cores can only be sampled.");
+		else if (strcmp(text, "sample-based") != 0)
+			usage_error("--aic-mode: '%s' is not valid; give sample-based", text);
 		break;
 	default:
 		return parse_channel(key, text, state);

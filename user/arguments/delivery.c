@@ -52,7 +52,8 @@ const struct argp delivery_argp = {
 	.options =
 		(const struct argp_option[]){
 			{ "export", OPTION_EXPORT, "FORMAT[,...]", 0,
-			  "after each cycle, write ascend, db, html or folded beside the capture",
+			  "after each cycle, write ascend, db, html, folded or perfetto beside the "
+			  "capture",
 			  0 },
 			{ "on-ready", OPTION_ON_READY, "CMD", 0,
 			  "then run this shell command as the user behind sudo, with "

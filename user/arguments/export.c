@@ -15,18 +15,28 @@ unsigned option_formats(const char *option, char *text)
 		unsigned format = export_format_named(name);
 
 		if (!format)
-			usage_error("%s: '%s' is not valid; give ascend, db, html or folded",
-				    option, name);
+			usage_error(
+				"%s: '%s' is not valid; give ascend, db, html, folded or perfetto",
+				option, name);
 		formats |= format;
 	}
 	return formats;
+}
+
+enum concealment option_concealment(const char *text, struct argp_state *state)
+{
+	text = option_optional(text, state, (const char *const[]){ "all", "none", NULL }) ?: "all";
+	if (strcasecmp(text, "all") != 0 && strcasecmp(text, "none") != 0)
+		usage_error("--redact: '%s' is not valid; give all or none", text);
+	return strcasecmp(text, "all") == 0 ? CONCEAL_ALL : CONCEAL_NONE;
 }
 
 enum {
 	OPTION_PRETTY = 256,
 	OPTION_WORKER_NAME,
 	OPTION_FRAMEWORK,
-	OPTION_WEIGHT
+	OPTION_WEIGHT,
+	OPTION_REDACT
 };
 
 static enum folded_weight parse_weight(const char *text)
@@ -60,6 +70,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		if (!request->is_mindspore && strcmp(text, "pt") != 0)
 			usage_error("--framework: '%s' is not valid; give pt or ms", text);
 		return 0;
+	case OPTION_REDACT:
+		request->concealment = option_concealment(text, state);
+		return 0;
 	case OPTION_WEIGHT:
 		request->weight = parse_weight(text);
 		return 0;
@@ -71,6 +84,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 const struct argp export_argp = {
 	.options =
 		(const struct argp_option[]){
+			{ "redact", OPTION_REDACT, "all|none", OPTION_ARG_OPTIONAL,
+			  "hide all paths, addresses, hosts and other processes, or none (those "
+			  "that no finding needs)",
+			  0 },
 			{ "pretty", OPTION_PRETTY, NULL, 0, "ascend: indent the timeline's JSON",
 			  0 },
 			{ "worker-name", OPTION_WORKER_NAME, "NAME", 0,

@@ -31,6 +31,9 @@ static unsigned parse_parts(char *text)
 			usage_error("--host-sys: '%s' is not valid; give all, or any of cpu, mem, "
 				    "disk, network, osrt and numa",
 				    item);
+		if (usage_names[part] && strcmp(usage_names[part], "numa") == 0)
+			warn_user("--host-sys=numa has no curve: `report --verbose` gives the "
+				  "threads' NUMA nodes.");
 		parts |= usage_names[part] ? 1U << part : ALL_USAGE;
 	}
 	return parts & ALL_USAGE;

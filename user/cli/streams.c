@@ -48,3 +48,11 @@ void close_inherited(int kept)
 	}
 	VEC_FREE(fds);
 }
+
+bool stdout_shows_colours(void)
+{
+	const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
+
+	return isatty(STDOUT_FILENO) && !(refusal && *refusal) && terminal &&
+	       strcmp(terminal, "dumb") != 0;
+}

@@ -22,9 +22,9 @@ enum {
 
 static const struct argp_option options[] = {
 	{ "format", OPTION_FORMAT, "FORMAT[,...]", 0,
-	  "ascend, db, html or folded (as -o ends, else ascend)", 0 },
+	  "ascend, db, html, folded or perfetto (as -o ends, else ascend)", 0 },
 	{ "output", 'o', "PATH", 0,
-	  "a folder (this one); for one of db, html and folded also a file; - is stdout", 0 },
+	  "a folder (this one); for one format but ascend also a file; - is stdout", 0 },
 	{ "force", 'f', NULL, 0, "replace files that exist", 0 },
 	{ 0 },
 };

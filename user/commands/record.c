@@ -50,7 +50,7 @@ static void store_arguments(const struct record_arguments *arguments, struct jou
 
 static int wait_for_delay(struct run *run)
 {
-	uint64_t until_ns = monotonic_ns() + run->arguments.delay_ns;
+	uint64_t until_ns = run->arguments.start_ns ?: monotonic_ns() + run->arguments.delay_ns;
 	int err = run->launch.pid ? launch_release(&run->launch) : 0;
 
 	run->arguments.recorder.targets.is_held = false;
@@ -218,7 +218,7 @@ static int print_report(struct run *run)
 	/* Other threads are removing the probes by now. */
 	relay_let_stdout_wait();
 	if (!err)
-		err = report_text(&session, &(struct report_options){ 0 }, stdout);
+		err = report_text(&session, &run->arguments.report, stdout);
 	/* A reader such as `head` has had all that it wanted. */
 	if (!err && (fflush(stdout) || ferror(stdout)) && errno != EPIPE)
 		err = stdout_finish("the report");

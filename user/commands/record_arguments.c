@@ -1,18 +1,25 @@
 #include "user/commands/record_arguments.h"
 
+#include <math.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "analysis/support/text.h"
 #include "user/arguments/delivery.h"
+#include "user/arguments/msprof.h"
 #include "user/arguments/recorder.h"
 #include "user/arguments/values.h"
 #include "user/cli/messages.h"
+#include "user/cli/streams.h"
 
 #define DEFAULT_IDLE_TIMEOUT_NS (30 * NS_PER_S)
+#define FURTHEST_START_S 86400
 #define DEFAULT_STEP_TIMEOUT_NS (600 * NS_PER_S)
 
 enum {
 	OPTION_APPLICATION = 256,
 	OPTION_DELAY,
+	OPTION_START_AT,
 	OPTION_DURATION,
 	OPTION_IDLE_TIMEOUT,
 	OPTION_STEP_OP,
@@ -32,6 +39,7 @@ static const struct argp_option options[] = {
 	  1 },
 	{ "output", 'o', "PATH", 0, "the capture, or a folder for it (a new file here)", 1 },
 	{ "force", 'f', NULL, 0, "replace the capture and its exports if they exist", 1 },
+	{ "verbose", 'v', NULL, 0, "print every part of the report", 1 },
 	{ NULL, 0, NULL, 0, "When to record:", 3 },
 	{ "active", OPTION_ACTIVE, "N", 0,
 	  "keep N steps in each cycle; with no schedule, all is kept", 0 },
@@ -42,6 +50,8 @@ static const struct argp_option options[] = {
 	{ "skip-first-wait", OPTION_SKIP_FIRST_WAIT, "0|1", OPTION_ARG_OPTIONAL,
 	  "leave out the first cycle's --wait", 0 },
 	{ "delay", OPTION_DELAY, "SECONDS", 0, "wait this long before attaching", 0 },
+	{ "start-at", OPTION_START_AT, "TIME", 0,
+	  "attach then, as `date +%s` counts; the same on all hosts", 0 },
 	{ "duration", OPTION_DURATION, "SECONDS", 0, "stop after this long", 0 },
 	{ "idle-timeout", OPTION_IDLE_TIMEOUT, "SECONDS", 0,
 	  "stop when no job has worked for this long; 0 is never (30)", 0 },
@@ -92,6 +102,28 @@ static uint64_t positive_duration(const char *option, const char *text)
 	return ns;
 }
 
+static void parse_start(const char *text, struct record_arguments *arguments)
+{
+	struct timespec now;
+	char *end;
+	double ahead_s = strtod(text + (*text == '@'), &end);
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	ahead_s -= (double)now.tv_sec + (double)now.tv_nsec / NS_PER_S;
+	if (*end || !(fabs(ahead_s) <= FURTHEST_START_S))
+		usage_error("--start-at: '%s' is no time within a day of now; give one such as "
+			    "$(date +%%s -d +10sec)",
+			    text);
+	if (ahead_s <= 0) {
+		warn_user("--start-at passed %s ago on this host, so recording starts now. Give a "
+			  "later time, and check that the hosts' clocks agree.",
+			  duration_words(-ahead_s * NS_PER_S).text);
+		return;
+	}
+	arguments->delay_ns = (uint64_t)(ahead_s * NS_PER_S) + 1;
+	arguments->start_ns = monotonic_ns() + arguments->delay_ns;
+}
+
 /* Unlike Debian's sh, bash becomes a simple command, which so inherits the probes made ready. */
 static char *shell(void)
 {
@@ -139,6 +171,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		for (int i = 0; i < 3; i++)
 			state->child_inputs[i] = &arguments->recorder;
 		state->child_inputs[3] = &arguments->delivery;
+		state->child_inputs[4] = arguments;
 		break;
 	case 'o':
 		arguments->output = option_text("--output", text);
@@ -154,6 +187,12 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		break;
 	case OPTION_DELAY:
 		arguments->delay_ns = option_duration("--delay", text, NS_PER_S);
+		break;
+	case OPTION_START_AT:
+		parse_start(text, arguments);
+		break;
+	case 'v':
+		arguments->report.is_verbose = true;
 		break;
 	case OPTION_DURATION:
 		arguments->duration_ns = positive_duration("--duration", text);
@@ -193,6 +232,7 @@ void record_arguments_parse(int argc, char **argv, struct record_arguments *argu
 		{ &probe_argp, 0, "What to observe:", 5 },
 		{ &driver_argp, 0, "The driver:", 9 },
 		{ &delivery_argp, 0, "Exports and metadata:", 8 },
+		{ &msprof_argp, 0, NULL, 0 },
 		{ 0 },
 	};
 	const struct argp argp = {
@@ -206,6 +246,7 @@ void record_arguments_parse(int argc, char **argv, struct record_arguments *argu
 	*arguments = (struct record_arguments){
 		.filter = { .schedule.repeat = 1, .step_timeout_ns = DEFAULT_STEP_TIMEOUT_NS },
 		.idle_timeout_ns = DEFAULT_IDLE_TIMEOUT_NS,
+		.report.colours = stdout_shows_colours(),
 	};
 	recorder_options_init(&arguments->recorder);
 	parse_arguments(&argp, ARGP_IN_ORDER, argc, argv, arguments);

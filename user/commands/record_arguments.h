@@ -1,6 +1,7 @@
 /* The command line of `record`. */
 #pragma once
 
+#include "analysis/report/report.h"
 #include "user/export/delivery.h"
 #include "user/record/recorder.h"
 #include "user/record/step_filter.h"
@@ -12,9 +13,11 @@ struct record_arguments {
 	bool has_schedule, has_idle_timeout;
 	char **command; /* NULL unless we start the job */
 	char *shell_command[4];
+	struct report_options report;
 	const char *output;
+	uint64_t start_ns; /* on our own clock, from --start-at */
 	bool replaces;
-	uint64_t delay_ns, duration_ns, idle_timeout_ns;
+	uint64_t delay_ns, duration_ns, idle_timeout_ns, system_period_ns;
 };
 
 /* Ends the program on wrong usage. */

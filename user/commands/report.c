@@ -1,8 +1,10 @@
 #include "analysis/report/report.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 #include "user/arguments/captures.h"
+#include "user/arguments/export.h"
 #include "user/arguments/values.h"
 #include "user/cli/captures.h"
 #include "user/cli/messages.h"
@@ -12,6 +14,7 @@
 struct arguments {
 	struct capture_arguments captures;
 	bool json;
+	enum concealment concealment;
 	struct report_options report;
 };
 
@@ -19,16 +22,42 @@ enum {
 	OPTION_JSON = 256,
 	OPTION_OP,
 	OPTION_RANGE,
-	OPTION_BY
+	OPTION_BY,
+	OPTION_RANKS,
+	OPTION_REDACT
 };
 
 static const struct argp_option options[] = {
 	{ "json", OPTION_JSON, NULL, 0, "print JSON", 0 },
+	{ "verbose", 'v', NULL, 0, "print every part of the report", 0 },
+	{ "ranks", OPTION_RANKS, "LIST", OPTION_ARG_OPTIONAL,
+	  "print these ranks in full, as in 0,4-7 (all)", 0 },
+	{ "redact", OPTION_REDACT, "all|none", OPTION_ARG_OPTIONAL,
+	  "hide all paths, addresses, hosts and other processes (none)", 0 },
 	{ "op", OPTION_OP, "NAME", 0, "look at one operator", 0 },
 	{ "range", OPTION_RANGE, "NAME", 0, "say why the slowest range of this name was slow", 0 },
 	{ "by", OPTION_BY, "module", 0, "print the tree of the model's modules", 0 },
 	{ 0 },
 };
+
+static error_t parse_ranks(char *text, struct argp_state *state, interval_list *ranks)
+{
+	char *next = state->next < state->argc ? state->argv[state->next] : "";
+	int err = 0;
+
+	if (!text && (strcasecmp(next, "all") == 0 ||
+		      (isdigit((unsigned char)*next) && !next[strspn(next, "0123456789,- \n")])))
+		text = state->argv[state->next++];
+	if (!text || strcasecmp(text, "all") == 0)
+		return -VEC_PUSH(*ranks, (struct interval){ 0, INT64_MAX });
+	for (char *item; !err && (item = option_next_item(&text));) {
+		int64_t first, last;
+
+		option_range("--ranks", item, &first, &last);
+		err = VEC_PUSH(*ranks, (struct interval){ first, last });
+	}
+	return -err;
+}
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
@@ -40,6 +69,14 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		return 0;
 	case OPTION_JSON:
 		arguments->json = true;
+		return 0;
+	case 'v':
+		arguments->report.is_verbose = true;
+		return 0;
+	case OPTION_RANKS:
+		return parse_ranks(text, state, &arguments->report.ranks);
+	case OPTION_REDACT:
+		arguments->concealment = option_concealment(text, state);
 		return 0;
 	case OPTION_OP:
 		arguments->report.op = text;
@@ -96,6 +133,15 @@ static bool has_modules(const struct session *session)
 	return false;
 }
 
+static bool has_rank(const struct session *session, const struct report_options *report)
+{
+	VEC_FOR(findings, session->jobs) {
+		if (report_selects(report, *findings))
+			return true;
+	}
+	return false;
+}
+
 int command_report(int argc, char **argv)
 {
 	static const struct argp_child children[] = { { &capture_argp, 0, NULL, 0 }, { 0 } };
@@ -106,12 +152,17 @@ int command_report(int argc, char **argv)
 		.doc = "Prints the verdict of captures. Several, from any hosts, are one "
 		       "distributed job.",
 	};
-	struct arguments arguments = { 0 };
+	struct arguments arguments = { .concealment = CONCEAL_NONE,
+				       .report.colours = stdout_shows_colours() };
 	struct session session = { 0 };
 	int err;
 
 	parse_arguments(&argp, 0, argc, argv, &arguments);
-	err = captures_open(&arguments.captures, &session);
+	err = captures_open(&arguments.captures, &session)
+		      ?: session_conceal(&session, arguments.concealment);
+	if (!err && arguments.report.ranks.count && !has_rank(&session, &arguments.report))
+		err = fail("--ranks: none of these ranks was recorded; `report` without it lists "
+			   "them");
 	if (!err && arguments.report.op && !has_operator(&session, arguments.report.op))
 		err = fail("no operator is called '%s'; `report --json` lists all names",
 			   arguments.report.op);
@@ -127,6 +178,7 @@ int command_report(int argc, char **argv)
 								   stdout);
 	if (!err)
 		err = stdout_finish("the report");
+	VEC_FREE(arguments.report.ranks);
 	session_free(&session);
 	return exit_status_of(err);
 }

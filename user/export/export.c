@@ -8,6 +8,7 @@
 #include "analysis/export/db/db.h"
 #include "analysis/export/folded.h"
 #include "analysis/export/html/html.h"
+#include "analysis/export/perfetto/perfetto.h"
 #include "analysis/support/text.h"
 #include "user/cli/captures.h"
 #include "user/cli/messages.h"
@@ -18,7 +19,7 @@
 #define MAX_STEM 180
 
 struct format {
-	const char *name;
+	const char *name, *suffix;
 	enum export_format bit;
 	/* NULL: a folder for each rank. */
 	int (*write)(struct session *session, const struct export_request *request, FILE *file);
@@ -42,11 +43,18 @@ static int write_folded(struct session *session, const struct export_request *re
 	return export_folded(session, request->weight, file);
 }
 
+static int write_perfetto(struct session *session, const struct export_request *request, FILE *file)
+{
+	(void)request;
+	return export_perfetto(session, file);
+}
+
 static const struct format formats[] = {
-	{ "ascend", EXPORT_ASCEND, NULL, false },
-	{ "db", EXPORT_DB, write_db, false },
-	{ "html", EXPORT_HTML, write_html, true },
-	{ "folded", EXPORT_FOLDED, write_folded, true },
+	{ "ascend", "ascend", EXPORT_ASCEND, NULL, false },
+	{ "db", "db", EXPORT_DB, write_db, false },
+	{ "html", "html", EXPORT_HTML, write_html, true },
+	{ "folded", "folded", EXPORT_FOLDED, write_folded, true },
+	{ "perfetto", "pftrace", EXPORT_PERFETTO, write_perfetto, true },
 	{ 0 },
 };
 
@@ -76,10 +84,14 @@ static int export_file(struct session *session, const struct format *format,
 }
 
 /* "run.html", or "run.steps-3-5.html". */
-static void name_file(const struct session *session, const struct findings_options *selection,
+static void name_file(const struct session *session, const struct export_request *request,
 		      const struct format *format, char name[NAME_MAX + 1])
 {
-	const char *capture = basename(session->captures.items[0]->path);
+	const struct findings_options *selection = &request->findings;
+	/* A capture's name may hold its host's. */
+	const char *capture = request->concealment == CONCEAL_ALL
+				      ? "redacted"
+				      : basename(session->captures.items[0]->path);
 	const char *suffix = strstr(capture, CAPTURE_SUFFIX);
 	char stem[MAX_STEM], steps[64] = "";
 
@@ -90,7 +102,7 @@ static void name_file(const struct session *session, const struct findings_optio
 	else if (selection->selects_steps)
 		snprintf(steps, sizeof(steps), ".steps-%" PRId64 "-%" PRId64, selection->first_step,
 			 selection->last_step);
-	snprintf(name, NAME_MAX + 1, "%s%s.%.8s", stem, steps, format->name);
+	snprintf(name, NAME_MAX + 1, "%s%s.%.8s", stem, steps, format->suffix);
 }
 
 static int export_into(struct session *session, const char *path,
@@ -105,7 +117,7 @@ static int export_into(struct session *session, const char *path,
 	for (const struct format *format = formats; format->name; format++) {
 		if (err || !(request->formats & format->bit))
 			continue;
-		name_file(session, &request->findings, format, name);
+		name_file(session, request, format, name);
 		err = format->write ? export_file(session, format, request, &folder, name)
 				    : rank_folders_write(session, &folder, request);
 	}
@@ -133,7 +145,7 @@ static int export_to_stdout(struct session *session, const struct format *format
 	int err;
 
 	if (!format || !format->streams)
-		return fail("only html or folded can go to stdout; give a path with -o");
+		return fail("only html, folded or perfetto can go to stdout; give a path with -o");
 	err = format->write(session, request, stdout);
 	return stdout_finish("the export") ?: err;
 }
@@ -150,7 +162,10 @@ int export_session(struct session *session, const char *output,
 		   const struct export_request *request)
 {
 	const struct format *single = NULL;
+	int err = session_conceal(session, request->concealment);
 
+	if (err)
+		return err;
 	for (const struct format *format = formats; format->name; format++) {
 		if (request->formats == format->bit && format->write)
 			single = format;
@@ -174,7 +189,8 @@ int export_capture(const char *path, const char *folder, const struct export_req
 	if (!err)
 		err = session_conclude(&session);
 	if (!err && request->formats)
-		err = export_into(&session, folder, request);
+		err = session_conceal(&session, request->concealment)
+			      ?: export_into(&session, folder, request);
 	session_free(&session);
 	return err;
 }
@@ -182,7 +198,7 @@ int export_capture(const char *path, const char *folder, const struct export_req
 unsigned export_format_named(const char *name)
 {
 	for (const struct format *format = formats; format->name; format++) {
-		if (strcasecmp(name, format->name) == 0)
+		if (strcasecmp(name, format->name) == 0 || strcasecmp(name, format->suffix) == 0)
 			return format->bit;
 	}
 	return 0;

@@ -1,6 +1,7 @@
 /* Writes exports where the user wants them. These functions tell their failures. */
 #pragma once
 
+#include "analysis/export/conceal.h"
 #include "analysis/export/folded.h"
 
 enum export_format {
@@ -8,6 +9,7 @@ enum export_format {
 	EXPORT_DB = 0x2,
 	EXPORT_HTML = 0x4,
 	EXPORT_FOLDED = 0x8,
+	EXPORT_PERFETTO = 0x10,
 };
 
 struct export_request {
@@ -15,6 +17,7 @@ struct export_request {
 	struct findings_options findings;
 	const char *worker_name; /* NULL: the host's name */
 	enum folded_weight weight;
+	enum concealment concealment;
 	bool is_mindspore;
 	bool pretty;
 	bool replaces;

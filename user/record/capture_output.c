@@ -85,14 +85,17 @@ static int create(struct capture_output *output)
 static int create_default(struct capture_output *output, const char *folder)
 {
 	time_t now = time(NULL);
-	char stamp[32], again[16] = "";
+	char stamp[32], again[16] = "", host[HOST_NAME_MAX + 1] = "";
 	int err = -EEXIST;
 
+	/* All hosts of a cluster may write into one folder, in the same second. */
+	gethostname(host, HOST_NAME_MAX);
+	host[strcspn(host, "./")] = '\0';
 	strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime(&now));
 	for (int try = 1; err == -EEXIST && try < MAX_NAME_TRIES; try++) {
-		snprintf(output->path, sizeof(output->path), "%s%smsprof-%s%s" CAPTURE_SUFFIX,
+		snprintf(output->path, sizeof(output->path), "%s%smsprof-%s-%s%s" CAPTURE_SUFFIX,
 			 folder, *folder && folder[strlen(folder) - 1] != '/' ? "/" : "", stamp,
-			 again);
+			 host, again);
 		err = create(output);
 		snprintf(again, sizeof(again), "-%d", try + 1);
 	}

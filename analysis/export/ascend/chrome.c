@@ -6,6 +6,13 @@
 
 /* Enough for any key with a number, or for an escaped character. */
 #define SLACK 160
+/*
+ * Perfetto reads a time as a double of microseconds, which since 1970 holds only quarters. It takes
+ * a whole one as it is, and rounds any other to 256 ns. With times that do not come through that
+ * unchanged, slices that touch would overlap, and it would drop them.
+ */
+#define WHOLE_WITHIN_NS 125
+#define GRID_NS 256
 
 static void flush(struct chrome *out)
 {
@@ -119,11 +126,25 @@ void chrome_begin(struct chrome *out, char phase, const char *prefix, const char
 	done(out, put_digits(put_key(out, "tid"), lane.tid));
 }
 
+static inline uint64_t on_grid(const struct chrome *out, uint64_t time_ns)
+{
+	uint64_t near_ns = (time_ns + out->epoch_offset_ns + GRID_NS / 2) / GRID_NS * GRID_NS;
+	uint64_t whole_ns = (near_ns + NS_PER_US / 2) / NS_PER_US * NS_PER_US;
+
+	return MAX(near_ns, whole_ns) - MIN(near_ns, whole_ns) < WHOLE_WITHIN_NS ? whole_ns
+										 : near_ns;
+}
+
+void chrome_duration(struct chrome *out, uint64_t start_ns, uint64_t end_ns)
+{
+	chrome_microseconds(out, "dur", on_grid(out, end_ns) - on_grid(out, start_ns));
+}
+
 void chrome_time(struct chrome *out, uint64_t time_ns)
 {
 	char *at = put(put_key(out, "ts"), "\"");
 
-	done(out, put(put_microseconds(at, time_ns + out->epoch_offset_ns), "\""));
+	done(out, put(put_microseconds(at, on_grid(out, time_ns)), "\""));
 }
 
 void chrome_text(struct chrome *out, const char *key, const char *text)

@@ -29,6 +29,7 @@ struct lane {
 void chrome_begin(struct chrome *out, char phase, const char *prefix, const char *name,
 		  struct lane lane);
 void chrome_time(struct chrome *out, uint64_t time_ns);
+void chrome_duration(struct chrome *out, uint64_t start_ns, uint64_t end_ns);
 /* Keys must be short, and need no escapes. */
 void chrome_text(struct chrome *out, const char *key, const char *text);
 void chrome_integer(struct chrome *out, const char *key, int64_t value);

@@ -19,6 +19,7 @@ struct writer {
 	struct json_out json;
 	struct map indexes; /* by communicator: its calls so far */
 	bool lists_p2p;
+	double step_ms; /* of the calls listed so far */
 	int err;
 };
 
@@ -31,6 +32,7 @@ static void write_call(struct writer *writer, const struct span *call)
 	uint64_t id = total && total->group ? profiling_id(total->group) : 0;
 	uint64_t *index = map_insert(&writer->indexes, call->arguments[1]);
 	struct json_out *json = &writer->json;
+	double mean_ms;
 	char key[128];
 
 	if (!total || !index) {
@@ -43,9 +45,10 @@ static void write_call(struct writer *writer, const struct span *call)
 	json_open(json, "Communication Time Info", '{');
 	json_integer(json, "Start Timestamp(us)",
 		     (int64_t)((call->start_ns + epoch_offset_ns(job->trace)) / NS_PER_US));
-	json_number(json, "Elapse Time(ms)",
-		    fmax(collective_elapsed_ns(all, total), 0) / (double)MAX(total->count, 1) /
-			    NS_PER_MS);
+	mean_ms = fmax(collective_elapsed_ns(all, total), 0) / (double)MAX(total->count, 1) /
+		  NS_PER_MS;
+	writer->step_ms += mean_ms;
+	json_number(json, "Elapse Time(ms)", mean_ms);
 	json_close(json, '}');
 	json_raw(json, "Communication Bandwidth Info", "{}");
 	json_text(json, "Group Name", total->group);
@@ -75,6 +78,16 @@ static int write_step(struct writer *writer, const char *key, struct interval st
 		writer->lists_p2p = p2p;
 		json_open(&writer->json, p2p ? "p2p" : "collective", '{');
 		err = err ?: findings_walk(writer->findings, step, write_calls, writer);
+		/* msprof-analyze fails without this entry. */
+		if (!p2p) {
+			json_open(&writer->json, "Total Op Info", '{');
+			json_open(&writer->json, "Communication Time Info", '{');
+			json_number(&writer->json, "Elapse Time(ms)", writer->step_ms);
+			json_close(&writer->json, '}');
+			json_raw(&writer->json, "Communication Bandwidth Info", "{}");
+			json_close(&writer->json, '}');
+		}
+		writer->step_ms = 0;
 		json_close(&writer->json, '}');
 	}
 	json_close(&writer->json, '}');

@@ -6,6 +6,10 @@
 #define PID_SHIFT 10
 #define PLACE_SHIFT 5
 #define HOST_DEVICE 31U
+/* A thread id has 22 bits. */
+#define ROW_SHIFT 22
+#define MOST_ROWS 511
+#define MOST_OUTER_RANGES 16384
 
 static const char *const process_names[PROCESSES] = {
 	[PROCESS_PYTHON] = "Python",
@@ -139,7 +143,58 @@ struct lane lane_of_thread(struct lanes *lanes, enum process_lane process,
 	return lane;
 }
 
+static bool take_if_nested(struct lanes *lanes, uint32_t number, struct interval range)
+{
+	interval_list *outer = map_pointer(&lanes->nests, number);
+	size_t kept;
+
+	if (!outer) {
+		outer = calloc(1, sizeof(*outer));
+		if (!outer || map_set(&lanes->nests, number, (uintptr_t)outer)) {
+			free(outer);
+			lanes->out->err = -ENOMEM;
+			return true;
+		}
+	}
+	for (kept = outer->count; kept && outer->items[kept - 1].start_ns >= range.start_ns;)
+		kept--;
+	if ((kept && outer->items[kept - 1].end_ns > range.start_ns) ||
+	    (outer->count && VEC_BACK(*outer).end_ns > range.end_ns))
+		return false;
+	outer->count = kept;
+	/* Joined, the oldest may send a long range to another lane, but never let it overlap. */
+	if (outer->count == MOST_OUTER_RANGES) {
+		outer->items[MOST_OUTER_RANGES / 2].start_ns = outer->items[0].start_ns;
+		VEC_DROP_FRONT(*outer, MOST_OUTER_RANGES / 2);
+	}
+	lanes->out->err = lanes->out->err ?: VEC_PUSH(*outer, range);
+	return true;
+}
+
+struct lane lane_of_range(struct lanes *lanes, const struct thread *thread, struct interval range)
+{
+	struct sentence name;
+	uint32_t row = 0;
+
+	while (range.start_ns < range.end_ns && row < MOST_ROWS &&
+	       !take_if_nested(lanes, row << ROW_SHIFT | thread->tid, range))
+		row++;
+	if (!row)
+		return lane_of_thread(lanes, PROCESS_MSTX, thread);
+	name = (struct sentence){ 0 };
+	say(&name, "Thread %u %s, row %u", thread->tid,
+	    thread_name(lanes->job->trace, thread->index), row + 1);
+	return lane_called(lanes, PROCESS_MSTX, row << ROW_SHIFT | thread->tid, name.text);
+}
+
 void lanes_free(struct lanes *lanes)
 {
+	MAP_FOR(slot, lanes->nests) {
+		interval_list *outer = map_pointer(&lanes->nests, slot->key);
+
+		VEC_FREE(*outer);
+		free(outer);
+	}
+	map_free(&lanes->nests);
 	map_free(&lanes->named);
 }

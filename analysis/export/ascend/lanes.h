@@ -29,6 +29,7 @@ struct lanes {
 	struct chrome *out;
 	const struct job *job;
 	struct map named;
+	struct map nests; /* by lane of ranges: an interval_list of its outermost ones */
 	uint32_t named_processes;
 	uint64_t recent_key;
 };
@@ -37,6 +38,8 @@ struct lanes {
 struct lane lane_of_process(struct lanes *lanes, enum process_lane process);
 struct lane lane_of_thread(struct lanes *lanes, enum process_lane process,
 			   const struct thread *thread);
+/* Ranges that overlap without nesting need lanes of their own. They must come by their ends. */
+struct lane lane_of_range(struct lanes *lanes, const struct thread *thread, struct interval range);
 struct lane lane_called(struct lanes *lanes, enum process_lane process, uint32_t number,
 			const char *name);
 /* "CPU 3" */

@@ -32,7 +32,7 @@ static void begin_slice(struct view *view, const struct item *item, struct lane 
 
 	chrome_begin(out, 'X', prefix, name, lane);
 	chrome_time(out, item->start_ns);
-	chrome_microseconds(out, "dur", item->end_ns - item->start_ns);
+	chrome_duration(out, item->start_ns, item->end_ns);
 	if (category)
 		chrome_text(out, "cat", category);
 	chrome_args(out);
@@ -123,8 +123,10 @@ static void draw_ioctl(struct view *view, const struct item *item)
 
 static void draw_mark(struct view *view, const struct item *item)
 {
-	draw_slice(view, item, own_lane(view, PROCESS_MSTX, item), "mstx",
-		   text_of(view, item->name));
+	draw_slice(view, item,
+		   lane_of_range(&view->lanes, item->thread,
+				 (struct interval){ item->start_ns, item->end_ns }),
+		   "mstx", text_of(view, item->name));
 }
 
 static void draw_state(struct view *view, const struct item *item)
@@ -268,9 +270,10 @@ int ascend_trace_view(const struct ascend_rank *rank, FILE *out)
 	view->out.file = out;
 	view->out.epoch_offset_ns = epoch_offset_ns(job->trace);
 	view->out.pretty = rank->pretty;
-	err = scene_walk(rank->findings,
-			 &(struct item_visitor){ ALL_ITEMS & ~(1U << ITEM_ESTIMATED_TASK),
-						 &view->labels, draw, view });
+	err = scene_walk(
+		rank->findings,
+		&(struct item_visitor){ ALL_ITEMS & ~(1U << ITEM_ESTIMATED_TASK | 1U << ITEM_STACK),
+					&view->labels, draw, view });
 	if (!err)
 		err = chrome_finish(&view->out);
 	labels_free(&view->labels);

@@ -220,8 +220,8 @@ int fill_timeline(struct filler *filler)
 	filler->calls = 0;
 	err = filler->thread_seen && filler->kernel_texts
 		      ? scene_walk(filler->findings,
-				   &(struct item_visitor){ ALL_ITEMS, &filler->labels, add_item,
-							   filler })
+				   &(struct item_visitor){ ALL_ITEMS & ~(1U << ITEM_STACK),
+							   &filler->labels, add_item, filler })
 		      : -ENOMEM;
 	filler->last_connection += job->sent + filler->calls;
 	if (!err)

@@ -43,6 +43,44 @@ static void write_stack(const struct job *job, const struct slice *slice, double
 	json_close(json, ']');
 }
 
+static int by_time(const void *a, const void *b)
+{
+	return COMPARE((*(const struct stack_total *const *)b)->ns,
+		       (*(const struct stack_total *const *)a)->ns);
+}
+
+/* In the same form, with the thread in place of the cause. */
+static int write_all_time(const struct findings *findings, struct json_out *json)
+{
+	const struct trace *trace = findings->job->trace;
+	VEC(const struct stack_total *) totals = { 0 };
+	char thread[CULPRIT_SIZE];
+	int err = 0;
+
+	VEC_FOR(total, findings->profile.stacks) {
+		if (!err && total->ns > 0)
+			err = VEC_PUSH(totals, total);
+	}
+	VEC_SORT(totals, by_time);
+	json_open(json, "allStacks", '[');
+	for (size_t i = 0; i < MIN(totals.count, SHOWN_STACKS); i++) {
+		const struct stack_total *total = totals.items[i];
+
+		thread_describe(findings->job, total->thread, thread);
+		json_open(json, NULL, '[');
+		json_number(json, NULL, round(total->ns) / NS_PER_US);
+		json_text(json, NULL, thread);
+		stack_write_json(trace, NULL, total->stack, json);
+		json_text(json, NULL, trace_text(trace, total->function));
+		json_close(json, ']');
+	}
+	json_close(json, ']');
+	json_integer(json, "allStacksLeftOut",
+		     (int64_t)(totals.count - MIN(totals.count, SHOWN_STACKS)));
+	VEC_FREE(totals);
+	return err;
+}
+
 int flame_write(struct findings *findings, struct json_out *json)
 {
 	struct blame_table stacks = { 0 };
@@ -68,5 +106,5 @@ int flame_write(struct findings *findings, struct json_out *json)
 	json_close(json, ']');
 	json_integer(json, "stacksLeftOut", (int64_t)left_out);
 	blame_table_free(&stacks);
-	return err;
+	return err ?: write_all_time(findings, json);
 }

@@ -5,6 +5,8 @@
 #include "analysis/export/html/plan.h"
 #include "analysis/export/html/summary.h"
 #include "analysis/export/html/timeline.h"
+#include "analysis/export/scene/scene.h"
+#include "analysis/ranks/ranks.h"
 #include "analysis/report/ranks.h"
 
 /* Enough to deflate well, and few enough to open within a frame or two. */
@@ -46,17 +48,22 @@ static int write_timeline_parcel(struct job_export *job, size_t *next, FILE *out
 	return parcel_close(&parcel, err, id, out);
 }
 
+/* The page's numbers cannot hold a time since 1970. */
+static uint64_t session_origin_ns(const struct session *session)
+{
+	return common_offset_ns(session, 0) + session->jobs.items[0]->job->trace->first_ns;
+}
+
 static int write_job(struct session *session, size_t number, struct json_out *json, FILE *out)
 {
 	struct findings *findings = session->jobs.items[number];
 	struct job_export job = { .number = number };
 	int err = plan_make(session, findings, &job.plan);
 
-	timeline_writer_init(&job.writer, findings);
+	err = err ?: timeline_writer_init(&job.writer, findings, &job.plan);
 	json_open(json, NULL, '{');
-	summary_write(findings, json);
-	if (!err)
-		err = flame_write(findings, json);
+	err = err ?: summary_write(findings, common_offset_ns(session, number) - session_origin_ns(session), json) ?: flame_write(findings, json);
+	json_bool(json, "linedUp", session->ranks->all.items[number].is_lined_up);
 	json_integer(json, "typical", (int64_t)job.plan.typical);
 	json_integer(json, "threadsLeftOut", (int64_t)job.writer.threads_left_out);
 	json_open(json, "allowances", '[');
@@ -85,7 +92,7 @@ static int write_conclusion(const struct session *session, struct json_out *json
 
 	if (!file)
 		return -ENOMEM;
-	ranks_print(session, file);
+	ranks_print(session, &(struct report_options){ .is_verbose = true }, file);
 	err = fclose(file) || !text ? -ENOMEM : 0;
 	if (!err)
 		json_text(json, "conclusion", text);
@@ -95,7 +102,13 @@ static int write_conclusion(const struct session *session, struct json_out *json
 
 static void write_session(const struct session *session, struct json_out *json)
 {
+	const struct findings *culprit = ranks_culprit(session);
+
 	json_text(json, "version", MSPROF_VERSION);
+	VEC_FOR(job, session->jobs) {
+		if (*job == culprit)
+			json_integer(json, "culprit", job - session->jobs.items);
+	}
 	json_bool(json, "complete", session->complete);
 	json_integer(json, "lostEvents", (int64_t)session->lost_events);
 	json_open(json, "kinds", '[');

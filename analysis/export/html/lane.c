@@ -6,6 +6,8 @@ const char *cell_kind_name(unsigned kind)
 		[CELL_WAITING] = "waiting",	  [CELL_MEASURED] = "measured",
 		[CELL_ESTIMATED] = "estimated",	  [CELL_LAUNCH] = "launch",
 		[CELL_COLLECTIVE] = "collective", [CELL_CALL] = "call",
+		[CELL_KERNEL] = "kernel",	  [CELL_FRAME] = "frame",
+		[CELL_RANGE] = "range",
 	};
 
 	return kind < CAUSES ? cause_name(kind) : names[kind];

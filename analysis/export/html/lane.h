@@ -11,6 +11,9 @@ enum cell_kind {
 	CELL_LAUNCH, /* the subject is an op */
 	CELL_COLLECTIVE, /* likewise */
 	CELL_CALL,
+	CELL_KERNEL, /* in these three, the subject and the stack are labels */
+	CELL_FRAME,
+	CELL_RANGE,
 	CELL_KINDS,
 };
 

@@ -3,6 +3,9 @@
 #include <math.h>
 
 #include "analysis/report/code.h"
+#include "analysis/report/device.h"
+#include "analysis/report/parts.h"
+#include "analysis/report/steps.h"
 #include "analysis/report/waits.h"
 #include "analysis/report/wording.h"
 #include "analysis/verdict/step_columns.h"
@@ -146,10 +149,13 @@ static void write_cause_columns(const struct findings *findings, struct json_out
 #define WRITE_COUNTS(name, value) WRITE_COLUMN(json, name, findings, json_integer, value);
 #define WRITE_TIMES(name, value) WRITE_COLUMN(json, name, findings, write_us, (double)(value));
 
-static void write_steps(const struct findings *findings, struct json_out *json)
+static void write_steps(const struct findings *findings, uint64_t offset_ns, struct json_out *json)
 {
 	json_open(json, "steps", '{');
 	WRITE_COLUMN(json, "index", findings, json_integer, step->index);
+	WRITE_COLUMN(json, "start", findings, write_us,
+		     (double)(int64_t)(step->start_ns + offset_ns));
+	WRITE_COLUMN(json, "kind", findings, json_integer, step->kind);
 	WRITE_COLUMN(json, "active", findings, write_us, (double)step_active_ns(step));
 	WRITE_COLUMN(json, "noWork", findings, write_us, (double)step->host_ns[CAUSE_NO_WORK]);
 	STEP_COLUMNS(NO_COLUMN, WRITE_TIMES, NO_COLUMN)
@@ -162,11 +168,15 @@ static void write_steps(const struct findings *findings, struct json_out *json)
 	json_close(json, '}');
 }
 
-void summary_write(const struct findings *findings, struct json_out *json)
+int summary_write(const struct findings *findings, uint64_t offset_ns, struct json_out *json)
 {
 	write_figures(findings, json);
 	write_causes(findings, json);
 	write_operators(findings, json);
 	write_waits(findings, json);
-	write_steps(findings, json);
+	write_steps(findings, offset_ns, json);
+	/* These are as in the report's JSON, in nanoseconds. */
+	device_write_json(findings, NULL, json);
+	step_kinds_write_json(findings, json);
+	return memory_write_json(findings, json) ?: collectives_write_json(findings, json) ?: ranges_write_json(findings, json) ?: data_write_json(findings, json) ?: network_write_json(findings, json);
 }

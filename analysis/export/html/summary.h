@@ -5,4 +5,5 @@
 #include "analysis/verdict/findings.h"
 
 /* Adds keys to an open object. */
-void summary_write(const struct findings *findings, struct json_out *json);
+/* `offset_ns` takes its times to the clock that all jobs share. */
+int summary_write(const struct findings *findings, uint64_t offset_ns, struct json_out *json);

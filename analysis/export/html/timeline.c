@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/job/curves.h"
 #include "analysis/support/sentence.h"
 #include "analysis/verdict/moments.h"
 
@@ -24,7 +25,16 @@ static void choose_thread(struct timeline_writer *writer, uint32_t thread)
 		writer->threads_left_out++;
 }
 
-void timeline_writer_init(struct timeline_writer *writer, struct findings *findings)
+/* PyTorch starts a backward thread for every device of the host, and most never run. */
+static bool has_run(const struct findings *findings, uint32_t thread)
+{
+	return findings->job->trace->threads.items[thread]->submits ||
+	       (thread < findings->profile.threads.count &&
+		findings->profile.threads.items[thread].samples);
+}
+
+int timeline_writer_init(struct timeline_writer *writer, struct findings *findings,
+			 const struct plan *plan)
 {
 	const struct trace *trace = findings->job->trace;
 	const struct thread_view *views = findings->threads.views;
@@ -32,8 +42,13 @@ void timeline_writer_init(struct timeline_writer *writer, struct findings *findi
 	*writer = (struct timeline_writer){ .findings = findings };
 	choose_thread(writer, findings->threads.producer);
 	for (uint32_t thread = 1; thread < trace->threads.count; thread++) {
-		if (views[thread].on_path)
+		if (views[thread].on_path && has_run(findings, thread))
 			choose_thread(writer, thread);
+	}
+	VEC_FOR(blame, findings->culprits.blames) {
+		if (views[blame->thread].on_path && !has_run(findings, blame->thread) &&
+		    writer->thread_count < THREAD_LANES)
+			choose_thread(writer, blame->thread);
 	}
 	VEC_FOR(blame, findings->culprits.blames) {
 		uint32_t thread = blame->slice.subject;
@@ -48,20 +63,26 @@ void timeline_writer_init(struct timeline_writer *writer, struct findings *findi
 		if (!owner || owner == findings->job)
 			choose_thread(writer, thread);
 	}
+	return named_lanes_fill(findings, plan, &writer->named);
 }
 
 void timeline_writer_free(struct timeline_writer *writer)
 {
+	named_lanes_free(&writer->named);
 	for (size_t i = 0; i < LANES; i++)
 		VEC_FREE(writer->lanes[i].cells);
 }
 
-static void write_cell_texts(struct json_out *json, const struct job *job,
-			     const struct slice *slice)
+static void write_cell_texts(const struct timeline_writer *writer, const struct slice *slice)
 {
+	const struct job *job = writer->findings->job;
+	struct json_out *json = writer->json;
 	char text[CULPRIT_SIZE];
 
-	if (slice->cause == CELL_LAUNCH || slice->cause == CELL_COLLECTIVE) {
+	if (slice->cause >= (unsigned)CELL_KERNEL) {
+		json_text(json, NULL, labels_text(&writer->named.labels, slice->subject));
+		json_text(json, NULL, labels_text(&writer->named.labels, slice->python_stack));
+	} else if (slice->cause == CELL_LAUNCH || slice->cause == CELL_COLLECTIVE) {
 		json_text(json, NULL, op_name(job, slice->subject, text));
 	} else if (slice->subject_type != SUBJECT_NONE || slice->python_stack) {
 		culprit_describe(job, slice, text);
@@ -95,7 +116,7 @@ static void write_lane(struct timeline_writer *writer, struct lane *lane, const 
 		json_integer(json, NULL, cell->merged);
 		json_integer(json, NULL, llround(cell->value));
 		if (!cell->merged)
-			write_cell_texts(json, writer->findings->job, &cell->slice);
+			write_cell_texts(writer, &cell->slice);
 		json_close(json, ']');
 		at_us = end_us;
 	}
@@ -280,7 +301,11 @@ static int write_series(struct timeline_writer *writer, const struct device *dev
 			value->value);
 	}
 	lane_reduce(lane, writer->allowance);
-	say(&name, "%u %s %s", device->id, series->name, counter_origin_name(series->origin));
+	if (device->id == HOST_DEVICE)
+		say(&name, "%s polled", series->name);
+	else
+		say(&name, "%s NPU %u, %s", series->name, device->id,
+		    counter_origin_name(series->origin));
 	write_lane(writer, lane, "counter", name.text);
 	return err;
 }
@@ -288,12 +313,20 @@ static int write_series(struct timeline_writer *writer, const struct device *dev
 static int write_counters(struct timeline_writer *writer)
 {
 	static const char *const names[] = {
-		COUNTER_AICORE,	  COUNTER_VECTOR,    COUNTER_HBM_USED,
-		COUNTER_HBM_READ, COUNTER_HBM_WRITE, COUNTER_PCIE_H2D,
-		COUNTER_PCIE_D2H, COUNTER_HCCS_TX,   COUNTER_HCCS_RX,
+		COUNTER_AICORE,	   COUNTER_VECTOR,   COUNTER_HBM_USED, COUNTER_HBM_READ,
+		COUNTER_HBM_WRITE, COUNTER_PCIE_H2D, COUNTER_PCIE_D2H, COUNTER_HCCS_TX,
+		COUNTER_HCCS_RX,   COUNTER_NIC_TX,   COUNTER_NIC_RX,   COUNTER_ROCE_RETRIES,
 	};
+	static const char *const curve_names[] = { CURVE_TENSORS,   CURVE_RESERVED,
+						   CURVE_HOST_CPU,  CURVE_JOB_MEMORY,
+						   CURVE_HOST_READ, CURVE_HOST_RX };
+	const struct device *curves = findings_curves(writer->findings);
 	int err = 0;
 
+	for (size_t i = 0; !err && i < ARRAY_SIZE(curve_names); i++) {
+		if (device_series(curves, curve_names[i]))
+			err = write_series(writer, curves, device_series(curves, curve_names[i]));
+	}
 	VEC_FOR(device, writer->findings->counters.devices) {
 		for (size_t i = 0; !err && i < ARRAY_SIZE(names); i++) {
 			const struct series *series = device_series(device, names[i]);
@@ -335,6 +368,28 @@ static void write_threads(struct timeline_writer *writer)
 	}
 }
 
+static void write_named_lane(struct timeline_writer *writer, struct lane *lane, const char *type,
+			     const char *name)
+{
+	lane_reduce(lane, writer->allowance);
+	write_lane(writer, lane, type, name);
+}
+
+static void write_named(struct timeline_writer *writer, const struct step *step)
+{
+	const struct findings *findings = writer->findings;
+	struct lane *own = map_pointer(&writer->named.by_step, step - findings->steps.items);
+
+	if (!own)
+		return;
+	write_named_lane(writer, &own[NAMED_KERNELS], "kernels",
+			 findings->task_times.tasks.count ? "Kernels" : "Kernels (estimated)");
+	for (size_t row = RANGE_ROWS; row--;)
+		write_named_lane(writer, &own[NAMED_RANGES + row], "ranges", "Ranges");
+	write_named_lane(writer, &own[NAMED_LINES], "frames", "Python line (sampled)");
+	write_named_lane(writer, &own[NAMED_FUNCTIONS], "frames", "What it called (sampled)");
+}
+
 int timeline_write(struct timeline_writer *writer, const struct step *step, size_t allowance,
 		   struct json_out *json)
 {
@@ -361,6 +416,7 @@ int timeline_write(struct timeline_writer *writer, const struct step *step, size
 		write_lane(writer, &writer->lanes[i], job_lanes[i].type, job_lanes[i].name);
 	err = err ?: write_counters(writer);
 	write_threads(writer);
+	write_named(writer, step);
 	json_close(json, ']');
 	return err;
 }

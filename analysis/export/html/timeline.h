@@ -1,7 +1,7 @@
 /* The lanes of one step. */
 #pragma once
 
-#include "analysis/export/html/lane.h"
+#include "analysis/export/html/named_lanes.h"
 #include "analysis/support/json_out.h"
 #include "analysis/verdict/findings.h"
 
@@ -21,6 +21,7 @@ enum {
 
 struct timeline_writer {
 	struct findings *findings;
+	struct named_lanes named;
 	uint32_t threads[THREAD_LANES];
 	size_t thread_count, threads_left_out;
 	/* Of the step in hand. */
@@ -29,8 +30,9 @@ struct timeline_writer {
 	struct lane lanes[LANES];
 };
 
-/* Chooses the threads that get a lane. */
-void timeline_writer_init(struct timeline_writer *writer, struct findings *findings);
+/* Chooses the threads that get a lane. Free the writer in any case. */
+int timeline_writer_init(struct timeline_writer *writer, struct findings *findings,
+			 const struct plan *plan);
 void timeline_writer_free(struct timeline_writer *writer);
 /* Writes an array of lanes, each reduced to about `allowance` cells. */
 int timeline_write(struct timeline_writer *writer, const struct step *step, size_t allowance,

@@ -1,4 +1,5 @@
 #include "analysis/export/scene/stage.h"
+#include "analysis/ranks/ranks.h"
 
 /* These are not in the history, so no window need be loaded for them. */
 #define LASTING_ITEMS (1U << ITEM_STEP | 1U << ITEM_LOSS | 1U << ITEM_COUNTER)
@@ -193,6 +194,7 @@ static void show_kinds(struct stage *stage, unsigned kinds)
 		[ITEM_TASK] = show_tasks,
 		[ITEM_ESTIMATED_TASK] = show_estimated_tasks,
 		[ITEM_COUNTER] = show_counters,
+		[ITEM_STACK] = show_stacks,
 	};
 
 	for (int kind = 0; !stage->err && kind < ITEM_KINDS; kind++) {
@@ -257,4 +259,14 @@ int scene_walk(struct findings *findings, const struct item_visitor *visitor)
 uint64_t epoch_offset_ns(const struct trace *trace)
 {
 	return property_number(trace_property(trace, PROPERTY_EPOCH_OFFSET), 0);
+}
+
+uint64_t common_offset_ns(const struct session *session, size_t job)
+{
+	const struct rank *rank = &session->ranks->all.items[job];
+
+	return rank->leader && rank->is_lined_up
+		       ? epoch_offset_ns(rank->leader->findings->job->trace) -
+				 (uint64_t)rank->offset_ns
+		       : epoch_offset_ns(rank->findings->job->trace);
 }

@@ -3,6 +3,7 @@
 
 #include "analysis/export/scene/bands.h"
 #include "analysis/export/scene/labels.h"
+#include "analysis/verdict/session.h"
 
 enum item_kind {
 	ITEM_STEP,
@@ -19,6 +20,7 @@ enum item_kind {
 	ITEM_TASK, /* a submission, as the device ran it */
 	ITEM_ESTIMATED_TASK, /* where the device timed none; it lasts the mean of its kind */
 	ITEM_COUNTER,
+	ITEM_STACK, /* where a thread was in Python; those of one thread come in order */
 	ITEM_KINDS,
 };
 
@@ -41,6 +43,7 @@ struct item {
 		enum cause cause; /* of a state */
 		const struct thread *waker;
 		uint16_t cpu;
+		uint32_t stack;
 		struct {
 			uint16_t id, pending;
 		} queue;
@@ -67,3 +70,5 @@ int scene_walk(struct findings *findings, const struct item_visitor *visitor);
 struct interval scene_extent(const struct findings *findings);
 /* Add it to a time of the capture to get the vendor's clock, nanoseconds since 1970. */
 uint64_t epoch_offset_ns(const struct trace *trace);
+/* The same, but as its group's first rank counts, if their collectives line the two up. */
+uint64_t common_offset_ns(const struct session *session, size_t job);

@@ -51,3 +51,6 @@ void show_cpu_runs(struct stage *stage);
 void show_tasks(struct stage *stage);
 void show_estimated_tasks(struct stage *stage);
 void show_counters(struct stage *stage);
+
+/* In stacks.c. */
+void show_stacks(struct stage *stage);

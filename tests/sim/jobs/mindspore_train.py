@@ -70,7 +70,7 @@ class Compiled(nn.Cell):
         super().__init__()
         self.model = model
 
-    @mindspore.jit
+    @mindspore.jit  # type: ignore[untyped-decorator]
     def construct(self, x: Any) -> Any:
         return self.model(x)
 

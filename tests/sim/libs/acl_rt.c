@@ -263,7 +263,7 @@ int aclrtReserveMemAddress(uint64_t *address, size_t bytes)
 {
 	static _Atomic uint64_t reserved = DEVICE_MEMORY_END;
 
-	*address = (reserved -= bytes);
+	*address = atomic_fetch_sub(&reserved, bytes) - bytes;
 	return 0;
 }
 

@@ -44,7 +44,7 @@ function ticks(from, to, wanted) {
 
 // The visible part of a chart's horizontal axis, and the gestures that change it.
 class Viewport {
-  // `chart` has draw(), describe(at, y) and optionally choose(at).
+  // `chart` has draw(), describe(at, y) and optionally choose(at, y).
   constructor(canvas, resetButton, left, leastSpan, chart) {
     Object.assign(this, { canvas, resetButton, left, leastSpan, chart });
     resetButton.onclick = canvas.ondblclick = () => this.show(0, this.whole);
@@ -116,7 +116,7 @@ class Viewport {
       this.show(Math.min(...ends), Math.max(...ends));
     } else {
       this.redraw();
-      this.chart.choose?.(ends[0]);
+      this.chart.choose?.(ends[0], event.offsetY);
     }
   }
 

@@ -14,8 +14,8 @@ function element(tag, className, ...children) {
 }
 
 async function openParcel(id) {
-  const bytes = Uint8Array.from(atob(document.getElementById(id).text), (c) => c.charCodeAt(0));
-  const inflated = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+  const packed = Uint8Array.from(atob(document.getElementById(id).text), (c) => c.charCodeAt(0));
+  const inflated = new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate"));
   return new Response(inflated).json();
 }
 

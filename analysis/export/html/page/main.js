@@ -5,6 +5,7 @@ class Report {
     this.summary = summary;
     this.jobs = summary.jobs.map((job, number) => ({ ...job, number }));
     this.timeline = new Timeline(summary.kinds);
+    this.together = new RankTimeline(this.jobs, summary.kinds, (job) => this.chooseJob(job));
     this.chart = new StepChart(async (step) => {
       await this.chooseStep(step);
       $("#timeline").scrollIntoView({ block: "nearest" });
@@ -26,15 +27,9 @@ class Report {
     };
     onkeydown = (event) => {
       const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-      if (direction && !event.altKey && event.target !== choice) this.walk(direction);
+      if (direction && !event.altKey && !event.target.matches("select, input")) this.walk(direction);
     };
     onresize = matchMedia("(prefers-color-scheme: dark)").onchange = () => this.redraw();
-  }
-
-  // The job that most needs a look: a stuck one, else the most starved.
-  get worst() {
-    const trouble = (job) => (job.verdict === "stuck" ? 2 : job.starvedShare);
-    return this.jobs.reduce((worst, job) => (trouble(job) > trouble(worst) ? job : worst));
   }
 
   async chooseJob(job) {
@@ -50,9 +45,13 @@ class Report {
     showWaits(job);
     showFlame(job);
     showOperators(job);
+    showParts(job);
     this.showRanks();
     $("#steps").hidden = $("#timeline").hidden = !job.steps.index.length;
-    if (!job.steps.index.length) return;
+    if (!job.steps.index.length) {
+      $("#together").hidden = true;
+      return;
+    }
     this.chart.show(job);
     await this.chooseStep(sameStep < 0 ? job.typical : sameStep);
   }
@@ -69,7 +68,7 @@ class Report {
     $("#step-previous").disabled = this.neighbour(-1) === undefined;
     $("#step-next").disabled = this.neighbour(1) === undefined;
     this.chart.mark(step);
-    await this.timeline.show(this.job, step);
+    await Promise.all([this.timeline.show(this.job, step), this.together.show(this.job, step)]);
   }
 
   // The nearest step with a timeline.
@@ -91,6 +90,7 @@ class Report {
     if (!this.job.steps.index.length) return;
     this.chart.view.redraw();
     this.timeline.view.redraw();
+    if (!$("#together").hidden) this.together.view.redraw();
   }
 }
 
@@ -103,7 +103,7 @@ async function start() {
   showText($("#status"), summary.jobs.length ? "" : "No NPU job was recorded.");
   if (!summary.jobs.length) return;
   const report = new Report(summary);
-  await report.chooseJob(report.worst);
+  await report.chooseJob(report.jobs[summary.culprit]);
 }
 
 try {

@@ -13,14 +13,15 @@ function unpackLane(lane, kinds) {
   });
   const peak = largest(cells.map(({ value }) => value));
   if (lane.type !== "counter") return { ...lane, cells, peak };
-  const [device, name, origin] = lane.name.split(" ");
+  const [name, ...source] = lane.name.split(" ");
   const full = name.endsWith("_percent") && 100;
-  return { ...lane, cells, peak, full, name, source: `NPU ${device}, ${origin}` };
+  return { ...lane, cells, peak, full, name, source: source.join(" ") };
 }
 
 // A counter's name ends in its unit.
 function counterValue(lane, value) {
   if (lane.full) return `${value}%`;
+  if (!lane.name.includes("_bytes")) return `${count(value)}/s`;
   const power = clamp(Math.floor(Math.log10(value) / 3), 0, 4);
   const unit = ["B", "kB", "MB", "GB", "TB"][power] + (lane.name.endsWith("_per_s") ? "/s" : "");
   return `${Number((value / 1000 ** power).toPrecision(3))} ${unit}`;
@@ -72,6 +73,12 @@ const STATE_LANE = {
 
 const nameText = (cell, noun) => (cell.merged ? `${count(cell.merged)} ${noun}` : cell.subject);
 
+const namedLane = (noun) => ({
+  height: 20,
+  draw: (pen, cell, place) => drawSpan(pen, cell.kind, nameText(cell, noun), place),
+  describe: (cell) => [nameText(cell, noun), cell.where && `in ${cell.where}`],
+});
+
 // A submission is an instant, at the end of its cell.
 function drawSubmission(pen, cell, place) {
   const { x, y, width, height, cutOff } = place;
@@ -87,6 +94,7 @@ function drawSubmission(pen, cell, place) {
 // In the order in which they are drawn.
 const LANE_TYPES = {
   device: { height: 28, draw: drawDevice, describe: describeDevice },
+  kernels: namedLane("kernels"),
   communication: {
     height: 20,
     draw: (pen, _, place) => drawSpan(pen, "collective", "collective", place),
@@ -104,11 +112,9 @@ const LANE_TYPES = {
     describe: (cell) =>
       [nameText(cell, "submissions"), !cell.merged && "sent at the end of this stretch"],
   },
-  calls: {
-    height: 20,
-    draw: (pen, cell, place) => drawSpan(pen, cell.kind, nameText(cell, "calls"), place),
-    describe: (cell) => [nameText(cell, "calls"), cell.where && `in ${cell.where}`],
-  },
+  calls: namedLane("calls"),
+  ranges: namedLane("ranges"),
+  frames: namedLane("frames"),
   path: STATE_LANE,
   thread: STATE_LANE,
   counter: {
@@ -119,6 +125,25 @@ const LANE_TYPES = {
   },
 };
 
+function drawTimeAxis(pen, view, height) {
+  for (const time of ticks(view.from, view.to, view.width / 110)) {
+    const x = Math.round(view.x(time));
+    box(pen, "line", x, 2, 1, height);
+    if (x + 50 < view.left + view.width) label(pen, time ? duration(time, 9) : "0", x + 5, 9);
+  }
+}
+
+// Each job keeps its latest parcel.
+async function loadLanes(job, step, kinds) {
+  const first = job.parcels.findLast((start) => start <= step);
+  const id = `timelines-${job.number}-${first}`;
+  if (job.parcel?.id !== id) job.parcel = { id, steps: openParcel(id) };
+  const lanes = (await job.parcel.steps)[step - first] ?? [];
+  const order = Object.keys(LANE_TYPES);
+  return lanes.map((lane) => unpackLane(lane, kinds))
+    .sort((a, b) => order.indexOf(a.type) - order.indexOf(b.type));
+}
+
 class Timeline {
   constructor(kinds) {
     this.kinds = kinds;
@@ -128,19 +153,9 @@ class Timeline {
     this.lanes = [];
   }
 
-  async load(job, step) {
-    const first = job.parcels.findLast((start) => start <= step);
-    const id = `timelines-${job.number}-${first}`;
-    if (this.parcel?.id !== id) this.parcel = { id, steps: openParcel(id) };
-    const lanes = (await this.parcel.steps)[step - first] ?? [];
-    const order = Object.keys(LANE_TYPES);
-    return lanes.map((lane) => unpackLane(lane, this.kinds))
-      .sort((a, b) => order.indexOf(a.type) - order.indexOf(b.type));
-  }
-
   async show(job, step) {
     const request = (this.request = {});
-    const lanes = await this.load(job, step);
+    const lanes = await loadLanes(job, step, this.kinds);
     if (request !== this.request) return;
     this.lanes = lanes;
     this.height = TIMELINE.top;
@@ -160,6 +175,7 @@ class Timeline {
     const counted = Object.entries(counts).filter(([, values]) => values[step]);
     $("#timeline h2").textContent = `${capital(stepWord(job))} ${index[step]}`;
     $("#step-facts").textContent = [
+      ...(job.step_kinds.length > 1 ? [job.step_kinds[job.steps.kind[step]].name] : []),
       duration(active[step]),
       `starved ${about(job)}${duration(starved[step])}`,
       ...counted.map(([name, values]) => `${name} ${count(values[step])}`),
@@ -196,11 +212,7 @@ class Timeline {
     const { view } = this;
     if (!this.lanes.length) return;
     const pen = penFor(this.canvas, this.height);
-    for (const time of ticks(view.from, view.to, view.width / 110)) {
-      const x = Math.round(view.x(time));
-      box(pen, "line", x, 2, 1, this.height);
-      if (x + 50 < view.left + view.width) label(pen, time ? duration(time, 9) : "0", x + 5, 9);
-    }
+    drawTimeAxis(pen, view, this.height);
     for (const lane of this.lanes) this.drawLane(pen, lane);
   }
 

@@ -12,7 +12,7 @@ const SOURCES = {
   syncs: "bounds proven by syncs",
 };
 
-const STEP_SOURCES = { inferred: "inferred", marker: "from marks", operator: "by operator" };
+const STEP_SOURCES = { inferred: "inferred", framework: "from the framework", marker: "from marks", operator: "by operator" };
 
 function badge(job) {
   return element("span", `badge ${job.verdict}`, job.verdict.replaceAll("_", " "));

@@ -1,0 +1,32 @@
+/*
+ * The lanes of kernels, Python frames and ranges. What they show may begin steps before, so one
+ * walk of the scene fills them for all steps.
+ */
+#pragma once
+
+#include "analysis/export/html/lane.h"
+#include "analysis/export/html/plan.h"
+#include "analysis/export/scene/labels.h"
+
+#define RANGE_ROWS 3
+
+enum {
+	NAMED_KERNELS,
+	NAMED_LINES,
+	NAMED_FUNCTIONS,
+	NAMED_RANGES, /* the innermost first */
+	NAMED_LANES = NAMED_RANGES + RANGE_ROWS,
+};
+
+struct named_lanes {
+	struct findings *findings;
+	const struct plan *plan;
+	struct map by_step; /* its position -> an array of NAMED_LANES lanes */
+	struct labels labels;
+	uint64_t free_ns[RANGE_ROWS];
+	int err; /* sticks */
+};
+
+/* Free `out` in any case. */
+int named_lanes_fill(struct findings *findings, const struct plan *plan, struct named_lanes *out);
+void named_lanes_free(struct named_lanes *lanes);
