@@ -1,7 +1,7 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
-# Each tests/unit/test_*.c is one cmocka program.
-file(GLOB UNIT_TESTS CONFIGURE_DEPENDS unit/test_*.c)
+# Each test_*.c is one cmocka program.
+file(GLOB UNIT_TESTS CONFIGURE_DEPENDS */test_*.c)
 foreach(source ${UNIT_TESTS})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})

@@ -22,25 +22,16 @@ REPORTS = Path(NAMING_FILE.read_text()) if NAMING_FILE.exists() else None
 # A guest is slow, and an old kernel goes with old releases.
 GUEST_GENERATION = "8.5" if "NPU_SIM_EMULATED" in os.environ else None
 ONLY_GENERATION = os.environ.get("NPU_SIM_GENERATION") or GUEST_GENERATION
-# These of tests/e2e choose their own releases, or meet nothing in which releases differ.
-ON_ONE_GENERATION = {
-    "test_all_time_counts.py",
-    "test_bursts.py",
-    "test_command_line.py",
-    "test_counters.py",
-    "test_driver_text.py",
-    "test_first_thread.py",
-    "test_harm.py",
-    "test_msprof_lines.py",
-    "test_own_cost.py",
-    "test_seen_steps.py",
-    "test_short_tasks.py",
-    "test_start_up.py",
-    "test_system_curves.py",
-    "test_tail_calls.py",
-    "test_task_slots.py",
-    "test_typed_options.py",
-    "test_unreadable_memory.py",
+# The others choose their own releases, or meet nothing in which releases differ.
+ON_BOTH_GENERATIONS = {
+    "test_operator_kernels.py",
+    "test_operator_names.py",
+    "test_perf_buffers.py",
+    "test_schedule.py",
+    "test_simulator.py",
+    "test_submissions.py",
+    "test_uprobe_paths.py",
+    "test_verdicts.py",
 }
 
 # By the start of a test's id.
@@ -52,8 +43,7 @@ LEFT_OUT_WHEN_SANITIZED = {
 
 
 def pytest_generate_tests(metafunc):
-    path = metafunc.definition.path
-    is_doubled = path.parent.name == "e2e" and path.name not in ON_ONE_GENERATION
+    is_doubled = metafunc.definition.path.name in ON_BOTH_GENERATIONS
     if is_doubled and not ONLY_GENERATION and "generation" in metafunc.fixturenames:
         metafunc.parametrize("generation", GENERATIONS)
 

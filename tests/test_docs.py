@@ -87,8 +87,9 @@ def test_options_on_a_page_exist(page):
     for command, options in invocations(page):
         assert options <= known[command], command
     if page.name not in ABOUT_OTHER_TOOLS:
-        # --ai-core is accepted for msprof's sake, and left out of the help.
-        assert bare_options(page) <= set().union(*known.values(), {"--ai-core"})
+        # These are accepted for msprof's sake, and left out of the help.
+        msprofs = {"--ai-core", "--parse", "--query", "--analyze"}
+        assert bare_options(page) <= set().union(*known.values(), msprofs)
 
 
 def test_every_option_is_documented():

@@ -10,7 +10,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("MSPROF_BUILD", ROOT / "build")).resolve()
-SOURCES = sorted((ROOT / "tests/unit").glob("test_*.c"))
+SOURCES = sorted(ROOT.glob("tests/*/test_*.c"))
 # Read from the sources, so that collecting runs nothing and a crash hides no case.
 CASES = [
     (source.stem, case)

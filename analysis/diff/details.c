@@ -1,4 +1,5 @@
-/* Compares the device's time by operator, the host's by function, and the tensors' memory. */
+/* Compares the device's time by operator, the starved time by function, and the tensors' memory. */
+#include <float.h>
 #include <math.h>
 
 #include "analysis/diff/diff.h"
@@ -48,16 +49,25 @@ static int add_operators(struct tally *tally, const struct findings *findings)
 	return err;
 }
 
-/* Waits are timed, so only the sampled part has an error. */
+/* Time that starves nothing, such as a wait for the device, is no function's fault. */
 static int add_functions(struct tally *tally, const struct findings *findings)
 {
+	const struct stacks *stacks = &findings->job->trace->stacks;
+	double doubt = (findings->starved_high - findings->starved_low) / 2 /
+		       MAX(findings->starved_fraction, DBL_MIN);
 	int err = 0;
 
-	VEC_FOR(function, findings->profile.functions) {
-		if (!err && function->kind == FRAME_PYTHON && function->self_ns > 0 &&
-		    findings->threads.views[function->thread].on_path)
-			err = add(tally, function->name, function->file, function->self_ns,
-				  2 * sqrt(function->self_cpu_ns * SAMPLE_NS));
+	tally->is_known[tally->side] |=
+		findings->profile.functions.count && stacks->frames.count > 1;
+	VEC_FOR(line, findings->lines) {
+		uint32_t frame = stack_line(stacks, line->stack);
+		bool is_sampled = line->cause == CAUSE_HOST_CODE || line->cause == CAUSE_GC;
+
+		if (!err && frame)
+			err = add(tally, stack_function(stacks, frame)->name,
+				  stack_function(stacks, frame)->file, line->ns,
+				  hypot(is_sampled ? 2 * sqrt(line->ns * SAMPLE_NS) : 0,
+					MIN(doubt, 1) * line->ns));
 	}
 	return err;
 }

@@ -163,7 +163,7 @@ static void print_change(const struct table *table, const char *name, const stru
 
 static void print_details(const struct table *table, enum detail_kind kind, size_t most)
 {
-	static const char *const titles[DETAIL_KINDS] = { "device time", "own time", "tensors" };
+	static const char *const titles[DETAIL_KINDS] = { "device time", "starved in", "tensors" };
 	const change_list *changes = &table->pair->details[kind];
 
 	if (changes->count)

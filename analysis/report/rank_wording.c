@@ -1,5 +1,6 @@
 #include "analysis/report/rank_wording.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "analysis/support/text.h"
@@ -164,7 +165,7 @@ static void say_missing(struct sentence *sentence, const struct hang *hang)
 struct sentence word_hang(const struct hang *hang)
 {
 	int64_t absent = hang->members.items[0]->world_size - (int64_t)hang->members.count;
-	struct sentence sentence = { 0 };
+	struct sentence sentence = { 0 }, disagreement = word_disagreement(hang);
 
 	if (hang->is_certain)
 		say(&sentence, "Hang: ");
@@ -183,8 +184,8 @@ struct sentence word_hang(const struct hang *hang)
 	else
 		say(&sentence, "no rank is shown to be missing; compare where each is.");
 	if (hang->waiter)
-		say(&sentence, " In %s: %s.", rank_waiting_group(hang->waiter),
-		    word_disagreement(hang).text);
+		say(&sentence, " %c%s.", toupper((unsigned char)*disagreement.text),
+		    disagreement.text + 1);
 	if (absent > 0)
 		say(&sentence,
 		    " %" PRId64 " of the job's %" PRId64

@@ -68,11 +68,13 @@ void ranks_print(const struct session *session, const struct report_options *opt
 		return;
 	VEC_FOR(hang, session->ranks->hangs)
 		print_hang(hang, options, out);
-	stack_groups_print(session->ranks, out);
+	stack_groups_print(session->ranks, options->is_verbose, out);
 	VEC_FOR(group, session->ranks->groups) {
-		/* That nobody was slow would only distract from a hang. */
-		if (group->outcome > GROUP_BALANCED ||
-		    (group->outcome == GROUP_BALANCED && !group->members.items[0]->is_in_hang))
+		bool hangs = group->members.items[0]->is_in_hang;
+
+		/* Who was slow would only distract from a hang. */
+		if (group->outcome != GROUP_ALONE &&
+		    (!hangs || (options->is_verbose && group->outcome > GROUP_BALANCED)))
 			print_group(group, options, out);
 	}
 }

@@ -363,7 +363,7 @@ int report_job(struct findings *findings, const struct report_options *options, 
 		device_print_modules(findings, out);
 	} else {
 		if (findings->is_silent)
-			waits_print(findings, out);
+			waits_print(findings, options->is_verbose, out);
 		if (findings->active_ns)
 			err = (options->is_verbose ? print_all : print_brief)(findings, out);
 	}

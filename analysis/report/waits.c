@@ -21,14 +21,46 @@ struct sentence word_waiting_thread(const struct findings *findings, const struc
 	return sentence;
 }
 
-/* Innermost first, so that it follows on from what the thread waits for. */
-static void print_stack(const struct stacks *stacks, uint32_t stack, FILE *out)
+/*
+ * Innermost first, so that it follows on from what the thread waits for. In brief, of each run of a
+ * library's frames only the first and the last.
+ */
+static void print_stack(const struct stacks *stacks, uint32_t stack, bool is_verbose, FILE *out)
 {
-	for (; stack; stack = stack_frame(stacks, stack)->caller)
-		fprintf(out, "      %s\n", frame_text(stacks, stack).text);
+	bool in_library = false, has_gap = false;
+
+	for (; stack; stack = stack_frame(stacks, stack)->caller) {
+		uint32_t caller = stack_frame(stacks, stack)->caller;
+		bool is_own = stack_function(stacks, stack)->is_own;
+		bool is_shown = is_verbose || is_own || !in_library || !caller ||
+				stack_function(stacks, caller)->is_own;
+
+		if (is_shown || !has_gap)
+			fprintf(out, "      %s\n",
+				is_shown ? frame_text(stacks, stack).text : "...");
+		has_gap = !is_shown;
+		in_library = !is_own;
+	}
 }
 
-void waits_print(const struct findings *findings, FILE *out)
+static bool is_notable(const struct findings *findings, const struct thread_wait *wait,
+		       bool is_verbose)
+{
+	const struct thread *thread = wait->thread;
+
+	if (is_verbose)
+		return wait - findings->waits.items < SHOWN_THREADS || wait->stack ||
+		       findings->threads.views[thread->index].on_path;
+	return thread->submits || thread->index == findings->threads.producer ||
+	       (wait->stack &&
+		(thread->tid == thread->pid ||
+		 stack_function(&findings->job->trace->stacks,
+				stack_line(&findings->job->trace->stacks, wait->stack)
+					?: wait->stack)
+			 ->is_own));
+}
+
+void waits_print(const struct findings *findings, bool is_verbose, FILE *out)
 {
 	struct map first_with = { 0 };
 	size_t hidden = 0;
@@ -37,24 +69,24 @@ void waits_print(const struct findings *findings, FILE *out)
 		const struct thread *thread = wait->thread;
 		uint32_t twin = map_get(&first_with, wait->stack);
 
-		if (wait - findings->waits.items >= SHOWN_THREADS && !wait->stack &&
-		    !findings->threads.views[thread->index].on_path) {
+		if (!is_notable(findings, wait, is_verbose)) {
 			hidden++;
 			continue;
 		}
 		fprintf(out, "%s  %-16s %7u  %s\n",
-			wait == findings->waits.items ? "\nWhere each thread is\n" : "",
+			wait == findings->waits.items + hidden ? "\nWhere each thread is\n" : "",
 			word_waiting_thread(findings, thread).text, thread->tid,
 			word_last_wait(findings, wait).text);
 		if (twin) {
 			fprintf(out, "      with the same stack as %u\n", twin);
 		} else if (wait->stack) {
-			print_stack(&findings->job->trace->stacks, wait->stack, out);
+			print_stack(&findings->job->trace->stacks, wait->stack, is_verbose, out);
 			map_set(&first_with, wait->stack, thread->tid);
 		}
 	}
 	if (hidden)
-		fprintf(out, "  --json lists all %zu\n", findings->waits.count);
+		fprintf(out, "  and %zu more threads; %s lists them\n", hidden,
+			is_verbose ? "--json" : "--verbose");
 	map_free(&first_with);
 }
 
@@ -91,7 +123,7 @@ static void print_members(const rank_list *members, FILE *out)
 	fputs(members->count > NAMED_RANKS ? " and more\n" : "\n", out);
 }
 
-void stack_groups_print(const struct ranks *ranks, FILE *out)
+void stack_groups_print(const struct ranks *ranks, bool is_verbose, FILE *out)
 {
 	if (!ranks->stack_groups.count)
 		return;
@@ -100,7 +132,8 @@ void stack_groups_print(const struct ranks *ranks, FILE *out)
 		const struct rank *first = group->members.items[0];
 
 		print_members(&group->members, out);
-		print_stack(&first->findings->job->trace->stacks, rank_stack(first), out);
+		print_stack(&first->findings->job->trace->stacks, rank_stack(first), is_verbose,
+			    out);
 		if (!rank_stack(first))
 			fprintf(out, "      no stack is known\n");
 	}

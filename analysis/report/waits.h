@@ -7,8 +7,8 @@
 
 /* Its name, and for a worker's that of its process. */
 struct sentence word_waiting_thread(const struct findings *findings, const struct thread *thread);
-void waits_print(const struct findings *findings, FILE *out);
+void waits_print(const struct findings *findings, bool is_verbose, FILE *out);
 void waits_write_json(const struct findings *findings, struct json_out *json);
 
-void stack_groups_print(const struct ranks *ranks, FILE *out);
+void stack_groups_print(const struct ranks *ranks, bool is_verbose, FILE *out);
 void stack_groups_write_json(const struct ranks *ranks, struct json_out *json);

@@ -21,7 +21,7 @@ from pathlib import Path
 from sim.product import PRODUCT
 from sim.system import BUILD, mount_tmpfs, unmount
 
-FORMATS = ("ascend", "db", "html", "folded")
+FORMATS = ("ascend", "perfetto", "db", "html", "folded")
 TRIAL_STEPS = 1000
 HOST_US = 50
 DISCARD_SECONDS = 1

@@ -2,8 +2,8 @@
  * Whatever a profiling channel sends. The first bytes choose the chip, the channel, its group and
  * the size of the reads.
  */
+#include "tests/counters/device_fixtures.h"
 #include "tests/fuzz/fuzz.h"
-#include "tests/unit/device_fixtures.h"
 
 #define CHOICES 4
 

@@ -9,7 +9,7 @@ import pytest
 
 from sim.system import BUILD
 
-SAMPLE = ["tests/test_unit.py", "tests/e2e/test_verdicts.py::test_the_main_job"]
+SAMPLE = ["tests/test_unit.py", "tests/verdict/test_verdicts.py::test_the_main_job"]
 
 
 @pytest.mark.timeout(900)  # it may have to build

@@ -13,10 +13,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         with Host() as host:
             name = ("unshare", "--uts", "sh", "-c", 'hostname simulator && exec "$@"', "sh")
-            job = host.start(
-                Path(__file__).with_name("uneven_job.py"), gate=True, release_thread=False
-            )
-            result = host.record("-p", job.pid, release=[job], wrapper=name)
+            jobs_cpu, own_cpu = host.split_cpus()
+            script = Path(__file__).with_name("uneven_job.py")
+            job = host.start(script, gate=True, task_queue=0, wrapper=jobs_cpu)
+            result = host.record("-p", job.pid, release=[job], wrapper=[*own_cpu, *name])
             file = export(Path(folder) / "report.html", result.capture)
         with chromium() as browser:
             page = open_report(browser, file, trouble)

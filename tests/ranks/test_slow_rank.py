@@ -100,12 +100,9 @@ def test_ranks_that_never_sync(host, extent):
     assert verdicts(report) == ["waiting_for_peer", "host_bound"]
 
 
-def test_stages_with_other_operators_are_not_compared(host):
+def test_ranks_with_other_operators_are_compared_in_their_group(host):
     start_ranks(host, (), ("--layers", 5))
-    report = host.record("-a", "--duration", 1.5).report
-    assert report["rank_groups"] == []
-    assert verdicts(report)[0] == "communication"
-    assert any("pipeline" in note for note in report["notes"])
+    assert blame(host.record("-a", "--duration", 1.5).report) == (1, "device_work", None)
 
 
 def test_unrelated_jobs_on_one_host(host):

@@ -19,15 +19,21 @@ import images
 from sim.system import spawn
 
 PYTEST = (
-    *("python3", "-m", "pytest", "-o", "testpaths=tests/vm/guest tests/e2e"),
+    *(
+        "python3",
+        "-m",
+        "pytest",
+        "-o",
+        "testpaths=tests/vm/guest tests/record tests/verdict/test_verdicts.py tests/cli",
+    ),
     *("-p", "character_devices", "-p", "early_failures", "-p", "no:cacheprovider"),
     *("--color=no", "--verbose", "--tb=short"),
 )
 # What most depends on the kernel and the instruction set. Each costs 4 to 15 seconds.
 CORE = (
     "tests/vm/guest",
-    "tests/e2e/test_harm.py::test_exceptions_stack_switches_and_seccomp",
-    "tests/e2e/test_harm.py::test_kill_at_any_moment_leaves_nothing_behind[live]",
+    "tests/record/test_safety.py::test_exceptions_stack_switches_and_seccomp",
+    "tests/record/test_safety.py::test_kill_at_any_moment_leaves_nothing_behind[live]",
 )
 KERNEL_TROUBLE = re.compile(r"\[ *\d+\.\d+\] .*(WARNING:|BUG:|Oops|Call [Tt]race|panic).*")
 TAINT_WARNED = 1 << 9

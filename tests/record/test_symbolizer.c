@@ -5,7 +5,7 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
-#include "tests/unit/elf_fixtures.h"
+#include "tests/record/elf_fixtures.h"
 #include "user/process/kernel_symbols.h"
 #include "user/process/maps.h"
 

@@ -12,7 +12,7 @@ JOBS = {
 }
 
 
-@pytest.fixture(scope="package", params=JOBS)
+@pytest.fixture(scope="session", params=JOBS)
 def capture(request, tmp_path_factory):
     arguments, task_queue = JOBS[request.param]
     path = tmp_path_factory.mktemp("captures") / f"{request.param}.msbpf"

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "tests/unit/elf_fixtures.h"
+#include "tests/record/elf_fixtures.h"
 #include "user/process/proc_files.h"
 #include "user/process/symbolizer.h"
 #include "user/python/build.h"

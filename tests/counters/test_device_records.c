@@ -3,7 +3,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 
-#include "tests/unit/device_fixtures.h"
+#include "tests/counters/device_fixtures.h"
 
 #include <cmocka.h>
 

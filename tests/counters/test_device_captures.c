@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "tests/unit/device_fixtures.h"
+#include "tests/counters/device_fixtures.h"
 
 #include <cmocka.h>
 

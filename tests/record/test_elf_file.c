@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "analysis/support/map.h"
-#include "tests/unit/elf_fixtures.h"
+#include "tests/record/elf_fixtures.h"
 #include "user/probes/sites.h"
 
 #define DAMAGE_ROUNDS 500

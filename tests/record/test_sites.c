@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "tests/unit/elf_fixtures.h"
+#include "tests/record/elf_fixtures.h"
 
 #define FIRST_TWO_ARGUMENTS 0x3
 

@@ -1,4 +1,4 @@
-"""`diff` on recordings. tests/unit/test_diff.c holds its statistics to known truths."""
+"""`diff` on recordings. test_diff.c holds its statistics to known truths."""
 
 import json
 import shutil

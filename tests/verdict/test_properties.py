@@ -45,7 +45,7 @@ def test_cutting_a_source_out_never_makes_the_report_surer(capture, source, tmp_
     for seed in range(4):
         generator = random.Random(seed)
         first, last = sorted(generator.randrange(start, end) for _ in range(2))
-        command = [BUILD / "tests/analysis/cut_source", tmp_path / "cut.msbpf"]
+        command = [BUILD / "tests/verdict/cut_source", tmp_path / "cut.msbpf"]
         with capture.open("rb") as file:
             subprocess.run(
                 [*command, *map(str, (SOURCES[source], first, last))], stdin=file, check=True
