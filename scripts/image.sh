@@ -21,7 +21,7 @@ tar -xf "$package.tar.gz" -C "$work/context/package" --strip-components=1
 cp -a "$(packaging/debian-root.sh with-dependencies bookworm "$architecture" libstdc++6 dash)" \
 	"$work/context/base"
 chmod 755 "$work/context/base"
-mkdir -p -m 1777 "$work/context/base/tmp" "$work/context/base/var/tmp"
+install -d -m 1777 "$work/context/base/tmp" "$work/context/base/var/tmp"
 buildah --root "$work/storage" --runroot "$work/run" --storage-driver vfs build --quiet \
 	--isolation chroot --arch "$architecture" --file packaging/Containerfile \
 	--tag "oci-archive:$package.oci.tar:localhost/msprof-bpf:$version" "$work/context" >/dev/null

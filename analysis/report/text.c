@@ -181,7 +181,7 @@ static void print_operators(const struct findings *findings, const char *only, F
 				"tasks", "device", "gap before", "each", "starved", "name");
 		fprintf(out, "  %9" PRIu64 " %9s %11s %9s %9s  %s%s\n", total->count,
 			isnan(total->device_ns) ? "?" : TIME(total->device_ns),
-			TIME(total->host_ns), TIME(total->host_ns / total->count),
+			TIME(total->host_ns), TIME((double)total->host_ns / (double)total->count),
 			TIME(total->starved_ns), total->name,
 			total->shared ? " (shares a kernel with another operator)" : "");
 	}

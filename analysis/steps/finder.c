@@ -228,7 +228,7 @@ static void adopt(struct step_finder *finder, const struct lesson *lesson)
 
 	/* A steady job's pattern is learnt anew after a hiccup, and is then as long as before. */
 	if (finder->published && fabs((double)lesson->seam.length - (double)old->length) >
-					 (double)(old->spread + old->length / 10))
+					 (double)old->spread + (double)old->length / 10)
 		finder->doubt = changed;
 	else if (finder->doubt != changed)
 		finder->doubt = lesson->doubt;

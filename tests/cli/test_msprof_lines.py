@@ -11,9 +11,9 @@ HONOURED = """--ascendcl=on --runtime-api=on --ai-core=off --aic-mode=sample-bas
     --sys-hardware-mem=off --sys-hardware-mem-freq=50 --sys-interconnection-profiling=off
     --sys-interconnection-freq=50 --sys-io-profiling=on --sys-io-sampling-freq=100
     --host-sys=cpu,mem,disk,network,osrt --host-sys-usage=cpu,mem --host-sys-usage-freq=50
-    --parse=off --export=off --clear=off""".split()
+    --parse=off --export=off --clear=off"""
 REFUSED = """--aicpu=on --task-memory=on --aic-mode=task-based --dynamic=on --storage-limit=200MB
-    --aic-metrics=Custom:0x49,0x8 --runtime-api=off --host-sys=numa""".split()
+    --aic-metrics=Custom:0x49,0x8 --runtime-api=off --host-sys=numa"""
 
 
 def located(host):
@@ -32,7 +32,7 @@ def test_recording_exporting_and_querying(host, tmp_path):
         *located(host),
         f"--host-sys-pid={job.pid}",
         "--sys-period=1",
-        *HONOURED,
+        *HONOURED.split(),
     )
     assert (result.status, warnings(result)) == (0, [])
     assert len(list(folder.glob("*_ascend_pt/*/trace_view.json"))) == 1
@@ -51,9 +51,9 @@ def test_recording_exporting_and_querying(host, tmp_path):
 
 def test_each_that_cannot_be_honoured_gets_one_warning(host):
     job = host.start("train")
-    result = host.record(f"--pid={job.pid}", "--duration=1", *REFUSED)
+    result = host.record(f"--pid={job.pid}", "--duration=1", *REFUSED.split())
     assert result.status == 0
-    for option in REFUSED:
+    for option in REFUSED.split():
         assert sum(option.removesuffix("=200MB") in line for line in warnings(result)) == 1, option
 
 

@@ -166,9 +166,9 @@ def test_mpirun_records_all_hosts_into_one_folder(host):
     folder, start = host.folder / "shared/run", time.time() + 4
     script = """n=$OMPI_COMM_WORLD_RANK; hostname node$n
         exec "$@" --ranks $((2 * n))-$((2 * n + 1))"""
-    mpirun = "mpirun --allow-run-as-root --oversubscribe --bind-to none -n 2 unshare --uts".split()
+    mpirun = "mpirun --allow-run-as-root --oversubscribe --bind-to none -n 2 unshare --uts"
     options = "-a", "--start-at", start, "--duration", 1.5, "-o", f"{folder}/"
-    wrapper = [*mpirun, "sh", "-c", script, "sh"]
+    wrapper = [*mpirun.split(), "sh", "-c", script, "sh"]
     result = product.run("record", *host.driver_options, *options, wrapper=wrapper)
     assert result.status == 0, result.stderr
     assert sorted(path.stem[-5:] for path in folder.iterdir()) == ["node0", "node1"]

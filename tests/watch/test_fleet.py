@@ -13,7 +13,7 @@ from pathlib import Path
 import yaml
 from watching import start_trainer
 
-from sim.product import PRODUCT, run, run
+from sim.product import PRODUCT, run
 from sim.system import spawn, wait_until
 
 ROOT = Path(__file__).parents[2]

@@ -2,6 +2,23 @@
 
 #include "analysis/export/scene/scene.h"
 
+/* Gives back the room of a lane that the walk has passed. */
+static void settle(struct named_lanes *lanes, size_t number, size_t at)
+{
+	struct lane *own = map_pointer(&lanes->by_step, at);
+	struct cell *cells;
+
+	if (!own || !own[number].cells.count)
+		return;
+	own += number;
+	lane_reduce(own, lanes->plan->allowances[at]);
+	cells = reallocarray(own->cells.items, own->cells.count, sizeof(*cells));
+	if (cells) {
+		own->cells.items = cells;
+		own->cells.capacity = own->cells.count;
+	}
+}
+
 static void add_cell(struct named_lanes *lanes, size_t number, struct slice slice)
 {
 	const struct findings *findings = lanes->findings;
@@ -22,6 +39,9 @@ static void add_cell(struct named_lanes *lanes, size_t number, struct slice slic
 			lanes->err = -ENOMEM;
 			return;
 		}
+		if (at > lanes->latest[number])
+			settle(lanes, number, lanes->latest[number]);
+		lanes->latest[number] = at;
 		own[number].extent = (struct interval){ step->start_ns, step->end_ns };
 		lanes->err = (slice.cause == CELL_FRAME ? lane_extend : lane_add)(&own[number],
 										  slice, 0);

@@ -23,6 +23,7 @@ struct named_lanes {
 	const struct plan *plan;
 	struct map by_step; /* its position -> an array of NAMED_LANES lanes */
 	struct labels labels;
+	size_t latest[NAMED_LANES]; /* the step that each was last given a cell in */
 	uint64_t free_ns[RANGE_ROWS];
 	int err; /* sticks */
 };
