@@ -2,14 +2,15 @@
 
 import csv
 import json
+import re
 
 import pytest
 
 from real_torch import training
 from real_torch.recordings import HEALTHY, record
 from sim.harness import Host
-from sim.product import run
-from sim.system import line_of
+from sim.product import Run, run
+from sim.system import line_of, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +24,7 @@ def at(comment):
     return f"(torch_train.py:{line_of(training.SCRIPT, comment)})"
 
 
-def test_totals_equal_torchs_own_with_no_option(trainer):
+def test_totals_equal_torchs_own_with_no_option(trainer, tmp_path):
     host, job, _ = trainer
     training.run_steps([job], 2)
     own = training.own_memory(job)
@@ -32,6 +33,17 @@ def test_totals_equal_torchs_own_with_no_option(trainer):
     table = run("top", *host.driver_options, "-p", job.pid, "--count", 1).stdout
     figures = [f"{own[key] / 2**30:.2f}GiB" for key in own]
     assert [str(job.pid), *figures] in [line.split() for line in table.splitlines()]
+
+    file = tmp_path / "job.prom"
+    watch = Run(
+        "watch", *host.driver_options, "-p", job.pid, "-o", tmp_path, "--metrics-file", file
+    )
+    try:
+        wait_until(lambda: file.exists() and "tensor_peak" in file.read_text(), "the metrics")
+        metrics = re.findall(r"^msprof_bpf_job_tensor_(\w+)\{.*\} (.*)", file.read_text(), re.M)
+    finally:
+        watch.interrupt()
+    assert {key: int(value) for key, value in metrics} == own
 
 
 def test_a_list_of_losses_is_the_leak(trainer, tmp_path):
@@ -46,6 +58,11 @@ def test_a_list_of_losses_is_the_leak(trainer, tmp_path):
         assert peak["older_bytes"] + sum(each["bytes"] for each in owners) == peak["bytes"]
     assert 0.99 * memory["peak_bytes"] <= peak["bytes"] <= memory["peak_bytes"]
     assert peak["operators"][0]["name"] == "aclnnAddmm"
+
+    (compared,) = json.loads(run("diff", result.capture, result.capture, "--json").stdout)["jobs"]
+    assert {each["name"]: each["after"]["mean"] for each in compared["memory"]} == {
+        name: memory[f"{name}_bytes"] for name in ("peak", "reserved")
+    }
 
     assert run("export", result.capture, "-o", tmp_path).status == 0
     (folder,) = tmp_path.rglob("ASCEND_PROFILER_OUTPUT")

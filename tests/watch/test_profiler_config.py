@@ -106,6 +106,11 @@ def test_a_step_number_needs_steps_and_is_then_exact(host, start_watch):
         )
     counting.edit(start_step=5)
     counting.until_said("start_step 5 has passed")
+
+    # MindSpore's file counts from 1, and includes its last step.
+    first = int(counting.metric("job_steps_total")) + 50
+    counting.config.write_text(json.dumps({"start_step": first, "stop_step": first + 1}))
+    assert step_numbers(counting.until_saved(2)) == [[first - 1, first]]
     assert not resting.saved
 
 

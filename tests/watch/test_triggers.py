@@ -85,6 +85,14 @@ def test_one_stall_in_a_long_healthy_run_is_caught_with_its_cause(host, start_wa
     assert f"pid {server.pid}" not in watch.stderr
 
 
+def test_a_long_prefill_is_no_slow_step(host, start_watch):
+    watch = start_watch("--steps", "--on-slow-step", 4, "--max-overhead", 100)
+    shape = "--token-ms", 30, "--prefill-tokens", 6, "--duty", 0.9, "--sync-tokens"
+    host.start("server", "--graphs", 100, *shape)
+    watch.until(lambda: (watch.metric("job_steps_total") or 0) > 80, "seven requests")
+    assert "times its median" not in watch.stderr
+
+
 @pytest.mark.parametrize(
     ("arguments", "remedy"),
     [

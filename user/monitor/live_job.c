@@ -196,6 +196,7 @@ static void measure_steps(struct live_job *live, const struct findings *findings
 		if (active_ns < found->end_ns - live->job->kept_steps.items[i].start_ns)
 			step->active_ns = active_ns;
 		step->is_measured = true;
+		step->is_usual_for_kind = findings->kinds.count > 1 && !found->slow;
 	}
 }
 
@@ -269,7 +270,7 @@ static int compare_steps(struct live_job *live, struct interval window)
 		live->compared_steps = step->index + 1;
 		/* A job's first steps compile and allocate, and have nothing to be held against. */
 		if (step->index >= FEWEST_STEPS && factor > live->slowest_factor &&
-		    (step->is_measured || factor < PAUSE_STEPS)) {
+		    !step->is_usual_for_kind && (step->is_measured || factor < PAUSE_STEPS)) {
 			live->slowest = *step;
 			live->slowest_factor = factor;
 		}

@@ -41,6 +41,7 @@ struct live_step {
 	uint64_t start_ns, end_ns;
 	uint64_t active_ns; /* less a server's pause */
 	bool is_measured; /* else a pause may still be in `active_ns` */
+	bool is_usual_for_kind; /* as a prefill may be, though it is far over the median */
 };
 
 /* What a capture has shown a job's long gaps to be. */

@@ -37,6 +37,7 @@ def parse_options() -> argparse.Namespace:
     add("--requests", type=int, help="how many; by default, until told to stop")
     add("--tokens", type=int, default=10, help="decode steps of a request")
     add("--token-ms", type=float, default=10, help="device time of a decode step")
+    add("--prefill-tokens", type=float, default=2, help="a prefill takes so many tokens' time")
     add("--layers", type=int, default=8, help="graph replays in a decode step")
     add("--duty", type=float, default=0.2, help="share of the time spent on requests")
     add("--graphs", type=int, default=1800, help="loaded graphs, most of them never replayed")
@@ -57,7 +58,8 @@ class Worker:
         npu.init()
         self.options, self.shared = options, shared
         self.layer_us = options.token_ms * 1000 / options.layers
-        self.prefill_layer = [npu.Operator(name, self.layer_us / 2) for name in PREFILL_LAYER]
+        prefill_us = self.layer_us * options.prefill_tokens / len(PREFILL_LAYER)
+        self.prefill_layer = [npu.Operator(name, prefill_us) for name in PREFILL_LAYER]
         self.sampler = [npu.Operator(name, SMALL_TASK_US) for name in SAMPLER]
         count = max(options.graphs, BATCH_SIZES * options.layers)
         self.graphs = [npu.Graph() for _ in range(count)]
@@ -109,7 +111,7 @@ class Worker:
 
 def run_client(options: argparse.Namespace, connection: socket.socket) -> None:
     batches = random.Random(options.seed)
-    busy_s = (options.tokens + 2) * options.token_ms / 1000  # a prefill takes two tokens' time
+    busy_s = (options.tokens + options.prefill_tokens) * options.token_ms / 1000
     with contextlib.suppress(ConnectionError):
         for request in itertools.islice(itertools.count(), options.requests):
             if not connection.recv(1):
