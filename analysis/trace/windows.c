@@ -1,10 +1,13 @@
 #include "analysis/trace/windows.h"
 
+#include <malloc.h>
+
 #include "analysis/capture/event_kinds.h"
 #include "analysis/trace/build.h"
 
 /* A window's ends lie on bookmarks. Some 60 MB hold one, with what is before and after it. */
 #define WINDOW_EVENTS 655360
+#define LARGEST_ON_HEAP (256 << 10)
 #define BOOKMARKS_IN_A_WINDOW 20
 #define BOOKMARKS_BEHIND 2
 /* So that the last window has enough queue samples to learn from. */
@@ -118,6 +121,9 @@ static int add_bookmark(struct first_reading *reading, uint64_t time_ns)
 		return -ENOMEM;
 	if (reading->bookmarks.count < reading->first_bookmark + BOOKMARKS_IN_A_WINDOW + 2)
 		return 0;
+	/* On the heap, what each window frees leaves holes that grow with the capture's length. */
+	if (!reading->first_bookmark)
+		mallopt(M_MMAP_THRESHOLD, LARGEST_ON_HEAP);
 	marks = reading->bookmarks.items;
 	err = close_window(reading, bookmarks_before(reading->first_bookmark, BOOKMARKS_BEHIND),
 			   marks[last].time_ns, time_ns);

@@ -225,7 +225,6 @@ void findings_free(struct findings *findings)
 	progress_free(findings->progress);
 	sequence_free(findings->sequence);
 	SPOOL_FREE(findings->steps);
-	step_kinds_free(&findings->kinds);
 	VEC_FREE(findings->recorded);
 	VEC_FREE(findings->covered);
 	VEC_FREE(findings->devices);

@@ -281,6 +281,7 @@ void findings_clear_totals(struct findings *findings)
 	profile_free(&findings->profile);
 	gains_free(&findings->gains);
 	ranges_free(&findings->ranges);
+	step_kinds_free(&findings->kinds);
 	workers_free(&findings->workers);
 	VEC_FREE(findings->lines);
 	VEC_FREE(findings->causes);

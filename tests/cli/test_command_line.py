@@ -66,7 +66,7 @@ def test_the_capture_is_the_users_own_and_needs_no_root(host):
     result = host.record("-p", job.pid, "--duration", 0.3, env=SUDO)
     status = result.capture.stat()
     assert (status.st_uid, status.st_mode & 0o777) == (NOBODY, 0o600)
-    report = as_nobody(host, "report", result.capture)
+    report = as_nobody(host, "report", result.capture, "--verbose")
     assert (report.returncode, report.stdout) == (0, result.stdout)
 
 
