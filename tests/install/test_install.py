@@ -127,7 +127,7 @@ def test_the_daemon_sets_image_runs_the_main_job(packages, host, tmp_path, check
     (entry,) = json.loads(blob(manifest["config"]).read_text())["config"]["Entrypoint"]
 
     # As a privileged container has them, with the simulated driver as its volumes.
-    mounts = "".join(
+    mounts = f"mount --bind {root} {root} && " + "".join(
         f"mkdir -p {root}{path} && mount --rbind {path} {root}{path} && "
         for path in ("/proc", "/sys", "/dev", host.folder, BUILD / "tests/sim")
     )

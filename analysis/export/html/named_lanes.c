@@ -2,21 +2,45 @@
 
 #include "analysis/export/scene/scene.h"
 
-/* Gives back the room of a lane that the walk has passed. */
-static void settle(struct named_lanes *lanes, size_t number, size_t at)
+struct lane *named_lane(const struct named_lanes *lanes, size_t step, size_t number)
 {
-	struct lane *own = map_pointer(&lanes->by_step, at);
+	return map_pointer(&lanes->by_place, step * NAMED_LANES + number);
+}
+
+/* Gives back the room of a lane that the walk has passed. */
+static void settle(struct lane *lane, size_t allowance)
+{
 	struct cell *cells;
 
-	if (!own || !own[number].cells.count)
+	if (!lane || !lane->cells.count)
 		return;
-	own += number;
-	lane_reduce(own, lanes->plan->allowances[at]);
-	cells = reallocarray(own->cells.items, own->cells.count, sizeof(*cells));
-	if (cells) {
-		own->cells.items = cells;
-		own->cells.capacity = own->cells.count;
+	lane_reduce(lane, allowance);
+	cells = reallocarray(NULL, lane->cells.count, sizeof(*cells));
+	if (!cells)
+		return;
+	memcpy(cells, lane->cells.items, lane->cells.count * sizeof(*cells));
+	free(lane->cells.items);
+	lane->cells.items = cells;
+	lane->cells.capacity = lane->cells.count;
+}
+
+static struct lane *open_lane(struct named_lanes *lanes, size_t at, size_t number)
+{
+	const struct step *step = &lanes->findings->steps.items[at];
+	size_t latest = lanes->latest[number];
+	struct lane *lane = named_lane(lanes, at, number);
+
+	if (lane)
+		return lane;
+	settle(named_lane(lanes, latest, number), lanes->plan->allowances[latest]);
+	lanes->latest[number] = at;
+	lane = calloc(1, sizeof(*lane));
+	if (!lane || map_set(&lanes->by_place, at * NAMED_LANES + number, (uintptr_t)lane)) {
+		free(lane);
+		return NULL;
 	}
+	lane->extent = (struct interval){ step->start_ns, step->end_ns };
+	return lane;
 }
 
 static void add_cell(struct named_lanes *lanes, size_t number, struct slice slice)
@@ -27,26 +51,16 @@ static void add_cell(struct named_lanes *lanes, size_t number, struct slice slic
 	     !lanes->err && at < findings->steps.count &&
 	     findings->steps.items[at].start_ns < slice.end_ns;
 	     at++) {
-		const struct step *step = &findings->steps.items[at];
 		size_t allowance = lanes->plan->allowances[at];
-		struct lane *own = map_pointer(&lanes->by_step, at);
+		struct lane *lane = allowance ? open_lane(lanes, at, number) : NULL;
 
-		if (!allowance)
+		if (!lane) {
+			lanes->err = allowance ? -ENOMEM : 0;
 			continue;
-		if (!own && (!(own = calloc(NAMED_LANES, sizeof(*own))) ||
-			     map_set(&lanes->by_step, at, (uintptr_t)own))) {
-			free(own);
-			lanes->err = -ENOMEM;
-			return;
 		}
-		if (at > lanes->latest[number])
-			settle(lanes, number, lanes->latest[number]);
-		lanes->latest[number] = at;
-		own[number].extent = (struct interval){ step->start_ns, step->end_ns };
-		lanes->err = (slice.cause == CELL_FRAME ? lane_extend : lane_add)(&own[number],
-										  slice, 0);
-		if (own[number].cells.count > 4 * allowance)
-			lane_reduce(&own[number], allowance);
+		lanes->err = (slice.cause == CELL_FRAME ? lane_extend : lane_add)(lane, slice, 0);
+		if (lane->cells.count > 4 * allowance)
+			lane_reduce(lane, allowance);
 	}
 }
 
@@ -112,13 +126,12 @@ int named_lanes_fill(struct findings *findings, const struct plan *plan, struct 
 
 void named_lanes_free(struct named_lanes *lanes)
 {
-	MAP_FOR(slot, lanes->by_step) {
-		struct lane *own = map_pointer(&lanes->by_step, slot->key);
+	MAP_FOR(slot, lanes->by_place) {
+		struct lane *lane = map_pointer(&lanes->by_place, slot->key);
 
-		for (size_t i = 0; i < NAMED_LANES; i++)
-			VEC_FREE(own[i].cells);
-		free(own);
+		VEC_FREE(lane->cells);
+		free(lane);
 	}
-	map_free(&lanes->by_step);
+	map_free(&lanes->by_place);
 	labels_free(&lanes->labels);
 }

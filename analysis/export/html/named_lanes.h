@@ -21,7 +21,7 @@ enum {
 struct named_lanes {
 	struct findings *findings;
 	const struct plan *plan;
-	struct map by_step; /* its position -> an array of NAMED_LANES lanes */
+	struct map by_place;
 	struct labels labels;
 	size_t latest[NAMED_LANES]; /* the step that each was last given a cell in */
 	uint64_t free_ns[RANGE_ROWS];
@@ -30,4 +30,6 @@ struct named_lanes {
 
 /* Free `out` in any case. */
 int named_lanes_fill(struct findings *findings, const struct plan *plan, struct named_lanes *out);
+/* `step` is its position. NULL if that lane is empty. */
+struct lane *named_lane(const struct named_lanes *lanes, size_t step, size_t number);
 void named_lanes_free(struct named_lanes *lanes);

@@ -368,26 +368,28 @@ static void write_threads(struct timeline_writer *writer)
 	}
 }
 
-static void write_named_lane(struct timeline_writer *writer, struct lane *lane, const char *type,
-			     const char *name)
+static void write_named_lane(struct timeline_writer *writer, const struct step *step, size_t number,
+			     const char *type, const char *name)
 {
+	struct lane *lane =
+		named_lane(&writer->named, step - writer->findings->steps.items, number);
+
+	if (!lane)
+		return;
 	lane_reduce(lane, writer->allowance);
 	write_lane(writer, lane, type, name);
+	VEC_FREE(lane->cells);
 }
 
 static void write_named(struct timeline_writer *writer, const struct step *step)
 {
-	const struct findings *findings = writer->findings;
-	struct lane *own = map_pointer(&writer->named.by_step, step - findings->steps.items);
-
-	if (!own)
-		return;
-	write_named_lane(writer, &own[NAMED_KERNELS], "kernels",
-			 findings->task_times.tasks.count ? "Kernels" : "Kernels (estimated)");
+	write_named_lane(writer, step, NAMED_KERNELS, "kernels",
+			 writer->findings->task_times.tasks.count ? "Kernels"
+								  : "Kernels (estimated)");
 	for (size_t row = RANGE_ROWS; row--;)
-		write_named_lane(writer, &own[NAMED_RANGES + row], "ranges", "Ranges");
-	write_named_lane(writer, &own[NAMED_LINES], "frames", "Python line (sampled)");
-	write_named_lane(writer, &own[NAMED_FUNCTIONS], "frames", "What it called (sampled)");
+		write_named_lane(writer, step, NAMED_RANGES + row, "ranges", "Ranges");
+	write_named_lane(writer, step, NAMED_LINES, "frames", "Python line (sampled)");
+	write_named_lane(writer, step, NAMED_FUNCTIONS, "frames", "What it called (sampled)");
 }
 
 int timeline_write(struct timeline_writer *writer, const struct step *step, size_t allowance,
