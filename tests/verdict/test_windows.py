@@ -116,7 +116,7 @@ def test_every_export_adds_up_to_the_report(made_up, tmp_path):
 
 
 def test_the_text_timeline_is_drawn_from_the_step_that_the_json_has(capture):
-    text = run("report", capture)
+    text = run("report", capture, "--verbose")
     index = int(re.search(r"Timeline of step (\d+)", text)[1])
     (step,) = (step for step in job_of(capture)["steps"] if step["index"] == index)
     (alone,) = job_of(capture, "--steps", f"{index}-{index}")["steps"]

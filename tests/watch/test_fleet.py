@@ -80,9 +80,9 @@ def test_prometheus_returns_the_documented_metrics(host, start_watch):
             served = query(prometheus, '{__name__=~"msprof_bpf_.*"}')
 
     names = {series["metric"]["__name__"] for series in served}
-    assert names == set(
-        re.findall(r"^\| `(msprof_bpf_\w+)`", (ROOT / "docs/watch.md").read_text(), re.M)
-    )
+    documented = re.findall(r"^\| `(msprof_bpf_\w+)`", (ROOT / "docs/watch.md").read_text(), re.M)
+    # Those of tensors need a framework; tests/real_torch has them.
+    assert names == {name for name in documented if "_tensor_" not in name}
     assert names >= set(re.findall(r"msprof_bpf_\w+", (DEPLOY / "alerts.yml").read_text()))
     check("promtool", "check", "metrics", input=watch.metrics_file.read_text())
     assert watch.interrupt().status == 0
