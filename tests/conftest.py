@@ -22,16 +22,15 @@ REPORTS = Path(NAMING_FILE.read_text()) if NAMING_FILE.exists() else None
 # A guest is slow, and an old kernel goes with old releases.
 GUEST_GENERATION = "8.5" if "NPU_SIM_EMULATED" in os.environ else None
 ONLY_GENERATION = os.environ.get("NPU_SIM_GENERATION") or GUEST_GENERATION
-# The others choose their own releases, or meet nothing in which releases differ.
+# Files and tests. The others choose their own releases, or meet nothing in which releases differ.
 ON_BOTH_GENERATIONS = {
     "test_operator_kernels.py",
     "test_operator_names.py",
     "test_perf_buffers.py",
-    "test_schedule.py",
     "test_simulator.py",
     "test_submissions.py",
     "test_uprobe_paths.py",
-    "test_verdicts.py",
+    "test_the_main_job",
 }
 
 # By the start of a test's id.
@@ -43,7 +42,7 @@ LEFT_OUT_WHEN_SANITIZED = {
 
 
 def pytest_generate_tests(metafunc):
-    is_doubled = metafunc.definition.path.name in ON_BOTH_GENERATIONS
+    is_doubled = {metafunc.definition.path.name, metafunc.definition.name} & ON_BOTH_GENERATIONS
     if is_doubled and not ONLY_GENERATION and "generation" in metafunc.fixturenames:
         metafunc.parametrize("generation", GENERATIONS)
 

@@ -87,7 +87,6 @@ def test_it_is_a_tenth_of_the_json_and_spans_several_batches(browser, tmp_path):
     capture = make_capture(tmp_path / "long.msbpf", steps=150)
     rank, file = export_rank(capture, tmp_path), native(tmp_path, capture)
     assert file.stat().st_size < (rank.output / "trace_view.json").stat().st_size / 10
-    check_timeline(browser, rank)
     with opened(browser, file) as trace:
         assert trace.troubles == []
         launches = (

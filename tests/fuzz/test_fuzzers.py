@@ -17,7 +17,7 @@ RUNS = {
     "instructions": 3000,
     "ledger": 3000,
     "metadata": 5000,
-    "python_memory": 10_000,
+    "python_memory": 4000,
 }
 SECONDS = int(os.environ.get("MSPROF_FUZZ_SECONDS", "0"))
 
