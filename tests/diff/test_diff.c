@@ -31,7 +31,8 @@ static double gaussian(void)
 /* Each step is starved, by sleep, for all but 30 ms. */
 static struct findings *make_run(const struct scenario *scenario, double change)
 {
-	static const struct job no_gauges;
+	static struct trace empty;
+	static const struct job no_gauges = { .trace = &empty };
 	struct findings *findings = calloc(1, sizeof(*findings));
 	double level = 1 + change + scenario->run_noise * gaussian(), wobble = gaussian();
 

@@ -2,6 +2,9 @@
 
 #include "analysis/export/scene/scene.h"
 
+/* With fewer cells, they would all be merged, and name nothing. */
+#define LEAST_ALLOWANCE 64
+
 struct lane *named_lane(const struct named_lanes *lanes, size_t step, size_t number)
 {
 	return map_pointer(&lanes->by_place, step * NAMED_LANES + number);
@@ -51,7 +54,9 @@ static void add_cell(struct named_lanes *lanes, size_t number, struct slice slic
 	     !lanes->err && at < findings->steps.count &&
 	     findings->steps.items[at].start_ns < slice.end_ns;
 	     at++) {
-		size_t allowance = lanes->plan->allowances[at];
+		size_t allowance = lanes->plan->allowances[at] < LEAST_ALLOWANCE
+					   ? 0
+					   : lanes->plan->allowances[at];
 		struct lane *lane = allowance ? open_lane(lanes, at, number) : NULL;
 
 		if (!lane) {
