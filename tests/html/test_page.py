@@ -252,7 +252,8 @@ def test_ten_thousand_steps_keep_their_spike_and_their_timelines(show, made_up):
     page.mouse.click(*point(page, "steps", 0.5, 100))
     expect(page.locator("#timeline h2")).to_contain_text("Step 10")
     expect(page.locator("#timeline .reduced")).to_contain_text("are merged")
-    expect(tooltip_at(page, 0.1, THREAD_LANE)).to_contain_text("2 ms from 0")
+    # It has no lanes of kernels and of Python lines.
+    expect(tooltip_at(page, 0.1, THREAD_LANE - 50)).to_contain_text("2 ms from 0")
 
 
 def test_size_does_not_follow_the_events(made_up):

@@ -37,6 +37,7 @@ enum {
 	TRACK_EVENT_TYPE = 9,
 	TRACK_EVENT_NAME = 10,
 	TRACK_EVENT_TRACK = 11,
+	TRACK_EVENT_OWN_NAME = 23,
 	TRACK_EVENT_FLOW = 36,
 	TRACK_EVENT_LAST_FLOW = 42,
 	TRACK_EVENT_VALUE = 44,
@@ -212,7 +213,10 @@ void packets_add_event(struct packets *packets, const struct track_event *event)
 
 	put_number(packets, to, TRACK_EVENT_TYPE, event->type);
 	put_number(packets, to, TRACK_EVENT_TRACK, event->track);
-	if (event->type == SLICE_BEGIN || event->type == INSTANT)
+	if (event->unique_name)
+		put_field(packets, to, TRACK_EVENT_OWN_NAME, event->unique_name,
+			  strlen(event->unique_name));
+	else if (event->type == SLICE_BEGIN || event->type == INSTANT)
 		put_label(packets, TRACK_EVENT_NAME, EVENT_NAMES, event->name);
 	for (size_t i = 0; i < event->argument_count; i++)
 		put_argument(packets, &event->arguments[i]);

@@ -37,6 +37,7 @@ struct track_event {
 	enum event_type type;
 	uint64_t track, time_ns;
 	uint32_t name; /* a label */
+	const char *unique_name; /* in its place, for one that is not worth keeping */
 	uint64_t flow_out, flow_in; /* 0: none */
 	double value; /* of a counter */
 	struct argument {

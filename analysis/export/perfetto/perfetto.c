@@ -46,6 +46,7 @@ static void emit(struct view *view, enum event_type type, uint64_t track, uint64
 	event->name = name;
 	packets_add_event(&view->packets, event);
 	event->argument_count = event->flow_in = event->flow_out = 0;
+	event->unique_name = NULL;
 }
 
 static void draw_named(struct view *view, const struct item *item, struct track_lane *lane,
@@ -99,8 +100,8 @@ static void draw_step(struct view *view, const struct item *item)
 	if (step->slow)
 		add_argument(view, "slow",
 			     label_of(view, word_slow_step(view->findings, step).text), 0);
-	draw_named(view, item, tracks_lane(&view->tracks, LANE_STEPS, 0, "Steps"),
-		   label_of(view, name));
+	view->event.unique_name = name;
+	draw_named(view, item, tracks_lane(&view->tracks, LANE_STEPS, 0, "Steps"), 0);
 }
 
 /* Only a timed task gets a flow, as an estimated one's place would mislead. */
