@@ -20,7 +20,10 @@ JOB = """
     npu.init()
     healthy = [vector("Embedding", 300), *[matmul(4096, 4096, 4096, 600), vector("Gelu", 300)] * 8]
     for step in npu.steps():
-        for operator in [*healthy, *{planted}, healthy[1]]:
+        for operator in healthy:
+            operator()
+        # Describing these takes the host a while, so the device has work by now.
+        for operator in [*{planted}, healthy[1]]:
             operator()
         npu.item()
 """

@@ -118,8 +118,10 @@ def wait_for_depths(job, *depths):
 
 
 def test_bursts_come_again_and_miss_no_submission(host):
-    job = host.start("loop", task_queue=0, gate=True, wrapper=favoured(-10))
-    recording = host.start_recording("-p", job.pid, "--max-overhead", 0.7)
+    # With no sync, steps are followed by the queue's readings, which this job must not hold up.
+    jobs_cpu, own_cpu = host.split_cpus()
+    job = host.start("loop", task_queue=0, gate=True, wrapper=[*favoured(-10), *jobs_cpu])
+    recording = host.start_recording("-p", job.pid, "--max-overhead", 0.7, wrapper=own_cpu)
     job.release()
     recording.wait_for_light_depth()
     wait_for_depths(job, "light", "full", "light")
