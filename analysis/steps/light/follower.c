@@ -133,6 +133,18 @@ static int64_t find_last_task(const struct step_follower *follower, const struct
 	return INT64_MAX;
 }
 
+/* Counting on from a boundary in the same burst is surer than any reading. */
+static bool count_on(const struct step_follower *follower, const struct job *job, uint64_t *time_ns)
+{
+	size_t last = VEC_COUNT_UNTIL(job->submissions, time_ns, follower->boundary_ns) +
+		      follower->pattern.counts.submissions - 1;
+
+	if (!ends_step(follower, job, last))
+		return false;
+	*time_ns = job->submissions.items[last].time_ns;
+	return true;
+}
+
 static int count_entries(struct step_follower *follower, const struct job *job,
 			 const struct tail_reading *now, uint64_t probed_ns)
 {
@@ -147,7 +159,8 @@ static int count_entries(struct step_follower *follower, const struct job *job,
 		time_ns = last->end_ns + (now->end_ns - last->end_ns) *
 						 MAX(follower->least - last->entries, 0) /
 						 MAX(now->entries - last->entries, 1);
-		if (probed_ns < last->start_ns)
+		if (probed_ns < last->start_ns &&
+		    !(probed_ns < follower->boundary_ns && count_on(follower, job, &time_ns)))
 			offset = find_last_task(follower, job, now, &time_ns);
 		follower->is_lost |= offset == INT64_MAX && probed_ns < follower->boundary_ns;
 		if (offset != INT64_MAX && llabs(offset) > READING_TASKS)
@@ -158,6 +171,14 @@ static int count_entries(struct step_follower *follower, const struct job *job,
 	return err;
 }
 
+/* After a slow reading, the tasks that it counted cannot be told from those sent meanwhile. */
+static bool is_blurred(const struct job *job, const struct tail_reading *reading)
+{
+	return VEC_COUNT_UNTIL(job->submissions, time_ns, reading->end_ns) -
+		       VEC_COUNT_UNTIL(job->submissions, time_ns, reading->start_ns) >
+	       READING_TASKS;
+}
+
 static int take_sweep(struct step_follower *follower, const struct job *job, uint64_t probed_ns)
 {
 	const struct step_pattern *pattern = &follower->pattern;
@@ -165,7 +186,9 @@ static int take_sweep(struct step_follower *follower, const struct job *job, uin
 	int err = take_calls(follower, job, &now);
 
 	follower->is_in_phase &= now.end_ns < follower->before[0].end_ns + LONGEST_PAUSE_NS;
-	if (!cuts_at_anchors(pattern))
+	if (!cuts_at_anchors(pattern) &&
+	    (!is_blurred(job, &now) ||
+	     now.entries >= follower->least + (LOST_STEPS / 2) * pattern->entries))
 		err = err ?: count_entries(follower, job, &now, probed_ns);
 	follower->is_lost |= now.entries > follower->most + LOST_STEPS * pattern->entries &&
 			     now.end_ns > follower->boundary_ns + LOST_STEPS * pattern->step_ns;
