@@ -20,18 +20,18 @@ struct view {
 	struct track_event event;
 };
 
+static uint32_t label_of(struct view *view, const char *text)
+{
+	return labels_add(&view->packets.labels, text);
+}
+
 static void add_argument(struct view *view, const char *key, uint32_t text, int64_t number)
 {
 	struct track_event *event = &view->event;
 
 	if (event->argument_count < MOST_ARGUMENTS)
 		event->arguments[event->argument_count++] =
-			(struct argument){ labels_add(&view->packets.labels, key), text, number };
-}
-
-static uint32_t label_of(struct view *view, const char *text)
-{
-	return labels_add(&view->packets.labels, text);
+			(struct argument){ label_of(view, key), text, number };
 }
 
 /* Takes the arguments and flows that were set since the last one. */
