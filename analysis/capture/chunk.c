@@ -2,6 +2,8 @@
 
 #include <zlib.h>
 
+#include "analysis/support/varint.h"
+
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "captures are little-endian");
 _Static_assert(sizeof(struct event) == 56, "the fields of an event are stored by position");
 _Static_assert(EVENT_KINDS <= CHUNK_MAX_KINDS, "each kind needs a column");
@@ -23,7 +25,6 @@ enum {
 	FIELD_DATA_SIZE,
 	FIELDS
 };
-#define MAX_VARINT 10
 /* Some 5% smaller than the fastest for hardly more time, which the higher ones are not. */
 #define COMPRESSION_LEVEL 2
 #define FULL_BYTES (512U << 10)
@@ -49,16 +50,6 @@ void chunk_packer_free(struct chunk_packer *packer)
 	for (size_t i = 0; packer && i < COLUMNS; i++)
 		VEC_FREE(packer->columns[i]);
 	free(packer);
-}
-
-static size_t put_varint(unsigned char *out, uint64_t value)
-{
-	size_t size = 0;
-
-	for (; value >= 0x80; value >>= 7)
-		out[size++] = value | 0x80;
-	out[size] = value;
-	return size + 1;
 }
 
 static inline bool take_varint(struct cursor *cursor, uint64_t *out)
@@ -107,12 +98,12 @@ static size_t put_fields(unsigned char *out, uint32_t previous[FIELDS], const st
 #pragma GCC unroll 12
 	for (unsigned i = 0; i < FIELDS; i++)
 		changed |= (uint32_t)(fields[i] != previous[i]) << i;
-	size = put_varint(out, changed);
+	size = varint_encode(out, changed);
 	for (; changed; changed &= changed - 1) {
 		int i = __builtin_ctz(changed);
 		uint32_t difference = fields[i] - previous[i];
 
-		size += put_varint(out + size, difference << 1 ^ -(difference >> 31));
+		size += varint_encode(out + size, difference << 1 ^ -(difference >> 31));
 		previous[i] = fields[i];
 	}
 	return size;
@@ -139,7 +130,7 @@ int chunk_packer_add(struct chunk_packer *packer, const struct event *event, con
 		memcpy(bytes, data, event->data_size);
 	fill(packer, COLUMN_KINDS, 1);
 	fill(packer, COLUMN_DATA, event->data_size);
-	fill(packer, COLUMN_TIMES, put_varint(elapsed, time_ns - packer->last_ns));
+	fill(packer, COLUMN_TIMES, varint_encode(elapsed, time_ns - packer->last_ns));
 	fill(packer, COLUMN_FIELDS + event->kind,
 	     put_fields(fields, packer->previous[event->kind], event));
 	packer->last_ns = time_ns;
@@ -157,7 +148,7 @@ static size_t drain_columns(struct chunk_packer *packer, unsigned char *out)
 	size_t size = 0;
 
 	for (size_t i = 0; i < COLUMNS; i++)
-		size += put_varint(out + size, packer->columns[i].count);
+		size += varint_encode(out + size, packer->columns[i].count);
 	for (size_t i = 0; i < COLUMNS; i++) {
 		if (packer->columns[i].count)
 			memcpy(out + size, packer->columns[i].items, packer->columns[i].count);

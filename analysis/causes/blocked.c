@@ -224,8 +224,11 @@ static struct slice explain_other_process(const struct job_threads *threads,
 		slice.channel = CHANNEL_NONE;
 		return with_fact(slice, CAUSE_MEMORY, FACT_FORKING);
 	}
-	/* A service answers, whereas a worker of the job's own delivers. */
-	if (absence->socket_role == SOCKET_NEW_CLIENT ||
+	/*
+	 * A service answers, whereas a worker of the job's own delivers. A loader's does so even
+	 * over a new connection, which hands over a batch's shared memory.
+	 */
+	if ((absence->socket_role == SOCKET_NEW_CLIENT && !is_loader(trace, waker)) ||
 	    (absence->socket_role == SOCKET_CLIENT && !is_kin(trace, waker))) {
 		slice.peer = waker->index;
 		return with(slice, CAUSE_IO, SUBJECT_TEXT, file_of(absence));

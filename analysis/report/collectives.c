@@ -47,11 +47,6 @@ int collectives_print(const struct findings *findings, FILE *out)
 	return 0;
 }
 
-static void write_whole(struct json_out *json, const char *key, double value)
-{
-	json_if_known(json, key, value >= 0 && value < 0x1p62 ? llround(value) : -1);
-}
-
 static void write_mode(const struct job *job, struct json_out *json)
 {
 	if (!job_property(job, PROPERTY_PARALLEL_MODE))
@@ -79,11 +74,11 @@ int collectives_write_json(const struct findings *findings, struct json_out *jso
 		json_text(json, "group", total->group);
 		json_text(json, "type", hccl_type_name(total->element_type));
 		json_integer(json, "count", (int64_t)total->count);
-		write_whole(json, "bytes", total->bytes);
-		write_whole(json, "wait_ns", collective_wait_ns(all, total));
-		write_whole(json, "elapsed_ns", collective_elapsed_ns(all, total));
+		json_whole(json, "bytes", total->bytes);
+		json_whole(json, "wait_ns", collective_wait_ns(all, total));
+		json_whole(json, "elapsed_ns", collective_elapsed_ns(all, total));
 		json_number(json, "hidden_fraction", hidden_share(total));
-		write_whole(json, "least_bytes_per_s", collective_least_bandwidth(all, total));
+		json_whole(json, "least_bytes_per_s", collective_least_bandwidth(all, total));
 		json_close(json, '}');
 	}
 	json_close(json, ']');
@@ -148,12 +143,12 @@ void groups_write_json(const struct ranks *ranks, struct json_out *json)
 		json_text(json, "name", group->name);
 		json_text(json, "likely_role", named_group_role(group));
 		json_integer(json, "count", (int64_t)group->calls);
-		write_whole(json, "bytes", group->bytes);
-		write_whole(json, "least_bytes_per_s", group->least_bandwidth);
+		json_whole(json, "bytes", group->bytes);
+		json_whole(json, "least_bytes_per_s", group->least_bandwidth);
 		json_open(json, "ranks", '[');
 		VEC_FOR(member, group->members) {
 			rank_open_json(json, NULL, member->rank);
-			write_whole(json, "wait_ns", member->wait_ns);
+			json_whole(json, "wait_ns", member->wait_ns);
 			json_close(json, '}');
 		}
 		json_close(json, ']');

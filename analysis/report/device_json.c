@@ -4,12 +4,6 @@
 #include "analysis/report/operator_advice.h"
 #include "analysis/report/tensors.h"
 
-/* NAN gives null. */
-static void write_whole(struct json_out *json, const char *key, double value)
-{
-	json_if_known(json, key, value >= 0 && value < (double)INT64_MAX ? llround(value) : -1);
-}
-
 static void write_text(struct json_out *json, const char *key, const struct trace *trace,
 		       uint32_t id)
 {
@@ -18,10 +12,10 @@ static void write_text(struct json_out *json, const char *key, const struct trac
 
 static void write_figures(struct json_out *json, struct kernel_figures figures)
 {
-	write_whole(json, "count", figures.count);
-	write_whole(json, "device_ns", figures.ns);
-	write_whole(json, "low_ns", figures.low_ns);
-	write_whole(json, "high_ns", figures.high_ns);
+	json_whole(json, "count", figures.count);
+	json_whole(json, "device_ns", figures.ns);
+	json_whole(json, "low_ns", figures.low_ns);
+	json_whole(json, "high_ns", figures.high_ns);
 	json_number(json, "flops", figures.flops);
 }
 
@@ -93,7 +87,7 @@ static void write_advice(struct json_out *json, const struct findings *findings)
 	for (size_t i = 0; i < count; i++) {
 		json_open(json, NULL, '{');
 		json_text(json, "rule", advice[i].rule);
-		write_whole(json, "device_ns", advice[i].device_ns);
+		json_whole(json, "device_ns", advice[i].device_ns);
 		json_text(json, "advice", advice[i].text.text);
 		json_close(json, '}');
 	}
@@ -122,10 +116,10 @@ static void write_modules(struct json_out *json, const struct findings *findings
 		json_text(json, "phase", phase_name(node->phase));
 		write_module(json, &findings->job->trace->stacks, node->module);
 		json_if_known(json, "parent", node->depth ? (int64_t)node->parent : -1);
-		write_whole(json, "count", node->count);
-		write_whole(json, "host_ns", node->gap_ns);
-		write_whole(json, "starved_ns", node->starved_ns);
-		write_whole(json, "device_ns", node->device_ns);
+		json_whole(json, "count", node->count);
+		json_whole(json, "host_ns", node->gap_ns);
+		json_whole(json, "starved_ns", node->starved_ns);
+		json_whole(json, "device_ns", node->device_ns);
 		json_number(json, "flops", node->flops);
 		json_close(json, '}');
 	}
@@ -161,8 +155,8 @@ void device_write_callers(const struct findings *findings, const char *name, str
 		json_text(json, "where", *where ? where : NULL);
 		write_module(json, &trace->stacks, caller->module);
 		json_text(json, "phase", phase_name(caller->phase));
-		write_whole(json, "count", caller->count);
-		write_whole(json, "queued_ns", caller->queued_ns);
+		json_whole(json, "count", caller->count);
+		json_whole(json, "queued_ns", caller->queued_ns);
 		json_close(json, '}');
 	}
 	json_close(json, ']');

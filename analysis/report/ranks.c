@@ -8,29 +8,18 @@
 #include "analysis/report/waits.h"
 #include "analysis/support/text.h"
 
-/* A larger group shows only this many of its slow ranks, and as many of the rest. */
-#define SHOWN_RANKS 8
-
 static void print_members(const struct rank_group *group, FILE *out)
 {
-	size_t shown[2] = { 0 }, hidden = 0;
-
 	fprintf(out, "  %7s %8s\n", "late by", "waits");
 	VEC_FOR(member, group->members) {
 		const struct rank *rank = *member;
 
-		if (rank != group->slowest && shown[rank->is_slow]++ >= SHOWN_RANKS) {
-			hidden++;
-			continue;
-		}
 		fprintf(out, "  %7s %8s  %s%s%s\n",
 			rank->late_share > 0 ? percent_words(rank->late_share).text : "-",
 			percent_words(rank_wait_share(rank)).text, word_rank(rank).text,
 			rank->is_slow ? ": " : "",
 			rank->is_slow ? word_reason(rank, &rank->reason).text : "");
 	}
-	if (hidden)
-		fprintf(out, "  and %zu more; --json lists all\n", hidden);
 }
 
 static void print_group(const struct rank_group *group, const struct report_options *options,

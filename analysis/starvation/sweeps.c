@@ -342,13 +342,48 @@ static void end_sweep(struct walk *walk, uint64_t end_ns)
 	sweep->only_communication = walk->communicates && !walk->computes && !sweep->is_partial;
 }
 
+static uint64_t sweep_start(const struct queue_sample *sample)
+{
+	return sample->time_ns - sample->read_ns;
+}
+
+uint64_t sweep_before(const struct job *job, uint64_t time_ns)
+{
+	const struct queue_sample *samples = job->queue_samples.items;
+	size_t end = VEC_COUNT_UNTIL(job->queue_samples, time_ns, time_ns);
+
+	while (end && !(samples[end - 1].flags & QUEUE_ENDS_SWEEP))
+		end--;
+	return end && sweep_start(&samples[end - 1]) + SWEEP_REACH_NS >= time_ns
+		       ? sweep_start(&samples[end - 1])
+		       : time_ns;
+}
+
+uint64_t sweep_after(const struct job *job, uint64_t time_ns)
+{
+	VEC_FOR_WITHIN(sample, job->queue_samples, time_ns,
+		       ((struct interval){ time_ns, time_ns + SWEEP_REACH_NS })) {
+		if (sample->flags & QUEUE_ENDS_SWEEP && sweep_start(sample) > time_ns)
+			return sample->time_ns;
+	}
+	return 0;
+}
+
+/* From when on the samples are those of a kept step. */
+static bool has_reached(const struct job *job, const struct kept_step *step, uint64_t time_ns)
+{
+	return step->start_ns <= time_ns + KEPT_MARGIN_NS ||
+	       (step->start_ns <= time_ns + SWEEP_REACH_NS &&
+		sweep_before(job, step->start_ns) <= time_ns);
+}
+
 /* A schedule drops the sends between its cycles, so our count of entries starts afresh. */
 static void follow_schedule(struct walk *walk, struct queue_view *queue, uint64_t time_ns)
 {
 	const struct kept_step *steps = walk->job->kept_steps.items;
 
 	for (; walk->kept < walk->job->kept_steps.count &&
-	       steps[walk->kept].start_ns <= time_ns + KEPT_MARGIN_NS;
+	       has_reached(walk->job, &steps[walk->kept], time_ns);
 	     walk->kept++) {
 		uint64_t paused_ns = walk->kept ? steps[walk->kept - 1].end_ns + KEPT_MARGIN_NS : 0;
 
@@ -412,7 +447,7 @@ int sweeps_walk(const struct job *job, struct heads *heads,
 		if (begins) {
 			walk.number++;
 			walk.computes = walk.communicates = false;
-			walk.sweep = (struct sweep){ .start_ns = sample->time_ns - sample->read_ns,
+			walk.sweep = (struct sweep){ .start_ns = sweep_start(sample),
 						     .state = SWEEP_EMPTY,
 						     .undelivered = NO_SUBMISSION,
 						     .collective = NO_SUBMISSION,

@@ -35,3 +35,11 @@ struct sweep {
 /* Fills in `heads`, unless that is NULL. Stops when `visit` returns non-0, and returns that. */
 int sweeps_walk(const struct job *job, struct heads *heads,
 		int (*visit)(void *context, const struct sweep *sweep), void *context);
+
+/* A kept step is stored with the sweeps on either side of it, if they are no further off. */
+#define SWEEP_REACH_NS (100 * NS_PER_MS)
+
+/* When the last sweep began that had ended by `time_ns`; `time_ns` if there is none in reach. */
+uint64_t sweep_before(const struct job *job, uint64_t time_ns);
+/* When the first sweep ended that began after `time_ns`; 0 if there is none in reach. */
+uint64_t sweep_after(const struct job *job, uint64_t time_ns);

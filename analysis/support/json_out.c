@@ -86,6 +86,11 @@ void json_if_known(struct json_out *json, const char *key, int64_t value)
 		json_integer(json, key, value);
 }
 
+void json_whole(struct json_out *json, const char *key, double value)
+{
+	json_if_known(json, key, value >= 0 && value < 0x1p63 ? llround(value) : -1);
+}
+
 void json_number(struct json_out *json, const char *key, double value)
 {
 	char digits[32] = "null";

@@ -22,6 +22,8 @@ void json_text(struct json_out *json, const char *key, const char *text);
 void json_integer(struct json_out *json, const char *key, int64_t value);
 /* A negative value is unknown, and gives null. */
 void json_if_known(struct json_out *json, const char *key, int64_t value);
+/* Rounds it. NaN, and what is negative or too large, give null. */
+void json_whole(struct json_out *json, const char *key, double value);
 /* NaN and infinity give null. */
 void json_number(struct json_out *json, const char *key, double value);
 void json_bool(struct json_out *json, const char *key, bool value);

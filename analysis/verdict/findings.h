@@ -48,6 +48,7 @@ struct step {
 	uint32_t submissions, launches, syncs, copies, replays;
 	struct step_counts followed; /* as the recorder stored them */
 	struct operator_set operators;
+	struct operator_set kernels; /* by op, of which several may share a bit */
 	uint8_t kind; /* in findings.kinds */
 	bool slow; /* for its kind */
 	bool is_light; /* between bursts, wholly or in part */

@@ -18,7 +18,6 @@ typedef VEC(struct tallied_set) set_list;
 int step_kinds_add_kernel(struct findings *findings, struct step *step, uint32_t op)
 {
 	struct step_kinds *kinds = &findings->kinds;
-	uint8_t bit;
 
 	while (kinds->bits.count <= op) {
 		if (VEC_PUSH(kinds->bits, 0))
@@ -34,8 +33,8 @@ int step_kinds_add_kernel(struct findings *findings, struct step *step, uint32_t
 		kinds->bits.items[op] = (uint8_t)*known;
 		kinds->examples[*known] = op;
 	}
-	bit = kinds->bits.items[op];
-	step->operators.words[bit / 64] |= 1ULL << bit % 64;
+	operator_set_add(&step->operators, kinds->bits.items[op]);
+	operator_set_add(&step->kernels, op % OPERATOR_BITS);
 	return 0;
 }
 
@@ -49,16 +48,7 @@ static struct operator_set operators_of(const struct step *step)
 
 static bool has_beyond(const struct operator_set *set, const struct operator_set *other, size_t bit)
 {
-	return (set->words[bit / 64] & ~other->words[bit / 64]) >> bit % 64 & 1;
-}
-
-static int count_beyond(const struct operator_set *set, const struct operator_set *other)
-{
-	int count = 0;
-
-	for (size_t i = 0; i < ARRAY_SIZE(set->words); i++)
-		count += __builtin_popcountll(set->words[i] & ~other->words[i]);
-	return count;
+	return operator_set_has(set, bit) && !operator_set_has(other, bit);
 }
 
 static int by_count(const void *a, const void *b)
@@ -97,8 +87,8 @@ static bool is_new_kind(const struct tallied_set *set, const struct tallied_set 
 			size_t count)
 {
 	for (const struct tallied_set *kind = kinds; kind < kinds + count; kind++) {
-		if (!count_beyond(&kind->operators, &set->operators) ||
-		    (!count_beyond(&set->operators, &kind->operators) &&
+		if (!operator_set_beyond(&kind->operators, &set->operators) ||
+		    (!operator_set_beyond(&set->operators, &kind->operators) &&
 		     set->count < FEWEST_LESSER_STEPS))
 			return false;
 	}
@@ -112,8 +102,8 @@ static double distance(const struct step *step, const struct tallied_set *kind)
 	double count = (double)kind->count;
 
 	if (!step->is_light)
-		return OPERATOR_BITS * count_beyond(&kind->operators, &own) +
-		       count_beyond(&own, &kind->operators);
+		return OPERATOR_BITS * operator_set_beyond(&kind->operators, &own) +
+		       operator_set_beyond(&own, &kind->operators);
 	return fabs(step->submissions - kind->submissions / count) +
 	       fabs(tanh(log((double)(step_active_ns(step) + 1) * count / (kind->length_ns + 1)))) /
 		       2;

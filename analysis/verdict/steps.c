@@ -8,7 +8,6 @@
 #define DEFAULT_PAUSE_NS (100 * NS_PER_MS)
 #define WINDOWS 10
 #define SHORTEST_REST_NS (200 * NS_PER_MS)
-#define SLOW_FACTOR 1.3
 #define SLOW_DEVIATIONS 6
 #define MOST_BEATS 65536
 
@@ -322,7 +321,8 @@ int findings_compare_steps(struct findings *findings)
 
 	if (findings->step_source == STEPS_NONE || !findings->steps.count)
 		return 0;
-	if (step_kinds_find(findings) || VEC_RESERVE(numbers, findings->steps.count))
+	if (step_kinds_find(findings) || step_kinds_split_by_shapes(findings) ||
+	    VEC_RESERVE(numbers, findings->steps.count))
 		return -ENOMEM;
 	findings->median_step_ns = MEDIAN_OF(numbers, findings, -1, step_active_ns(step));
 	findings->p99_step_ns = quantile(&numbers, 0.99);

@@ -141,6 +141,9 @@ WAITS = {
         "next_batch",
         r"a step ahead\.$",
     ),
+    "loader_on_new_connections": _wait(
+        "shared_batches:20", "input", "^pt_data_worker .*sleep", "next_batch"
+    ),
     "tracker_each_step": _wait(
         "tracker:20", "io", f"{_TRACKER}busy in .*store_metrics", "log_metrics", "its own request"
     ),

@@ -42,6 +42,12 @@ def test_it_gives_the_answer_the_culprit_and_a_line_for_each_other_rank(folder):
     assert "\x1b" not in text
 
 
+def test_each_of_many_ranks_has_its_line(tmp_path):
+    write_hosts(tmp_path, Job(16, stall_us=lambda rank, step: 20_000 * (rank == 2)), 8)
+    text = report(tmp_path)
+    assert {text.count(f"rank {other} ") for other in range(16) if other != 2} == {1}
+
+
 @pytest.mark.parametrize(
     ("options", "ranks"),
     [(["-v"], "0123"), (["--ranks"], "0123"), (["--ranks", "0,3"], "03"), (["--ranks=1-2"], "12")],

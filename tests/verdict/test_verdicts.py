@@ -172,6 +172,33 @@ def test_a_prefill_is_a_kind_of_step_and_no_slow_one(host, options):
     assert not any("more device_wait" in step.get("slow", "") for step in near)
 
 
+# Step 7 has new shapes too, but it is the host that takes longer.
+ONE_ATTENTION_FOR_BOTH = """
+    def layers(shape, device_us):
+        names = "aclnnMatmul", "aclnnFusedInferAttentionScore"
+        return [npu.Operator(name, device_us, kernel=name + shape) for name in names] * 10
+
+    npu.init()
+    decode, prefill, new = layers("_1", 1000), layers("_512", 4000), layers("_2", 1000)
+    for step, _ in zip(range(30), npu.steps()):
+        for operator in prefill if step % 10 == 3 else new if step == 7 else decode:
+            operator()
+        time.sleep(0.1 * (step == 7))
+        npu.synchronize()
+"""
+
+
+def test_a_prefill_with_the_operators_of_a_decode_is_no_slow_step(host):
+    job = host.start(host.script(ONE_ATTENTION_FOR_BOTH), gate=True, task_queue=0)
+    report = host.record("-p", job.pid, "--max-overhead", 100, release=[job]).job
+    usual, larger = report["step_kinds"]
+    assert (usual["name"], larger["name"], larger["count"]) == ("usual shapes", "larger shapes", 3)
+    assert larger["median_ns"] == pytest.approx(80e6, rel=0.1)
+    slow = [step for step in report["steps"] if "slow" in step]
+    assert any("more sleep" in step["slow"] for step in slow)
+    assert not any(step["kind"] for step in slow)
+
+
 def test_a_real_stall_in_a_server_is_found(host):
     job = host.start("server", "--requests", 5, "--stall-ms", 300, gate=True)
     result = host.record("-p", job.pid, release=[job])

@@ -3,7 +3,7 @@
 
 #include "analysis/trace/trace.h"
 
-/* Enough for the queue samples on either side of a step. */
+/* A kept step has at least this much on either side. */
 #define MARGIN_NS (1500 * NS_PER_US)
 /* A host that never syncs sends its tasks a whole ring before they run. */
 #define MAX_LEAD_IN_NS (8 * NS_PER_S)

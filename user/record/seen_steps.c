@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/device/borrowed.h"
 #include "analysis/verdict/analyser.h"
 #include "hal/live/clock.h"
 
@@ -103,6 +104,27 @@ uint64_t seen_steps_need_from(const struct seen_steps *seen, const struct job *j
 	if (seen->is_partial || !from_ns || is_forgotten(job, from_ns))
 		return UINT64_MAX;
 	return from_ns - MIN(from_ns, CONTEXT_NS);
+}
+
+int seen_steps_lend(const struct job *job, struct event_sink out)
+{
+	interval_list all = { &ALL_TIME, 1, 1 };
+	struct starvation starvation = { 0 };
+	struct heads heads;
+	int err = heads_prepare(&heads, job, &all, ALL_TIME, 0)
+			  ?: starvation_measure(job, ALL_TIME, &heads, &starvation)
+			  ?: kinds_lend(&heads, out);
+
+	for (unsigned bin = 0; !err && odds_sample_count(&starvation.odds) && bin < AGE_BINS;
+	     bin++) {
+		struct event event = { .pid = job->pid };
+
+		starvation_odds_event(&starvation.odds, bin, &event);
+		err = sink_take(out, &event, NULL);
+	}
+	starvation_free(&starvation);
+	heads_free(&heads);
+	return err;
 }
 
 void seen_steps_free(struct seen_steps *seen)

@@ -27,4 +27,6 @@ int seen_steps_store(struct seen_steps *seen, struct job *job, struct journal *j
  */
 uint64_t seen_steps_need_from(const struct seen_steps *seen, const struct job *job,
 			      uint64_t working_since_ns);
+/* Passes on what the samples of all held steps teach, as one step has too few of its own. */
+int seen_steps_lend(const struct job *job, struct event_sink out);
 void seen_steps_free(struct seen_steps *seen);

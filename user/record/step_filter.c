@@ -2,8 +2,6 @@
 
 #include "analysis/capture/backlog.h"
 #include "analysis/capture/event_kinds.h"
-#include "analysis/device/borrowed.h"
-#include "analysis/starvation/starvation.h"
 #include "analysis/steps/stepper.h"
 #include "analysis/support/text.h"
 #include "analysis/trace/compact.h"
@@ -12,6 +10,7 @@
 #include "user/record/lead_in.h"
 #include "user/record/recorder.h"
 #include "user/record/seen_steps.h"
+#include "user/record/step_windows.h"
 
 #define SEAL_NS (200 * NS_PER_MS)
 /* How much of the past the odds are learnt from, and the least that they need. */
@@ -30,12 +29,6 @@
 /* Beyond MEMORY_NS, the trace holds this much for the sake of a long step: about 70 MB. */
 #define MAX_HELD_EVENTS 1000000
 
-struct window {
-	uint64_t start_ns, end_ns;
-	uint64_t lead_in_ns; /* the tasks that were still pending at its start were sent from then
-				on */
-};
-
 /* So many cycles are stored once the stream has been released past `end_ns`. */
 struct cycle_end {
 	uint64_t end_ns, cycles;
@@ -44,7 +37,7 @@ struct cycle_end {
 struct kept_job {
 	struct job *job;
 	struct stepper *stepper;
-	VEC(struct window) windows;
+	struct step_windows windows;
 	uint64_t steps, kept, caught_up;
 	uint64_t decided_ns, step_ns; /* the end of the last step, and its length */
 	struct seen_steps seen;
@@ -91,7 +84,7 @@ struct step_filter *step_filter_new(const struct step_filter_options *options,
 static void kept_job_free(struct kept_job *kept)
 {
 	stepper_free(kept->stepper);
-	VEC_FREE(kept->windows);
+	VEC_FREE(kept->windows.list);
 	VEC_FREE(kept->cycle_ends);
 	seen_steps_free(&kept->seen);
 }
@@ -124,15 +117,10 @@ struct event_sink step_filter_sink(struct step_filter *filter)
 static bool wants(const struct kept_job *kept, const struct event *event)
 {
 	struct interval reach = event_reach(event);
-	size_t next = VEC_COUNT_UNTIL(kept->windows, end_ns, reach.start_ns);
-	bool leads_in = event->kind == EVENT_SEND || event->kind == EVENT_CALL;
 
-	if ((kept->is_whole || reach.start_ns < kept->silent_until_ns) &&
-	    reach.end_ns >= kept->decided_ns)
-		return true;
-	return next < kept->windows.count &&
-	       reach.end_ns >= (leads_in ? kept->windows.items[next].lead_in_ns
-					 : kept->windows.items[next].start_ns);
+	return ((kept->is_whole || reach.start_ns < kept->silent_until_ns) &&
+		reach.end_ns >= kept->decided_ns) ||
+	       step_windows_need(&kept->windows, event);
 }
 
 static bool is_kept(struct step_filter *filter, const struct event *event)
@@ -172,43 +160,20 @@ static int release(void *context, const struct event *event, const void *data)
 static int keep_step(struct step_filter *filter, struct kept_job *kept, struct interval step)
 {
 	struct event event = { .kind = EVENT_STEP, .pid = kept->job->pid };
-	struct window *last = VEC_LAST(kept->windows);
 
 	event.step.start_ns = step.start_ns;
 	event.step.end_ns = step.end_ns;
 	event.step.index = filter->options->first_step + (int64_t)kept->steps;
 	event.step.source = stepper_source(kept->stepper);
 	kept->kept++;
-	step = (struct interval){ step.start_ns - MARGIN_NS, step.end_ns + MARGIN_NS };
-	if (last && last->end_ns >= step.start_ns)
-		last->end_ns = step.end_ns;
-	else if (VEC_PUSH(kept->windows, (struct window){ step.start_ns, step.end_ns,
-							  lead_in_of(kept->job, step.start_ns) }))
-		return -ENOMEM;
-	return sink_take(backlog_sink(filter->backlog), &event, NULL);
+	return step_windows_add(&kept->windows, kept->job, step)
+		       ?: sink_take(backlog_sink(filter->backlog), &event, NULL);
 }
 
-/* One step has too few samples of its own, and its neighbours' are not stored. */
 static int store_odds(struct step_filter *filter, struct kept_job *kept)
 {
-	interval_list all = { &ALL_TIME, 1, 1 };
-	struct starvation starvation = { 0 };
-	struct heads heads;
-	int err = heads_prepare(&heads, kept->job, &all, ALL_TIME, 0)
-			  ?: starvation_measure(kept->job, ALL_TIME, &heads, &starvation)
-			  ?: kinds_lend(&heads, backlog_sink(filter->backlog));
-
 	kept->odds_ns = filter->now_ns;
-	for (unsigned bin = 0; !err && odds_sample_count(&starvation.odds) && bin < AGE_BINS;
-	     bin++) {
-		struct event event = { .pid = kept->job->pid };
-
-		starvation_odds_event(&starvation.odds, bin, &event);
-		err = sink_take(backlog_sink(filter->backlog), &event, NULL);
-	}
-	starvation_free(&starvation);
-	heads_free(&heads);
-	return err;
+	return seen_steps_lend(kept->job, backlog_sink(filter->backlog));
 }
 
 static bool is_over(const struct step_filter *filter, const struct kept_job *kept)
@@ -400,6 +365,7 @@ static int poll_job(struct step_filter *filter, struct kept_job *kept)
 	const struct job *job = kept->job;
 	int err;
 
+	step_windows_update(&kept->windows, job, filter->now_ns);
 	if (job->submissions.count)
 		kept->worked_ns = VEC_BACK(job->submissions).time_ns;
 	if (coverage_is_rationed(job, SOURCE_SENDS,
@@ -429,10 +395,11 @@ static uint64_t horizon_of(const struct step_filter *filter)
 	VEC_FOR(kept, filter->jobs) {
 		/* A silent job's last seconds tell whether it is idle or stuck. */
 		uint64_t open_ns = kept->working_since_ns ? kept->decided_ns : filter->now_ns;
-		uint64_t reach_ns = !kept->working_since_ns	  ? MEMORY_NS
-				    : uses_collectives(kept->job) ? MAX_LEAD_IN_NS
-								  : MARGIN_NS;
+		uint64_t reach_ns =
+			kept->working_since_ns ? step_windows_reach_ns(kept->job) : MEMORY_NS;
 
+		if (kept->windows.open_ns)
+			horizon_ns = MIN(horizon_ns, kept->windows.open_ns);
 		if (!kept->is_finished && !is_over(filter, kept))
 			horizon_ns = MIN(horizon_ns, open_ns - MIN(open_ns, reach_ns));
 	}
@@ -464,14 +431,6 @@ static int drop_ended_jobs(struct step_filter *filter)
 	return err;
 }
 
-/* A wait that reaches back to an older window also crosses the last one that has passed. */
-static void drop_old_windows(const struct step_filter *filter, struct kept_job *kept)
-{
-	size_t passed = VEC_COUNT_UNTIL(kept->windows, end_ns, filter->released_ns);
-
-	VEC_DROP_FRONT(kept->windows, passed - MIN(passed, 1));
-}
-
 static int forget(struct step_filter *filter, const struct journal *journal)
 {
 	uint64_t before_ns = filter->forgotten_ns = filter->now_ns - MEMORY_NS;
@@ -487,7 +446,7 @@ static int forget(struct step_filter *filter, const struct journal *journal)
 		filter->unheld_events = filter->trace->events;
 	trace_forget(filter->trace, before_ns);
 	VEC_FOR(kept, filter->jobs)
-		drop_old_windows(filter, kept);
+		step_windows_drop_old(&kept->windows, filter->released_ns);
 	return drop_ended_jobs(filter)
 		       ?: journal_compact(journal, filter->trace, &filter->compaction);
 }
@@ -538,10 +497,11 @@ int step_filter_finish(struct step_filter *filter, struct journal *journal)
 	int err = adopt_jobs(filter);
 
 	VEC_FOR(kept, filter->jobs) {
+		step_windows_update(&kept->windows, kept->job, filter->now_ns);
 		if (!err)
 			err = finish_job(filter, kept);
 		if (!err && kept->kept &&
-		    VEC_BACK(kept->windows).end_ns + MEMORY_NS > filter->now_ns)
+		    VEC_BACK(kept->windows.list).end_ns + MEMORY_NS > filter->now_ns)
 			err = store_odds(filter, kept);
 		if (!err)
 			err = seen_steps_store(&kept->seen, kept->job, journal);
@@ -582,6 +542,7 @@ struct step_filter_status step_filter_status(const struct step_filter *filter)
 			status.cycles = MIN(status.cycles, kept->cycles_stored);
 		status.needs_full_depth |= needs_full_depth(filter, kept);
 		status.is_done &= (kept->is_finished || is_over(filter, kept)) &&
+				  !kept->windows.open_ns &&
 				  filter->now_ns > MAX(kept->working_since_ns + LEARNING_NS,
 						       kept->decided_ns + MARGIN_NS);
 		if (kept->steps < status.steps) {

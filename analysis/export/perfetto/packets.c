@@ -3,6 +3,8 @@
 
 #include <zlib.h>
 
+#include "analysis/support/varint.h"
+
 /* Perfetto takes no compressed packet of over 512 KiB. */
 #define BATCH_BYTES (384U << 10)
 #define SEQUENCE 1
@@ -66,21 +68,11 @@ static void put_bytes(struct packets *packets, byte_list *to, const void *bytes,
 	to->count += size;
 }
 
-static size_t encode(uint64_t value, uint8_t out[10])
-{
-	size_t size = 0;
-
-	for (; value >= 0x80; value >>= 7)
-		out[size++] = (uint8_t)value | 0x80;
-	out[size++] = (uint8_t)value;
-	return size;
-}
-
 static void put_varint(struct packets *packets, byte_list *to, uint64_t value)
 {
-	uint8_t bytes[10];
+	uint8_t bytes[MAX_VARINT];
 
-	put_bytes(packets, to, bytes, encode(value, bytes));
+	put_bytes(packets, to, bytes, varint_encode(bytes, value));
 }
 
 static void put_number(struct packets *packets, byte_list *to, unsigned field, uint64_t value)
@@ -108,8 +100,8 @@ static size_t open_message(struct packets *packets, byte_list *to, unsigned fiel
 static void close_message(struct packets *packets, byte_list *to, size_t start)
 {
 	size_t size = to->count - start;
-	uint8_t length[10];
-	size_t more = encode(size, length) - 1;
+	uint8_t length[MAX_VARINT];
+	size_t more = varint_encode(length, size) - 1;
 
 	put_bytes(packets, to, length, more);
 	if (packets->err)

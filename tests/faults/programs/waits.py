@@ -111,6 +111,23 @@ def slow_tracker(ms: float) -> Stall:
     return log_metrics
 
 
+def shared_batches(ms: float) -> Stall:
+    """As in PyTorch, each batch's memory comes from the worker over a new connection."""
+    listener = socket.create_server(("127.0.0.1", 0))
+
+    def hand_over() -> None:
+        with listener.accept()[0] as link:
+            time.sleep(ms / 1000)
+            link.send(b"x")
+
+    def next_batch() -> None:
+        with socket.create_connection(listener.getsockname()) as link:
+            link.recv(1)
+
+    start_process("pt_data_worker", hand_over)
+    return next_batch
+
+
 def _use_own_resolver() -> None:
     for kind in ("net", "mnt"):
         if os.path.samefile(f"/proc/self/ns/{kind}", f"/proc/{os.getppid()}/ns/{kind}"):
