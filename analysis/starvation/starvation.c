@@ -14,6 +14,8 @@
 #define WHOLE_TO_PARTIAL 4
 /* With fewer, the test would favour pauses that began just before the work ended. */
 #define LONG_AFTER_PAUSES 16
+/* So many show that a forwarder takes its time, and not that the machine stood still once. */
+#define FEWEST_LATE_TASKS 3
 #define PARTS_PER_MILLION 1e6
 
 struct reading {
@@ -30,6 +32,7 @@ struct reading {
 	uint64_t seen_ns; /* the end of the last whole sweep */
 	bool has_partial; /* since then */
 	size_t partial_sweeps, empty_sweeps;
+	uint64_t late_tasks, late_ns; /* found on their way to the hardware, and their ages */
 	evidence_list guesses, busy, idle, blind;
 	struct odds_data data;
 };
@@ -182,6 +185,30 @@ static bool spares_sender(const struct job *job, const struct thread *sender, st
 	       !intervals_cover(&job->trace->losses, *read);
 }
 
+/*
+ * A send that came amid a read shows in it or does not, and so tells on which side of it the queue
+ * was looked at. The middle will not do: a sender that waits for our CPU sends as the read ends.
+ */
+static uint64_t time_of_look(const struct reading *reading, const struct sweep *sweep,
+			     struct interval read)
+{
+	const struct job *job = reading->job;
+
+	if (sweep->state != SWEEP_EMPTY) {
+		read.start_ns = MIN(MAX(read.start_ns, sweep->busy_since_ns), read.end_ns);
+	} else if (sweep->undelivered == NO_SUBMISSION) {
+		read.start_ns =
+			MIN(MAX(read.start_ns, sent_before(job, sweep->submitted)), read.end_ns);
+	} else if (sent_at(job, sweep->undelivered) > read.start_ns) {
+		uint64_t delivery_ns = reading->late_tasks < FEWEST_LATE_TASKS
+					       ? 0
+					       : 2 * reading->late_ns / reading->late_tasks;
+
+		read.end_ns = MIN(read.end_ns, sent_at(job, sweep->undelivered) + delivery_ns);
+	}
+	return read.start_ns + (read.end_ns - read.start_ns) / 2;
+}
+
 static void count_sample(struct reading *reading, const struct sweep *sweep)
 {
 	struct interval read = { sweep->start_ns, sweep->end_ns };
@@ -189,13 +216,20 @@ static void count_sample(struct reading *reading, const struct sweep *sweep)
 	uint32_t sender =
 		sweep->submitted ? job->submissions.items[sweep->submitted - 1].thread : 0;
 	bool is_fair = spares_sender(job, job->trace->threads.items[sender], &read);
-	uint64_t middle_ns = read.start_ns + (read.end_ns - read.start_ns) / 2;
+	uint64_t look_ns = time_of_look(reading, sweep, read);
+	uint64_t missed_ns = sweep->state == SWEEP_EMPTY && sweep->undelivered != NO_SUBMISSION
+				     ? sent_at(job, sweep->undelivered)
+				     : UINT64_MAX;
 	size_t count = sweep->submitted;
 	unsigned bin;
 
-	while (count && sent_before(reading->job, count) > middle_ns)
+	if (is_fair && missed_ns <= read.start_ns && missed_ns + DELIVERY_NS > look_ns) {
+		reading->late_tasks++;
+		reading->late_ns += read.start_ns - missed_ns;
+	}
+	while (count && sent_before(reading->job, count) > look_ns)
 		count--;
-	bin = age_bin(middle_ns - MIN(middle_ns, sent_before(reading->job, count)));
+	bin = age_bin(look_ns - MIN(look_ns, sent_before(reading->job, count)));
 	reading->data.samples[bin].count++;
 	reading->data.samples[bin].idle += sweep->state == SWEEP_EMPTY;
 	reading->data.fair_samples[bin].count += is_fair;

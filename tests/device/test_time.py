@@ -67,8 +67,10 @@ def test_a_device_bound_report_opens_with_the_slow_operator(host, options):
 
 @pytest.mark.parametrize("generation", ["8.5", "9.x"])
 def test_a_replayed_graph_is_shared_out_among_its_kernels(host):
-    job = host.start(host.script(GRAPHS), executors=BUILT)
-    report = host.record("-p", job.pid, "--duration", 3).job
+    # The shares need some 3,000 samples, and reads that wait for the job's CPU come half as often.
+    for_job, for_recorder = host.split_cpus()
+    job = host.start(host.script(GRAPHS), executors=BUILT, wrapper=for_job)
+    report = host.record("-p", job.pid, "--duration", 5, wrapper=for_recorder).job
     found = by_name(report)
     names = "aclnnPagedAttention", "aclnnMatMulV2", "aclnnAdd"
     total_ns = sum(found[name]["device_ns"] for name in names)

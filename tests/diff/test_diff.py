@@ -14,7 +14,9 @@ RUNS = {
     "healthy": ((), 0),
     "again": ((), 0),
     "stalled": (("--stall-ms", 100), 0),
-    "slower_kernels": (("--device-us", 4500), 0),
+    # Nine steps hold too few samples of any one operator.
+    "long": (("--steps", 36), 0),
+    "slower_kernels": (("--steps", 36, "--device-us", 4500), 0),
     "other_rank": ((), 1),
 }
 
@@ -65,7 +67,7 @@ def test_a_function_and_an_operator_are_named(captures):
     assert (function["name"], function["outcome"]) == ("load_batch", "worse")
     assert function["low"] < 100e6 < function["high"]
     assert {each["outcome"] for each in job["operators"]} == {"unclear"}
-    (job,) = diff(captures["healthy"], captures["slower_kernels"])["jobs"]
+    (job,) = diff(captures["long"], captures["slower_kernels"])["jobs"]
     operator = job["operators"][0]
     assert operator["outcome"] == "worse"
     assert operator["low"] < operator["before"]["mean"] / 2 < operator["high"]

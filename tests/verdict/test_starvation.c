@@ -71,10 +71,40 @@ static void test_a_read_that_spans_a_loss_proves_nothing(void **state)
 	}
 }
 
+/* Tasks of 100 us come every 500. A read that ends just after a send has looked before it. */
+static void test_a_read_is_dated_by_the_sends_that_it_shows(void **state)
+{
+	struct trace *trace = trace_new();
+	struct starvation starvation;
+
+	(void)state;
+	add(trace, 0, (struct event){ .kind = EVENT_JOB });
+	for (uint16_t sent = 1; sent <= 1000; sent++) {
+		uint64_t sent_ns = sent * (500 * NS_PER_US);
+		uint64_t age_ns = (sent / 2 * 37 % 450 + 50) * NS_PER_US;
+		bool straddles = sent % 8 == 0;
+		uint16_t tail = sent - straddles;
+		uint16_t head = tail - (!straddles && age_ns < 120 * NS_PER_US);
+
+		add(trace, sent_ns, (struct event){ .kind = EVENT_SEND, .send.entries = 1 });
+		if (sent % 2)
+			continue;
+		add(trace, sent_ns + (straddles ? 39 * NS_PER_US : age_ns),
+		    (struct event){ .kind = EVENT_QUEUE,
+				    .queue = { 40 * NS_PER_US, 0, 0, head, tail, DEPTH,
+					       QUEUE_ENDS_SWEEP } });
+	}
+	assert_int_equal(starvation_measure(trace_job(trace, PID), ALL_TIME, NULL, &starvation), 0);
+	assert_in_range(odds_idle_until(&starvation.odds, 60 * NS_PER_US), 0, NS_PER_US);
+	starvation_free(&starvation);
+	trace_free(trace);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_only_fair_samples_teach_a_shunned_bin),
+		cmocka_unit_test(test_a_read_is_dated_by_the_sends_that_it_shows),
 		cmocka_unit_test(test_a_read_that_spans_a_loss_proves_nothing),
 	};
 
