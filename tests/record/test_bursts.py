@@ -1,6 +1,7 @@
 """Jobs that are over --max-overhead: what is known between bursts, and what brings one."""
 
 import itertools
+import json
 import os
 import shutil
 import statistics
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from sim import events
+from sim import events, product
 from sim.system import favoured, wait_until
 
 # A hit costs 0.5 to 1.6 us, by the machine. Each budget here is too small for the cheapest.
@@ -283,8 +284,14 @@ def test_only_the_job_over_the_limit_is_rationed(host):
     result = recording.interrupt()
     assert coverage(result.capture, dear.pid, SENDS)[0] == RATIONED
     assert not coverage(result.capture, cheap.pid, SENDS)
+    # Every whole sleep has its line, also the one during which the tracepoints went.
     (reported,) = (job for job in result.report["jobs"] if job["pid"] == cheap.pid)
-    assert reported["causes"][0]["lines"][0]["ns"] > 0.9 * reported["starved"]["ns"]
+    slept_ns = sum(step["host_ns"]["sleep"] for step in reported["steps"][1:])
+    whole = product.run(
+        "report", result.capture, "--json", "--steps", f"1-{len(reported['steps']) - 1}"
+    )
+    (reported,) = (job for job in json.loads(whole.stdout)["jobs"] if job["pid"] == cheap.pid)
+    assert reported["causes"][0]["lines"][0]["ns"] == pytest.approx(slept_ns, rel=0.02)
 
 
 def test_coverage_tells_of_what_was_not_asked_for_and_of_a_late_library(host):

@@ -375,6 +375,15 @@ bool python_process_has_stacks(const struct python_process *python, uint32_t tid
 	return map_find(&python->image.names, tid);
 }
 
+uint32_t python_process_stack_of(struct python_process *python, uint32_t tid)
+{
+	const uint64_t *slot = map_find(&python->image.threads, tid);
+	struct python_frame frames[PYTHON_MAX_FRAMES];
+	size_t count = slot ? copy_frames(python, *slot, frames) : 0;
+
+	return count ? name_frames(python, frames, count, python->journal->now_ns) : 0;
+}
+
 void python_process_end(struct python_process *python)
 {
 	if (python->image.slot_offset)
@@ -385,14 +394,13 @@ void python_process_end(struct python_process *python)
 				       .pid = python->pid,
 				       .tid = slot->key,
 				       .stack.moment = PYTHON_AT_WAIT };
-		struct python_frame frames[PYTHON_MAX_FRAMES];
-		size_t count = copy_frames(python, slot->value, frames);
-		uint64_t since_ns = count ? waits_since(python, (pid_t)event.tid) : 0;
+		uint64_t since_ns;
 
+		event.stack.frame = python_process_stack_of(python, event.tid);
+		since_ns = event.stack.frame ? waits_since(python, (pid_t)event.tid) : 0;
 		if (!since_ns)
 			continue;
 		event.stack.duration_ns = event.time_ns - since_ns;
-		event.stack.frame = name_frames(python, frames, count, event.time_ns);
 		journal_add(python->journal, &event, NULL);
 	}
 }

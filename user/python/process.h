@@ -17,6 +17,8 @@ void python_process_free(struct python_process *python); /* accepts NULL */
 
 /* From now on the journal is told where its GIL is, or why its Python is left out. */
 void python_process_is_job(struct python_process *python);
+/* Where a thread is now, read from outside; 0 if that is unknown. It should be blocked. */
+uint32_t python_process_stack_of(struct python_process *python, uint32_t tid);
 /* Stores the stacks of the waits that have not ended, and the threads' latest names. */
 void python_process_end(struct python_process *python);
 /* Takes each of the process's events. Gives an EVENT_STACK its `frame`. */

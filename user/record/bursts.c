@@ -199,7 +199,7 @@ static void trace_syscalls(struct recorder *recorder, bool on)
 		if ((*process)->is_job && !(*process)->gone_ns)
 			arming_store_syscalls(recorder, *process);
 		if (!on)
-			light_waits_begin(*process);
+			light_waits_begin(recorder, *process);
 	}
 }
 

@@ -1,4 +1,5 @@
 #include "analysis/capture/event_kinds.h"
+#include "user/python/process.h"
 #include "user/record/state.h"
 
 #define MOST_STACKS 10000
@@ -37,10 +38,35 @@ static struct light_thread *thread_of(const struct recorder *recorder, const str
 	return thread ? &thread->light : NULL;
 }
 
-void light_waits_begin(struct process *process)
+/* A traced wait gets its stack as its call returns, and nothing will see that now. */
+static void keep_crossing_stack(struct recorder *recorder, struct process *process, uint32_t tid,
+				struct light_thread *thread)
+{
+	struct thread_state state;
+
+	if (!programs_thread_state(recorder->programs, (pid_t)tid, &state) || !state.out_ns ||
+	    state.preempted)
+		return;
+	thread->crossing_ns = state.out_ns;
+	thread->crossing_stack = python_process_stack_of(process->python, tid);
+	/* It may have moved on before its stack was read. */
+	if (!programs_thread_state(recorder->programs, (pid_t)tid, &state) ||
+	    state.out_ns != thread->crossing_ns)
+		thread->crossing_stack = 0;
+}
+
+void light_waits_begin(struct recorder *recorder, struct process *process)
 {
 	MAP_FOR(slot, process->light_waits.passing_fds)
 		file_closed(process, (uint32_t)slot->key);
+	if (!process->python || process->gone_ns || !programs_take_stacks(recorder->programs))
+		return;
+	MAP_FOR(slot, recorder->thread_by_tid) {
+		struct known_thread *thread = map_pointer(&recorder->thread_by_tid, slot->key);
+
+		if (thread && python_process_has_stacks(process->python, (uint32_t)slot->key))
+			keep_crossing_stack(recorder, process, (uint32_t)slot->key, &thread->light);
+	}
 }
 
 static void store_spin(struct recorder *recorder, const struct event *now, struct interval spin,
@@ -270,12 +296,15 @@ void light_waits_add_stack(struct recorder *recorder, const struct event *wait)
 {
 	const struct light_thread *thread = thread_of(recorder, wait);
 	struct event stack = { wait->time_ns, wait->pid, wait->tid, .kind = EVENT_STACK };
+	uint64_t start_ns = event_reach(wait).start_ns;
 
-	if (!thread || !thread->wait_stack || thread->wait_ns != event_reach(wait).start_ns ||
-	    wait->time_ns - thread->wait_ns < STACK_WORTHY_NS)
+	if (thread && thread->wait_ns == start_ns)
+		stack.stack.frame = thread->wait_stack;
+	if (thread && thread->crossing_ns == start_ns && !stack.stack.frame)
+		stack.stack.frame = thread->crossing_stack;
+	stack.stack.duration_ns = wait->time_ns - start_ns;
+	if (!stack.stack.frame || stack.stack.duration_ns < STACK_WORTHY_NS)
 		return;
-	stack.stack.duration_ns = wait->time_ns - thread->wait_ns;
-	stack.stack.frame = thread->wait_stack;
 	stack.stack.moment = PYTHON_AT_WAIT;
 	journal_add(&recorder->journal, &stack, NULL);
 }

@@ -36,6 +36,8 @@ struct light_thread {
 	uint32_t wait_stack;
 	struct wait_file wait_file;
 	uint8_t wait_class;
+	uint64_t crossing_ns; /* when the wait began that it was in as the tracepoints went */
+	uint32_t crossing_stack;
 };
 
 struct light_waits {
@@ -47,7 +49,7 @@ struct recorder;
 struct process;
 
 /* When the tracepoints go. */
-void light_waits_begin(struct process *process);
+void light_waits_begin(struct recorder *recorder, struct process *process);
 /* Takes each event before it is interpreted. */
 void light_waits_take(struct recorder *recorder, struct process *process,
 		      const struct event *event);
