@@ -4,6 +4,8 @@
 BUILD=$(realpath -m "${MSPROF_BUILD:-build}")
 VENV=$BUILD/venv
 SANITIZED=${BUILD%/sanitized}/sanitized
+# Many containers set this. It doubles the time of each import of PyTorch or pandas.
+unset PYTHONDONTWRITEBYTECODE
 
 # Prints the lines of those files that exist, less comments and blanks.
 list_entries() {
