@@ -16,6 +16,8 @@ import pytest
 from sim.harness import GENERATIONS, Host
 from sim.system import BUILD, wait_until
 
+pytest.register_assert_rewrite("real_torch.recordings", "real_torch.training")
+
 NAMING_FILE = BUILD / "sanitizer-reports.txt"
 REPORTS = Path(NAMING_FILE.read_text()) if NAMING_FILE.exists() else None
 

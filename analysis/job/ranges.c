@@ -30,7 +30,8 @@ static int add_range(struct ranges *ranges, const struct job *job, const struct 
 	uint64_t place = map_get(&ranges->by_name, key), length_ns = end->time_ns - end->start_ns;
 	struct range_total *total;
 
-	if (!place && ranges->totals.count == MOST_NAMES)
+	/* Ranges whose texts could not be read may have nothing in common. */
+	if (!*name || (!place && ranges->totals.count == MOST_NAMES))
 		return 0;
 	if (!place && (VEC_PUSH(ranges->totals, (struct range_total){ .domain = end->domain }) ||
 		       !(VEC_BACK(ranges->totals).name = strndup(name, stem_length(name))) ||

@@ -81,6 +81,24 @@ def test_domains_are_named_and_filtered(host, options, kept):
     assert ("its name is unknown" in result.stderr) == bool(options)
 
 
+def test_texts_that_are_unknown_are_neither_pooled_nor_filtered(host):
+    """Empty ones stand in for those that an old kernel cannot read."""
+    script = """
+        npu.init()
+        matmul = npu.Operator("aclnnMatmul", 100)
+        for step in npu.steps(5):
+            with npu.mstx_range(""), npu.mstx_range("inner", ""):
+                matmul()
+                time.sleep(0.001)
+            matmul()
+    """
+    job = host.start(host.script(script), gate=True)
+    options = "--max-overhead", 100, "--mstx-domain-include", "default,data"
+    result = host.record("-p", job.pid, *options, release=[job])
+    ranges = {each["name"]: each["domain"] for each in result.job["ranges"]}
+    assert ranges == {"inner": "domain 1"}
+
+
 def test_the_slowest_range_is_explained(host):
     job = host.start(host.script(MARKED), gate=True)
     result = host.record("-p", job.pid, "--max-overhead", 100, release=[job])

@@ -4,8 +4,6 @@ import pytest
 
 from sim import torch_npu
 
-pytest.register_assert_rewrite("real_torch.recordings", "real_torch.training")
-
 
 @pytest.fixture(scope="session", autouse=True)
 def _installed():

@@ -52,10 +52,11 @@ static uint64_t domain_of(struct recorder *recorder, struct process *process, ui
 		return map_get(&marks->domains, handle);
 	snprintf(name, sizeof(name), "domain %u", ++marks->unnamed_domains);
 	if (filter->included || filter->excluded)
-		journal_warning(&recorder->journal, process->pid,
-				"An mstx domain was made before we attached, so its name is "
-				"unknown and its marks are kept, whatever the filters say. To "
-				"filter it, start the job with `record -- COMMAND`.");
+		journal_warning(
+			&recorder->journal, process->pid,
+			"An mstx domain was made before we attached, or its text could not "
+			"be read. So its name is unknown and its marks are kept, whatever the "
+			"filters say. To see domains being made, use `record -- COMMAND`.");
 	journal_check(&recorder->journal, map_set(&marks->domains, handle,
 						  journal_lasting_text(&recorder->journal, name)));
 	return map_get(&marks->domains, handle);
@@ -111,7 +112,7 @@ bool marks_take_id(struct recorder *recorder, struct process *process, const str
 		    range);
 		return is_stored;
 	}
-	if (range && marks->domains.count < MOST_DOMAINS)
+	if (range && range->text[0] && marks->domains.count < MOST_DOMAINS)
 		journal_check(&recorder->journal, map_set(&marks->domains, call->call.result,
 							  domain_named(recorder, range->text)));
 	free(range);

@@ -308,7 +308,7 @@ def mstx_mark(text: str, domain: str | None = None) -> None:
 
 @contextlib.contextmanager
 def mstx_range(text: str, domain: str | None = None) -> Iterator[None]:
-    if domain:
+    if domain is not None:
         handle = mstx_domain(domain)
         started = _lib.mstxDomainRangeStartA(handle, text.encode(), None)
         yield
