@@ -45,6 +45,15 @@ static uint32_t producer_in(const struct job_threads *threads, struct interval r
 	return is_alive ? threads->producer : job_threads_stand_in(threads, range);
 }
 
+/* A stage that needs the GIL, as MindSpore's do, is held up by whatever the producer does with it.
+ */
+static bool awaits_producers_gil(const struct job_threads *threads, const struct thread_view *view,
+				 const struct slice *slice)
+{
+	return view->consumer && slice->cause == CAUSE_GIL &&
+	       slice->subject_type == SUBJECT_THREAD && slice->subject == threads->producer;
+}
+
 /* NOLINTBEGIN(misc-no-recursion): at most MAX_HOPS deep */
 static int follow(struct job_threads *threads, uint32_t thread, struct interval gap, int hops,
 		  path_list *path)
@@ -96,7 +105,8 @@ static int follow(struct job_threads *threads, uint32_t thread, struct interval 
 			part.end_ns = slice->end_ns;
 		}
 		gap.start_ns = part.end_ns = MIN(part.end_ns, gap.end_ns);
-		if (slice->flags & SLICE_FOLLOW && hops)
+		if ((slice->flags & SLICE_FOLLOW || awaits_producers_gil(threads, view, slice)) &&
+		    hops)
 			err = follow(threads, slice->subject, part, hops - 1, path);
 		else if (may_spin && slice->cause == CAUSE_HOST_CODE)
 			err = follow(threads, producer_in(threads, part), part, hops - 1, path);

@@ -141,9 +141,6 @@ WAITS = {
         "next_batch",
         r"a step ahead\.$",
     ),
-    "loader_on_new_connections": _wait(
-        "shared_batches:20", "input", "^pt_data_worker .*sleep", "next_batch"
-    ),
     "tracker_each_step": _wait(
         "tracker:20", "io", f"{_TRACKER}busy in .*store_metrics", "log_metrics", "its own request"
     ),
@@ -216,6 +213,9 @@ WAITS = {
     "quiet_server_behind_asyncio": _quiet_server("quiet_event_loop --tokens 8"),
     "quiet_server_behind_zeromq": _quiet_server("quiet_front --tokens 8"),
     "quiet_embedding_server": _quiet_server("quiet_listener --last Mean --seconds 1.5"),
+    "loader_on_new_connections": _wait(
+        "shared_batches:20", "input", "^pt_data_worker .*sleep", "next_batch"
+    ),
 }
 CASES |= WAITS | {
     "loader+fsync": _both("loader", "fsync"),

@@ -188,18 +188,26 @@ static void set_depth(struct recorder *recorder, struct process *job, bool is_li
 static void trace_syscalls(struct recorder *recorder, bool on)
 {
 	struct interval *off = &recorder->bursts.no_syscalls;
-	uint64_t now_ns = monotonic_ns();
+	bool keeps_stacks = !on && programs_take_stacks(recorder->programs);
+	uint64_t now_ns;
 
-	/* The kernel may still be removing them, and then the next tick tries again. */
-	if (on == (off->end_ns != UINT64_MAX) || programs_trace_syscalls(recorder->programs, on))
+	if (on == (off->end_ns != UINT64_MAX))
 		return;
+	if (keeps_stacks)
+		light_waits_keep_stacks(recorder);
+	now_ns = monotonic_ns();
+	/* The kernel may still be removing them, and then the next tick tries again. */
+	if (programs_trace_syscalls(recorder->programs, on))
+		return;
+	if (keeps_stacks)
+		light_waits_keep_stacks(recorder);
 	*off = on ? (struct interval){ off->start_ns, monotonic_ns() }
 		  : (struct interval){ now_ns, UINT64_MAX };
 	VEC_FOR(process, recorder->processes) {
 		if ((*process)->is_job && !(*process)->gone_ns)
 			arming_store_syscalls(recorder, *process);
 		if (!on)
-			light_waits_begin(recorder, *process);
+			light_waits_begin(*process);
 	}
 }
 

@@ -38,35 +38,40 @@ static struct light_thread *thread_of(const struct recorder *recorder, const str
 	return thread ? &thread->light : NULL;
 }
 
-/* A traced wait gets its stack as its call returns, and nothing will see that now. */
-static void keep_crossing_stack(struct recorder *recorder, struct process *process, uint32_t tid,
+static void keep_crossing_stack(struct recorder *recorder, struct process *process, pid_t tid,
 				struct light_thread *thread)
 {
-	struct thread_state state;
+	struct thread_state before, after;
+	uint32_t stack;
 
-	if (!programs_thread_state(recorder->programs, (pid_t)tid, &state) || !state.out_ns ||
-	    state.preempted)
+	if (!programs_thread_state(recorder->programs, tid, &before) || !before.out_ns ||
+	    before.preempted || before.out_ns == thread->crossing_ns)
 		return;
-	thread->crossing_ns = state.out_ns;
-	thread->crossing_stack = python_process_stack_of(process->python, tid);
+	stack = python_process_stack_of(process->python, tid);
 	/* It may have moved on before its stack was read. */
-	if (!programs_thread_state(recorder->programs, (pid_t)tid, &state) ||
-	    state.out_ns != thread->crossing_ns)
-		thread->crossing_stack = 0;
+	if (!programs_thread_state(recorder->programs, tid, &after) ||
+	    after.out_ns != before.out_ns)
+		return;
+	thread->crossing_ns = before.out_ns;
+	thread->crossing_stack = stack;
 }
 
-void light_waits_begin(struct recorder *recorder, struct process *process)
+void light_waits_keep_stacks(struct recorder *recorder)
+{
+	MAP_FOR(slot, recorder->thread_by_tid) {
+		struct known_thread *thread = map_pointer(&recorder->thread_by_tid, slot->key);
+		struct process *process = thread ? process_find(recorder, thread->pid) : NULL;
+
+		if (process && process->python && !process->gone_ns &&
+		    python_process_has_stacks(process->python, (uint32_t)slot->key))
+			keep_crossing_stack(recorder, process, (pid_t)slot->key, &thread->light);
+	}
+}
+
+void light_waits_begin(struct process *process)
 {
 	MAP_FOR(slot, process->light_waits.passing_fds)
 		file_closed(process, (uint32_t)slot->key);
-	if (!process->python || process->gone_ns || !programs_take_stacks(recorder->programs))
-		return;
-	MAP_FOR(slot, recorder->thread_by_tid) {
-		struct known_thread *thread = map_pointer(&recorder->thread_by_tid, slot->key);
-
-		if (thread && python_process_has_stacks(process->python, (uint32_t)slot->key))
-			keep_crossing_stack(recorder, process, (uint32_t)slot->key, &thread->light);
-	}
 }
 
 static void store_spin(struct recorder *recorder, const struct event *now, struct interval spin,

@@ -49,7 +49,12 @@ struct recorder;
 struct process;
 
 /* When the tracepoints go. */
-void light_waits_begin(struct recorder *recorder, struct process *process);
+void light_waits_begin(struct process *process);
+/*
+ * A traced wait gets its stack as its call returns, which nothing sees once the tracepoints have
+ * gone. Call this just before they go, and again just after for the waits that began in between.
+ */
+void light_waits_keep_stacks(struct recorder *recorder);
 /* Takes each event before it is interpreted. */
 void light_waits_take(struct recorder *recorder, struct process *process,
 		      const struct event *event);
