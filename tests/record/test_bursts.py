@@ -286,7 +286,8 @@ def test_only_the_job_over_the_limit_is_rationed(host):
     assert not coverage(result.capture, cheap.pid, SENDS)
     # Every whole sleep has its line, also the one during which the tracepoints went.
     (reported,) = (job for job in result.report["jobs"] if job["pid"] == cheap.pid)
-    slept_ns = sum(step["host_ns"]["sleep"] for step in reported["steps"][1:])
+    # One whose wake-up the kernel left out is `unknown`.
+    slept_ns = sum(step["host_ns"].get("sleep", 0) for step in reported["steps"][1:])
     whole = product.run(
         "report", result.capture, "--json", "--steps", f"1-{len(reported['steps']) - 1}"
     )

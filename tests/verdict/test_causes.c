@@ -206,6 +206,22 @@ static void consumer_yields(uint64_t end_ns, const char *detail)
 	add(end_ns, CONSUMER, (struct event){ .kind = EVENT_YIELDS, .streak = { FAULT_NS, 0 } });
 }
 
+static void consumer_needs_gil(uint64_t end_ns, const char *stack)
+{
+	const uint64_t gil = 0x10000;
+
+	story.sender = CONSUMER;
+	add(ORIGIN_NS, MAIN,
+	    (struct event){ .kind = EVENT_PYTHON_RUNTIME,
+			    .python_runtime = { .address = gil, .size = 64 } });
+	in_kernel(end_ns, stack);
+	/* A sample also stands for some time after it. */
+	add(end_ns + 3 * NS_PER_MS, CONSUMER,
+	    (struct event){ .kind = EVENT_OFF_CPU,
+			    .off_cpu = { FAULT_NS + 4 * NS_PER_MS, gil, .waker = MAIN,
+					 .class = SYSCALL_FUTEX } });
+}
+
 static void late_sync(uint64_t end_ns, const char *detail)
 {
 	(void)detail;
@@ -322,6 +338,7 @@ static void test_names_cause_culprit_and_cure(void **state)
 		{ late_forwarder, NULL, "forwarder", "held up by preempted: logshipper",
 		  "sq_task" },
 		{ consumer_yields, NULL, "sleep", "a timed sleep in python", "Remove the sleep" },
+		{ consumer_needs_gil, "el0_da;do_mem_abort", "memory", "page faults", "Reuse" },
 		{ stolen_cpu, NULL, "unknown", "idle CPU", "steal time" },
 		{ unpaired, NULL, "unknown", "skipped", "not explained" },
 		{ stopped, NULL, "unknown", "a signal", "not explained" },
