@@ -211,8 +211,9 @@ static void consumer_needs_gil(uint64_t end_ns, const char *stack)
 	const uint64_t gil = 0x10000;
 
 	story.sender = CONSUMER;
-	add(ORIGIN_NS, MAIN,
+	add(ORIGIN_NS, 0,
 	    (struct event){ .kind = EVENT_PYTHON_RUNTIME,
+			    .pid = MAIN,
 			    .python_runtime = { .address = gil, .size = 64 } });
 	in_kernel(end_ns, stack);
 	/* A sample also stands for some time after it. */
