@@ -182,8 +182,17 @@ WAITS = {
         "version_check:20 --infer", "host_code", ".", "kernel_is_new_enough", _OWN_WORK
     ),
     "pickled_checkpoint": _wait("pickled_checkpoint:20", "host_code", ".", "save_state", _OWN_WORK),
-    "mapped_dataset": _wait(
-        "mapped_dataset:20", "io", r"/tokens\.arrow \(major faults\)", "next_batch", "mapped file"
+    "mapped_dataset": Case(
+        "mapped_dataset:20",
+        (
+            Fault(
+                "io",
+                r"/tokens\.arrow \(major faults\)",
+                "major_faults",
+                "^next_batch ",
+                "mapped file",
+            ),
+        ),
     ),
     "smaps_monitor": _wait(
         "smaps_monitor:0",

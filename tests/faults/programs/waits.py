@@ -315,8 +315,9 @@ def mapped_dataset(ms: float) -> Stall:
 
     def next_batch() -> None:
         until = time.monotonic() + ms / 1000
-        while time.monotonic() < until:
-            rows[next(offsets)]
+        with npu.note("major_faults"):  # dropping the pages again is no I/O
+            while time.monotonic() < until:
+                rows[next(offsets)]
         rows.madvise(mmap.MADV_DONTNEED)  # as if the data were far larger than memory
         os.posix_fadvise(fd, 0, 0, os.POSIX_FADV_DONTNEED)
 
