@@ -8,6 +8,16 @@
 #define HANDOVER_NS (2 * NS_PER_MS)
 #define COMPARED_SAMPLES 8
 #define SAMPLE_GAP_NS (4 * NS_PER_S / SAMPLE_HZ)
+#define UNSAMPLED_RUN_NS (4 * SAMPLE_GAP_NS)
+
+/* A wait makes its event when it ends. Until then, only the lack of samples tells of it. */
+static uint64_t last_running_ns(const struct thread *thread)
+{
+	uint64_t seen_ns = MAX(thread->absences.count ? VEC_BACK(thread->absences).end_ns : 0,
+			       thread->samples.count ? VEC_BACK(thread->samples).time_ns : 0);
+
+	return MIN(thread->exit_ns ?: UINT64_MAX, MAX(seen_ns, thread->born_ns) + UNSAMPLED_RUN_NS);
+}
 
 uint64_t thread_busy_ns(const struct thread *thread, struct interval range)
 {
@@ -15,7 +25,7 @@ uint64_t thread_busy_ns(const struct thread *thread, struct interval range)
 	uint64_t idle_ns = 0;
 
 	range = interval_within(range, (struct interval){ MAX(thread->born_ns, thread->watched_ns),
-							  thread->exit_ns ?: UINT64_MAX });
+							  last_running_ns(thread) });
 	if (!thread->watched || range.start_ns >= range.end_ns)
 		return 0;
 	for (size_t i = VEC_COUNT_UNTIL(thread->absences, end_ns, range.start_ns);

@@ -20,6 +20,7 @@ class Event(NamedTuple):
     pid: int
     kind: int
     body: bytes
+    tid: int
 
     def fields(self, layout: str) -> tuple[Any, ...]:
         return struct.unpack_from(layout, self.body)
@@ -30,8 +31,8 @@ def read(capture: Path, *kinds: int) -> Iterator[Event]:
     raw = subprocess.check_output([dump], input=capture.read_bytes())
     at = time_ns = 0
     while at < len(raw):
-        later_ns, pid, _, kind, _, size, body = _EVENT.unpack_from(raw, at)
+        later_ns, pid, tid, kind, _, size, body = _EVENT.unpack_from(raw, at)
         at += _EVENT.size + size
         time_ns += later_ns
         if kind in kinds:
-            yield Event(time_ns, pid, kind, body)
+            yield Event(time_ns, pid, kind, body, tid)

@@ -24,6 +24,8 @@ enum tid {
 	CONSUMER,
 	POOL,
 	DAEMON = 77,
+	ENGINE = 50,
+	ENGINES_REAPER,
 	FORWARDER = 9,
 	IRQ_THREAD = 8,
 };
@@ -50,7 +52,7 @@ static void add(uint64_t time_ns, uint32_t tid, struct event event)
 {
 	event.time_ns = time_ns;
 	event.tid = tid;
-	if (tid)
+	if (tid && !event.pid)
 		event.pid = MIN(tid, MAIN);
 	assert_int_equal(VEC_PUSH(story.events, event), 0);
 }
@@ -206,6 +208,20 @@ static void consumer_yields(uint64_t end_ns, const char *detail)
 	add(end_ns, CONSUMER, (struct event){ .kind = EVENT_YIELDS, .streak = { FAULT_NS, 0 } });
 }
 
+/* The other thread waits throughout, which makes no event. */
+static void spins_on_engine(uint64_t end_ns, const char *detail)
+{
+	(void)detail;
+	if (end_ns < ORIGIN_NS + STEP_NS) {
+		introduce(ENGINE, "engine", true);
+		add(ORIGIN_NS, ENGINES_REAPER,
+		    (struct event){ .kind = EVENT_THREAD, .pid = ENGINE, .thread.watched = true });
+		add(ORIGIN_NS, MAIN, (struct event){ .kind = EVENT_PEER, .peer.pid = ENGINE });
+	}
+	block(ENGINE, end_ns - NS_PER_MS / 2, SYSCALL_SLEEP, 0);
+	add(end_ns, MAIN, (struct event){ .kind = EVENT_YIELDS, .streak = { FAULT_NS, 0 } });
+}
+
 static void consumer_needs_gil(uint64_t end_ns, const char *stack)
 {
 	const uint64_t gil = 0x10000;
@@ -340,6 +356,7 @@ static void test_names_cause_culprit_and_cure(void **state)
 		  "sq_task" },
 		{ consumer_yields, NULL, "sleep", "a timed sleep in python", "Remove the sleep" },
 		{ consumer_needs_gil, "el0_da;do_mem_abort", "memory", "page faults", "Reuse" },
+		{ spins_on_engine, NULL, "input", "itself held up by sleep", "engine" },
 		{ stolen_cpu, NULL, "unknown", "idle CPU", "steal time" },
 		{ unpaired, NULL, "unknown", "skipped", "not explained" },
 		{ stopped, NULL, "unknown", "a signal", "not explained" },

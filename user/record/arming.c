@@ -1,5 +1,6 @@
 #include "analysis/trace/coverage.h"
 #include "user/record/state.h"
+#include "user/record/unfinished.h"
 
 static const enum event_source source_of_group[PLACEMENT_GROUPS] = {
 	[GROUP_SENDS] = SOURCE_SENDS,	   [GROUP_SYNCS] = SOURCE_SYNCS,
@@ -112,7 +113,8 @@ void arming_rest(struct recorder *recorder, struct process *process, unsigned so
 	arming->resting = sources;
 	arming->rest = (struct interval){ monotonic_ns(), UINT64_MAX };
 	if (calls_of(sources))
-		threads_cut_calls(recorder, process->pid, calls_of(sources), arming->rest.start_ns);
+		unfinished_cut_calls(recorder, process->pid, calls_of(sources),
+				     arming->rest.start_ns);
 	disarm(recorder, process, UINT64_MAX);
 	naming_rest(process);
 	/* The step probe stays, as it costs one hit a step. */

@@ -8,6 +8,7 @@
 #include "user/python/process.h"
 #include "user/record/native_stacks.h"
 #include "user/record/state.h"
+#include "user/record/unfinished.h"
 
 #define TICK_MS 20
 /* While a launched job loads its libraries, we must get to them before its first task. */
@@ -346,7 +347,7 @@ int recorder_stop(struct recorder *recorder, enum end_reason why)
 	now_ns = monotonic_ns();
 	pass_on(recorder, now_ns, 0);
 	if (recorder->programs)
-		threads_close_open(recorder, now_ns);
+		unfinished_store(recorder, now_ns);
 	graphs_end(recorder);
 	VEC_FOR(item, recorder->processes) {
 		struct process *process = *item;

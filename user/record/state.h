@@ -176,10 +176,6 @@ int interpret_event(void *context, const struct event *original, const void *dat
 void thread_introduce(struct recorder *recorder, pid_t tid, pid_t pid, bool watched,
 		      const char *name);
 void thread_forget(struct recorder *recorder, pid_t tid);
-/* Stores the waits and calls that are still open. */
-void threads_close_open(struct recorder *recorder, uint64_t now_ns);
-/* Stores the open ones among these calls, a bit for each id, as ending now. */
-void threads_cut_calls(struct recorder *recorder, pid_t pid, uint64_t calls, uint64_t now_ns);
 void threads_prune(struct recorder *recorder);
 void threads_free(struct recorder *recorder);
 
