@@ -48,6 +48,12 @@ INLINE __u32 read_field(void *ctx, __u16 offset)
 	return value;
 }
 
+/* That may be a read of the queues, whose finding is then in doubt. */
+INLINE bool waited_for_stranger(const struct thread_state *thread, __u64 waited_ns)
+{
+	return waited_ns >= BRIEF_PREEMPTION_NS && thread->rival && !watched(thread->rival);
+}
+
 INLINE void emit_off_cpu(void *ctx, __u32 tid, struct thread_state *thread, __u64 now, __u8 flags)
 {
 	__u64 out_ns = thread->out_ns, ready_ns = out_ns, wake_ns = thread->wake_ns;
@@ -67,7 +73,10 @@ INLINE void emit_off_cpu(void *ctx, __u32 tid, struct thread_state *thread, __u6
 		if (settings->syscalls_since_ns == SYSCALLS_OFF) {
 			if (thread->preempted && now - out_ns < BRIEF_PREEMPTION_NS)
 				out_ns = ready_ns = sum_preemption(thread, now);
-			if (thread->preempted ? !out_ns : thread->syscall == SYSCALL_READ)
+			if (thread->preempted
+				    ? !out_ns
+				    : thread->syscall == SYSCALL_READ &&
+					      !waited_for_stranger(thread, now - ready_ns))
 				return;
 		}
 	}

@@ -24,7 +24,8 @@ void starved_sum_add(struct starved_sum *sum, const struct evidence *evidence, u
 		age_histogram_add(&sum->open, stretch.start_ns - sent_ns, stretch.end_ns - sent_ns,
 				  1);
 	} else if (evidence->kind == EVIDENCE_SAMPLED) {
-		sum->coarse_low_ns += starved_ns * evidence->doubt / UINT8_MAX;
+		sum->coarse_low_ns += length_ns * evidence->below / UINT8_MAX;
+		sum->coarse_high_ns += length_ns * evidence->above / UINT8_MAX;
 		sum->sampled_variance +=
 			length_ns * (double)(evidence->end_ns - evidence->start_ns) / 4;
 	} else {

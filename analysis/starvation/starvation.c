@@ -1,6 +1,6 @@
 #include "analysis/starvation/starvation.h"
 
-#include "analysis/starvation/sweeps.h"
+#include "analysis/starvation/blind.h"
 #include "analysis/starvation/sync_proofs.h"
 #include "analysis/support/statistics.h"
 #include "analysis/trace/coverage.h"
@@ -24,16 +24,15 @@ struct reading {
 	struct interval extent;
 	interval_list unseen; /* sends were not seen then, so the sweeps are all there is */
 	size_t next_unseen;
-	const struct thread *usual_sender;
 	struct sweep previous;
-	uint8_t doubt; /* of that one */
 	uint64_t first_ns;
 	uint64_t hole_ns; /* the shortest */
 	uint64_t seen_ns; /* the end of the last whole sweep */
 	bool has_partial; /* since then */
 	size_t partial_sweeps, empty_sweeps;
 	uint64_t late_tasks, late_ns; /* found on their way to the hardware, and their ages */
-	evidence_list guesses, busy, idle, blind;
+	evidence_list guesses, busy, idle;
+	struct blind_time blind;
 	struct odds_data data;
 };
 
@@ -256,37 +255,6 @@ static int read_tails(struct reading *reading, const struct sweep *sweep)
 					       reading->previous.end_ns ?: sweep->start_ns });
 }
 
-/* Each task may have ended just because the read held its successor up. */
-static uint8_t doubt_of(const struct reading *reading, const struct sweep *sweep, uint64_t cell_ns)
-{
-	struct interval read = { sweep->start_ns, sweep->end_ns };
-
-	if (sweep->state != SWEEP_EMPTY || !sweep->entries_seen ||
-	    spares_sender(reading->job, reading->usual_sender, &read))
-		return 0;
-	return MIN(UINT8_MAX, UINT8_MAX * (read.end_ns - read.start_ns) * sweep->entries_seen /
-				      MAX(cell_ns, 1));
-}
-
-/* Where sends went unseen, a sweep speaks only for the time that is nearest to it. */
-static int read_blind(struct reading *reading, const struct sweep *sweep, struct interval cell)
-{
-	const struct sweep *previous = &reading->previous;
-	bool still = previous->state == sweep->state && !sweep->tail_moved;
-	struct evidence own = { cell.start_ns, cell.end_ns, sweep->state == SWEEP_EMPTY,
-				still ? EVIDENCE_PROOF : EVIDENCE_SAMPLED,
-				.doubt = doubt_of(reading, sweep, cell.end_ns - cell.start_ns) };
-	struct evidence before = { cell.start_ns, cell.start_ns + (cell.end_ns - cell.start_ns) / 2,
-				   previous->state == SWEEP_EMPTY, EVIDENCE_SAMPLED,
-				   .doubt = reading->doubt };
-
-	reading->doubt = own.doubt;
-	if (previous->state == sweep->state || previous->end_ns != cell.start_ns)
-		return LAYER_ADD(reading->blind, own);
-	own.start_ns = before.end_ns;
-	return LAYER_ADD(reading->blind, before) ?: LAYER_ADD(reading->blind, own);
-}
-
 static int read_sweep(void *context, const struct sweep *sweep)
 {
 	struct reading *reading = context;
@@ -321,7 +289,7 @@ static int read_sweep(void *context, const struct sweep *sweep)
 	if (!cell.start_ns || (out->holes.count && VEC_BACK(out->holes).end_ns == cell.end_ns))
 		cell.start_ns = sweep->start_ns;
 	if (is_blind(reading, cell)) {
-		err = read_blind(reading, sweep, cell);
+		err = blind_time_add(&reading->blind, &reading->previous, sweep, cell);
 	} else {
 		count_sample(reading, sweep);
 		err = empty ? read_empty(reading, sweep) : read_pending(reading, sweep);
@@ -431,7 +399,7 @@ static int paint(struct reading *reading)
 			 LAYER_PAINT(*base, scratch);
 	failed = failed || LAYER_PAINT(*base, reading->busy) || LAYER_PAINT(*base, reading->idle) ||
 		 paint_unknown(&reading->unseen, 0, base, &scratch) ||
-		 LAYER_PAINT(*base, reading->blind);
+		 LAYER_PAINT(*base, reading->blind.layer);
 	VEC_FREE(scratch);
 	return failed ? -ENOMEM : 0;
 }
@@ -450,18 +418,6 @@ static int find_blind_time(struct reading *reading)
 	return err;
 }
 
-static const struct thread *find_usual_sender(const struct job *job)
-{
-	const struct trace *trace = job->trace;
-	const struct thread *found = trace->threads.items[map_get(&trace->thread_by_tid, job->pid)];
-
-	VEC_FOR(thread, trace->threads) {
-		if ((*thread)->pid == job->pid && (*thread)->submits > found->submits)
-			found = *thread;
-	}
-	return found;
-}
-
 int starvation_measure(const struct job *job, struct interval extent, struct heads *heads,
 		       struct starvation *out)
 {
@@ -470,13 +426,14 @@ int starvation_measure(const struct job *job, struct interval extent, struct hea
 		.job = job,
 		.out = out,
 		.extent = extent,
-		.usual_sender = find_usual_sender(job),
 		.seen_ns = MAX(job->attached_ns, held.start_ns),
 	};
 	int err;
 
 	*out = (struct starvation){ .basis = BASIS_SYNCS };
-	err = find_blind_time(&reading) ?: measure_hole(&reading) ?: sweeps_walk(job, heads, read_sweep, &reading);
+	err = blind_time_begin(&reading.blind, job) ?: find_blind_time(&reading);
+	err = err ?: measure_hole(&reading) ?: sweeps_walk(job, heads, read_sweep, &reading);
+	blind_time_end(&reading.blind);
 	if (!err && (out->sweeps || job->idle_odds.count))
 		err = end_pause(&reading, held.end_ns);
 	if (!err)
@@ -494,7 +451,7 @@ int starvation_measure(const struct job *job, struct interval extent, struct hea
 	VEC_FREE(reading.guesses);
 	VEC_FREE(reading.busy);
 	VEC_FREE(reading.idle);
-	VEC_FREE(reading.blind);
+	blind_time_free(&reading.blind);
 	return err;
 }
 

@@ -26,7 +26,7 @@ struct evidence {
 	float idle; /* the share of it */
 	uint8_t kind;
 	bool one_undelivered; /* so the sender may just have been stopped inside the send */
-	uint8_t doubt; /* of the idle time, so many 255ths may be the reading's own doing */
+	uint8_t below, above; /* by so many 255ths, the read's own effect may have put `idle` off */
 };
 
 typedef VEC(struct evidence) evidence_list;

@@ -47,6 +47,9 @@ KINDS: dict[str, Callable[[random.Random], Trial]] = {
     "other_chips": lambda draw: Trial(train(draw), chip=draw.choice(["310P", "950"])),
     "one_step": lambda draw: Trial(train(draw), ["--active", 1]),
     "no_send_probe": lambda draw: Trial(train(draw), ["--duration", 0.7, "--no-send-probe"]),
+    "between_bursts": lambda draw: Trial(
+        draw.choice([train, train, short_tasks])(draw), ["--duration", 2.5, "--max-overhead", 0.01]
+    ),
     "no_queues": lambda draw: Trial(
         train(draw), ["--duration", 0.7, "--activities", "cpu"], has_procfs=False
     ),

@@ -5,9 +5,11 @@
 
 #include <cmocka.h>
 
-#include "analysis/starvation/starvation.h"
+#include "analysis/starvation/bounds.h"
 
 #define PID 100
+#define CONSUMER 101
+#define STRANGER 7
 #define DEPTH 2048
 #define ORIGIN_NS NS_PER_S
 
@@ -36,7 +38,7 @@ static void add(struct trace *trace, uint64_t time_ns, struct event event)
 {
 	event.time_ns = ORIGIN_NS + time_ns;
 	event.pid = event.kind == EVENT_LOST ? 0 : PID;
-	event.tid = event.kind == EVENT_SEND ? PID : 0;
+	event.tid = event.kind == EVENT_SEND ? PID : event.tid;
 	assert_int_equal(sink_take(trace_sink(trace), &event, NULL), 0);
 }
 
@@ -100,11 +102,65 @@ static void test_a_read_is_dated_by_the_sends_that_it_shows(void **state)
 	trace_free(trace);
 }
 
+/* Half of the sweeps find the queue empty, each while the consumer waits behind `rival`. */
+static struct starved_share share_without_sends(uint32_t rival, uint32_t read_ns)
+{
+	struct event name = { .kind = EVENT_STRING, .data_size = 10, .string.id = 1 };
+	struct trace *trace = trace_new();
+	struct starved_total total = { 0 };
+	struct starved_sum sum = { 0 };
+	struct starvation starvation;
+
+	assert_int_equal(sink_take(trace_sink(trace), &name, "acl_thread"), 0);
+	add(trace, 0, (struct event){ .kind = EVENT_JOB });
+	add(trace, 0, (struct event){ .kind = EVENT_THREAD, .tid = PID, .thread.watched = 1 });
+	add(trace, 0,
+	    (struct event){ .kind = EVENT_THREAD, .tid = CONSUMER, .thread = { 1, 0, 1 } });
+	for (uint32_t sweep = 1; sweep <= 10000; sweep++) {
+		uint16_t tail = sweep * 5 % DEPTH, head = (sweep * 5 - sweep % 2) % DEPTH;
+
+		if (head == tail)
+			add(trace, sweep * NS_PER_MS - 1,
+			    (struct event){
+				    .kind = EVENT_OFF_CPU,
+				    .tid = CONSUMER,
+				    .off_cpu = { .runnable_ns = read_ns, .rival = rival } });
+		add(trace, sweep * NS_PER_MS,
+		    (struct event){
+			    .kind = EVENT_QUEUE,
+			    .queue = { read_ns, 0, 0, head, tail, DEPTH, QUEUE_ENDS_SWEEP } });
+	}
+	assert_int_equal(starvation_measure(trace_job(trace, PID), ALL_TIME, NULL, &starvation), 0);
+	starved_sum_add_range(&sum, trace_job(trace, PID), &starvation,
+			      (struct interval){ ORIGIN_NS + NS_PER_MS, trace->last_ns });
+	starved_total_add(&total, &sum, &starvation);
+	starvation_free(&starvation);
+	trace_free(trace);
+	return starved_total_share(&total);
+}
+
+static void test_a_read_that_delays_the_next_task_is_doubted(void **state)
+{
+	struct starved_share fair = share_without_sends(PID, 80 * NS_PER_US);
+	struct starved_share slow = share_without_sends(STRANGER, 80 * NS_PER_US);
+	struct starved_share quick = share_without_sends(STRANGER, 10 * NS_PER_US);
+
+	(void)state;
+	assert_float_equal(fair.fraction, 0.5, 0.01);
+	assert_true(fair.low > 0.47);
+	assert_float_equal(slow.fraction, 0.25, 0.01);
+	assert_true(slow.low < 0.01 && slow.high > 0.5);
+	/* It hides at most 20 us of each task, and one comes every 200. */
+	assert_float_equal(quick.fraction, 0.45, 0.01);
+	assert_true(quick.low > 0.37 && quick.low < 0.4 && quick.high > 0.5);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_only_fair_samples_teach_a_shunned_bin),
 		cmocka_unit_test(test_a_read_is_dated_by_the_sends_that_it_shows),
+		cmocka_unit_test(test_a_read_that_delays_the_next_task_is_doubted),
 		cmocka_unit_test(test_a_read_that_spans_a_loss_proves_nothing),
 	};
 
