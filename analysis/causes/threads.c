@@ -319,12 +319,24 @@ unsigned job_threads_long_to_paint(const struct job_threads *threads)
 	return long_ones;
 }
 
+static void unpaint(struct thread_view *view, bool keeps_room)
+{
+	view->painted = false;
+	view->cursor = view->slices.count = view->spare.count = 0;
+	if (keeps_room)
+		return;
+	VEC_FREE(view->slices);
+	VEC_FREE(view->spare);
+}
+
 /* The launch path's timelines will be needed, and none depends on another. */
 int job_threads_repaint(struct job_threads *threads)
 {
 	unsigned long_ones = job_threads_long_to_paint(threads);
 
-	job_threads_unpaint(threads);
+	/* A long one keeps its room, as fresh pages cost more than painting them. */
+	for (size_t i = 0; i < threads->habits.count; i++)
+		unpaint(&threads->views[i], is_long_to_paint(threads, i));
 	return long_ones ? parallel_for(threads->habits.count, long_ones, paint_if_long, threads)
 			 : 0;
 }
@@ -364,11 +376,8 @@ int job_threads_cast(struct job_threads *threads)
 
 void job_threads_unpaint(struct job_threads *threads)
 {
-	for (size_t i = 0; threads->views && i < threads->habits.count; i++) {
-		VEC_FREE(threads->views[i].slices);
-		threads->views[i].painted = false;
-		threads->views[i].cursor = 0;
-	}
+	for (size_t i = 0; threads->views && i < threads->habits.count; i++)
+		unpaint(&threads->views[i], false);
 }
 
 void job_threads_free(struct job_threads *threads)
@@ -386,7 +395,7 @@ struct thread_view *job_threads_view(struct job_threads *threads, uint32_t threa
 	struct thread_view *view = &threads->views[thread];
 
 	if (!view->painted &&
-	    paint_timeline(threads, threads->job->trace->threads.items[thread], &view->slices))
+	    paint_timeline(threads, threads->job->trace->threads.items[thread], view))
 		return NULL;
 	view->painted = true;
 	return view;

@@ -22,6 +22,7 @@ struct thread_view {
 	uint32_t upstream; /* for a consumer: the thread that feeds it */
 	bool painted;
 	slice_list slices; /* a layer; time that it leaves open is CAUSE_HOST_CODE */
+	slice_list spare; /* the room that painting them took */
 	size_t cursor;
 };
 
@@ -80,4 +81,4 @@ int explain_runnable(const struct job *job, const struct thread *thread, const s
 		     slice_list *layer);
 /* Fills a view's slices by the one table of precedence. */
 int paint_timeline(const struct job_threads *threads, const struct thread *thread,
-		   slice_list *slices);
+		   struct thread_view *view);

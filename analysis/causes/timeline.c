@@ -16,6 +16,7 @@
 #define READ_BACK_DELAY_NS (5 * NS_PER_MS)
 #define COPY_TO_HOST 2
 #define STACK_SEARCH 64
+#define MANY_SLICES 20000
 #define NO_FACT UINT64_MAX
 
 struct painter {
@@ -347,14 +348,23 @@ static uint32_t stack_of_faults(const struct painter *painter, uint64_t time_ns)
 	return 0;
 }
 
+/* Who woke it then settles its cause, if that thread is on the launch path. */
+static bool is_same_handover(const struct absence *a, const struct absence *b)
+{
+	return a->waker && a->waker == b->waker && a->object == b->object && a->class == b->class &&
+	       a->file_type == b->file_type && a->flags == b->flags &&
+	       a->socket_role == b->socket_role && a->python_stack == b->python_stack;
+}
+
 static int blocks(struct painter *painter)
 {
 	const struct thread *thread = painter->thread;
+	const struct absence *handover = NULL; /* that `slice` explains */
+	struct slice slice = { 0 };
 
 	for (size_t i = 0; i < thread->absences.count; i++) {
 		const struct absence *absence = &thread->absences.items[i];
 		uint64_t blocked_ns = absence->ready_ns - absence->start_ns;
-		struct slice slice;
 
 		/* For these two, only the call's own span knows the file. */
 		if (!blocked_ns ||
@@ -363,13 +373,19 @@ static int blocks(struct painter *painter)
 			continue;
 		if (absence->class == SYSCALL_SLEEP && is_within(&painter->spins, absence))
 			continue;
-		slice = explain_block(painter->threads, thread, i);
+		/* A consumer has one for each launch. */
+		if (!handover || !is_same_handover(handover, absence)) {
+			slice = explain_block(painter->threads, thread, i);
+			handover = slice.flags & SLICE_FOLLOW ? absence : NULL;
+		}
 		if (slice.flags & SLICE_MAJOR_FAULT && !slice.python_stack)
 			slice.python_stack = stack_of_faults(painter, absence->start_ns);
 		if (slice.cause == CAUSE_SLEEP && blocked_ns < POLLING_NAP_NS)
 			follow_if_consumer(painter, &slice);
-		if (woke_promptly(absence) && !(slice.flags & SLICE_FOLLOW))
-			slice.end_ns = absence->end_ns;
+		slice.start_ns = absence->start_ns;
+		slice.end_ns = woke_promptly(absence) && !(slice.flags & SLICE_FOLLOW)
+				       ? absence->end_ns
+				       : absence->ready_ns;
 		if (LAYER_ADD(painter->layer, slice))
 			return -ENOMEM;
 	}
@@ -551,7 +567,7 @@ static int losses(struct painter *painter)
 }
 
 int paint_timeline(const struct job_threads *threads, const struct thread *thread,
-		   slice_list *slices)
+		   struct thread_view *view)
 {
 	/* Each overrules those before it. */
 	static int (*const precedence[])(struct painter *) = {
@@ -559,18 +575,22 @@ int paint_timeline(const struct job_threads *threads, const struct thread *threa
 		slow_syscalls, memory_in_syscalls, unobserved,	   blocks,     driver_ioctls,
 		full_rings,    runtime_calls,	   runnable,	   interrupts, losses,
 	};
-	struct painter painter = { .threads = threads, .job = threads->job, .thread = thread };
+	struct painter painter = { threads, threads->job, thread, .layer = view->spare };
 	int err = spread_samples(&painter) ?: explain_spins(threads, thread, &painter.spins);
+	slice_list rest = { 0 };
 
-	for (size_t i = 0; !err && i < ARRAY_SIZE(precedence); i++) {
-		err = precedence[i](&painter);
-		if (!err)
-			err = LAYER_PAINT(*slices, painter.layer);
-	}
+	/* Each coat moves all the slices under it, so once those are many the rest go on as one. */
+	for (size_t i = 0; !err && i < ARRAY_SIZE(precedence); i++)
+		err = precedence[i](&painter)
+			      ?: LAYER_PAINT(*(view->slices.count < MANY_SLICES ? &view->slices
+										: &rest),
+					     painter.layer);
+	err = err ?: LAYER_PAINT(view->slices, rest);
+	view->spare = painter.layer;
+	VEC_FREE(rest);
 	VEC_FREE(painter.samples);
 	VEC_FREE(painter.samples_in_calls);
 	VEC_FREE(painter.spins);
-	VEC_FREE(painter.layer);
 	VEC_FREE(painter.slots_taken);
 	map_free(&painter.kernel_facts);
 	return err;

@@ -40,9 +40,15 @@ void intervals_merge(interval_list *list);
  * empties `top`. Both return 0 or -ENOMEM.
  */
 #define LAYER_ADD(layer, ...)                                                                      \
-	(VEC_PUSH(layer, __VA_ARGS__)                                                              \
-		 ? -ENOMEM                                                                         \
-		 : (layer_settle((layer).items, &(layer).count, sizeof(*(layer).items)), 0))
+	({                                                                                         \
+		int layer_err = VEC_PUSH(layer, __VA_ARGS__);                                      \
+		const __typeof__(*(layer).items) *layer_top = layer_err ? NULL : &VEC_BACK(layer); \
+		if (layer_top &&                                                                   \
+		    (layer_top->start_ns >= layer_top->end_ns ||                                   \
+		     ((layer).count > 1 && layer_top[-1].end_ns > layer_top->start_ns)))           \
+			layer_settle((layer).items, &(layer).count, sizeof(*layer_top));           \
+		layer_err;                                                                         \
+	})
 #define LAYER_PAINT(base, top) layer_paint(&(base), &(top), sizeof(*(base).items))
 
 void layer_settle(void *items, size_t *count, size_t item_size);

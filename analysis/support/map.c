@@ -19,17 +19,15 @@ static int grow(struct map *map)
 	return 0;
 }
 
-uint64_t *map_insert(struct map *map, uint64_t key)
+uint64_t *map_add(struct map *map, uint64_t key)
 {
 	struct map_slot *slot;
 
 	if (map->count * 2 >= map->capacity && grow(map))
 		return NULL;
 	slot = map_slot_for(map, key);
-	if (!slot->used) {
-		*slot = (struct map_slot){ .key = key, .used = true };
-		map->count++;
-	}
+	*slot = (struct map_slot){ .key = key, .used = true };
+	map->count++;
 	return &slot->value;
 }
 

@@ -46,8 +46,15 @@ static inline uint64_t map_get(const struct map *map, uint64_t key)
 	return value ? *value : 0;
 }
 
+/* For a key that is not there. */
+uint64_t *map_add(struct map *map, uint64_t key);
+
 /* As map_find(), adding the key with the value 0 if it is new. NULL: out of memory. */
-uint64_t *map_insert(struct map *map, uint64_t key);
+static inline uint64_t *map_insert(struct map *map, uint64_t key)
+{
+	return map_find(map, key) ?: map_add(map, key);
+}
+
 int map_set(struct map *map, uint64_t key, uint64_t value);
 /* For maps whose values are pointers. */
 void *map_pointer(const struct map *map, uint64_t key);

@@ -57,5 +57,22 @@
 
 int vec_grow(void *items_pointer, size_t *capacity, size_t total, size_t item_size);
 void vec_drop_front(void *items, size_t *count, size_t dropped, size_t item_size);
-size_t vec_count_until(const void *items, size_t count, size_t item_size, size_t field_offset,
-		       uint64_t time_ns);
+
+static inline size_t vec_count_until(const void *items, size_t count, size_t item_size,
+				     size_t field_offset, uint64_t time_ns)
+{
+	size_t low = 0;
+
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+		uint64_t value;
+
+		memcpy(&value, (const char *)items + middle * item_size + field_offset,
+		       sizeof(value));
+		if (value <= time_ns)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}

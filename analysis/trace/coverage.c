@@ -12,19 +12,6 @@ int coverage_gaps(const struct job *job, unsigned sources, interval_list *out)
 	return 0;
 }
 
-const struct coverage_gap *coverage_gap_in(const struct job *job, unsigned sources,
-					   struct interval range)
-{
-	for (; sources; sources &= sources - 1) {
-		const coverage_gap_list *gaps = &job->coverage_gaps[__builtin_ctz(sources)];
-		size_t next = VEC_COUNT_UNTIL(*gaps, end_ns, range.start_ns);
-
-		if (next < gaps->count && gaps->items[next].start_ns < range.end_ns)
-			return &gaps->items[next];
-	}
-	return NULL;
-}
-
 bool coverage_is_rationed(const struct job *job, unsigned sources, struct interval range)
 {
 	const struct coverage_gap *gap;

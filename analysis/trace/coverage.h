@@ -5,9 +5,21 @@
 
 /* Appends the time in which any of `sources` was off, and merges the list. Losses are apart. */
 int coverage_gaps(const struct job *job, unsigned sources, interval_list *out);
+
 /* A stretch of `range` in which one of them was off, or NULL. */
-const struct coverage_gap *coverage_gap_in(const struct job *job, unsigned sources,
-					   struct interval range);
+static inline const struct coverage_gap *coverage_gap_in(const struct job *job, unsigned sources,
+							 struct interval range)
+{
+	for (; sources; sources &= sources - 1) {
+		const coverage_gap_list *gaps = &job->coverage_gaps[__builtin_ctz(sources)];
+		size_t next = VEC_COUNT_UNTIL(*gaps, end_ns, range.start_ns);
+
+		if (next < gaps->count && gaps->items[next].start_ns < range.end_ns)
+			return &gaps->items[next];
+	}
+	return NULL;
+}
+
 /* Whether one of them was off for its cost, as between bursts. */
 bool coverage_is_rationed(const struct job *job, unsigned sources, struct interval range);
 /* The source that sees a library call. */

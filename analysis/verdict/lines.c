@@ -2,16 +2,17 @@
 
 #include "analysis/verdict/moments.h"
 
-struct thread_stack backward_caller(const struct job_threads *threads, const struct path_step *step)
+struct thread_stack find_backward_caller(const struct job_threads *threads,
+					 const struct path_step *step)
 {
-	const struct trace *trace = threads->job->trace;
-	const struct thread *caller = trace->threads.items[threads->producer];
 	uint64_t middle_ns = step->slice.start_ns + (step->slice.end_ns - step->slice.start_ns) / 2;
+	const struct thread *caller;
 	const struct absence *wait;
 	size_t next;
 
-	if (step->thread == threads->producer || !threads->views[step->thread].runs_backward)
+	if (step->thread == threads->producer)
 		return (struct thread_stack){ 0 };
+	caller = threads->job->trace->threads.items[threads->producer];
 	next = VEC_COUNT_UNTIL(caller->absences, end_ns, middle_ns);
 	wait = next < caller->absences.count ? &caller->absences.items[next] : NULL;
 	if (!wait || wait->start_ns > middle_ns || !wait->python_stack ||

@@ -21,9 +21,17 @@ struct thread_stack {
 	uint32_t thread, stack;
 };
 
+struct thread_stack find_backward_caller(const struct job_threads *threads,
+					 const struct path_step *step);
+
 /* Where the thread is that waits for a backward thread just then; else zero. */
-struct thread_stack backward_caller(const struct job_threads *threads,
-				    const struct path_step *step);
+static inline struct thread_stack backward_caller(const struct job_threads *threads,
+						  const struct path_step *step)
+{
+	return threads->views[step->thread].runs_backward ? find_backward_caller(threads, step)
+							  : (struct thread_stack){ 0 };
+}
+
 /* The stack that a moment's cause is shown with. It may be empty. */
 struct thread_stack moment_place(const struct findings *findings, const struct moment *moment);
 
