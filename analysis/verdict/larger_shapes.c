@@ -1,6 +1,6 @@
 /*
  * Sets apart the steps that give a kind's operators larger shapes, as a prefill that shares the
- * decode's attention does. Other shapes show in other kernels.
+ * decode's attention does. Other shapes show in other kernels, unless one kernel serves them all.
  */
 #include <stdio.h>
 
@@ -45,11 +45,16 @@ static int find_usual(const struct findings *findings, size_t kind, struct usual
 	return err;
 }
 
-static bool has_other_kernels(const struct step *step, const struct usual_step *usual)
+static bool has_usual_operators(const struct step *step, const struct usual_step *usual)
 {
 	return !step->is_light && step->launches <= MOST_LAUNCHES * usual->launches &&
-	       operator_set_beyond(&step->kernels, &usual->kernels) &&
 	       !operator_set_beyond(&step->operators, &usual->operators);
+}
+
+static bool has_other_kernels(const struct step *step, const struct usual_step *usual)
+{
+	return has_usual_operators(step, usual) &&
+	       operator_set_beyond(&step->kernels, &usual->kernels);
 }
 
 /* A share of the whole step, as a starved job's little computing is not known any better. */
@@ -59,6 +64,16 @@ static bool computes_longer(const struct step *step, const struct usual_step *us
 
 	return (double)step_active_ns(step) >
 	       SLOW_FACTOR * ((double)step_active_ns(step) - extra_ns);
+}
+
+/* Where tokens are generated and nothing else tells a prefill, its length does. */
+static bool is_plain_prefill(const struct findings *findings, const struct step *step,
+			     const struct usual_step *usual)
+{
+	return findings->threads.tokens && !findings->threads.trains &&
+	       findings->kinds.count == 1 && has_usual_operators(step, usual) &&
+	       computes_longer(step, usual) &&
+	       (step == findings->steps.items || !has_other_kernels(step - 1, usual));
 }
 
 /* A new shape that only stalls the host, as by compiling, leaves a slow step of the usual kind. */
@@ -80,7 +95,8 @@ static void split_kind(struct findings *findings, size_t kind, const struct usua
 	struct step_kind *own = &kinds->items[kind], larger = { .operators = own->operators };
 
 	SPOOL_FOR(step, findings->steps) {
-		if (step->kind == kind && is_larger(findings, step, usual)) {
+		if (step->kind == kind &&
+		    (is_larger(findings, step, usual) || is_plain_prefill(findings, step, usual))) {
 			step->kind = (uint8_t)kinds->count;
 			larger.count++;
 		}

@@ -15,7 +15,9 @@ def test_follows_the_wait_to_its_end(name, queue, tmp_path):
     check(WAITS[name], queue, tmp_path)
 
 
-@pytest.mark.parametrize("name", ["tracker_each_step", "engine_over_shm", "quiet_server_polls"])
+@pytest.mark.parametrize(
+    "name", ["tracker_each_step", "engine_over_shm", "quiet_server_polls", "quiet_server_naps"]
+)
 def test_does_so_between_bursts(name, tmp_path):
     capture = tmp_path / "light.msbpf"
     result = score(WAITS[name], plant(WAITS[name], "on", capture, budget=0.01), capture)

@@ -199,6 +199,30 @@ def test_a_prefill_with_the_operators_of_a_decode_is_no_slow_step(host):
     assert not any(step["kind"] for step in slow)
 
 
+@pytest.mark.parametrize("last", ["aclnnArgMax", "aclnnApplyAdamW"])
+def test_the_same_kernels_that_take_longer_are_a_prefill_only_in_a_server(host, last):
+    script = f"""
+        npu.init()
+        names = ("aclnnMatmul", "aclnnFusedInferAttentionScore") * 10 + ("{last}",)
+        operators = {{name: npu.Operator(name) for name in names}}
+        for step, _ in zip(range(20), npu.steps()):
+            for name in names:
+                operators[name](4000 if step % 7 == 3 else 1000)
+            npu.synchronize()
+        """
+    job = host.start(host.script(script), gate=True, task_queue=0)
+    report = host.record("-p", job.pid, "--max-overhead", 100, release=[job]).job
+    long_ones = [step for step in report["steps"] if step["end_ns"] - step["start_ns"] > 80e6]
+    assert len(long_ones) == 3
+    if last == "aclnnArgMax":
+        assert {report["step_kinds"][step["kind"]]["name"] for step in long_ones} == {
+            "larger shapes"
+        }
+        assert not any("slow" in step for step in long_ones)
+    else:
+        assert all("slow" in step for step in long_ones)
+
+
 def test_a_real_stall_in_a_server_is_found(host):
     job = host.start("server", "--requests", 5, "--stall-ms", 300, gate=True)
     result = host.record("-p", job.pid, release=[job])

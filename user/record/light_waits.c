@@ -10,7 +10,7 @@
 #define SPIN_PAUSE_NS (500 * NS_PER_US)
 #define SPIN_REPORT_NS (20 * NS_PER_MS)
 
-/* How often a stack was sampled, and how often that was in a spin. */
+/* How often a stack was sampled or slept at, and how often that was in a spin. */
 union spin_odds {
 	struct {
 		uint16_t samples, spins;
@@ -111,14 +111,24 @@ static void count_spins(struct recorder *recorder, struct process *process, uint
 	remember(recorder, known, stack, odds.value);
 }
 
-/* As SPIN_*. Most of a spin in Python is spent outside its system call. */
+/* As SPIN_*; 0 unless that stack was mostly in a spin. */
+static uint8_t spin_at(const struct process *process, uint32_t stack)
+{
+	union spin_odds odds = { .value = map_get(&process->light_waits.spins, stack) };
+
+	return 2 * odds.spins > odds.samples ? odds.kinds : 0;
+}
+
+static uint32_t polled_fd(const struct light_thread *thread, uint8_t kinds)
+{
+	return kinds & SPIN_POLLS && thread->spin_fd ? thread->spin_fd - 1 : NO_FD;
+}
+
+/* Most of a spin in Python is spent outside its system call. */
 static uint8_t spin_of_sample(const struct process *process, const struct light_thread *thread)
 {
-	union spin_odds odds = { .value = map_get(&process->light_waits.spins,
-						  thread->sample_stack) };
-
-	if (2 * odds.spins > odds.samples)
-		return odds.kinds;
+	if (spin_at(process, thread->sample_stack))
+		return spin_at(process, thread->sample_stack);
 	if (thread->sample_class == SYSCALL_YIELD)
 		return SPIN_YIELDS;
 	return polls(thread->sample_class) && polls(thread->earlier_class) ? SPIN_POLLS : 0;
@@ -140,8 +150,7 @@ static void take_sample(struct recorder *recorder, struct process *process,
 	} else if (kinds) {
 		count_spins(recorder, process, thread->sample_stack, 0, thread->sample_class != 0,
 			    kinds);
-		store_spin(recorder, sample, spin, kinds,
-			   kinds & SPIN_POLLS && thread->spin_fd ? thread->spin_fd - 1 : NO_FD);
+		store_spin(recorder, sample, spin, kinds, polled_fd(thread, kinds));
 		thread->spun_ns = spin.end_ns;
 	}
 	thread->earlier_class = is_next ? thread->sample_class : 0;
@@ -162,6 +171,36 @@ static void learn_spin(struct recorder *recorder, struct process *process,
 			count_spins(recorder, process, thread->recent[i].stack, 0, 1,
 				    spin->streak.kinds);
 	}
+	if (end_ns - thread->sleeps.last_ns < spin->streak.duration_ns)
+		count_spins(recorder, process, thread->sleeps.stack, 0, thread->sleeps.count,
+			    spin->streak.kinds);
+	thread->sleeps.count = 0;
+}
+
+/* A loop that sleeps between its polls is hardly ever sampled, so its sleeps stand in. */
+static void learn_sleep(struct recorder *recorder, struct process *process,
+			struct light_thread *thread, const struct event *stack)
+{
+	if (thread->sleeps.stack != stack->stack.frame)
+		thread->sleeps.count = 0;
+	thread->sleeps.stack = stack->stack.frame;
+	thread->sleeps.last_ns = event_reach(stack).start_ns;
+	thread->sleeps.count += thread->sleeps.count < UINT8_MAX;
+	count_spins(recorder, process, stack->stack.frame, 1, 0, 0);
+}
+
+static void take_sleep(struct recorder *recorder, const struct process *process,
+		       struct light_thread *thread, const struct event *sleep)
+{
+	struct interval spin = event_reach(sleep);
+	uint8_t kinds = thread->wait_ns == spin.start_ns ? spin_at(process, thread->wait_stack) : 0;
+
+	if (!(kinds & SPIN_POLLS))
+		return;
+	if (spin.start_ns < thread->spun_ns + SPIN_PAUSE_NS)
+		spin.start_ns = thread->spun_ns;
+	store_spin(recorder, sleep, spin, kinds, polled_fd(thread, kinds));
+	thread->spun_ns = spin.end_ns;
 }
 
 static void count_nap(struct recorder *recorder, struct light_thread *thread,
@@ -225,6 +264,8 @@ static void take_stack(struct recorder *recorder, struct process *process,
 		thread->wait_stack = stack->stack.frame;
 		thread->wait_file.is_known = false;
 		name_while_open(recorder, process, thread, stack);
+	} else if (thread->has_slept && stack->stack.moment == PYTHON_AT_WAIT) {
+		learn_sleep(recorder, process, thread, stack);
 	} else if (thread->wait_file.is_known && !thread->wait_stack && stack->stack.frame &&
 		   thread->wait_ns + stack->stack.duration_ns >= stack->time_ns) {
 		remember(recorder, &process->light_waits.files,
@@ -248,6 +289,11 @@ void light_waits_take(struct recorder *recorder, struct process *process, const 
 		return;
 	if (event->kind == EVENT_SAMPLE)
 		take_sample(recorder, process, thread, event);
+	if (event->kind == EVENT_OFF_CPU && event->off_cpu.blocked_ns) {
+		thread->has_slept = event->off_cpu.class == SYSCALL_SLEEP;
+		if (thread->has_slept && bursts_lack_syscalls(recorder, event->time_ns))
+			take_sleep(recorder, process, thread, event);
+	}
 	if (event->kind == EVENT_STACK)
 		take_stack(recorder, process, thread, event);
 	else if (event->kind != EVENT_YIELDS && bursts_lack_syscalls(recorder, event->time_ns))

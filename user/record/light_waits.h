@@ -29,6 +29,12 @@ struct light_thread {
 	uint32_t sample_stack;
 	uint32_t spin_fd; /* 1 + what it last polled in a spin */
 	uint8_t sample_class, earlier_class;
+	bool has_slept; /* that was its last wait */
+	struct {
+		uint64_t last_ns;
+		uint32_t stack;
+		uint8_t count;
+	} sleeps; /* in a row at one stack, since the probes last reported a spin */
 	struct interval naps; /* a run of them that is yet to be stored */
 	unsigned nap_count;
 	uint64_t wait_ns; /* when the wait began that `wait_stack` is of; or when `wait_file`'s
