@@ -15,3 +15,10 @@
 
 /* For qsort callbacks: -1, 0 or 1 without the overflow of a subtraction. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+#define SWAP(a, b)                                                                                 \
+	do {                                                                                       \
+		__typeof__(a) swapped = (a);                                                       \
+		(a) = (b);                                                                         \
+		(b) = swapped;                                                                     \
+	} while (0)

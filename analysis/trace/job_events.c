@@ -19,9 +19,11 @@ int set_property(const struct trace *trace, property_list *properties, const str
 			(struct property){ event->property.name, event->property.text });
 }
 
-/* These return an index, or -ENOMEM. */
+/* These return an index or an error. What is new in a refill shows that the file has changed. */
 static int64_t add_op(struct job *job, uint64_t key, struct op op)
 {
+	if (job->trace->refilled.end_ns)
+		return -ESTALE;
 	op.key = key;
 	op.core = CORE_UNKNOWN;
 	if (VEC_PUSH(job->ops, op) || map_set(&job->op_by_key, key, job->ops.count - 1))
@@ -62,6 +64,8 @@ static inline int64_t queue_for(struct job *job, uint16_t device, uint16_t id)
 	known = map_find(&job->queue_by_key, key);
 	if (known)
 		return (int64_t)*known;
+	if (job->trace->refilled.end_ns)
+		return -ESTALE;
 	if (job->queues.count > UINT16_MAX ||
 	    VEC_PUSH(job->queues,
 		     (struct queue){ .id = id, .device = DEVICE_UNKNOWN, .stream = -1 }) ||
@@ -114,7 +118,7 @@ int add_submission(struct job *job, struct thread *thread, const struct event *e
 	int64_t queue = queue_for(job, event->send.device, event->send.queue);
 
 	if (op < 0 || queue < 0)
-		return -ENOMEM;
+		return (int)MIN(op, queue);
 	if (!job->trace->refilled.end_ns) {
 		count_send(job, thread, &job->queues.items[queue], event, &task);
 		describe_op(&job->ops.items[op], event, &task);
@@ -176,7 +180,7 @@ static int add_queue_sample(struct job *job, const struct event *event)
 	int64_t queue = queue_for(job, event->queue.device, event->queue.queue);
 
 	if (queue < 0)
-		return -ENOMEM;
+		return (int)queue;
 	if (event->queue.head >= event->queue.depth || event->queue.tail >= event->queue.depth)
 		return 0;
 	if (!job->trace->refilled.end_ns)
@@ -209,7 +213,7 @@ static int claim_collective(struct job *job, const struct span *call)
 			submission->op = op;
 		}
 	}
-	return op < 0 ? -ENOMEM : 0;
+	return (int)MIN(op, 0);
 }
 
 /* Ranges nest, so the one looked for is among the last few marks. */
@@ -279,9 +283,8 @@ int add_call(struct job *job, struct thread *thread, const struct event *event)
 	job->call_ids |= call.code < 64 ? 1ULL << call.code : 0;
 	thread->calls = true;
 	thread->syncs |= call_is_sync(call.code);
-	if (call_is_collective(call.code) && claim_collective(job, &call))
-		return -ENOMEM;
-	return VEC_PUSH(job->calls, call);
+	return (call_is_collective(call.code) ? claim_collective(job, &call) : 0)
+		       ?: VEC_PUSH(job->calls, call);
 }
 
 static int add_host_device(struct job *job, uint16_t device)

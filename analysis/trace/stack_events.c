@@ -49,7 +49,7 @@ int find_stack(struct trace *trace, uint32_t id, enum frame_kind kind, uint32_t 
 	int err = 0;
 
 	*out = id ? map_get(&trace->stacks.frame_by_id, id) : 0;
-	if (*out || !*trace_text(trace, id))
+	if (*out || trace->refilled.end_ns || !*trace_text(trace, id))
 		return 0;
 	/* Version 1 stored a stack as one text: its frames, outermost first, joined by ";". */
 	rest = joined = strdup(trace_text(trace, id));

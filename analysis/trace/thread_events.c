@@ -5,9 +5,15 @@
 
 #define WAITS_OF_A_FAULT 8
 
+/* One that is new in a refill shows that the file has changed. */
+static int why_no_thread(const struct trace *trace)
+{
+	return trace->refilled.end_ns ? -ESTALE : -ENOMEM;
+}
+
 static struct thread *new_thread(struct trace *trace, uint32_t tid)
 {
-	struct thread *thread = calloc(1, sizeof(*thread));
+	struct thread *thread = trace->refilled.end_ns ? NULL : calloc(1, sizeof(*thread));
 
 	if (!thread || VEC_PUSH(trace->threads, thread)) {
 		free(thread);
@@ -117,7 +123,7 @@ static int add_absence(struct trace *trace, struct thread *thread, const struct 
 		event->off_cpu.file_type == FILE_SOCKET || event->off_cpu.file_type == FILE_EPOLL;
 
 	if (!waker || !rival)
-		return -ENOMEM;
+		return why_no_thread(trace);
 	return VEC_PUSH(thread->absences,
 			(struct absence){
 				.start_ns = before(ready_ns, event->off_cpu.blocked_ns),
@@ -195,7 +201,7 @@ int take_thread_event(struct trace *trace, struct job *job, const struct event *
 							      : thread_of(trace, event);
 
 	if (!thread)
-		return -ENOMEM;
+		return why_no_thread(trace);
 	switch (event->kind) {
 	case EVENT_SEND:
 		return job ? add_submission(job, thread, event) : 0;

@@ -4,6 +4,7 @@
 
 #include "analysis/capture/event_kinds.h"
 #include "analysis/trace/build.h"
+#include "analysis/trace/twin.h"
 
 /* A window's ends lie on bookmarks. Some 60 MB hold one, with what is before and after it. */
 #define WINDOW_EVENTS 655360
@@ -225,22 +226,11 @@ static int take_again(void *context, const struct event *event, const void *data
 							 : sink_take(refill->trace, event, data);
 }
 
-static size_t directory_size(const struct trace *trace)
+static int refill(const struct windows *windows, const struct window *window, struct trace *trace)
 {
-	size_t size = trace->threads.count;
-
-	VEC_FOR(job, trace->jobs)
-		size += (*job)->ops.count + (*job)->queues.count;
-	return size;
-}
-
-static int refill(struct windows *windows, const struct window *window)
-{
-	struct trace *trace = windows->trace;
 	struct interval held = { MAX(window->from.time_ns, trace->first_ns - (trace->first_ns > 0)),
 				 window->until_ns };
 	struct refill refill = { trace_refill_sink(trace, held), window, 0 };
-	size_t size = directory_size(trace);
 	int err = capture_read_from(windows->file, window->from.chunk_offset,
 				    (struct event_sink){ take_again, &refill });
 
@@ -250,8 +240,7 @@ static int refill(struct windows *windows, const struct window *window)
 		if (!err && aside->since_ns <= held.end_ns && aside->event.time_ns > held.end_ns)
 			err = sink_take(refill.trace, &aside->event, aside->data);
 	}
-	return !err && (directory_size(trace) != size || refill.last_ns < held.end_ns) ? -ESTALE
-										       : err;
+	return !err && refill.last_ns < held.end_ns ? -ESTALE : err;
 }
 
 static const struct window *window_after(const struct windows *windows, uint64_t time_ns)
@@ -276,9 +265,20 @@ int windows_load(struct windows *windows, uint64_t time_ns, struct interval *ext
 	*extent = windows_extent(windows, time_ns);
 	if (!window || window == windows->loaded)
 		return 0;
-	err = refill(windows, window);
+	err = refill(windows, window, windows->trace);
 	windows->loaded = err ? NULL : window;
 	return err;
+}
+
+int windows_load_twin(const struct windows *windows, uint64_t time_ns, struct trace *twin)
+{
+	return refill(windows, window_after(windows, time_ns), twin);
+}
+
+void windows_take_twin(struct windows *windows, uint64_t time_ns, struct trace *twin)
+{
+	twin_swap_history(twin, windows->trace);
+	windows->loaded = window_after(windows, time_ns);
 }
 
 void windows_unload(struct windows *windows)

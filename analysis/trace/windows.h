@@ -23,6 +23,10 @@ int windows_read(FILE *file, struct trace *trace, struct capture_condition *cond
 		 window_visitor *visit, void *context, struct windows **out);
 /* For what needs all history at once. */
 void windows_join(struct windows *windows);
+/* As windows_load(), but into a twin of the trace, and on any thread while no other loads. */
+int windows_load_twin(const struct windows *windows, uint64_t time_ns, struct trace *twin);
+/* Then makes that window the trace's. */
+void windows_take_twin(struct windows *windows, uint64_t time_ns, struct trace *twin);
 
 /* These accept NULL. */
 void windows_free(struct windows *windows);

@@ -3,8 +3,10 @@
 #include "analysis/job/curves.h"
 #include "analysis/ranks/progress.h"
 #include "analysis/ranks/sequence.h"
+#include "analysis/support/parallel.h"
 #include "analysis/verdict/devices.h"
 #include "analysis/verdict/judge.h"
+#include "analysis/verdict/lookahead.h"
 #include "analysis/verdict/steps.h"
 #include "analysis/verdict/totals.h"
 
@@ -142,19 +144,62 @@ static bool wants(const struct job_analysis *analysis, struct interval window)
 				   window.end_ns >= last_wanted_ns(analysis->findings));
 }
 
-/* Each window is loaded once, for all jobs. */
-static int attribute(struct analyser *analyser, const struct windows *windows)
+/* The first one after `time_ns` that any job wants; empty if there is none. */
+static struct interval next_window(const struct analyser *analyser, const struct windows *windows,
+				   uint64_t time_ns)
 {
-	int err = 0;
-
-	for (struct interval window = { 0, 0 }; !err && window.end_ns < UINT64_MAX;) {
+	for (struct interval window = { 0, time_ns }; window.end_ns < UINT64_MAX;) {
 		window = windows_extent(windows, window.end_ns);
 		VEC_FOR(analysis, analyser->jobs) {
-			if (!err && wants(analysis, window))
-				err = findings_walk(analysis->findings, window, add_window,
-						    analysis);
+			if (wants(analysis, window))
+				return window;
 		}
 	}
+	return (struct interval){ 0, 0 };
+}
+
+struct pass {
+	struct analyser *analyser;
+	struct interval window;
+	struct lookahead lookahead;
+};
+
+static int add_or_look_ahead(void *context, size_t looks_ahead)
+{
+	struct pass *pass = context;
+	int err = 0;
+
+	if (looks_ahead)
+		return lookahead_gather(&pass->lookahead);
+	VEC_FOR(analysis, pass->analyser->jobs) {
+		if (!err && wants(analysis, pass->window))
+			err = findings_walk(analysis->findings, pass->window, add_window, analysis);
+	}
+	return err;
+}
+
+/* Each window is loaded once, for all jobs. */
+static int attribute(struct analyser *analyser, struct windows *windows)
+{
+	struct pass pass = { analyser, .window = next_window(analyser, windows, 0) };
+	int err =
+		pass.window.end_ns ? windows_load(windows, pass.window.start_ns, &pass.window) : 0;
+
+	while (!err && pass.window.end_ns) {
+		struct interval next = next_window(analyser, windows, pass.window.end_ns);
+		bool begins = next.end_ns && !pass.lookahead.twin;
+
+		VEC_FOR(analysis, analyser->jobs) {
+			if (!err && begins && analysis->tally)
+				err = lookahead_add(&pass.lookahead, analysis->findings);
+		}
+		lookahead_aim(&pass.lookahead, next);
+		err = err ?: parallel_for(next.end_ns ? 2 : 1, 2, add_or_look_ahead, &pass);
+		if (!err && next.end_ns)
+			lookahead_take(&pass.lookahead);
+		pass.window = next;
+	}
+	lookahead_free(&pass.lookahead);
 	return err;
 }
 

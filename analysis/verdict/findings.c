@@ -18,9 +18,10 @@ static void drop_evidence(struct findings *findings)
 struct gathering {
 	struct findings *findings;
 	struct interval window;
+	uint64_t step_start_ns;
 };
 
-static uint64_t probed_step_start(const struct findings *findings, struct interval window)
+uint64_t findings_probed_step_start(const struct findings *findings, struct interval window)
 {
 	size_t next = VEC_COUNT_UNTIL(findings->steps, start_ns, window.start_ns);
 
@@ -31,12 +32,11 @@ static uint64_t probed_step_start(const struct findings *findings, struct interv
 	return next < findings->steps.count ? findings->steps.items[next].start_ns : 0;
 }
 
-static int measure_device(struct findings *findings, struct interval window)
+static int measure_device(struct findings *findings, struct interval window, uint64_t step_start_ns)
 {
 	const struct job *job = findings->job;
 	struct job view;
-	int err = heads_prepare(&findings->heads, job, &findings->covered, window,
-				job->launches.count ? probed_step_start(findings, window) : 0);
+	int err = heads_prepare(&findings->heads, job, &findings->covered, window, step_start_ns);
 
 	if (err)
 		return err;
@@ -57,12 +57,13 @@ static int gather_side(void *context, size_t is_host)
 	const struct gathering *gathering = context;
 
 	return is_host ? job_threads_repaint(&gathering->findings->threads)
-		       : measure_device(gathering->findings, gathering->window);
+		       : measure_device(gathering->findings, gathering->window,
+					gathering->step_start_ns);
 }
 
-static int gather_evidence(struct findings *findings, struct interval window)
+int findings_gather(struct findings *findings, struct interval window, uint64_t step_start_ns)
 {
-	struct gathering gathering = { findings, window };
+	struct gathering gathering = { findings, window, step_start_ns };
 	int err;
 
 	drop_evidence(findings);
@@ -83,7 +84,8 @@ int findings_walk(struct findings *findings, struct interval range, window_visit
 	for (; !err && range.start_ns < range.end_ns; range.start_ns = window.end_ns) {
 		err = windows_load(findings->windows, range.start_ns, &window);
 		if (!err && window.end_ns != findings->window.end_ns)
-			err = gather_evidence(findings, window);
+			err = findings_gather(findings, window,
+					      findings_probed_step_start(findings, window));
 		err = err
 			      ?: visit(context,
 				       (struct interval){ range.start_ns,

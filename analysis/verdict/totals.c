@@ -34,12 +34,8 @@ static int keep_among_longest(struct findings *findings, const struct gap *kept)
 	if (VEC_PUSH(findings->longest_gaps, *kept))
 		return -ENOMEM;
 	for (struct gap *gap = VEC_LAST(findings->longest_gaps);
-	     gap > findings->longest_gaps.items && gap[-1].starved_ns < gap->starved_ns; gap--) {
-		struct gap moved = gap[-1];
-
-		gap[-1] = *gap;
-		*gap = moved;
-	}
+	     gap > findings->longest_gaps.items && gap[-1].starved_ns < gap->starved_ns; gap--)
+		SWAP(gap[-1], *gap);
 	return 0;
 }
 
