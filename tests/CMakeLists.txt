@@ -17,3 +17,6 @@ foreach(suite ${SUITES})
   get_filename_component(folder ${suite} DIRECTORY)
   add_subdirectory(${folder})
 endforeach()
+
+add_executable(hold_tracepoints hold_tracepoints.c)
+target_link_libraries(hold_tracepoints PRIVATE user)

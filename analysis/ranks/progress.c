@@ -52,12 +52,19 @@ static void add_head(struct reading *reading, const struct sweep *sweep, uint64_
 
 static int add_part(struct reading *reading, const struct sweep *sweep, struct interval part)
 {
-	uint64_t length_ns = part.end_ns - part.start_ns;
+	const interval_list *covered = &reading->findings->covered;
+	size_t next = VEC_COUNT_UNTIL(*covered, end_ns, part.start_ns);
 	struct progress *out = reading->out;
+	uint64_t length_ns;
 
-	if (!length_ns || part.start_ns < reading->from_ns || sweep->state == SWEEP_UNKNOWN ||
-	    sweep->head_unknown || intervals_cover(&reading->findings->covered, part) < length_ns)
+	if (next == covered->count || sweep->state == SWEEP_UNKNOWN || sweep->head_unknown)
 		return 0;
+	/* A short kept step may be little more than its two ends. */
+	part = interval_within(part, covered->items[next]);
+	part.start_ns = MAX(part.start_ns, reading->from_ns);
+	if (part.start_ns >= part.end_ns)
+		return 0;
+	length_ns = part.end_ns - part.start_ns;
 	/* Or only the time in which the queues were empty would count. */
 	if (!sweep->head_inferred &&
 	    coverage_is_rationed(reading->findings->job, SOURCE_SENDS, part))

@@ -256,7 +256,7 @@ static bool find_tiny_runs(const struct findings *findings, struct operator_advi
 	if (!in_runs || findings->step_source == STEPS_NONE ||
 	    !(is_launch_bound(findings)
 		      ? 4 * in_runs >= kinds->last_step.count
-		      : findings->verdict == VERDICT_DEVICE_BOUND &&
+		      : findings->verdict != VERDICT_HOST_BOUND &&
 				step_ns >= NOTABLE_SHARE * findings->median_step_ns))
 		return false;
 	*out = (struct operator_advice){ "tiny_operators",

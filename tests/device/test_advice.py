@@ -44,6 +44,8 @@ PLANTED = {
 def test_advice_on_operators(host, rule):
     script = host.script(JOB.format(planted=PLANTED[rule]))
     job = host.start(script, executors=CACHED, dispatch_us=0)
-    result = host.record("-p", job.pid, "--duration", 1.5, "--with-flops")
+    # Steps, as reading the shapes may take most of a duration. Few samples meet a tiny kernel.
+    steps = 200 if rule == "tiny_operators" else 50
+    result = host.record("-p", job.pid, "--active", steps, "--with-flops")
     rules = [each["rule"] for each in result.job["operator_advice"]]
     assert rules == ([] if rule == "none" else [rule]), result.stdout

@@ -36,7 +36,9 @@ def record(ddp, arguments, *options):
     assert result.status == 0
     assert [job["pid"] for job in result.report["jobs"]] == [rank.pid for rank in ranks]
     for job, rank in zip(result.report["jobs"], ranks, strict=True):
-        training.check_steps(job, training.truth_beyond(rank))
+        truth = training.truth_beyond(rank)
+        truth.drop_tasks_before(job["start_ns"] - 10**9)
+        training.check_steps(job, truth)
     return result
 
 

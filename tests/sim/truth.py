@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import collections
 import functools
 import itertools
@@ -80,6 +81,15 @@ class Truth:
         self.notes: dict[str, list[Span]] = collections.defaultdict(list)
         for name, start, end in _NOTE.iter_unpack(notes):
             self.notes[self._names[name]].append(Span(start, end))
+
+    def drop_tasks_before(self, time_ns: int) -> None:
+        """Unpacking a long run's takes many seconds beside its busy threads."""
+        older = bisect.bisect(
+            range(0, len(self._tasks), _TASK.size),
+            time_ns,
+            key=lambda at: _TASK.unpack_from(self._tasks, at)[0],
+        )
+        self._tasks = self._tasks[older * _TASK.size :]
 
     @functools.cached_property
     def tasks(self) -> list[Task]:

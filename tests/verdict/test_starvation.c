@@ -5,7 +5,9 @@
 
 #include <cmocka.h>
 
+#include "analysis/ranks/progress.h"
 #include "analysis/starvation/bounds.h"
+#include "analysis/verdict/analyser.h"
 
 #define PID 100
 #define CONSUMER 101
@@ -155,12 +157,45 @@ static void test_a_read_that_delays_the_next_task_is_doubted(void **state)
 	assert_true(quick.low > 0.37 && quick.low < 0.4 && quick.high > 0.5);
 }
 
+static void test_sweeps_that_straddle_a_short_step_show_all_of_it(void **state)
+{
+	struct trace *trace = trace_new();
+	struct findings *findings;
+	uint16_t head = 0;
+
+	(void)state;
+	add(trace, 0, (struct event){ .kind = EVENT_JOB });
+	for (uint64_t sent = 1; sent <= 20; sent++)
+		add(trace, sent * NS_PER_US,
+		    (struct event){ .kind = EVENT_SEND, .send.entries = 1 });
+	add(trace, NS_PER_MS,
+	    (struct event){
+		    .kind = EVENT_CALL, .tid = PID, .call = { NS_PER_US, .id = CALL_ALL_REDUCE } });
+	for (uint64_t ms = 2; ms <= 42; ms += 8)
+		add(trace, ms * NS_PER_MS,
+		    (struct event){
+			    .kind = EVENT_QUEUE,
+			    .queue = { NS_PER_US, 0, 0, head++, 20, DEPTH, QUEUE_ENDS_SWEEP } });
+	add(trace, 43 * NS_PER_MS,
+	    (struct event){ .kind = EVENT_STEP,
+			    .step = { .start_ns = ORIGIN_NS + 11 * NS_PER_MS,
+				      .end_ns = ORIGIN_NS + 29 * NS_PER_MS } });
+	assert_int_equal(
+		findings_make(trace_job(trace, PID), &(struct findings_options){ 0 }, &findings),
+		0);
+	assert_int_equal(findings->progress->seen_ns, 18 * NS_PER_MS);
+	assert_int_equal(findings->verdict, VERDICT_DEVICE_BOUND);
+	findings_free(findings);
+	trace_free(trace);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_only_fair_samples_teach_a_shunned_bin),
 		cmocka_unit_test(test_a_read_is_dated_by_the_sends_that_it_shows),
 		cmocka_unit_test(test_a_read_that_delays_the_next_task_is_doubted),
+		cmocka_unit_test(test_sweeps_that_straddle_a_short_step_show_all_of_it),
 		cmocka_unit_test(test_a_read_that_spans_a_loss_proves_nothing),
 	};
 

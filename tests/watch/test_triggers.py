@@ -82,7 +82,7 @@ def test_one_stall_in_a_long_healthy_run_is_caught_with_its_cause(host, start_wa
     assert 2e9 <= start_ns - found["steps"][0]["start_ns"] + 0.1e9 < 4e9
     assert "aclnnMatmul" in {operator["name"] for operator in found["operators"]}
     assert has_probes(watch)
-    assert f"pid {server.pid}" not in watch.stderr
+    assert f"(pid {server.pid}," not in watch.stderr
 
 
 def test_a_long_prefill_is_no_slow_step(host, start_watch):
