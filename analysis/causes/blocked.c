@@ -59,6 +59,30 @@ static const struct absence *final_wait(const struct thread *thread, size_t inde
 	return wait;
 }
 
+/* One that only renews its wait did not have the GIL in between. */
+static bool gave_up_gil(const struct job *job, const struct thread *thread, struct interval range)
+{
+	VEC_FOR_WITHIN(wait, thread->absences, start_ns, range) {
+		if (is_gil(job, thread, wait))
+			return wait == thread->absences.items || !is_gil(job, thread, wait - 1) ||
+			       wait[-1].end_ns + RENEWAL_NS < wait->start_ns;
+	}
+	return false;
+}
+
+/* Asked to after a timeout, a holder may let go before the waiter blocks again, and wake nobody. */
+static uint32_t gil_holder_of(const struct job *job, const struct thread *thread,
+			      const struct absence *wait)
+{
+	struct interval after = { wait->ready_ns, wait->end_ns + RENEWAL_NS };
+
+	VEC_FOR(other, job->trace->threads) {
+		if (*other != thread && gave_up_gil(job, *other, after))
+			return (*other)->index;
+	}
+	return 0;
+}
+
 /* A wait that outlasts the recording has no waker yet, but the longest one like it had. */
 static const struct absence *precedent_of(const struct job *job, const struct thread *thread,
 					  const struct absence *wait)
@@ -250,7 +274,8 @@ static struct slice explain_wait(const struct job_threads *threads, const struct
 	const struct thread *waker = true_waker(job->trace, last);
 
 	if (is_gil(job, thread, absence))
-		return with(slice, CAUSE_GIL, SUBJECT_THREAD, waker->index);
+		return with(slice, CAUSE_GIL, SUBJECT_THREAD,
+			    waker->index ?: gil_holder_of(job, thread, last));
 	/* The threads of MindSpore's datasets are the job's own, and have no names. */
 	if (absence->class == SYSCALL_FUTEX && absence->python_stack &&
 	    is_dataset_iterator(stack_function(&job->trace->stacks, absence->python_stack)->file))

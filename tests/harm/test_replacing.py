@@ -27,6 +27,14 @@ def old(host, request):
 on_both_file_systems = pytest.mark.parametrize("old", ["tmpfs", "bindfs"], indirect=True)
 
 
+def is_replaced(old):
+    """On bindfs, a read fails if its file is replaced after it was opened."""
+    try:
+        return old.read_bytes() != OLD
+    except FileNotFoundError:
+        return False
+
+
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
@@ -82,7 +90,7 @@ def test_a_live_capture_is_refused(host, old, first):
     assert f"another msprof-bpf is recording to {old}" in second.stderr
 
     job = jobs[0] if jobs else host.start("train", "--step-ms", 5, gate=True)
-    wait_until(lambda: old.read_bytes() != OLD, "the new capture")
+    wait_until(lambda: is_replaced(old), "the new capture")
     job.release()
     job.wait_for_steps(3)
     result = recording.interrupt()
@@ -96,7 +104,7 @@ def test_a_killed_recorders_capture_has_taken_the_place(host, old):
     recording = host.start_recording("-a", "--force", capture=old)
     assert contents(old.parent) == {old.name: OLD}
     job = host.start("train", "--step-ms", 5)
-    wait_until(lambda: old.read_bytes() != OLD or recording.process.poll(), "the new capture")
+    wait_until(lambda: is_replaced(old) or recording.process.poll(), "the new capture")
     assert recording.process.poll() is None, recording.stderr
     wait_until(lambda: "aclnn" in run("report", old, "--json").stdout, "a flush after that")
     result = recording.interrupt(signal.SIGKILL)

@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from sim import product
+from sim.product import starved_as_probed
 from sim.system import wait_until
 
 BUSY = ["--step-ms", 3, "--device-us", 600]
@@ -44,7 +45,7 @@ def test_cut_off_text_does_no_harm(make_host, shape, verdict, options):
     result = host.record("-p", job.pid, "--duration", 1.5, *options)
     assert result.job["verdict"] == verdict
     assert result.job["starved"]["source"] == "queue"
-    assert result.job["starved"]["fraction"] == pytest.approx(
+    assert starved_as_probed(result.job) == pytest.approx(
         true_fraction(job.stop(), result.job), abs=0.03
     )
 

@@ -239,6 +239,25 @@ static void consumer_needs_gil(uint64_t end_ns, const char *stack)
 					 .class = SYSCALL_FUTEX } });
 }
 
+/* The holder lets go as soon as it is asked, so the wait ends by its timeout alone. */
+static void gil_timed_out(uint64_t end_ns, const char *detail)
+{
+	const uint64_t gil = 0x10000;
+
+	(void)detail;
+	add(ORIGIN_NS, 0,
+	    (struct event){ .kind = EVENT_PYTHON_RUNTIME,
+			    .pid = MAIN,
+			    .python_runtime = { .address = gil, .size = 64 } });
+	add(end_ns, MAIN,
+	    (struct event){ .kind = EVENT_OFF_CPU,
+			    .off_cpu = { FAULT_NS, gil, .class = SYSCALL_FUTEX } });
+	add(end_ns + NS_PER_MS, POOL,
+	    (struct event){
+		    .kind = EVENT_OFF_CPU,
+		    .off_cpu = { 950 * NS_PER_US, gil, .waker = MAIN, .class = SYSCALL_FUTEX } });
+}
+
 static void late_sync(uint64_t end_ns, const char *detail)
 {
 	(void)detail;
@@ -357,6 +376,7 @@ static void test_names_cause_culprit_and_cure(void **state)
 		{ consumer_yields, NULL, "sleep", "a timed sleep in python", "Remove the sleep" },
 		{ consumer_needs_gil, "el0_da;do_mem_abort", "memory", "page faults", "Reuse" },
 		{ spins_on_engine, NULL, "input", "itself held up by sleep", "engine" },
+		{ gil_timed_out, NULL, "gil", "omp_worker", "another process" },
 		{ stolen_cpu, NULL, "unknown", "idle CPU", "steal time" },
 		{ unpaired, NULL, "unknown", "skipped", "not explained" },
 		{ stopped, NULL, "unknown", "a signal", "not explained" },

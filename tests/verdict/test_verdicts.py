@@ -2,6 +2,8 @@
 
 import pytest
 
+from sim.product import starved_as_probed
+
 DEVICE_BOUND = ["--step-ms", 3, "--device-us", 600]
 STALLED = ["--step-ms", 3, "--device-us", 300, "--stall-ms", 20]
 
@@ -71,7 +73,7 @@ def test_starved_share(make_host, chip, shape, verdict):
     assert result.job["verdict"] == verdict
     # The stall that opens the first step comes before anything that shows the step.
     assert len(result.job["steps"]) == 24 - (shape == STALLED)
-    assert result.job["starved"]["fraction"] == pytest.approx(
+    assert starved_as_probed(result.job) == pytest.approx(
         true_fraction(truth, result.job), abs=0.04
     )
 
@@ -108,7 +110,7 @@ def test_queue_counters_stand_in_for_the_send_probe(host):
     truth = job.stop()
     assert result.job["verdict"] == "host_bound"
     assert result.job["causes"][0]["cause"] == "sleep"
-    assert result.job["starved"]["fraction"] == pytest.approx(
+    assert starved_as_probed(result.job) == pytest.approx(
         true_fraction(truth, result.job), abs=0.06
     )
     assert result.job["submissions"] > 1000
