@@ -140,6 +140,9 @@ int merge_release(struct merge *merge, uint64_t watermark_ns, struct event_sink 
 		struct event *event = head_of(source);
 
 		source->next += words_of(event);
+		/* A call claims the sends within it, so its start must stay. */
+		if (event->kind == EVENT_CALL && event->time_ns < merge->last_ns)
+			event->call.duration_ns += merge->last_ns - event->time_ns;
 		merge->last_ns = event->time_ns = MAX(event->time_ns, merge->last_ns);
 		err = sink_take(sink, event, event + 1);
 		if (!is_due(source, watermark_ns))
