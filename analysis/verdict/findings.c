@@ -23,8 +23,11 @@ struct gathering {
 
 uint64_t findings_probed_step_start(const struct findings *findings, struct interval window)
 {
-	size_t next = VEC_COUNT_UNTIL(findings->steps, start_ns, window.start_ns);
+	size_t next;
 
+	if (!findings->job->launches.count)
+		return 0;
+	next = VEC_COUNT_UNTIL(findings->steps, start_ns, window.start_ns);
 	while (next < findings->steps.count &&
 	       findings->steps.items[next].start_ns < window.end_ns &&
 	       findings->steps.items[next].is_light)

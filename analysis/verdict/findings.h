@@ -216,7 +216,7 @@ int findings_walk(struct findings *findings, struct interval range, window_visit
 		  void *context);
 /* The same for all the time that the figures speak of. */
 int findings_walk_covered(struct findings *findings, window_visitor *visit, void *context);
-/* The start of the first step in `window` whose sends were probed, or of a later one; else 0. */
+/* For placing deep launches: the start of the first probed step from `window` on; else 0. */
 uint64_t findings_probed_step_start(const struct findings *findings, struct interval window);
 /* Gathers the evidence of `window`, whose history the trace holds. */
 int findings_gather(struct findings *findings, struct interval window, uint64_t step_start_ns);

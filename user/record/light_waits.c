@@ -127,8 +127,10 @@ static uint32_t polled_fd(const struct light_thread *thread, uint8_t kinds)
 /* Most of a spin in Python is spent outside its system call. */
 static uint8_t spin_of_sample(const struct process *process, const struct light_thread *thread)
 {
-	if (spin_at(process, thread->sample_stack))
-		return spin_at(process, thread->sample_stack);
+	uint8_t kinds = spin_at(process, thread->sample_stack);
+
+	if (kinds)
+		return kinds;
 	if (thread->sample_class == SYSCALL_YIELD)
 		return SPIN_YIELDS;
 	return polls(thread->sample_class) && polls(thread->earlier_class) ? SPIN_POLLS : 0;
