@@ -93,13 +93,18 @@ static void split_kind(struct findings *findings, size_t kind, const struct usua
 {
 	struct step_kinds *kinds = &findings->kinds;
 	struct step_kind *own = &kinds->items[kind], larger = { .operators = own->operators };
+	const char *name = "larger shapes";
 
 	SPOOL_FOR(step, findings->steps) {
-		if (step->kind == kind &&
-		    (is_larger(findings, step, usual) || is_plain_prefill(findings, step, usual))) {
-			step->kind = (uint8_t)kinds->count;
-			larger.count++;
-		}
+		bool shows_shapes = step->kind == kind && is_larger(findings, step, usual);
+
+		if (!shows_shapes &&
+		    !(step->kind == kind && is_plain_prefill(findings, step, usual)))
+			continue;
+		/* The same kernels also take longer on a device that is slow. */
+		name = shows_shapes ? name : "longer kernels";
+		step->kind = (uint8_t)kinds->count;
+		larger.count++;
 	}
 	if (!larger.count)
 		return;
@@ -111,8 +116,8 @@ static void split_kind(struct findings *findings, size_t kind, const struct usua
 		}
 	}
 	own->count -= larger.count;
-	snprintf(larger.name, sizeof(larger.name), "%.90s%slarger shapes",
-		 kinds->count > 1 ? own->name : "", kinds->count > 1 ? ", " : "");
+	snprintf(larger.name, sizeof(larger.name), "%.90s%s%s", kinds->count > 1 ? own->name : "",
+		 kinds->count > 1 ? ", " : "", name);
 	if (kinds->count == 1)
 		snprintf(own->name, sizeof(own->name), "usual shapes");
 	kinds->items[kinds->count++] = larger;

@@ -218,7 +218,7 @@ def test_the_same_kernels_that_take_longer_are_a_prefill_only_in_a_server(host, 
     assert len(long_ones) == 3
     if last == "aclnnArgMax":
         assert {report["step_kinds"][step["kind"]]["name"] for step in long_ones} == {
-            "larger shapes"
+            "longer kernels"
         }
         assert not any("slow" in step for step in long_ones)
     else:
